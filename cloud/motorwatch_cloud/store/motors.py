@@ -27,9 +27,11 @@ memories = sa.Table(
     sa.Column("memory", sa.LargeBinary, nullable=False),
 )
 
+SETTINGS = motors.c.nameplate, motors.c.baseline_generation  # What `to_motor` takes after the id.
+
 
 @lru_cache(maxsize=20_000)  # Every batch asks for the motors in it.
-def to_motor(motor_id: str, nameplate: str | None, baseline_generation: int | None) -> Motor:
+def to_motor(motor_id: str, nameplate: str | None = None, baseline_generation: int | None = None) -> Motor:
     fields = msgspec.json.decode(nameplate or "{}")
     return Motor(id=motor_id, baseline_generation=baseline_generation or 0, **fields)
 

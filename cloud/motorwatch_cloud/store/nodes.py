@@ -37,13 +37,12 @@ _UNHEARD = dict.fromkeys(("status", "last_seen", "gone_at", "live_since")) | {
 }
 _HEARING = sa.select(nodes.c.id, *(nodes.c[name] for name in _UNHEARD)).where(among(nodes.c.id))
 _UPDATE = nodes.update().where(nodes.c.id == sa.bindparam("node"))
-_MOTOR = motors.motors.c.nameplate, motors.motors.c.baseline_generation
 _PLACED = (
-    sa.select(nodes.c.id, nodes.c.end, nodes.c.motor, *_MOTOR)
+    sa.select(nodes.c.id, nodes.c.end, nodes.c.motor, *motors.SETTINGS)
     .join(motors.motors, motors.motors.c.id == nodes.c.motor)
     .where(among(nodes.c.id))
 )
-_NAMESAKES = sa.select(motors.motors.c.id, *_MOTOR).where(among(motors.motors.c.id))
+_NAMESAKES = sa.select(motors.motors.c.id, *motors.SETTINGS).where(among(motors.motors.c.id))
 
 
 def get(db: sa.Connection, node: str) -> sa.Row[*tuple[Any, ...]]:
@@ -68,7 +67,7 @@ def placements(db: sa.Connection, ids: Collection[str]) -> dict[str, Placement]:
     unknown = [node for node in ids if node not in placed]
     namesakes = {row.id: motors.to_motor(*row) for row in select_among(db, _NAMESAKES, unknown)}
     for node in unknown:
-        placed[node] = Placement(namesakes.get(node) or motors.to_motor(node, None, None), "drive_end")
+        placed[node] = Placement(namesakes.get(node) or motors.to_motor(node), "drive_end")
     return placed
 
 
