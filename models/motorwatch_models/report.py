@@ -1,13 +1,13 @@
 """What `diagnose` and `evaluate` print."""
 
 import textwrap
-from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
 
 from motorwatch_core.faults import FAULTS
 from motorwatch_core.finding import Finding
+from motorwatch_core.times import iso
 from motorwatch_models.assessment import Assessment
 
 
@@ -55,11 +55,8 @@ def scores_as_text(scores: dict[str, Any]) -> str:
 
 def _span(finding: Finding, assessment: Assessment) -> dict[str, str]:
     """A finding that is still open ends with the table."""
-    times = {"started_at": finding.started_at, "ended_at": finding.ended_at or assessment.verdicts[-1].time}
-    return {
-        name: datetime.fromtimestamp(time, UTC).isoformat().replace("+00:00", "Z")
-        for name, time in times.items()
-    }
+    ended_at = finding.ended_at or assessment.verdicts[-1].time
+    return {"started_at": iso(finding.started_at), "ended_at": iso(ended_at)}
 
 
 def _wrapped(text: str, indent: int) -> str:
