@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 
@@ -17,10 +17,17 @@ PREFIX = "motorwatch/v1"
 FROM_NODE = ("readings", "waveform", "status")
 TO_NODE = ("receipt", "command", "findings")
 ADMIN = "admin"  # The user of the embedded broker whose password is an admin token.
+TICK_S = 1e-6  # So far apart, the readings of one message that have no time keep their order.
 
 # What printf and Arduino's String make of a failed measurement. Not JSON, but it means "no value".
 _BARE_NAN = re.compile(rb'("(?:[^"\\]|\\.)*+"?)|[-+]?\b(?:nan|inf(?:inity)?|ovf)\b', re.IGNORECASE)
 _MILLISECONDS_FROM = 1e11  # As seconds, this is the year 5138; as milliseconds, 1973.
+
+_STANDARD_KEYS = {"time", "boot", "seq", *CHANNELS}
+_Numbers = dict[str, Annotated[float, msgspec.Meta(ge=-limits.MAX_VALUE, le=limits.MAX_VALUE)]]
+_decode_numbers = msgspec.json.Decoder(
+    _Numbers | Annotated[list[_Numbers], msgspec.Meta(max_length=limits.MAX_READINGS_PER_MESSAGE)]
+).decode
 
 
 class WireError(InputError):
@@ -47,6 +54,8 @@ def check_id(name: str) -> str:
 
 def decode_readings(node: str, payload: bytes, arrived: float) -> tuple[list[Reading], list[WireError]]:
     """The good readings of a message, and an error for each bad one. Raises if none can be looked at."""
+    if plain := _plain_readings(node, payload, arrived):
+        return plain, []
     document = _json(payload, limits.MAX_READINGS_BYTES)
     records = document if isinstance(document, list) else [document]
     if len(records) > limits.MAX_READINGS_PER_MESSAGE:
@@ -54,8 +63,7 @@ def decode_readings(node: str, payload: bytes, arrived: float) -> tuple[list[Rea
     readings, errors = [], []
     for index, record in enumerate(records):
         try:
-            # A microsecond apart, readings without a time keep their order.
-            readings.append(_reading(node, record, arrived + index * 1e-6))
+            readings.append(_reading(node, record, arrived + index * TICK_S))
         except WireError as error:
             errors.append(WireError(error.reason, str(error), record))
     return readings, errors
@@ -116,6 +124,30 @@ def _fields(record: object) -> dict[str, Any]:
     if not isinstance(record, dict):
         raise WireError("wrong_type", f"expected a JSON object, got {record!r:.40}")
     return {key.strip().lower(): value for key, value in record.items()}
+
+
+def _plain_readings(node: str, payload: bytes, arrived: float) -> list[Reading] | None:
+    """The short way, for a message with nothing in it to mend or refuse."""
+    try:
+        document = _decode_numbers(payload) if len(payload) <= limits.MAX_READINGS_BYTES else ()
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        return None
+    readings: list[Reading] = []
+    for values in (document,) if type(document) is dict else document:
+        if not _STANDARD_KEYS.issuperset(values):
+            return None
+        time, boot, seq = values.pop("time", None), values.pop("boot", None), values.pop("seq", None)
+        if time is None:
+            time = arrived + len(readings) * TICK_S
+        elif not 0 <= time <= limits.MAX_TIME_S:
+            return None
+        if boot is None or seq is None:
+            readings.append(Reading(node, time, values))
+        elif boot >= 0 and seq >= 0 and boot.is_integer() and seq.is_integer():
+            readings.append(Reading(node, time, values, int(boot), int(seq)))
+        else:
+            return None
+    return readings
 
 
 def _reading(node: str, record: object, arrived: float) -> Reading:
