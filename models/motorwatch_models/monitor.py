@@ -11,6 +11,7 @@ from motorwatch_core.finding import Condition, Finding
 from motorwatch_core.measurement import Measurement, Reading, Waveform
 from motorwatch_core.motor import End, Motor
 from motorwatch_models.diagnosis.captures import Outcome
+from motorwatch_models.diagnosis.classes import ClassJudge
 from motorwatch_models.diagnosis.readings import ReadingsJudge, Stream
 from motorwatch_models.diagnosis.symptom import WRONG_CLOCK_S, Verdict, rounded
 from motorwatch_models.diagnosis.tracker import Tracker
@@ -27,6 +28,7 @@ class Station(msgspec.Struct):
 
     readings: ReadingsJudge = msgspec.field(default_factory=ReadingsJudge)
     waveforms: WaveformJudge = msgspec.field(default_factory=WaveformJudge)
+    classes: ClassJudge = msgspec.field(default_factory=ClassJudge)
 
 
 class Memory(msgspec.Struct):
@@ -69,11 +71,16 @@ class Monitor:
             memory = self._memory = Memory(generation=self.motor.baseline_generation, tracker=memory.tracker)
             self._urgent = True
         station = memory.stations.get(end) or memory.stations.setdefault(end, Station())
+        if measurements and station.classes.spoken:
+            changed += self._weigh(station.classes.retractions(measurements[0].time, self.networks), end)
+        own = self.networks.reading_classes
         for measurement in measurements:
             memory.time = measurement.time
             if isinstance(measurement, Reading):
                 if due := station.readings.add(measurement):
                     changed += self._judge_readings(station, due, end)
+                if own and station.classes.reading(measurement, own):
+                    changed += self._classify_readings(station, end)
             else:
                 changed += self._judge_waveform(station, measurement, end)
         return changed
@@ -85,6 +92,7 @@ class Monitor:
             for stream in (station.readings.late, station.readings.live):
                 if stream.rows:
                     changed += self._judge_readings(station, stream, end)
+            changed += self._classify_readings(station, end)
         return changed + self._memory.tracker.confirm_bursts(self._memory.time)
 
     def keep_baselines(self) -> None:
@@ -157,6 +165,13 @@ class Monitor:
         )
         return self._weigh(verdicts, end)
 
+    def _classify_readings(self, station: Station, end: End) -> list[Finding]:
+        judge, network = station.readings, self.networks.reading_classes
+        if not network:
+            return []
+        running = judge.running(self.motor) and not judge.starting
+        return self._weigh(station.classes.readings(network, running, judge.failed), end)
+
     def _judge_waveform(self, station: Station, waveform: Waveform, end: End) -> list[Finding]:
         memory, changed = self._memory, []
         readings = station.readings.around(waveform.time, _SAME_MOMENT_S)
@@ -165,6 +180,8 @@ class Monitor:
         judged = station.waveforms.judge(
             waveform, self.motor, end, readings, self.networks.bearings, self._may_learn()
         )
+        if self.networks.waveform_classes:
+            judged = station.classes.beside(judged, waveform, self.networks.waveform_classes)
         for outcome, verdicts in judged:
             self.outcomes.append(outcome)
             changed += self._weigh(verdicts, end)

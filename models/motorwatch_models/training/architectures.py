@@ -1,29 +1,63 @@
 """The two networks. Both return logits: the softmax is taken by the loss, and by the judge."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor, nn
 
+from motorwatch_models.signal.presets import PIXELS, SIDE, Preset, ReadingRows
+from motorwatch_models.training.recipe import Recipe
 
-class CnnLstm(nn.Module):
-    """Jayapal and Mutt (2025). Takes (batch, channels, time)."""
+NAMES = {"iinception": "IInception-CBAM-IBiGRU", "cnn-lstm": "CNN-LSTM"}
+_SHORTEST = 8  # A sequence that still has two steps after the convolutions and the pooling.
 
-    def __init__(self, channels: int, classes: int, hidden: int = 100, dropout: float = 0.2) -> None:
-        super().__init__()
-        self.convolutions = nn.Sequential(
-            nn.Conv1d(channels, 64, 3), nn.ReLU(), nn.Conv1d(64, 128, 3), nn.ReLU(), nn.MaxPool1d(2)
-        )
-        self.lstm = nn.LSTM(128, hidden, batch_first=True)
-        self.dense = nn.Sequential(
-            nn.Dropout(dropout), nn.Linear(hidden, 64), nn.ReLU(), nn.Linear(64, classes)
-        )
 
-    def forward(self, window: Tensor) -> Tensor:
-        sequence, _ = self.lstm(self.convolutions(window).transpose(1, 2))
-        logits: Tensor = self.dense(sequence[:, -1])
+class Classifier(nn.Module):
+    """Its features are what its last layer sees."""
+
+    last: nn.Module
+
+    def features(self, inputs: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        logits: Tensor = self.last(self.features(inputs))
         return logits
 
 
-def _convolution(inputs: int, outputs: int, kernel: int) -> nn.Sequential:
+class CnnLstm(Classifier):
+    """Jayapal and Mutt (2025). Takes (batch, channels, time).
+
+    The dense layer sees the LSTM's last state; with `whole`, its mean state over the window.
+    """
+
+    def __init__(
+        self,
+        channels: int,
+        classes: int,
+        hidden: tuple[int, ...] = (100, 64),
+        dropout: float = 0.2,
+        whole: bool = False,
+    ) -> None:
+        super().__init__()
+        self.whole = whole
+        self.convolutions = nn.Sequential(
+            nn.Conv1d(channels, 64, 3), nn.ReLU(), nn.Conv1d(64, 128, 3), nn.ReLU(), nn.MaxPool1d(2)
+        )
+        self.lstm = nn.LSTM(128, hidden[0], batch_first=True)
+        self.dense = nn.Sequential(nn.Dropout(dropout), nn.Linear(hidden[0], hidden[1]), nn.ReLU())
+        self.last = nn.Linear(hidden[1], classes)
+
+    def features(self, inputs: Tensor) -> Tensor:
+        sequence, _ = self.lstm(self.convolutions(inputs).transpose(1, 2))
+        features: Tensor = self.dense(sequence.mean(1) if self.whole else sequence[:, -1])
+        return features
+
+
+Convolution = Callable[[int, int, int], nn.Module]
+
+
+def improved_convolution(inputs: int, outputs: int, kernel: int) -> nn.Module:
     """The paper's improvement to Inception: batch normalisation and ReLU after every convolution."""
     return nn.Sequential(
         nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, bias=False),
@@ -33,18 +67,18 @@ def _convolution(inputs: int, outputs: int, kernel: int) -> nn.Sequential:
 
 
 class ResidualIInception(nn.Module):
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, convolution: Convolution = improved_convolution) -> None:
         super().__init__()
         branch = width // 2
         self.branches = nn.ModuleList(
             [
-                _convolution(width, branch, 1),
-                nn.Sequential(_convolution(width, branch, 1), _convolution(branch, branch, 3)),
-                nn.Sequential(_convolution(width, branch, 1), _convolution(branch, branch, 5)),
-                nn.Sequential(nn.MaxPool2d(3, 1, 1), _convolution(width, branch, 1)),
+                convolution(width, branch, 1),
+                nn.Sequential(convolution(width, branch, 1), convolution(branch, branch, 3)),
+                nn.Sequential(convolution(width, branch, 1), convolution(branch, branch, 5)),
+                nn.Sequential(nn.MaxPool2d(3, 1, 1), convolution(width, branch, 1)),
             ]
         )
-        self.reduce = _convolution(4 * branch, width, 1)
+        self.reduce = convolution(4 * branch, width, 1)
 
     def forward(self, features: Tensor) -> Tensor:
         mixed: Tensor = self.reduce(torch.cat([branch(features) for branch in self.branches], dim=1))
@@ -67,15 +101,21 @@ class Cbam(nn.Module):
         )
 
 
-class IInceptionCbamIBiGru(nn.Module):
-    """Scientific Reports 14:5192 (2024). Takes (batch, 32, 32); the GRUs run along the columns."""
+class IInceptionCbamIBiGru(Classifier):
+    """Scientific Reports 14:5192 (2024). Takes `planes` images of 32×32; the GRUs run along the columns."""
 
     def __init__(
-        self, classes: int, width: int = 16, hidden: tuple[int, int] = (128, 32), dropout: float = 0.2
+        self,
+        classes: int,
+        width: int = 16,
+        hidden: tuple[int, ...] = (128, 32),
+        dropout: float = 0.2,
+        planes: int = 1,
     ) -> None:
         super().__init__()
-        self.features = nn.Sequential(
-            _convolution(1, width, 3),
+        self.planes = planes
+        self.convolutions = nn.Sequential(
+            improved_convolution(planes, width, 3),
             nn.AvgPool2d(2),
             ResidualIInception(width),
             ResidualIInception(width),
@@ -85,11 +125,55 @@ class IInceptionCbamIBiGru(nn.Module):
         self.first = nn.GRU(16 * width, hidden[0], batch_first=True, bidirectional=True)
         self.second = nn.GRU(2 * hidden[0], hidden[1], batch_first=True, bidirectional=True)
         self.dropout = nn.Dropout(dropout)
-        self.dense = nn.Linear(2 * hidden[1], classes)
+        self.last = nn.Linear(2 * hidden[1], classes)
 
-    def forward(self, image: Tensor) -> Tensor:
-        features = self.features(image.unsqueeze(1).contiguous(memory_format=torch.channels_last))
-        sequence, _ = self.first(features.flatten(1, 2).transpose(1, 2))
+    def columns(self, inputs: Tensor) -> Tensor:
+        images = inputs.reshape(-1, self.planes, SIDE, SIDE).contiguous(memory_format=torch.channels_last)
+        columns: Tensor = self.convolutions(images).flatten(1, 2).transpose(1, 2)
+        return columns
+
+    def features(self, inputs: Tensor) -> Tensor:
+        sequence, _ = self.first(self.columns(inputs))
         sequence, _ = self.second(self.dropout(sequence))
-        logits: Tensor = self.dense(self.dropout(sequence.amax(1)))
-        return logits
+        features: Tensor = self.dropout(sequence.amax(1))
+        return features
+
+
+class Fronted(Classifier):
+    """A network, behind a layer that brings the input into the shape that it takes."""
+
+    def __init__(self, front: nn.Module, network: Classifier) -> None:
+        super().__init__()
+        self.front, self.network, self.last = front, network, network.last
+
+    def features(self, inputs: Tensor) -> Tensor:
+        return self.network.features(self.front(inputs))
+
+
+class _Folded(nn.Module):
+    """A long row as a sequence of 32 steps, each with a stretch of the row as its channels."""
+
+    def forward(self, rows: Tensor) -> Tensor:
+        return rows.unflatten(2, (SIDE, SIDE)).transpose(2, 3).flatten(1, 2)
+
+
+def _spread(shape: tuple[int, int], rows: int, length: int) -> nn.Module:
+    """A learned mix of all the values, for an input that is neither an image nor a long sequence."""
+    return nn.Sequential(
+        nn.Flatten(), nn.Linear(shape[0] * shape[1], rows * length), nn.Unflatten(1, (rows, length))
+    )
+
+
+def build(recipe: Recipe, conditioning: Preset, classes: int) -> Classifier:
+    """Either network, for any preset."""
+    rows, length = shape = conditioning.shape
+    if recipe.network == "iinception":
+        planes = rows if length == PIXELS else 1
+        image = IInceptionCbamIBiGru(classes, 16, recipe.hidden or (128, 32), recipe.dropout, planes)
+        return image if length == PIXELS else Fronted(_spread(shape, SIDE, SIDE), image)
+    front: nn.Module = nn.Identity()
+    if length < _SHORTEST:
+        front, rows = _spread(shape, _SHORTEST, _SHORTEST), _SHORTEST
+    elif length == PIXELS and not isinstance(conditioning, ReadingRows) and conditioning.preset != "low-pass":
+        front, rows = _Folded(), rows * SIDE
+    return Fronted(front, CnnLstm(rows, classes, recipe.hidden or (100, 64), recipe.dropout, whole=True))
