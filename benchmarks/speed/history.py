@@ -1,0 +1,94 @@
+"""A store with a month behind it. It is written directly, since MQTT would take too long, and then kept."""
+
+import json
+import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import psycopg
+from benchmarks.speed.bench import Bench
+from benchmarks.speed.fleet import START, name, values
+from benchmarks.speed.ours import Ours, restore_learned, start, woken
+from tests.services import Postgres
+from tqdm import tqdm
+
+from motorwatch_cloud.store import alerts
+from motorwatch_cloud.store.database import Database
+from motorwatch_cloud.store.sink import StoreSink
+from motorwatch_core.batch import Batch, NodeReport
+from motorwatch_core.finding import Evidence, Figure, Finding
+from motorwatch_core.measurement import Reading
+
+MONTH_S = 30 * 86_400
+LONG_MOTORS, READINGS_EACH, ALERTS = 20, 1_000_000, 100_000
+_AT_ONCE = 1000
+_EVIDENCE = Evidence(
+    "Vibration is 5.2 mm/s, which is in ISO zone D. It has been rising for two days.",
+    (Figure("Vibration", 5.2, "mm/s", 4.5, 1.1), Figure("Temperature", 71, "°C", 100, 62)),
+    "vibration",
+)
+
+
+@contextmanager
+def with_history(bench: Bench, database: str) -> Iterator[Ours]:
+    with ExitStack() as stack:
+        yield woken(start(stack, filled(stack, bench, database), bench.motors))
+
+
+def filled(stack: ExitStack, bench: Bench, database: str) -> str:
+    """The store's URL. It is made if it is not there, or was left half made."""
+    folder = bench.kept / f"history-{database}"
+    if new := not (done := folder / "filled").exists():
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+    url = (
+        f"sqlite:///{folder}/motorwatch.db" if database == "sqlite" else _postgres_in(stack, folder / "data")
+    )
+    if new:
+        restore_learned(bench, url)
+        with closing(Database(url)) as store:
+            _add_readings(store, bench.scaled(READINGS_EACH))
+            _add_alerts(store, bench.scaled(ALERTS), bench.motors)
+        if database == "postgresql":
+            with psycopg.connect(url, autocommit=True) as db:
+                db.execute("VACUUM ANALYZE")  # As a month would have done.
+        done.touch()
+    return url
+
+
+def _postgres_in(stack: ExitStack, data: Path) -> str:
+    server = Postgres()
+    made = server.folder / "data"
+    shutil.rmtree(made) if data.exists() else made.rename(data)
+    made.symlink_to(data)
+    stack.enter_context(server)
+    stack.callback(server.stop)  # Cleanly, or the next start would have to recover.
+    return f"{server.url}/postgres"
+
+
+def _add_readings(store: Database, each: int) -> None:
+    loops = {name(n): [json.loads(b"{%b}" % one) for one in values(n, None)] for n in range(LONG_MOTORS)}
+    for first in tqdm(range(0, each, _AT_ONCE), "readings", disable=None):
+        stamps = [
+            (seq, START - MONTH_S * (1 - seq / each)) for seq in range(first, min(first + _AT_ONCE, each))
+        ]
+        reports = [
+            NodeReport(m, m, "drive_end", [Reading(m, t, loop[seq % len(loop)], 0, seq) for seq, t in stamps])
+            for m, loop in loops.items()
+        ]
+        StoreSink(store).commit(Batch(reports))
+
+
+def _add_alerts(store: Database, count: int, motors: int) -> None:
+    """Each has come and gone. The open alerts are those of the plant's faulty motors."""
+    for first in tqdm(range(0, count, _AT_ONCE), "alerts", disable=None):
+        with store.write() as db:
+            for number in range(first, min(first + _AT_ONCE, count)):
+                time, motor = START - MONTH_S * (1 - number / count), name(number % motors)
+                raised = Finding(
+                    f"past-{number}", "misalignment", "warning", 0.9, _EVIDENCE, time, time, time
+                )
+                for finding in (raised, replace(raised, seen_at=time + 1, ended_at=time + 1)):
+                    alerts.apply(db, motor, finding, time)
