@@ -1,4 +1,5 @@
 import json
+import time
 from pathlib import Path
 from typing import Any, Literal
 
@@ -15,6 +16,12 @@ from motorwatch.reading_options import sources
 )
 @click.option("--as-node", type=click.Choice(["wide", "low"]), help="Judge what a node would have captured.")
 @click.option("--geometry/--no-geometry", default=True, help="Tell the monitor the bearings' orders.")
+@click.option(
+    "--report",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE.html",
+    help="Where the report goes. By default evaluation-DATE-TIME.html; with --json, nowhere.",
+)
 def command(
     baseline_rows: int | None,
     models: tuple[Path, ...],
@@ -22,13 +29,31 @@ def command(
     burst: float | None,
     as_node: Literal["wide", "low"] | None,
     geometry: bool,
+    report: Path | None,
     **reading: Any,
 ) -> None:
-    """Score the monitor on a manifest's labels, or on tables with a column of labels."""
-    from motorwatch_models import report
-    from motorwatch_models.evaluation.scoring import answers, summary
+    """Score the monitor, or your own model, on a manifest's labels or on tables with a column of labels."""
+    from motorwatch_models.evaluation import examine
+    from motorwatch_models.evaluation.page import page
     from motorwatch_models.evaluation.trials import Protocol
+    from motorwatch_models.files.source import naming
+    from motorwatch_models.report import scores_as_text
 
-    protocol = Protocol(burst, as_node, geometry, baseline_rows)
-    scores = summary(list(answers(sources(**reading), networks(models), protocol)))
-    click.echo(json.dumps(scores) if as_json else report.scores_as_text(scores))
+    if report and report.suffix.lower() not in (".html", ".htm"):
+        raise click.BadParameter("the name must end in .html", param_hint="--report")
+    exam = examine(sources(**reading), networks(models), Protocol(burst, as_node, geometry, baseline_rows))
+    if as_json:
+        click.echo(json.dumps(exam.scores))
+    else:
+        click.echo(
+            "\n".join(filter(None, [scores_as_text(exam.scores), *exam.scores["notes"], exam.warning]))
+        )
+        report = report or Path(time.strftime("evaluation-%Y%m%d-%H%M%S.html"))
+    if report:
+        data = [reading["manifest"]] if reading["manifest"] else reading["files"]
+        title = f"{', '.join(path.name for path in models) or 'the shipped models'} on {data[0]}"
+        text = page(exam, title + f" and {len(data) - 1} more" * (len(data) > 1))
+        with naming(str(report)):
+            report.parent.mkdir(parents=True, exist_ok=True)
+            report.write_text(text, "utf-8")
+        click.echo(f"Wrote {report}", err=as_json)

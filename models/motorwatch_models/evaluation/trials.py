@@ -1,5 +1,6 @@
 """Cuts a labelled recording into what the monitor is shown in a test."""
 
+import zlib
 from dataclasses import dataclass
 from typing import Literal
 
@@ -26,9 +27,12 @@ class Protocol:
     node: Capture | None = None  # Judge each of a node's captures alone.
     geometry: bool = True
     baseline_rows: int | None = None
+    snr_db: float | None = None  # Of white noise that is added to each waveform.
 
 
 def trials(waveform: Waveform, protocol: Protocol) -> list[Waveform]:
+    if protocol.snr_db is not None:
+        waveform = _noisy(waveform, protocol.snr_db)
     if protocol.node and waveform.channel == "vibration":
         return node_captures(waveform, protocol.node)
     if protocol.burst_s and protocol.burst_s < waveform.duration_s:
@@ -56,3 +60,12 @@ def node_captures(waveform: Waveform, capture: Capture) -> list[Waveform]:
         rpm=waveform.rpm,
     )
     return trials(whole, Protocol(burst_s=(NODE_SAMPLES + 0.5) / rate_hz))
+
+
+def _noisy(waveform: Waveform, snr_db: float) -> Waveform:
+    values = waveform.values()
+    noise = np.random.default_rng(zlib.crc32(waveform.samples)).standard_normal(values.shape)
+    values += noise * values.std(axis=0) * 10 ** (-snr_db / 20)
+    return Waveform.from_values(
+        waveform.node, waveform.time, waveform.channel, waveform.unit, waveform.rate_hz, values, waveform.rpm
+    )
