@@ -18,7 +18,9 @@ from motorwatch_cloud.api.server import serving
 from motorwatch_cloud.notifications import delivery
 from motorwatch_cloud.store.access import Access
 from motorwatch_cloud.store.database import Database, sqlite_in
+from motorwatch_cloud.store.models import StoreShelf
 from motorwatch_cloud.store.sink import StoreSink
+from motorwatch_core.assignments import Shelf
 from motorwatch_core.batch import Sink
 from motorwatch_core.uplink import Plant
 from motorwatch_edge import health, home_assistant, logins
@@ -48,8 +50,8 @@ def running(options: ServerOptions) -> Iterator[Server]:
         process.claim_data()
         http = process.listen(options.http_port or 0, "--http-port")
         access = _open_store(process)
-        sink = StoreSink(access.database)
-        intake, address, embedded = _take_in(process, sink, Monitors(options.models), access.may_connect)
+        sink, monitors = StoreSink(access.database), _monitors(process, StoreShelf(access.database))
+        intake, address, embedded = _take_in(process, sink, monitors, access.may_connect)
         parts = Parts(
             access.database,
             access,
@@ -57,7 +59,7 @@ def running(options: ServerOptions) -> Iterator[Server]:
             embedded,
             address.port,
             command_here=intake.command,
-            models=options.models,
+            models_changed=monitors.refresh,
             data=options.data,
             stopping=process.stop.is_set,
         )
@@ -69,11 +71,8 @@ def running(options: ServerOptions) -> Iterator[Server]:
 def running_cloud(options: ServerOptions) -> Iterator[tuple[str, Access, threading.Event]]:
     with supervised(options) as process:
         http = process.listen(options.http_port or 0, "--http-port")
-        Monitors(options.models)  # A file that is no model is refused here, and not at every edge.
         access = _open_store(process)
-        parts = Parts(
-            access.database, access, models=options.models, for_edges=True, stopping=process.stop.is_set
-        )
+        parts = Parts(access.database, access, for_edges=True, stopping=process.stop.is_set)
         _answer(process, parts, http)
         yield process.url(http), access, process.stop
 
@@ -88,7 +87,7 @@ def running_edge(
         mirror = process.enter_context(closing(Mirror(options.data, cloud)))
         with suppress(CloudError):  # The uplink says so, and goes on trying.
             mirror.refresh()
-        monitors = Monitors(mirror.models(mirror.plant))
+        monitors = _monitors(process, mirror)
 
         def may_connect(username: str, password: str) -> bool:
             return logins.may_connect(mirror.plant.passwords, options.admin_token, username, password)
@@ -101,8 +100,7 @@ def running_edge(
             for node, _ in before.passwords.items() - after.passwords.items():
                 if embedded:
                     embedded.disconnect(node)
-            if before.models != after.models:
-                monitors.use(mirror.models(after))
+            monitors.refresh()
 
         mirror.follow(follow)
         process.run(Uplink(mirror, cloud, intake, options.data).run)
@@ -120,6 +118,13 @@ def _open_store(process: Process) -> Access:
     options = process.options
     database = process.enter_context(closing(Database(options.database or sqlite_in(options.data))))
     return Access(database, options.admin_token, options.edge_token)
+
+
+def _monitors(process: Process, shelf: Shelf) -> Monitors:
+    monitors = Monitors(shelf)
+    monitors.refresh()
+    process.run(monitors.run)
+    return monitors
 
 
 def _take_in(

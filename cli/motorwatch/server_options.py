@@ -32,7 +32,6 @@ class ServerOptions:
     broker: str | None = None
     home_assistant: bool = False
     database: str | None = None
-    models: tuple[Path, ...] = ()
     retention_days: int | None = None
 
 
@@ -68,13 +67,6 @@ broker_options = together(
 )
 cloud_options = together(
     click.option("--http-port", type=PORT, default=HTTP_PORT, help="The port of the pages and the REST API."),
-    click.option(
-        "--model",
-        "models",
-        multiple=True,
-        type=_FILE,
-        help="From `motorwatch train`, in place of a shipped one.",
-    ),
     click.option(
         "--retention-days",
         type=click.IntRange(min=1, max=36_500),

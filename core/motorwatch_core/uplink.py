@@ -5,6 +5,7 @@ from typing import TypeVar
 import msgspec
 import zstandard
 
+from motorwatch_core.assignments import Assignment
 from motorwatch_core.errors import InputError
 from motorwatch_core.limits import MAX_UPLOAD_BYTES
 from motorwatch_core.motor import End
@@ -44,7 +45,7 @@ class Plant(msgspec.Struct):
     motors: dict[str, tuple[str, int]] = {}  # Nameplate as JSON, and baseline generation.
     nodes: dict[str, tuple[str, End]] = {}
     passwords: dict[str, str] = {}  # Hashed.
-    models: list[str] = []  # The SHA-256 of each of the user's own.
+    assignments: list[Assignment] = []
 
 
 def pack(document: object) -> bytes:

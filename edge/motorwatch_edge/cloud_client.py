@@ -57,8 +57,8 @@ class CloudClient:
             memories |= page
         return memories
 
-    def model(self, digest: str) -> bytes:
-        return self._ask(f"models/{digest}", bytes)
+    def model(self, model: str) -> bytes:
+        return self._ask(f"models/{model}", bytes)
 
     def _ask(
         self, path: str, kind: type[Document], body: bytes | None = None, timeout_s: float = _TRANSFER_S

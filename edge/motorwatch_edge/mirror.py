@@ -1,6 +1,5 @@
 """The cloud's motors, nodes, passwords and models, as an edge last saw them."""
 
-import hashlib
 import os
 import threading
 from collections.abc import Callable, Collection
@@ -10,6 +9,7 @@ from pathlib import Path
 
 import msgspec
 
+from motorwatch_core.assignments import Assignment, model_id
 from motorwatch_core.batch import Placement
 from motorwatch_core.errors import MotorwatchError
 from motorwatch_core.motor import Motor
@@ -19,11 +19,11 @@ from motorwatch_edge.outbox import Outbox
 
 
 class Mirror(Outbox):
-    """The outbox with the plant beside it: an edge's whole `Sink`."""
+    """The outbox with the plant beside it: an edge's whole `Sink`, and its `Shelf`."""
 
     def __init__(self, folder: Path, cloud: CloudClient) -> None:
         super().__init__(folder / "outbox.db")
-        self.plant = self.cached_plant()
+        self.plant, self._models = self.cached_plant(), folder / "models"
         self._on_change: Callable[[Plant, Plant], None] = lambda before, after: None
         self._cloud, self._linked, self._refreshing = cloud, False, threading.Lock()
 
@@ -42,12 +42,12 @@ class Mirror(Outbox):
         with self._refreshing:
             try:
                 plant = self._cloud.plant(self.plant.version)
+                self._linked = True
                 if plant.version != self.plant.version:
                     self._adopt(plant)
             except CloudError:
                 self._linked = False
                 raise
-            self._linked = True
 
     def follow(self, on_change: Callable[[Plant, Plant], None]) -> None:
         """It gets the plant before and after each change, and at once, as if nothing had been known."""
@@ -55,16 +55,26 @@ class Mirror(Outbox):
             on_change(Plant(), self.plant)
             self._on_change = on_change
 
-    def models(self, plant: Plant) -> list[Path]:
-        return [self._folder / f"{digest}.onnx" for digest in plant.models]
+    def assignments(self) -> list[Assignment]:
+        return self.plant.assignments
+
+    def model(self, id: str) -> bytes:
+        """Fetched once. A copy that a power cut has damaged is fetched again."""
+        file = self._models / f"{id}.onnx"
+        if file.exists() and model_id(content := file.read_bytes()) == id:
+            return content
+        if not self._linked:
+            raise CloudError("the cloud does not answer")
+        if model_id(content := self._cloud.model(id)) != id:
+            raise CloudError("it came damaged")
+        self._models.mkdir(exist_ok=True)
+        with file.open("wb") as copy:
+            copy.write(content)
+            copy.flush()
+            os.fsync(copy.fileno())
+        return content
 
     def _adopt(self, plant: Plant) -> None:
-        for file in self.models(plant):
-            if not file.exists() or hashlib.sha256(file.read_bytes()).hexdigest() != file.stem:
-                with file.open("wb") as copy:
-                    copy.write(self._cloud.model(file.stem))
-                    copy.flush()
-                    os.fsync(copy.fileno())
         # A new box takes over the baselines of the one that it replaces.
         memories = {} if self.plant.version else self._cloud.memories()
         self.cache(plant, memories)
@@ -74,6 +84,8 @@ class Mirror(Outbox):
         except Exception:
             self.plant = before  # So that it is tried again.
             raise
+        for withdrawn in {one.model for one in before.assignments} - {one.model for one in plant.assignments}:
+            (self._models / f"{withdrawn}.onnx").unlink(missing_ok=True)
 
 
 @lru_cache(maxsize=20_000)  # Every batch asks for the motors in it.

@@ -1,7 +1,6 @@
 """`edge` and `cloud` as separate processes."""
 
 import json
-import shutil
 import sqlite3
 from contextlib import closing
 
@@ -12,7 +11,6 @@ from tests.services import Cable
 
 from motorwatch_core.batch import Batch, NodeReport
 from motorwatch_edge.outbox import Outbox
-from motorwatch_models.networks import WEIGHTS
 
 
 @pytest.fixture
@@ -34,9 +32,8 @@ def overload():
     )
 
 
-def test_an_edge_works_alone_over_a_restart_and_delivers_afterwards(cloud, edge, started, tmp_path):
-    model = shutil.copy(WEIGHTS / "readings.onnx", tmp_path)
-    centre = cloud("--model", model)
+def test_an_edge_works_alone_over_a_restart_and_delivers_afterwards(cloud, edge, started):
+    centre = cloud()
     cable = started(Cable(centre.url))
     centre.api.put("/motors/pump", json={"rated_current_a": 10})
     password = centre.api.post("/nodes", json={"id": "n", "motor": "pump"}).json()["password"]
@@ -52,8 +49,6 @@ def test_an_edge_works_alone_over_a_restart_and_delivers_afterwards(cloud, edge,
     assert (centre.items("/alerts"), box.metrics()['outbox_batches{state="waiting"}']) == ([], 1)
     assert box.api.get(f"{box.url}/healthz").status_code == 200
     assert box.api.get(f"{box.url}/metrics", headers={"Authorization": ""}).status_code == 401
-    (cached,) = (tmp_path / "box").glob("*.onnx")
-    assert cached.read_bytes() == (tmp_path / "readings.onnx").read_bytes()
 
     cable.plug()
     assert eventually(lambda: centre.items("/alerts"))[0]["motor"] == "pump"

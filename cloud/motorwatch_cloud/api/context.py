@@ -1,7 +1,7 @@
 """What a route is given: the running parts, and who is asking."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Protocol
@@ -13,6 +13,8 @@ from motorwatch_cloud.store import sites
 from motorwatch_cloud.store.access import Access, Role
 from motorwatch_cloud.store.access import Caller as Caller
 from motorwatch_cloud.store.database import ConflictError, Database
+from motorwatch_cloud.store.models import StoreShelf
+from motorwatch_core.assignments import InForce
 from motorwatch_core.replies import Command
 
 
@@ -31,10 +33,19 @@ class Parts:
     broker_port: int | None = None
     clock: Callable[[], float] = time.time
     command_here: Callable[[str, Command], None] | None = None  # Publishes on this process's broker.
-    models: Sequence[Path] = ()  # The user's own, in place of the shipped ones.
+    models_changed: Callable[[], None] = lambda: None  # Tells this process's monitors.
     for_edges: bool = False  # Whether this is `cloud`, whose edges hand passwords to their brokers.
     data: Path | None = None  # The folder whose disk is watched.
     stopping: Callable[[], bool] = lambda: False
+
+    @property
+    def models(self) -> list[bytes]:
+        return self.models_of(None)
+
+    def models_of(self, motor: str | None) -> list[bytes]:
+        """The files of the user's own models that judge a motor; without one, those of all motors."""
+        shelf = StoreShelf(self.database)
+        return [shelf.model(model) for model in InForce(shelf.assignments()).of(motor).values()]
 
     def send_command(self, node: str, command: Command) -> None:
         """On our own broker, or by way of the node's edge. Nothing confirms that the node got it."""

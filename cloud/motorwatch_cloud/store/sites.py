@@ -6,7 +6,7 @@ from hashlib import blake2b
 import msgspec
 import sqlalchemy as sa
 
-from motorwatch_cloud.store import nodes
+from motorwatch_cloud.store import models, nodes
 from motorwatch_cloud.store.access import credentials
 from motorwatch_cloud.store.database import Serial, metadata, upsert
 from motorwatch_cloud.store.motors import memories, motors
@@ -76,15 +76,15 @@ def heard(db: sa.Connection, site: str, status: EdgeStatus, now: float) -> None:
     db.execute(sites.update().filter_by(id=site).values(row))
 
 
-def plant(db: sa.Connection, site: str, models: list[str]) -> Plant:
-    """The site's own motors and those that no site has yet, with their nodes."""
+def plant(db: sa.Connection, site: str) -> Plant:
+    """The site's own motors and those that no site has yet, with their nodes and models."""
     foreign, node = sa.select(motor_sites.c.motor).where(motor_sites.c.site != site), nodes.nodes.c
     plates = sa.select(motors.c.id, motors.c.nameplate, motors.c.baseline_generation)
     places = sa.select(node.id, node.motor, node.end, credentials.c.hash).outerjoin(
         credentials, credentials.c.node == node.id
     )
+    found = Plant(assignments=models.standing(db, but_for=foreign))
     # Left out are those that say nothing, so that a node's first message does not send the plant again.
-    found = Plant(models=models)
     for motor, nameplate, generation in db.execute(plates.where(motors.c.id.not_in(foreign))):
         if (nameplate, generation) != ("{}", 0):
             found.motors[motor] = nameplate, generation

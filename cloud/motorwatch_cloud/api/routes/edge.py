@@ -1,8 +1,5 @@
 """The cloud's end of the uplink. `motorwatch_core.uplink` has the documents."""
 
-from functools import cache
-from hashlib import sha256
-from pathlib import Path
 from typing import Annotated
 
 import msgspec
@@ -13,7 +10,7 @@ from motorwatch_cloud.api.context import Context, Edge
 from motorwatch_cloud.api.fields import Id
 from motorwatch_cloud.store import deliveries, sites
 from motorwatch_cloud.store.access import LOCAL_SITE
-from motorwatch_cloud.store.database import NotFoundError
+from motorwatch_cloud.store.models import StoreShelf
 from motorwatch_core import uplink
 from motorwatch_core.errors import InputError
 from motorwatch_core.uplink import Answer, Delivery, Plant
@@ -49,7 +46,7 @@ def take_batches(site: Site, parts: Context, body: Annotated[bytes, Depends(_bod
 @public.get("/plant")
 def get_plant(site: Site, parts: Context, known: str = "") -> Response:
     with parts.database.read() as db:
-        plant = sites.plant(db, site, list(_by_digest(*parts.models)))
+        plant = sites.plant(db, site)
     return _packed(Plant(known) if plant.version == known else plant)
 
 
@@ -60,15 +57,8 @@ def get_memories(site: Site, parts: Context, after: Id | None = None) -> Respons
 
 
 @public.get("/models/{id}")
-def get_model(_: Site, parts: Context, id: str) -> Response:
-    if id not in _by_digest(*parts.models):
-        raise NotFoundError("This server has no such model. Give every replica the same --model.")
-    return _packed(_by_digest(*parts.models)[id])
-
-
-@cache
-def _by_digest(*models: Path) -> dict[str, bytes]:
-    return {sha256(content).hexdigest(): content for content in map(Path.read_bytes, models)}
+def get_model(_: Site, parts: Context, id: Id) -> Response:
+    return _packed(StoreShelf(parts.database).model(id))
 
 
 def _packed(document: object) -> Response:

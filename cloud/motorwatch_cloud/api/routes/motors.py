@@ -11,6 +11,7 @@ from motorwatch_cloud.api.listing import Listing, Page, Row
 from motorwatch_cloud.store import alerts, motors
 from motorwatch_cloud.store.database import ConflictError
 from motorwatch_cloud.store.measurements import latest, newest_time
+from motorwatch_cloud.store.models import assignments
 from motorwatch_cloud.store.nodes import nodes
 from motorwatch_core.finding import State
 from motorwatch_core.motor import Motor, Nameplate
@@ -100,6 +101,7 @@ def remove_motor(id: Id, parts: Context) -> None:
         ):
             raise ConflictError(f"Motor {id!r} has a node or a history. Take it out of service instead.")
         db.execute(_TABLE.delete().filter_by(id=id))
+        db.execute(assignments.delete().filter_by(motor=id))
 
 
 @router.post("/{id}/relearn")
