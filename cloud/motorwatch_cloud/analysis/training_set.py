@@ -1,0 +1,172 @@
+"""What verdicts have taught, as the manifests and files that `train` and `evaluate` read."""
+
+import io
+import zipfile
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict
+from itertools import count
+from typing import Any
+
+import msgspec
+import numpy as np
+import sqlalchemy as sa
+
+from motorwatch_cloud.analysis import captures, waveform_files
+from motorwatch_cloud.analysis.captures import Capture, Kind
+from motorwatch_cloud.analysis.verdicts import Stretch, known_stretches
+from motorwatch_cloud.api.listing import csv_lines
+from motorwatch_cloud.store import motors
+from motorwatch_cloud.store.database import Database
+from motorwatch_cloud.store.measurements import readings, waveforms
+from motorwatch_core.bearings import Orders
+from motorwatch_core.motor import Motor
+from motorwatch_core.times import iso
+from motorwatch_models.diagnosis.sensors import STOPPED_RPM
+
+_MOMENTS = 6  # In each stretch, so that a long alert does not outweigh the short ones.
+_CAPTURES_AT_A_MOMENT = 2  # A node takes vibration at two rates.
+_ROWS = 3_600  # Of readings in each stretch: an hour at 1 Hz, which is what retention keeps of an alert.
+_SAME_MOMENT_S = 120  # A reading this close gives a capture's speed.
+# These name no cause, or one that no waveform shows. A bearing may be behind any of them, so a capture with
+# such a label would teach that damaged bearings are sound.
+_NOT_IN_WAVEFORMS = ("supply_voltage", "overload", "overheating", "high_vibration", "anomaly")
+_COLUMNS = (
+    *("file", "label", "unit_id", "quantity", "unit", "rate_hz", "rpm", "supply_hz"),
+    *("bpfo", "bpfi", "bsf", "ftf", "time", "end", "basis", "alert"),
+)
+_TIME = waveforms.c.time
+
+File = tuple[str, bytes]
+
+
+class _Pipe(io.RawIOBase):
+    """Holds what was written until it is sent."""
+
+    def __init__(self) -> None:
+        self.parts: list[bytes] = []
+
+    def write(self, part: Any) -> int:
+        self.parts.append(bytes(part))
+        return len(part)
+
+
+def as_zip(database: Database, motor_ids: Iterable[str], channels: Sequence[str]) -> Iterator[bytes]:
+    pipe = _Pipe()
+    with zipfile.ZipFile(pipe, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, content in _files(database, motor_ids, channels):
+            archive.writestr(name, content)
+            yield b"".join(pipe.parts)
+            pipe.parts.clear()
+    yield b"".join(pipe.parts)
+
+
+def _files(database: Database, motor_ids: Iterable[str], channels: Sequence[str]) -> Iterator[File]:
+    """No connection is held while a file waits to be sent."""
+    recordings: list[Sequence[object]] = [_COLUMNS]
+    tables: list[Sequence[object]] = [("file", "unit_id")]
+    numbers = count(1)
+    for motor_id in motor_ids:
+        with database.read() as db:
+            motor, stretches = motors.get(db, motor_id), known_stretches(db, motor_id)
+            chosen = {
+                capture: stretch
+                for stretch in stretches[::-1]
+                if _shows(stretch, channels)
+                for channel in channels
+                for capture in _captures(db, motor_id, channel, stretch)
+            }
+            own_tables = _tables(db, motor_id, stretches)
+        for capture in sorted(chosen, key=lambda one: one.time):
+            with database.read() as db:
+                waveform, rpm = captures.load(db, capture), _rpm(db, motor, capture)
+            if rpm is None or rpm >= STOPPED_RPM:
+                name = f"recordings/{next(numbers)}_{waveform_files.file_name(motor_id, waveform, 'wav')}"
+                row = _row(motor, capture, chosen[capture]) | {"file": name, "rpm": rpm}
+                recordings.append([row.get(column) for column in _COLUMNS])
+                yield name, waveform_files.as_wav(waveform)
+        for table in own_tables:
+            name = f"readings/{next(numbers)}.csv"
+            tables.append((name, motor_id))
+            yield name, table.encode()
+    yield "manifest.csv", csv_lines(recordings).encode("utf-8-sig")
+    yield "readings.csv", csv_lines(tables).encode("utf-8-sig")
+
+
+def _shows(stretch: Stretch, channels: Sequence[str]) -> bool:
+    """A verdict speaks only of the sensor that its alert came from, and of those asked for beside it."""
+    return stretch.label not in _NOT_IN_WAVEFORMS and (
+        not stretch.evidence or stretch.evidence.channel in channels
+    )
+
+
+def _captures(db: sa.Connection, motor: str, channel: str, stretch: Stretch) -> list[Capture]:
+    """Spread over the stretch, from the end of the motor at which its alert was measured."""
+    evidence = stretch.evidence
+    own = Kind(channel, evidence.end if evidence else None).among(motor).where(stretch.stop >= _TIME)
+    found: list[Capture] = []
+    for moment in np.linspace(stretch.start, stretch.stop, _MOMENTS, endpoint=False).tolist():
+        later = own.where(found[-1].time < _TIME if found and found[-1].time >= moment else moment <= _TIME)
+        if not (more := db.execute(later.order_by(_TIME).limit(_CAPTURES_AT_A_MOMENT)).all()):
+            break
+        found += more
+    return found
+
+
+def _rpm(db: sa.Connection, motor: Motor, capture: Capture) -> float | None:
+    """As the monitor finds it: in the capture, in a reading, or on the nameplate."""
+    if capture.rpm is not None:
+        return float(capture.rpm)
+    gap = sa.func.abs(readings.c.time - capture.time)
+    near = readings.c.time.between(capture.time - _SAME_MOMENT_S, capture.time + _SAME_MOMENT_S)
+    for values in db.scalars(
+        sa.select(readings.c.channels).filter_by(motor=motor.id).where(near).order_by(gap)
+    ):
+        if (rpm := msgspec.json.decode(values).get("speed")) is not None:
+            return float(rpm)
+    return None if motor.inverter else motor.rated_rpm
+
+
+def _row(motor: Motor, capture: Capture, stretch: Stretch) -> dict[str, object]:
+    orders = _orders(motor, capture, stretch)
+    return (asdict(orders) if orders else {}) | {
+        "label": stretch.label,
+        "unit_id": motor.id,
+        "quantity": capture.channel,
+        "unit": capture.unit,
+        "rate_hz": capture.rate_hz,
+        "supply_hz": motor.supply_hz,
+        "time": iso(capture.time),
+        "end": capture.end,
+        "basis": stretch.basis,
+        "alert": stretch.alert,
+    }
+
+
+def _orders(motor: Motor, capture: Capture, stretch: Stretch) -> Orders | None:
+    """A sensor hears the far bearing too, so they are those of the bearing that an alert accused."""
+    expected = [figure.baseline for figure in stretch.evidence.figures] if stretch.evidence else []
+    for orders in filter(None, map(motor.orders, (capture.end, *motor.bearings))):
+        lines = orders.bpfo, orders.bpfi, 2 * orders.bsf
+        if any(abs(order / line - 1) < 0.002 for order in expected if order for line in lines):
+            return orders
+    return motor.orders(capture.end)
+
+
+def _tables(db: sa.Connection, motor: str, stretches: Sequence[Stretch]) -> list[str]:
+    """One for each node, with a label in each row."""
+    by_node: dict[str, dict[float, dict[str, object]]] = defaultdict(dict)
+    for stretch in stretches[::-1]:
+        own = (
+            readings.select()
+            .filter_by(motor=motor)
+            .where(readings.c.time.between(stretch.start, stretch.stop))
+        )
+        for row in db.execute(own.order_by(readings.c.time).limit(_ROWS)):
+            by_node[row.node][row.time] = msgspec.json.decode(row.channels) | {"label": stretch.label}
+    tables = []
+    for rows in by_node.values():
+        names = list(dict.fromkeys(name for row in (["label"], *rows.values()) for name in row))
+        lines = ([iso(time), *map(rows[time].get, names)] for time in sorted(rows))
+        tables.append(csv_lines([["time", *names], *lines]))
+    return tables

@@ -1,0 +1,98 @@
+"""Turns a motor's alerts and their verdicts into stretches of time whose state is known."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import msgspec
+import sqlalchemy as sa
+
+from motorwatch_cloud.store.alerts import REPAIR_S, Row, alerts, episodes
+from motorwatch_cloud.store.measurements import newest_time, readings, waveforms
+from motorwatch_core.faults import FAULTS
+from motorwatch_core.finding import Evidence
+from motorwatch_core.times import DAY_S
+
+HEALTHY = "healthy"
+_UNSEEN_S = 14 * DAY_S  # Damage is taken to grow this long before it raises an alert.
+_SPECIFIC_FIRST = list(FAULTS)
+_OWN_EPISODES = episodes.c.alert == alerts.c.id
+_ALERTS = sa.select(
+    alerts,
+    sa.select(sa.func.max(episodes.c.ended_at)).where(_OWN_EPISODES).scalar_subquery().label("gone_at"),
+    sa.exists().where(_OWN_EPISODES, episodes.c.ended_at.is_(None)).label("goes_on"),
+).where(alerts.c.fault != "node_offline")
+
+Span = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """In measurement time, with both ends."""
+
+    start: float
+    stop: float
+    label: str
+    basis: Literal["confirmed", "false_alarm", "no_alert"]
+    alert: int | None = None
+    evidence: Evidence | None = None
+
+
+def known_stretches(db: sa.Connection, motor: str) -> list[Stretch]:
+    """Those of verdicts first. Whatever is in doubt is left out."""
+    own = db.execute(_ALERTS.where(alerts.c.motor == motor).order_by(alerts.c.id)).all()
+    standing = [alert for alert in own if alert.verdict != "false_alarm"]
+    found = []
+    for alert in own:
+        if alert.verdict in ("confirmed", "false_alarm") and alert.fault != "sensor_fault":
+            label = alert.fault if alert.verdict == "confirmed" else HEALTHY
+            evidence = msgspec.json.decode(alert.evidence, type=Evidence)
+            whole = Stretch(alert.started_at, alert.seen_at, label, alert.verdict, alert.id, evidence)
+            found += _without(whole, _doubts(alert, standing))
+    return found + _quiet(db, motor, own)
+
+
+def _doubts(closed: Row, standing: Sequence[Row]) -> Iterable[Span]:
+    """When the other alerts of a motor say that a verdict is not the whole truth."""
+    for other in standing:
+        start, stop = _ailing(other)
+        if other.verdict == "sensor_fault" or other.fault == "sensor_fault":
+            yield start, stop
+        elif closed.verdict == "false_alarm":  # It may have been the first sign of the later one.
+            yield start - _UNSEEN_S, stop
+        elif _SPECIFIC_FIRST.index(other.fault) < _SPECIFIC_FIRST.index(closed.fault):
+            yield start, stop
+
+
+def _ailing(alert: Row) -> Span:
+    """Closing an alert mends nothing, so it counts until the monitor sees the fault no more."""
+    if alert.goes_on:
+        return alert.started_at, math.inf
+    stop = max(alert.seen_at, alert.gone_at or 0)
+    if alert.verdict == "confirmed":
+        stop = max(stop, alert.measured_at_close + REPAIR_S)
+    return alert.started_at, stop
+
+
+def _quiet(db: sa.Connection, motor: str, own: Sequence[Row]) -> list[Stretch]:
+    """The early part of each time without an alert: the late part may hold the next fault's beginning."""
+    firsts = (
+        db.scalar(sa.select(sa.func.min(t.c.time)).filter_by(motor=motor)) for t in (readings, waveforms)
+    )
+    first = min((time for time in firsts if time is not None), default=math.inf)
+    whole = Stretch(first, newest_time(db, motor) or 0, HEALTHY, "no_alert")
+    return [
+        replace(part, stop=part.stop - min(_UNSEEN_S, (part.stop - part.start) / 2))
+        for part in _without(whole, map(_ailing, own))
+    ]
+
+
+def _without(whole: Stretch, gaps: Iterable[Span]) -> list[Stretch]:
+    parts, start = [], whole.start
+    for begins, ends in [*sorted(gaps), (math.inf, math.inf)]:
+        stop = min(whole.stop, math.nextafter(begins, -math.inf))
+        if start <= stop:
+            parts.append(replace(whole, start=start, stop=stop))
+        start = max(start, math.nextafter(ends, math.inf))
+    return parts

@@ -1,0 +1,100 @@
+"""What closed alerts teach."""
+
+import io
+import zipfile
+from dataclasses import astuple
+
+import numpy as np
+import pytest
+from tests.cloud.plant import NOW, burst, store
+
+from motorwatch_core.batch import Batch, MotorReport
+from motorwatch_core.catalogue import look_up
+from motorwatch_core.finding import Condition, Evidence, Figure, Finding
+from motorwatch_core.measurement import Reading
+from motorwatch_core.times import DAY_S
+from motorwatch_models.files import read_manifest
+
+
+def alert(api, sink, motor, fault, first, last, verdict, ended=True, figures=(), channel="vibration"):
+    """From one day to another."""
+    start, stop = NOW + first * DAY_S, NOW + last * DAY_S
+    evidence = Evidence("", figures, channel, "drive_end")
+    seen = Finding(f"{fault} {first}", fault, "warning", 0.9, evidence, start, start, stop)
+    findings = [seen]
+    if ended:
+        findings.append(Finding(seen.episode, fault, "warning", 0.9, evidence, start, start, stop + 1, stop))
+    sink.commit(Batch(motors=[MotorReport(motor, Condition("healthy"), findings)]))
+    if verdict:
+        newest = api.get("/alerts").json()["items"][0]["id"]
+        api.post(f"/alerts/{newest}/close", json={"verdict": verdict}).raise_for_status()
+
+
+@pytest.fixture
+def exported(api, tmp_path):
+    def exported(manifest="manifest.csv", **query):
+        answer = api.get("/training-set", params=query).raise_for_status()
+        zipfile.ZipFile(io.BytesIO(answer.content)).extractall(tmp_path / "set")
+        return read_manifest(tmp_path / "set" / manifest)
+
+    return exported
+
+
+def days(sources):
+    found = {}
+    for source in sources:
+        found.setdefault((source.label, source.columns["basis"]), []).append((source.time - NOW) / DAY_S)
+    return found
+
+
+def daily(sink, first, last, motor="m"):
+    store(sink, *(burst(NOW + day * DAY_S) for day in range(first, last + 1)), motor=motor)
+
+
+def test_each_verdict_gives_its_own_label_and_doubtful_times_give_none(api, sink, exported):
+    for fault, first, last, verdict in [
+        ("bearing", 3, 4, "false_alarm"),
+        ("unbalance", 6, 9, "sensor_fault"),
+        ("high_vibration", 27, 28, "confirmed"),  # It names no cause.
+        ("bearing", 40, 41, "false_alarm"),  # Days before the real thing.
+        ("bearing_outer_race", 44, 46, "confirmed"),
+        ("unbalance", 45, 50, "confirmed"),
+        ("looseness", 50, 52, None),
+    ]:
+        daily(sink, 0, last)
+        alert(api, sink, "m", fault, first, last, verdict, ended=bool(verdict))
+    assert days(exported()) == {
+        ("healthy", "no_alert"): [0, 1, 5, *range(10, 19), *range(30, 35), 42],
+        ("healthy", "false_alarm"): [3, 4],
+        ("bearing_outer_race", "confirmed"): [44, 45, 46],
+        ("unbalance", "confirmed"): [48, 49],
+    }
+
+
+def test_a_false_alarm_is_healthy_and_a_closed_fault_is_not_until_it_has_gone(api, sink, exported):
+    daily(sink, 0, 3), daily(sink, 0, 3, "k")
+    alert(api, sink, "m", "bearing_ball", 2, 3, "confirmed", ended=False)
+    alert(api, sink, "k", "bearing_ball", 2, 3, "false_alarm", ended=False)
+    daily(sink, 4, 40)
+    assert days(exported(motor="m")) == {
+        ("healthy", "no_alert"): [0, 1],
+        ("bearing_ball", "confirmed"): [2, 3],
+    }
+    assert days(exported(motor="k"))["healthy", "false_alarm"] == [2, 3]
+
+
+def test_a_recording_comes_back_with_its_values_and_the_orders_of_the_accused_bearing(api, sink, exported):
+    motor, far = "Pumpe ü, 1", look_up("6309")
+    api.put(f"/motors/{motor}", json={"bearings": {"drive_end": "6205", "non_drive_end": "6309"}})
+    sent = burst(NOW, impacts_hz=76, rpm=None)
+    store(sink, sent, Reading("m", NOW - 5, {"speed": 1480, "flow": 2.5}), motor=motor)
+    store(sink, burst(NOW + 600, rpm=0.0), motor=motor)
+    figure = Figure("impacts per turn", 3.04, "", baseline=round(far.bpfo, 3))
+    alert(api, sink, motor, "bearing_outer_race", -1, 1, "confirmed", figures=(figure,))
+    ((source,), (table,)) = exported(), exported("readings.csv")
+    (got,) = source.measurements("m")
+    assert (source.unit_id, got.time, got.rate_hz, got.rpm, got.unit) == (motor, NOW, sent.rate_hz, 1480, "g")
+    assert np.allclose(got.values(), sent.values(), atol=sent.scale)
+    assert astuple(source.nameplate.orders("drive_end")) == astuple(far)
+    assert (table.unit_id, table.row_labels()) == (motor, ["bearing_outer_race"])
+    assert table.measurements("m") == [Reading("m", NOW - 5, {"speed": 1480, "flow": 2.5})]
