@@ -1,10 +1,12 @@
 """What every server needs of its process: a log, signals, threads, ports and a folder of its own."""
 
 import errno
+import gc
 import logging
 import signal
 import socket
 import ssl
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -14,6 +16,10 @@ from filelock import FileLock, Timeout
 
 from motorwatch.server_options import LOOPBACK, ServerOptions
 from motorwatch_core.errors import MotorwatchError
+
+# How long a thread waits for the interpreter while ingest keeps it busy. A request waits some twenty times,
+# so Python's 5 ms would make it slow. Much less than this costs ingest its speed.
+_SWITCH_S = 0.0005
 
 
 class Process(ExitStack):
@@ -76,6 +82,8 @@ def supervised(options: ServerOptions) -> Iterator[Process]:
     """A server that has lost a thread must end, for its supervisor to start it again."""
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("motorwatch_edge").setLevel(logging.INFO)
+    sys.setswitchinterval(_SWITCH_S)
+    gc.freeze()  # The imported modules, which would make each full collection stop every thread for long.
     process, crashed = Process(options), threading.Event()
 
     def end(crash: threading.ExceptHookArgs) -> None:

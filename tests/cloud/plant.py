@@ -24,7 +24,8 @@ def alarm(sink, motor, fault="overheating", severity="warning", at=NOW, ended=Fa
 
 
 def store(sink, *measurements, motor="m"):
-    sink.commit(Batch([NodeReport(motor, motor, "drive_end", list(measurements))]))
+    heard_at = max(one.time for one in measurements)
+    sink.commit(Batch([NodeReport(motor, motor, "drive_end", list(measurements), heard_at=heard_at)]))
 
 
 def burst(time, impacts_hz=0, rpm=1500.0):

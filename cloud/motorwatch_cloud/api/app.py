@@ -2,31 +2,34 @@
 
 import importlib
 import pkgutil
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from importlib.metadata import version
 
-from fastapi import Depends, FastAPI, HTTPException
+from anyio import to_thread
+from fastapi import Depends, FastAPI
 from fastapi_offline import FastAPIOffline
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from motorwatch_cloud import web
-from motorwatch_cloud.api import routes
+from motorwatch_cloud.api import routes, turns
+from motorwatch_cloud.api.bodies import limit_bodies
 from motorwatch_cloud.api.context import Parts, by_method
 from motorwatch_cloud.api.problems import Problem, answer_with_problems
 from motorwatch_cloud.web import sessions
-from motorwatch_core.limits import MAX_REQUEST_BYTES, MAX_UPLOAD_BYTES
 
-_UPLOADS = ("/api/v1/recordings", "/api/v1/imports", "/api/v1/edge/", "/upload")
+_THREADS = 12  # Fewer than the store's 15 reading connections, of which ingest needs one.
 
 
 def create_app(parts: Parts) -> FastAPI:
     app = FastAPIOffline(
         title="Motorwatch",
         version=version("motorwatch"),
+        lifespan=_with_few_threads,
         redoc_url=None,
         swagger_ui_parameters={"validatorUrl": None},  # The default sends the page to an outside service.
     )
-    app.state.parts, app.state.in_session = parts, sessions.caller
-    app.add_middleware(_limit_bodies)
+    app.state.parts, app.state.in_session, app.state.places = parts, sessions.caller, turns.places()
+    app.add_middleware(limit_bodies)
     answer_with_problems(app)
     for found in pkgutil.iter_modules(routes.__path__):
         module = importlib.import_module(f"{routes.__name__}.{found.name}")
@@ -44,19 +47,7 @@ def create_app(parts: Parts) -> FastAPI:
     return app
 
 
-def _limit_bodies(app: ASGIApp) -> ASGIApp:
-    async def limited(scope: Scope, receive: Receive, send: Send) -> None:
-        size = 0
-        limit = MAX_UPLOAD_BYTES if scope.get("path", "").startswith(_UPLOADS) else MAX_REQUEST_BYTES
-
-        async def counted() -> Message:
-            nonlocal size
-            message = await receive()
-            size += len(message.get("body", b""))
-            if size > limit:
-                raise HTTPException(413, f"body: more than {limit} bytes")
-            return message
-
-        await app(scope, counted, send)
-
-    return limited
+@asynccontextmanager
+async def _with_few_threads(_: FastAPI) -> AsyncIterator[None]:
+    to_thread.current_default_thread_limiter().total_tokens = _THREADS
+    yield

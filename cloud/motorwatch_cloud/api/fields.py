@@ -1,18 +1,23 @@
 """Kinds of value that several routes take or give."""
 
+from collections.abc import AsyncIterator
 from datetime import UTC, datetime
 from typing import Annotated
 
+import msgspec
 from fastapi import Depends, Query, Request
 from pydantic import AfterValidator, Field, PlainSerializer, WithJsonSchema
 
+from motorwatch_cloud.api.context import Operator
+from motorwatch_cloud.api.turns import taking
 from motorwatch_core.errors import InputError
 from motorwatch_core.limits import MAX_COMMENT_LENGTH
 from motorwatch_core.wire import check_id
 
 
 def iso(time: float) -> str:
-    return datetime.fromtimestamp(time, UTC).isoformat().replace("+00:00", "Z")
+    text: str = msgspec.to_builtins(datetime.fromtimestamp(time, UTC))
+    return text
 
 
 def epoch(moment: datetime) -> float:
@@ -20,10 +25,12 @@ def epoch(moment: datetime) -> float:
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 
-async def _body(request: Request) -> bytes:
+async def _body(request: Request, _: Operator) -> AsyncIterator[bytes]:
     if request.headers.get("content-type", "").startswith("multipart/"):
         raise InputError("body: send the file itself, not a form; with curl, use --data-binary @FILE")
-    return await request.body()
+    body = await request.body()  # Before the turn, or a slow link would hold up everyone.
+    async with taking(request, "uploads"):
+        yield body
 
 
 File = Annotated[bytes, Depends(_body)]

@@ -3,17 +3,19 @@
 import base64
 import csv
 import io
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
 import msgspec
 import sqlalchemy as sa
-from fastapi import Depends, Query, Response
+from fastapi import Depends, Query, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel
 
-from motorwatch_cloud.api.context import Context
+from motorwatch_cloud.api.context import Context, Parts
+from motorwatch_cloud.api.turns import taking
 from motorwatch_core.errors import InputError
 from motorwatch_core.limits import MAX_PAGE_ITEMS
 
@@ -38,10 +40,10 @@ class Page(BaseModel, Generic[Item]):
 
 @dataclass
 class _Listing:
-    parts: Context
-    limit: Annotated[int, Query(ge=1, le=MAX_PAGE_ITEMS)] = 100
-    cursor: Annotated[str | None, Query(description="The `next` of the page before.")] = None
-    format: Annotated[Literal["json", "csv"], Query(description="CSV holds the whole list.")] = "json"
+    parts: Parts
+    limit: int
+    cursor: str | None
+    format: str
 
     def answer(
         self,
@@ -51,8 +53,12 @@ class _Listing:
         columns: Callable[[], Iterable[str]],
         *,
         descending: bool = False,
+        lines: Callable[[list[str], Sequence[Row]], bytes] | None = None,
     ) -> Response:
-        """List `query` in the order of its unique `key`. `columns` is called for CSV alone."""
+        """List `query` in the order of its unique `key`.
+
+        `columns` is called for CSV alone. `lines` is a faster way from them and some rows to CSV.
+        """
         query = query.order_by(*(column.desc() if descending else column for column in key))
 
         def fetch(after: Sequence[object] | None, count: int) -> Sequence[Row]:
@@ -67,23 +73,37 @@ class _Listing:
         def key_of(row: Row) -> list[object]:
             return [row._mapping[column] for column in key]
 
-        def as_csv() -> Iterator[str]:
-            names = list(columns())
+        def as_csv(names: list[str]) -> Iterator[str | bytes]:
             yield "\N{BYTE ORDER MARK}" + csv_lines([names])  # Without the mark, Excel misreads UTF-8.
             rows = fetch(None, _CSV_ROWS_AT_ONCE)
             while rows:
-                yield csv_lines(map(view(row).get, names) for row in rows)
+                yield lines(names, rows) if lines else csv_lines(map(view(row).get, names) for row in rows)
                 rows = fetch(key_of(rows[-1]), _CSV_ROWS_AT_ONCE)
 
         if self.format == "csv":
-            return StreamingResponse(as_csv(), media_type="text/csv")
+            return StreamingResponse(as_csv(list(columns())), media_type="text/csv")
         rows = fetch(_decode_cursor(self.cursor, key) if self.cursor else None, self.limit + 1)
         cursor = _encode_cursor(key_of(rows[-2])) if len(rows) > self.limit else None
-        page = {"items": [view(row) for row in rows[: self.limit]], "next": cursor}
-        return Response(msgspec.json.encode(page), media_type="application/json")
+        return as_json({"items": [view(row) for row in rows[: self.limit]], "next": cursor})
 
 
-Listing = Annotated[_Listing, Depends()]
+async def _listing(
+    request: Request,
+    parts: Context,
+    limit: Annotated[int, Query(ge=1, le=MAX_PAGE_ITEMS)] = 100,
+    cursor: Annotated[str | None, Query(description="The `next` of the page before.")] = None,
+    format: Annotated[Literal["json", "csv"], Query(description="CSV holds the whole list.")] = "json",
+) -> AsyncIterator[_Listing]:
+    async with taking(request, "exports") if format == "csv" else nullcontext():
+        yield _Listing(parts, limit, cursor, format)
+
+
+Listing = Annotated[_Listing, Depends(_listing)]
+
+
+def as_json(document: object) -> Response:
+    """For a long answer, which its route's model only describes. Checking it would be most of the work."""
+    return Response(msgspec.json.encode(document), media_type="application/json")
 
 
 def _encode_cursor(values: list[object]) -> str:
@@ -108,4 +128,4 @@ def csv_lines(rows: Iterable[Iterable[object]]) -> str:
 def _cell(value: object) -> object:
     if isinstance(value, str):
         return "'" + value if value.lstrip().startswith(_FORMULA_STARTS) else value
-    return msgspec.json.encode(value).decode() if isinstance(value, dict | list) else value
+    return msgspec.json.encode(value).decode() if isinstance(value, dict | list | msgspec.Raw) else value

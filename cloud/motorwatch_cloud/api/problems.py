@@ -11,6 +11,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
 from motorwatch_cloud.store.database import ConflictError, NotFoundError
 from motorwatch_core.errors import MotorwatchError
@@ -58,6 +59,10 @@ def answer_with_problems(app: FastAPI) -> None:
     async def unavailable(_: Request, error: sa.exc.OperationalError) -> JSONResponse:
         log.error("The database failed: %s", error.orig)
         return problem(503, "The database is unreachable or full. Try again later.")
+
+    @app.exception_handler(ClientDisconnect)
+    async def left(_: Request, __: ClientDisconnect) -> JSONResponse:
+        return problem(400, "body: the rest did not come")
 
     @app.exception_handler(Exception)
     async def unexpected(_: Request, __: Exception) -> JSONResponse:

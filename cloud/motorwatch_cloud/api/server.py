@@ -10,6 +10,8 @@ from contextlib import contextmanager
 import uvicorn
 from starlette.types import ASGIApp
 
+from motorwatch_cloud.api.connection import Connection
+
 _LAST_REQUESTS_S = 3  # At a stop, the time that running requests get.
 
 
@@ -21,6 +23,7 @@ def serving(app: ASGIApp, listener: socket.socket, tls: ssl.SSLContext | None = 
         log_config=None,
         log_level="warning",
         access_log=False,
+        http=Connection,
         ws="none",
         timeout_graceful_shutdown=_LAST_REQUESTS_S,
     )

@@ -40,17 +40,19 @@ alerts = sa.Table(
     sa.Column("comment", sa.Text),
     sa.Column("assignee", sa.Text),
     sa.Column("work_order", sa.Text),
-    sa.Index("ix_alerts_motor", "motor", "id"),
-    sa.Index("ix_alerts_state", "state", "id"),
+    *(
+        sa.Index(f"ix_alerts_{column}", column, "id")
+        for column in ("motor", "state", "fault", "severity", "raised_at")
+    ),
 )
-_IS_OPEN = sa.text(f"state IN {OPEN}")
+IS_OPEN = sa.text(f"state IN {OPEN}")
 sa.Index(
     "ix_alerts_open",
     alerts.c.motor,
     alerts.c.fault,
     unique=True,
-    sqlite_where=_IS_OPEN,
-    postgresql_where=_IS_OPEN,
+    sqlite_where=IS_OPEN,
+    postgresql_where=IS_OPEN,
 )
 # The last finding of each episode, and its alert. Episodes with the same fault share an alert.
 episodes = sa.Table(
@@ -75,6 +77,10 @@ events = sa.Table(
     sa.Column("kind", sa.Text, nullable=False),
     sa.Column("actor", sa.Text),
     sa.Column("comment", sa.Text),
+)
+
+_UNSHELVED = sa.select(alerts.c.id).where(
+    alerts.c.state == "shelved", alerts.c.shelved_until <= sa.bindparam("now")
 )
 
 
@@ -143,7 +149,7 @@ def set_service(db: sa.Connection, motor: str, in_service: bool, act: Act) -> No
     """Out of service, a motor's alerts are shelved. Those that are still open at its return are active."""
     why = f"Taken out of service by {act.actor}" + (f": {act.comment}" if act.comment else ".")
     motors.set_out_of_service(db, motor, None if in_service else why)
-    for alert in db.execute(alerts.select().where(alerts.c.motor == motor, _IS_OPEN).with_for_update()).all():
+    for alert in db.execute(alerts.select().where(alerts.c.motor == motor, IS_OPEN).with_for_update()).all():
         held = alert.state == "shelved" and alert.shelved_until is None
         if in_service and held:
             _change(db, alert.id, "in_service", act, state="active")
@@ -151,13 +157,18 @@ def set_service(db: sa.Connection, motor: str, in_service: bool, act: Act) -> No
             _change(db, alert.id, "out_of_service", act, state="shelved")
 
 
+def clear_all(db: sa.Connection, motor: str, kind: str, act: Act) -> None:
+    """For a motor of which nothing more will be heard. A fault that is reported again is a new alert."""
+    for alert in db.execute(alerts.select().where(alerts.c.motor == motor, IS_OPEN).with_for_update()).all():
+        _change(db, alert.id, kind, act, state="cleared", ended_at=alert.seen_at)
+
+
 def expire_shelves(database: Database, now: float) -> None:
-    due = sa.select(alerts.c.id).where(alerts.c.state == "shelved", alerts.c.shelved_until <= now)
     with database.read() as db:
-        if db.scalar(due) is None:
+        if db.scalar(_UNSHELVED, {"now": now}) is None:
             return
     with database.write() as db:
-        for alert_id in db.scalars(due.with_for_update()).all():
+        for alert_id in db.scalars(_UNSHELVED, {"now": now}).all():
             _change(db, alert_id, "unshelved", Act(now), state="active")
 
 
@@ -174,7 +185,7 @@ def _alert_for(db: sa.Connection, motor: str, finding: Finding, own: Row | None,
         stays_closed = own.state == "closed" and not _outlasts_closing(finding, own)
         if unchanged or stays_closed or finding.ended_at is not None:
             return own
-    same_fault = alerts.select().where(alerts.c.motor == motor, alerts.c.fault == finding.fault, _IS_OPEN)
+    same_fault = alerts.select().where(alerts.c.motor == motor, alerts.c.fault == finding.fault, IS_OPEN)
     if twin := db.execute(same_fault.with_for_update()).first():
         return twin
     if own is not None and own.state in OPEN and len(_severities(db, own.id)) == 1:

@@ -10,8 +10,8 @@ import numpy as np
 
 from motorwatch_cloud.analysis import spectra
 from motorwatch_cloud.analysis.spectra import Curve, Spectrogram, View
+from motorwatch_cloud.api.glances import MotorView
 from motorwatch_cloud.api.routes.alerts import AlertView
-from motorwatch_cloud.api.routes.motors import MotorView
 from motorwatch_cloud.store.rollups import Point
 from motorwatch_cloud.web import words
 from motorwatch_core.channels import unit_of
@@ -46,7 +46,7 @@ def trend(channel: str, points: Sequence[Point], motor: MotorView, alerts: Seque
     step_s = median([b.time - a.time for a, b in pairwise(points)] or [0])
     rows: list[Sequence[float | None]] = []
     for point, after in pairwise([*points, points[-1]]):
-        rows.append([round(point.time * 1000), *spectra.brief(np.array(point[1:]), 6)])
+        rows.append([round(point.time * 1000), float(f"{point.mean:.6g}"), point.min, point.max])
         if after.time - point.time > _GAP_STEPS * step_s:
             rows.append([round(point.time * 1000), None, None, None])
     x, mean, least, most = zip(*rows, strict=True)

@@ -8,15 +8,23 @@ from motorwatch_cloud.analysis import captures, history
 from motorwatch_cloud.analysis.captures import Kind
 from motorwatch_cloud.api.context import Parts
 from motorwatch_cloud.api.fields import Id
-from motorwatch_cloud.api.routes.alerts import AlertId, AlertView, find_alerts, get_alert, matching
+from motorwatch_cloud.api.routes.alerts import (
+    AlertId,
+    AlertView,
+    alert_view,
+    find_alerts,
+    get_alert,
+    matching,
+)
 from motorwatch_cloud.api.routes.captures import Choice, analyse
-from motorwatch_cloud.api.routes.motors import get_motor
-from motorwatch_cloud.api.routes.plant import with_standing
+from motorwatch_cloud.api.routes.plant import ranked
 from motorwatch_cloud.api.routes.reports import get_repair
-from motorwatch_cloud.store import measurements, rollups
+from motorwatch_cloud.api.turns import turn
+from motorwatch_cloud.store import measurements, motors, rollups
 from motorwatch_cloud.store.alerts import alerts, events
+from motorwatch_cloud.store.nodes import nodes
 from motorwatch_cloud.web import charts, evidence
-from motorwatch_cloud.web.rendering import PageRoute, Visit
+from motorwatch_cloud.web.rendering import ROWS, PageRoute, Visit
 from motorwatch_cloud.web.setup_pages import find_nodes
 from motorwatch_cloud.web.words import HOUR_S
 from motorwatch_models.diagnosis.limits import iso_zones
@@ -26,9 +34,10 @@ router = APIRouter(route_class=PageRoute)
 _POINTS = 400  # About one for each two pixels.
 _LEAD_S = 6 * HOUR_S  # At least so much of the time before an alert is shown with it.
 _MOST_ALERTS = 50
+_WITH_SPECTRA = [turn("analyses")]
 
 
-@router.get("/motors/{id}")
+@router.get("/motors/{id}", dependencies=_WITH_SPECTRA)
 def overview(id: Id, visit: Visit, hours: Annotated[int, Query(ge=1, le=24 * 3660)] = 24) -> Response:
     head = _head(visit.parts, id)
     with visit.parts.database.read() as db:
@@ -47,7 +56,7 @@ def overview(id: Id, visit: Visit, hours: Annotated[int, Query(ge=1, le=24 * 366
     )
 
 
-@router.get("/motors/{id}/waveforms")
+@router.get("/motors/{id}/waveforms", dependencies=_WITH_SPECTRA)
 def waveforms(id: Id, choice: Choice, visit: Visit) -> Response:
     head = _head(visit.parts, id)
     with visit.parts.database.read() as db:
@@ -74,7 +83,7 @@ def waveforms(id: Id, choice: Choice, visit: Visit) -> Response:
     return visit.page("waveforms", **head, **steps, analysis=analysis, plots=plots, kinds=kinds)
 
 
-@router.get("/motors/{id}/repairs")
+@router.get("/motors/{id}/repairs", dependencies=_WITH_SPECTRA)
 def repairs(id: Id, visit: Visit, alert: int | None = None) -> Response:
     head = _head(visit.parts, id)
     mended = matching(motor=id).where(alerts.c.verdict == "confirmed").limit(_MOST_ALERTS)
@@ -94,17 +103,19 @@ def repairs(id: Id, visit: Visit, alert: int | None = None) -> Response:
 
 @router.get("/motors/{id}/setup")
 def setup(id: Id, visit: Visit) -> Response:
-    nodes = find_nodes(visit.parts, motor=id)
-    return visit.page("motor_setup", **_head(visit.parts, id), nodes=nodes)
+    own = find_nodes(visit.parts, nodes.c.motor == id)
+    return visit.page("motor_setup", **_head(visit.parts, id), nodes=own)
 
 
-@router.get("/alerts/{id}")
+@router.get("/alerts/{id}", dependencies=_WITH_SPECTRA)
 def alert_page(id: AlertId, visit: Visit) -> Response:
     alert = get_alert(id, visit.parts)
-    motor, channel = get_motor(alert.motor, visit.parts), alert.evidence.get("channel")
+    motor, channel = _head(visit.parts, alert.motor)["motor"], alert.evidence.get("channel")
     start = alert.started_at - max(_LEAD_S, alert.seen_at - alert.started_at)
     with visit.parts.database.read() as db:
-        happened = db.execute(events.select().filter_by(alert=id).order_by(events.c.id.desc())).all()
+        happened = db.execute(
+            events.select().filter_by(alert=id).order_by(events.c.id.desc()).limit(ROWS)
+        ).all()
         points = rollups.trend(db, motor.id, start, alert.seen_at + _LEAD_S, _POINTS).get(channel or "")
     course = charts.trend(channel, points, motor, [alert]) if channel and points else None
     return visit.page(
@@ -113,8 +124,10 @@ def alert_page(id: AlertId, visit: Visit) -> Response:
 
 
 def _head(parts: Parts, id: str) -> dict[str, Any]:
-    one = with_standing(get_motor(id, parts), find_alerts(parts, matching("open", motor=id)))
-    return {"motor": one.motor, "standing": one.standing, "open_alerts": one.alerts}
+    with parts.database.read() as db:
+        motors.get(db, id)
+        ((standing, glance, open_alerts),) = ranked(db, id)
+    return {"motor": glance.view(), "standing": standing, "open_alerts": list(map(alert_view, open_alerts))}
 
 
 def _shown(parts: Parts, alert: AlertView | None) -> dict[str, Any]:

@@ -11,14 +11,14 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, RedirectResponse
 from fastapi.routing import APIRoute
 
-from motorwatch_cloud.api.context import Context, Viewer
+from motorwatch_cloud.api.context import Caller, Context, Parts, Viewer
 from motorwatch_cloud.store.database import NotFoundError
 from motorwatch_cloud.web import words
 from motorwatch_core.channels import unit_of
 from motorwatch_core.errors import MotorwatchError
 from motorwatch_core.faults import FAULTS
-from motorwatch_models.diagnosis.limits import upper_limits
 
+ROWS = 100  # Of a list. More are found by searching, or on the next page.
 HEADERS = {
     # Plotly writes styles inline. They can load nothing from outside.
     "Content-Security-Policy": (
@@ -43,8 +43,7 @@ _templates = jinja2.Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_templates.globals |= {"words": words, "query": query, "unit_of": unit_of}
-_templates.globals |= {"upper_limits": upper_limits, "FAULTS": FAULTS}
+_templates.globals |= {"words": words, "query": query, "unit_of": unit_of, "FAULTS": FAULTS}
 _templates.filters |= {"number": words.number, "label": words.label, "segment": lambda id: quote(id, safe="")}
 
 
@@ -55,15 +54,19 @@ def render(template: str, status: int = 200, **values: object) -> HTMLResponse:
 @dataclass
 class _Visit:
     request: Request
-    parts: Context
-    caller: Viewer
+    parts: Parts
+    caller: Caller
 
     def page(self, template: str, **values: object) -> HTMLResponse:
         shared = {"user": self.caller, "now": self.parts.clock(), "path": self.request.url.path}
         return render(template, 200, **shared, may_act=self.caller.may("operator"), **values)
 
 
-Visit = Annotated[_Visit, Depends()]
+async def _visit(request: Request, parts: Context, caller: Viewer) -> _Visit:
+    return _Visit(request, parts, caller)  # A class as a dependency would be built on another thread.
+
+
+Visit = Annotated[_Visit, Depends(_visit)]
 
 
 class PageRoute(APIRoute):

@@ -4,25 +4,28 @@ import sqlalchemy as sa
 from fastapi import APIRouter, Response
 
 from motorwatch_cloud.analysis import spectra
+from motorwatch_cloud.api import glances
 from motorwatch_cloud.api.context import Admin, Operator, Parts
-from motorwatch_cloud.api.fields import File
+from motorwatch_cloud.api.fields import Comment, File
 from motorwatch_cloud.api.routes.imports import import_motors
-from motorwatch_cloud.api.routes.motors import all_motors
-from motorwatch_cloud.api.routes.nodes import NodeView, get_node
+from motorwatch_cloud.api.routes.nodes import NodeView, node_view
 from motorwatch_cloud.api.routes.notifications import target_view
 from motorwatch_cloud.api.routes.recordings import Recording
 from motorwatch_cloud.store import access, targets
 from motorwatch_cloud.store.nodes import nodes
 from motorwatch_cloud.web import charts, evidence
-from motorwatch_cloud.web.rendering import PageRoute, Visit
+from motorwatch_cloud.web.rendering import ROWS, PageRoute, Visit
 from motorwatch_core.measurement import Waveform
 
 router = APIRouter(route_class=PageRoute)
 
 
 @router.get("/setup/nodes")
-def node_list(visit: Visit) -> Response:
-    return visit.page("nodes", nodes=find_nodes(visit.parts), motors=all_motors(visit.parts))
+def node_list(visit: Visit, q: Comment = "") -> Response:
+    found = find_nodes(visit.parts, (nodes.c.id + " " + nodes.c.motor).icontains(q.strip(), autoescape=True))
+    with visit.parts.database.read() as db:
+        names = glances.names(db)
+    return visit.page("nodes", nodes=found, more=len(found) == ROWS, q=q, names=names)
 
 
 @router.get("/setup/import")
@@ -51,7 +54,8 @@ def people(visit: Visit, _: Admin) -> Response:
 
 @router.get("/upload")
 def recording_page(visit: Visit) -> Response:
-    return visit.page("recording", motors=all_motors(visit.parts))
+    with visit.parts.database.read() as db:
+        return visit.page("recording", names=glances.names(db))
 
 
 @router.post("/upload")
@@ -68,7 +72,8 @@ def recording_result(visit: Visit, _: Operator, recording: Recording) -> Respons
     return visit.page("recording_result", assessment=assessment, plots=plots, name=recording.name)
 
 
-def find_nodes(parts: Parts, **equal: str) -> list[NodeView]:
+def find_nodes(parts: Parts, chosen: sa.ColumnElement[bool]) -> list[NodeView]:
+    """Those that are offline first."""
+    query = nodes.select().where(chosen).order_by(nodes.c.offline_since.is_(None), nodes.c.id)
     with parts.database.read() as db:
-        ids = db.scalars(sa.select(nodes.c.id).filter_by(**equal).order_by(nodes.c.id)).all()
-    return [get_node(id, parts) for id in ids]
+        return [node_view(row) for row in db.execute(query.limit(ROWS))]

@@ -5,7 +5,6 @@ from typing import Any
 
 from motorwatch_cloud.api.fields import iso as iso
 from motorwatch_cloud.api.routes.alerts import AlertView
-from motorwatch_cloud.api.routes.motors import MotorView
 from motorwatch_core.motor import End, Nameplate
 
 HOUR_S, DAY_S = 3600, 24 * 3600
@@ -59,14 +58,6 @@ def pace(alert: AlertView, short: bool = False) -> str:
     soonest, latest = (span(bound * DAY_S) for bound in trend["days_to_limit_range"])
     likely = span(trend["days_to_limit"] * DAY_S) + (f" ({soonest} to {latest})" if soonest != latest else "")
     return f"{text}; reaches {number(trend['next_limit'])} {unit} in about {likely}"
-
-
-def present(motor: MotorView, channel: str) -> float | str | None:
-    """None where the motor is offline, or this sensor has fallen silent while the others go on."""
-    times = motor.latest_times
-    if motor.state == "offline" or not motor.latest or channel not in times:
-        return None
-    return motor.latest[channel] if max(times.values()) - times[channel] < STALE_S else None
 
 
 def bearing(motor: Nameplate, end: End) -> str:

@@ -1,12 +1,15 @@
+import math
+from collections.abc import Callable
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
 import msgspec
+import sqlalchemy as sa
 from fastapi import APIRouter, Path, Query, Response
 from pydantic import BaseModel, ConfigDict, Field
 
 from motorwatch_cloud.api.context import Context, Operator
-from motorwatch_cloud.api.fields import Comment, From, Id, Label, Time, To, epoch
+from motorwatch_cloud.api.fields import Comment, From, Id, Label, Time, To, epoch, iso
 from motorwatch_cloud.api.listing import Listing, Page, Row, Rows
 from motorwatch_cloud.store import alerts
 from motorwatch_cloud.store.alerts import Act, AlertState, Verdict, events
@@ -18,6 +21,8 @@ router = APIRouter(prefix="/alerts")
 AlertId = Annotated[int, Path(ge=0, lt=2**31)]
 SHIFT_H = 8
 LONGEST_SHELF_H = 366 * 24  # Shelving always expires; a year reaches the next annual stop.
+_COLUMNS = [str(column.name) for column in alerts.alerts.c]
+_TIMES = ("started_at", "raised_at", "seen_at", "ended_at", "shelved_until", "closed_at")
 
 
 class AlertView(BaseModel):
@@ -28,7 +33,10 @@ class AlertView(BaseModel):
     severity: Severity
     state: AlertState
     confidence: float | None
-    evidence: dict[str, Any] = Field(description="A `summary`, and `figures` with values against limits.")
+    evidence: dict[str, Any] = Field(
+        description="A `summary`, `figures` with values against limits, and the `model` that judged, "
+        "which is null for a rule."
+    )
     advice: str
     started_at: Time = Field(description="The first evidence.")
     raised_at: Time = Field(description="The measurement that confirmed it.")
@@ -90,11 +98,12 @@ def list_alerts(
     start: From = None,
     to: To = None,
 ) -> Response:
-    """The newest first. `from` and `to` go by `raised_at`."""
+    """The newest first. `from` and `to` go by `raised_at`, and with either of them so does the order."""
+    column = alerts.alerts.c
     return listing.answer(
         matching(state, start, to, motor=motor, fault=fault, severity=severity),
-        [alerts.alerts.c.id],
-        lambda row: alert_view(row).model_dump(),
+        [column.raised_at, column.id] if start or to else [column.id],
+        alert_fields,
         lambda: AlertView.model_fields,
         descending=True,
     )
@@ -161,17 +170,28 @@ def assign(id: AlertId, assignment: Assignment, parts: Context, caller: Operator
 
 
 def matching(
-    state: str | None = None, start: datetime | None = None, to: datetime | None = None, **equal: str | None
+    state: str | None = None,
+    start: datetime | None = None,
+    to: datetime | None = None,
+    *,
+    motor: str | None = None,
+    fault: str | None = None,
+    severity: str | None = None,
 ) -> Rows:
-    column = alerts.alerts.c
-    query = alerts.alerts.select().filter_by(**{name: value for name, value in equal.items() if value})
-    if state:
-        query = query.where(column.state.in_(alerts.OPEN if state == "open" else [state]))
-    if start:
-        query = query.where(column.raised_at >= epoch(start))
-    if to:
-        query = query.where(column.raised_at <= epoch(to))
-    return query
+    """Only the narrowest filter may use its index. SQLite would take any of them."""
+    column, is_open = alerts.alerts.c, state in ("open", *alerts.OPEN)
+    span = epoch(start) if start else -math.inf, epoch(to) if to else math.inf
+    narrowest_first: list[tuple[object, sa.ColumnElement[Any], Callable[[Any], Any]]] = [
+        (motor, column.motor, lambda own: own == motor),
+        (is_open, column.state, lambda own: own.in_(alerts.OPEN) if state == "open" else own == state),
+        (fault, column.fault, lambda own: own == fault),
+        (start or to, column.raised_at, lambda own: own.between(*span)),
+        (state and not is_open, column.state, lambda own: own == state),
+        (severity, column.severity, lambda own: own == severity),
+    ]
+    given = [(own, test) for value, own, test in narrowest_first if value]
+    tests = (test(sa.func.coalesce(own, own) if rank else own) for rank, (own, test) in enumerate(given))
+    return alerts.alerts.select().where(*tests)
 
 
 def find_alerts(parts: Context, query: Rows) -> list[AlertView]:
@@ -184,3 +204,15 @@ def alert_view(row: Row) -> AlertView:
     kind = FAULTS[row.fault]
     fields = row._asdict() | {"evidence": msgspec.json.decode(row.evidence)}
     return AlertView(**fields, title=kind.title, advice=kind.advice)
+
+
+def alert_fields(row: Row) -> dict[str, Any]:
+    """The same as JSON, for long lists."""
+    fields = dict(zip(_COLUMNS, row, strict=True))
+    del fields["measured_at_close"]
+    for name in _TIMES:
+        if fields[name] is not None:
+            fields[name] = iso(fields[name])
+    kind = FAULTS[fields["fault"]]
+    fields.update(title=kind.title, advice=kind.advice, evidence=msgspec.Raw(fields["evidence"]))
+    return fields

@@ -12,6 +12,7 @@ from motorwatch_cloud.analysis.spectra import Curve, Spectrogram, View
 from motorwatch_cloud.api.context import Context
 from motorwatch_cloud.api.fields import Id, Label, epoch
 from motorwatch_cloud.api.routes.measurements import WaveformView
+from motorwatch_cloud.api.turns import turn
 from motorwatch_cloud.store import motors, nodes
 from motorwatch_cloud.store.database import ConflictError, NotFoundError
 from motorwatch_core.motor import End
@@ -55,7 +56,7 @@ class _Choice:
 Choice = Annotated[_Choice, Depends()]
 
 
-@router.get("/motors/{id}/waveform", response_class=Response)
+@router.get("/motors/{id}/waveform", response_class=Response, dependencies=[turn("exports")])
 def export_waveform(
     id: Id, choice: Choice, parts: Context, format: Literal["csv", "wav"] = "csv"
 ) -> Response:
@@ -71,7 +72,7 @@ def export_waveform(
     return StreamingResponse(waveform_files.as_csv(waveform), headers=headers, media_type="text/csv")
 
 
-@router.get("/motors/{id}/spectra")
+@router.get("/motors/{id}/spectra", dependencies=[turn("analyses")])
 def get_spectra(id: Id, choice: Choice, parts: Context) -> Analysis:
     """The spectra of the newest waveform that fits, beside those of a healthy one."""
     return analyse(parts, choice.capture(parts, id))

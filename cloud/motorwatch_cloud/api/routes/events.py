@@ -9,15 +9,17 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
+from motorwatch_cloud.api import glances
 from motorwatch_cloud.api.context import Context, Viewer
 from motorwatch_cloud.api.routes.alerts import AlertView, EventView, find_alerts, matching
-from motorwatch_cloud.store import motors
+from motorwatch_cloud.api.turns import turn
 from motorwatch_cloud.store.alerts import alerts, events
-from motorwatch_core.limits import MAX_PAGE_ITEMS
+from motorwatch_cloud.store.motors import motors
 
 router = APIRouter(prefix="/events")
 
 _POLL_S = 0.5
+_EVENTS_AT_ONCE = 100
 _POLLS_PER_HEARTBEAT = 30  # Proxies drop a connection that is silent for a minute.
 
 
@@ -37,7 +39,12 @@ class _Endless(StreamingResponse):
             await send({"type": "http.response.body"})
 
 
-@router.get("", response_class=StreamingResponse, responses={200: {"content": {"text/event-stream": {}}}})
+@router.get(
+    "",
+    response_class=StreamingResponse,
+    responses={200: {"content": {"text/event-stream": {}}}},
+    dependencies=[turn("event streams")],
+)
 def stream_events(
     parts: Context,
     caller: Viewer,
@@ -51,7 +58,7 @@ def stream_events(
 
     def poll(last: int) -> list[StreamEvent] | None:
         allowed = parts.access.recall(caller.key)
-        return find_events(parts, events.c.id > last, MAX_PAGE_ITEMS) if allowed else None
+        return find_events(parts, events.c.id > last, _EVENTS_AT_ONCE) if allowed else None
 
     async def stream() -> AsyncIterator[str]:
         last = newest if wanted is None else min(wanted, newest)
@@ -79,7 +86,8 @@ def find_events(parts: Context, chosen: sa.ColumnElement[bool], limit: int) -> l
         one.id: one for one in find_alerts(parts, matching().where(alerts.c.id.in_({r.alert for r in rows})))
     }
     with parts.database.read() as db:
-        names = {id: motors.get(db, id).name or id for id in {alert.motor for alert in found.values()}}
+        named = glances.names(db, motors.c.id.in_({alert.motor for alert in found.values()}))
+    names = {id: name or id for id, name in named.items()}
     return [
         StreamEvent(**row._asdict() | {"alert": found[row.alert]}, motor_name=names[found[row.alert].motor])
         for row in rows

@@ -1,3 +1,6 @@
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from functools import cache
 from typing import Annotated, Any
 
 import msgspec
@@ -7,17 +10,19 @@ from pydantic import BaseModel, ConfigDict
 
 from motorwatch_cloud.api.context import Context
 from motorwatch_cloud.api.fields import From, Id, Time, To, epoch, iso
-from motorwatch_cloud.api.listing import Listing, Page, Row
+from motorwatch_cloud.api.listing import Listing, Page, Row, as_json
 from motorwatch_cloud.store import motors, rollups
 from motorwatch_cloud.store.measurements import NO_SEQUENCE, captures, newest_time, readings, waveforms
 from motorwatch_core.channels import CHANNELS
 from motorwatch_core.errors import InputError
+from motorwatch_core.limits import MAX_EXTRA_CHANNELS, MAX_TIME_S
 from motorwatch_core.motor import End
 
 router = APIRouter(prefix="/motors/{id}")
 
 _USUAL_TREND_S = 24 * 3600
 _MOST_POINTS = 5_000  # More than a screen is wide.
+_decode_values = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode  # Numbers stay as they are written.
 
 
 class ReadingView(BaseModel):
@@ -56,11 +61,15 @@ def list_readings(id: Id, parts: Context, listing: Listing, start: From = None, 
 
     def columns() -> list[str]:
         with parts.database.read() as db:
-            names = set(db.scalars(_channel_names(db).where(*chosen)))
+            first, last = max(0, epoch(start) if start else 0), epoch(to) if to else MAX_TIME_S
+            names = set(rollups.trend(db, id, first, last, 1) if first <= last else ())
+            if len(names) >= MAX_EXTRA_CHANNELS:  # A trend leaves out those that are too many.
+                names = set(db.scalars(_channel_names(db).where(*chosen)))
         standard = [name for name in CHANNELS if name in names]
         return ["time", *standard, *sorted(names - CHANNELS.keys()), "boot", "seq"]
 
-    return listing.answer(readings.select().where(*chosen), _key(readings), _reading, columns)
+    query = sa.select(*_key(readings), readings.c.boot, readings.c.channels).where(*chosen)
+    return listing.answer(query, _key(readings), _reading, columns, lines=_csv_of_readings)
 
 
 @router.get("/waveforms", response_model=Page[WaveformView])
@@ -74,14 +83,14 @@ def list_waveforms(id: Id, parts: Context, listing: Listing, start: From = None,
     )
 
 
-@router.get("/trend")
+@router.get("/trend", response_model=dict[str, list[PointView]])
 def get_trend(
     id: Id,
     parts: Context,
     start: From = None,
     to: To = None,
     points: Annotated[int, Query(ge=1, le=_MOST_POINTS)] = 500,
-) -> dict[str, list[PointView]]:
+) -> Response:
     """For each channel, at most `points` points. By default, the day up to the newest measurement."""
     with parts.database.read() as db:
         motors.get(db, id)
@@ -90,7 +99,13 @@ def get_trend(
         if to and first > last:
             raise InputError("from: give a time before `to`")
         trends = rollups.trend(db, id, first, last, points) if first <= last else {}
-    return {name: [PointView(**point._asdict()) for point in own] for name, own in trends.items()}
+    iso_once = cache(iso)  # The channels share their times.
+    return as_json(
+        {
+            name: [{"time": iso_once(t), "mean": mean, "min": low, "max": high} for t, mean, low, high in own]
+            for name, own in trends.items()
+        }
+    )
 
 
 def _between(
@@ -116,5 +131,21 @@ def _channel_names(db: sa.Connection) -> sa.Select[str]:
 
 
 def _reading(row: Row) -> dict[str, Any]:
-    reading: dict[str, Any] = {"time": iso(row.time), **msgspec.json.decode(row.channels)}
-    return reading if row.seq == NO_SEQUENCE else reading | {"boot": row.boot, "seq": row.seq}
+    time, seq, _, boot, channels = row
+    reading: dict[str, Any] = {"time": iso(time), **msgspec.json.decode(channels)}
+    return reading if seq == NO_SEQUENCE else reading | {"boot": boot, "seq": seq}
+
+
+def _csv_of_readings(columns: list[str], rows: Sequence[Row]) -> bytes:
+    """Times and numbers need no quoting, so their CSV is their JSON with other punctuation."""
+    names = columns[1:-2]
+    table = [
+        (
+            datetime.fromtimestamp(time, UTC),
+            *map(_decode_values(channels).get, names),
+            *((None, None) if seq == NO_SEQUENCE else (boot, seq)),
+        )
+        for time, seq, _, boot, channels in rows
+    ]
+    lines = msgspec.json.Encoder().encode_lines(table)
+    return lines.translate(None, b'[]"null').replace(b"\n", b"\r\n")

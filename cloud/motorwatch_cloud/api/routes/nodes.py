@@ -67,7 +67,7 @@ def list_nodes(listing: Listing) -> Response:
     return listing.answer(
         nodes.nodes.select(),
         [nodes.nodes.c.id],
-        lambda row: _view(row).model_dump(),
+        lambda row: node_view(row).model_dump(),
         lambda: NodeView.model_fields,
     )
 
@@ -75,7 +75,7 @@ def list_nodes(listing: Listing) -> Response:
 @router.get("/{id}")
 def get_node(id: Id, parts: Context) -> NodeView:
     with parts.database.read() as db:
-        return _view(nodes.get(db, id))
+        return node_view(nodes.get(db, id))
 
 
 @router.patch("/{id}")
@@ -97,7 +97,7 @@ def revoke_credential(id: Id, parts: Context) -> None:
         parts.broker.disconnect(id)
 
 
-def _view(row: Row) -> NodeView:
+def node_view(row: Row) -> NodeView:
     status = row.status and msgspec.structs.asdict(msgspec.json.decode(row.status, type=Status))
     online = row.last_seen is not None and row.gone_at is None and row.offline_since is None
     return NodeView.model_validate(row._asdict() | {"status": status, "online": online})

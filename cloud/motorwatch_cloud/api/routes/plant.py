@@ -1,12 +1,15 @@
 from collections import defaultdict
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
-from fastapi import APIRouter
+import sqlalchemy as sa
+from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field
 
 from motorwatch_cloud.api.context import Context
-from motorwatch_cloud.api.routes.alerts import AlertView, find_alerts, matching
-from motorwatch_cloud.api.routes.motors import MotorView, all_motors
+from motorwatch_cloud.api.glances import GLANCES, Glance, MotorView, glance
+from motorwatch_cloud.api.listing import Row, as_json
+from motorwatch_cloud.api.routes.alerts import AlertView, alert_fields, matching
+from motorwatch_cloud.store.motors import motors
 
 router = APIRouter()
 
@@ -23,7 +26,9 @@ Standing = Literal[
     "stopped",
     "healthy",
     "out_of_service",
+    "retired",
 ]
+_RANKS = {standing: rank for rank, standing in enumerate(get_args(Standing))}
 _OF_THE_SENSORS: dict[str, Standing] = {"sensor_fault": "sensor_fault", "node_offline": "offline"}
 
 
@@ -37,33 +42,48 @@ class Plant(BaseModel):
     motors: list[PlantMotor]
 
 
-@router.get("/plant")
-def get_plant(parts: Context) -> Plant:
-    """Every motor with its open alerts, worst first. Among equals, what has waited longest for someone."""
+class Ranked(NamedTuple):
+    standing: Standing
+    glance: Glance
+    alerts: list[Row]
+
+
+@router.get("/plant", response_model=Plant)
+def get_plant(parts: Context) -> Response:
+    """Every motor that is not retired, with its open alerts, worst first."""
+    with parts.database.read() as db:
+        plant = ranked(db)
+    listed = [
+        {"standing": standing, "motor": motor.fields(), "alerts": list(map(alert_fields, alerts))}
+        for standing, motor, alerts in plant
+        if standing != "retired"
+    ]
+    return as_json({"motors": listed})
+
+
+def ranked(db: sa.Connection, motor: str | None = None) -> list[Ranked]:
+    """All motors, or one. Worst first, and among equals what has waited longest for someone."""
     by_motor = defaultdict(list)
-    for alert in find_alerts(parts, matching("open")):
+    for alert in db.execute(matching("open", motor=motor)).all():
         by_motor[alert.motor].append(alert)
-    motors = [with_standing(motor, by_motor[motor.id]) for motor in all_motors(parts)]
-    return Plant(motors=sorted(motors, key=_urgency))
+    rows = db.execute(GLANCES.where(motors.c.id == motor) if motor else GLANCES).all()
+    return sorted((_with_standing(glance(row), by_motor.get(row[0])) for row in rows), key=_urgency)
 
 
-def with_standing(motor: MotorView, open_alerts: list[AlertView]) -> PlantMotor:
-    alerts = sorted(
-        open_alerts, key=lambda one: (one.state == "shelved", _rank(_standing(one)), one.started_at)
-    )
-    calling = alerts and alerts[0].state != "shelved"
-    return PlantMotor(standing=_standing(alerts[0]) if calling else motor.state, motor=motor, alerts=alerts)
+def _with_standing(motor: Glance, alerts: list[Row] | None) -> Ranked:
+    if not alerts:
+        return Ranked(motor.state, motor, [])
+    alerts.sort(key=lambda one: (one.state == "shelved", _RANKS[_standing(one)], one.started_at, -one.id))
+    return Ranked(motor.state if alerts[0].state == "shelved" else _standing(alerts[0]), motor, alerts)
 
 
-def _standing(alert: AlertView) -> Standing:
+def _standing(alert: Row) -> Standing:
     return _OF_THE_SENSORS.get(alert.fault, alert.severity)
 
 
-def _rank(standing: Standing) -> int:
-    return get_args(Standing).index(standing)
-
-
-def _urgency(one: PlantMotor) -> tuple[int, bool, float, str]:
-    unseen = any(alert.state == "active" for alert in one.alerts)
-    since = one.alerts[0].started_at if one.alerts else 0
-    return _rank(one.standing), not unseen, since, (one.motor.name or one.motor.id).casefold()
+def _urgency(one: Ranked) -> tuple[int, bool, float, str]:
+    standing, motor, alerts = one
+    name = (motor.motor.name or motor.motor.id).casefold()
+    if not alerts:
+        return _RANKS[standing], True, 0, name
+    return _RANKS[standing], all(alert.state != "active" for alert in alerts), alerts[0].started_at, name

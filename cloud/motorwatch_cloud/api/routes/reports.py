@@ -2,19 +2,21 @@ from collections import Counter, defaultdict
 from datetime import datetime
 from typing import get_args
 
+import sqlalchemy as sa
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from motorwatch_cloud.analysis import history
+from motorwatch_cloud.api import glances
 from motorwatch_cloud.api.context import Context
 from motorwatch_cloud.api.fields import From, Id, Time, To, epoch
 from motorwatch_cloud.api.routes.alerts import AlertId, AlertView, find_alerts, matching
-from motorwatch_cloud.api.routes.motors import all_motors, get_motor
+from motorwatch_cloud.api.turns import turn
 from motorwatch_cloud.store import alerts, measurements, motors, rollups
 from motorwatch_cloud.store.alerts import Verdict
 from motorwatch_cloud.store.database import ConflictError
 from motorwatch_core.errors import InputError
-from motorwatch_core.limits import MAX_TIME_S
+from motorwatch_core.limits import MAX_REPORT_ALERTS, MAX_TIME_S
 
 router = APIRouter()
 
@@ -41,7 +43,7 @@ class Report(BaseModel):
     to: Time
     total: Tally
     motors: list[MotorTally]
-    alerts: list[AlertView]
+    alerts: list[AlertView] = Field(description=f"The newest {MAX_REPORT_ALERTS} at most.")
 
 
 class Levels(BaseModel):
@@ -54,26 +56,26 @@ class Repair(BaseModel):
     after: Levels
 
 
-@router.get("/report")
+@router.get("/report", dependencies=[turn("analyses")])
 def get_report(parts: Context, motor: Id | None = None, start: From = None, to: To = None) -> Report:
     """The alerts that were raised in a period, by default the last 30 days, and how well it was watched."""
     first, last = _period(start, to, parts.clock(), REPORT_S)
-    chosen = [get_motor(motor, parts)] if motor else all_motors(parts)
-    raised = find_alerts(parts, matching(motor=motor).where(alerts.alerts.c.raised_at.between(first, last)))
-    by_motor = defaultdict(list)
-    for alert in raised:
-        by_motor[alert.motor].append(alert)
+    column = alerts.alerts.c
+    raised = matching(motor=motor).where(column.raised_at.between(first, last))
+    counted = raised.with_only_columns(column.motor, column.verdict, sa.func.count())
+    by_motor: dict[str, Counter[Verdict | None]] = defaultdict(Counter)
     with parts.database.read() as db:
-        shares = {one.id: history.coverage(db, one.id, first, min(last, parts.clock())) for one in chosen}
+        names = {motor: motors.get(db, motor).name} if motor else glances.names(db)
+        for id, verdict, count in db.execute(counted.group_by(column.motor, column.verdict)).all():
+            by_motor[id][verdict] = count
+        shares = {id: history.coverage(db, id, first, min(last, parts.clock())) for id in names}
     known = [share for share in shares.values() if share is not None]
     return Report(
         start=first,
         to=last,
-        total=_tally(raised, sum(known) / len(known) if known else None),
-        motors=[
-            MotorTally(id=m.id, name=m.name, **dict(_tally(by_motor[m.id], shares[m.id]))) for m in chosen
-        ],
-        alerts=raised,
+        total=_tally(sum(by_motor.values(), Counter()), sum(known) / len(known) if known else None),
+        motors=[MotorTally(id=id, name=names[id], **dict(_tally(by_motor[id], shares[id]))) for id in names],
+        alerts=find_alerts(parts, raised.limit(MAX_REPORT_ALERTS)),
     )
 
 
@@ -110,11 +112,11 @@ def _period(start: datetime | None, to: datetime | None, now: float, usual_s: fl
     return first, last
 
 
-def _tally(raised: list[AlertView], coverage: float | None) -> Tally:
-    verdicts = Counter(alert.verdict for alert in raised if alert.verdict)
+def _tally(raised: Counter[Verdict | None], coverage: float | None) -> Tally:
+    judged = raised.total() - raised[None]
     return Tally(
-        alerts=len(raised),
-        verdicts={verdict: verdicts[verdict] for verdict in get_args(Verdict)},
-        false_alarm_share=verdicts["false_alarm"] / verdicts.total() if verdicts else None,
+        alerts=raised.total(),
+        verdicts={verdict: raised[verdict] for verdict in get_args(Verdict)},
+        false_alarm_share=raised["false_alarm"] / judged if judged else None,
         coverage=coverage,
     )

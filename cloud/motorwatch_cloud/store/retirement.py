@@ -1,0 +1,33 @@
+"""Takes nodes and motors out of the plant. No measurement, baseline or alert is deleted."""
+
+import sqlalchemy as sa
+
+from motorwatch_cloud.store import access, alerts, motors, nodes, silence, sites
+from motorwatch_cloud.store.alerts import Act
+
+_RETIRED = "Retired by "  # How the reason for being out of service begins.
+
+
+def remove_node(db: sa.Connection, node: str, now: float) -> None:
+    """If a broker still lets it publish, it comes back as a new node."""
+    silence.end_alert(db, nodes.get(db, node), now)
+    access.revoke_password(db, node)
+    db.execute(sites.commands.delete().filter_by(node=node))
+    db.execute(nodes.nodes.delete().filter_by(id=node))
+
+
+def retire(db: sa.Connection, motor: str, act: Act) -> list[str]:
+    """Returns the nodes that went with it. A return to service undoes it, but for them."""
+    motors.get(db, motor)
+    alerts.clear_all(db, motor, "retired", act)
+    own = list(db.scalars(sa.select(nodes.nodes.c.id).filter_by(motor=motor)))
+    for node in own:
+        remove_node(db, node, act.time)
+    motors.set_out_of_service(
+        db, motor, f"{_RETIRED}{act.actor}" + (f": {act.comment}" if act.comment else ".")
+    )
+    return own
+
+
+def is_retired(out_of_service: str) -> bool:
+    return out_of_service.startswith(_RETIRED)
