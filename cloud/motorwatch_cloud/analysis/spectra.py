@@ -6,13 +6,13 @@ from typing import Literal
 import numpy as np
 from pydantic import BaseModel, Field
 
-from motorwatch_core.channels import ELECTRICAL, VELOCITY_UNITS, WAVEFORM_UNITS
+from motorwatch_core.channels import ELECTRICAL
 from motorwatch_core.measurement import Waveform
 from motorwatch_core.motor import End, Nameplate
-from motorwatch_models.signal import Array
+from motorwatch_models.signal import Array, Floats
 from motorwatch_models.signal.envelope import envelopes
 from motorwatch_models.signal.spectrum import Spectrum, amplitude_spectrum
-from motorwatch_models.signal.velocity import ISO_BAND_HZ, differentiate, velocity_spectrum
+from motorwatch_models.signal.velocity import ISO_BAND_HZ, in_si, si_factor, velocity_spectrum
 
 View = Literal["envelope", "velocity", "spectrum"]
 
@@ -56,8 +56,7 @@ def curves(waveform: Waveform, motor: Nameplate, end: End) -> dict[View, Curve]:
         return {"spectrum": _curve(spectrum, waveform.unit, _SUPPLY_TOP_HZ)}
     shaft_hz = (waveform.rpm or (0 if motor.inverter else motor.rated_rpm) or 0) / 60
     orders, found = motor.orders(end), dict[View, Curve]()
-    if waveform.unit in VELOCITY_UNITS:
-        signal = differentiate(signal, rate_hz)
+    signal = in_si(waveform, signal)
 
     def lines(orders: dict[str, float]) -> list[Line]:
         return [Line(hz=order * shaft_hz, name=name) for name, order in orders.items() if shaft_hz]
@@ -75,11 +74,10 @@ def curves(waveform: Waveform, motor: Nameplate, end: End) -> dict[View, Curve]:
         envelope = envelopes(signal, rate_hz, top_hz).overall
         found["envelope"] = _curve(envelope, "× noise", top_hz, lines(parts or {"1×": 1}))
     if waveform.channel == "vibration":
-        to_si = WAVEFORM_UNITS["vibration"].get(waveform.unit)
-        velocity = velocity_spectrum(signal * (to_si or 1), rate_hz)
+        velocity, unit = velocity_spectrum(signal, rate_hz), "mm/s" if si_factor(waveform) else "uncalibrated"
         velocity.values[velocity.frequency_hz < min(ISO_BAND_HZ[0], shaft_hz / 2 or np.inf)] = 0
         harmonics = lines({f"{order}×": order for order in (1, 2, 3)})
-        found["velocity"] = _curve(velocity, "mm/s" if to_si else "uncalibrated", ISO_BAND_HZ[1], harmonics)
+        found["velocity"] = _curve(velocity, unit, ISO_BAND_HZ[1], harmonics)
     return found | {"spectrum": _curve(spectrum, waveform.unit, rate_hz / 2)}
 
 
@@ -99,14 +97,14 @@ def spectrogram(waveform: Waveform) -> Spectrogram | None:
     )
 
 
-def peaks(values: Array, most: int) -> tuple[Array, int]:
+def peaks(values: Floats, most: int) -> tuple[Floats, int]:
     """At most so many values along the last axis, each the highest of several, and of how many."""
     joined = -(-values.shape[-1] // most)
     starts = np.maximum(np.arange(0, values.shape[-1], joined) - joined // 2, 0)
     return np.maximum.reduceat(values, starts, axis=-1), joined
 
 
-def brief(values: Array, digits: int = 4) -> list[float]:
+def brief(values: Floats, digits: int = 4) -> list[float]:
     """Rounded, which keeps a page small."""
     return [float(f"{value:.{digits}g}") for value in values.tolist()]
 

@@ -58,16 +58,19 @@ def score_bearings(
     geometries = {orders: place for place in (far, end) if (orders := motor.orders(place))}
     top_order = max((orders.bpfi for orders in geometries), default=0)
     bursts = [Burst.analyse(signal, rate_hz, shaft_hz, motor.supply_hz, top_order) for signal in signals]
-    lines: list[tuple[int, tuple[End, float] | None, list[Suspect]]] = []
-    for orders, place in geometries.items():
-        by_part = zip(*(burst.named_suspects(orders) for burst in bursts), strict=True)
-        expected = (orders.bpfo, orders.bpfi, 2 * orders.bsf)
-        lines += [(part, (place, expected[part]), list(suspects)) for part, suspects in enumerate(by_part)]
-    lines.append((len(_PARTS), None, [burst.unnamed_suspect() for burst in bursts]))
-    logits = network.logits(np.array([suspect.image for *_, suspects in lines for suspect in suspects]))
+    by_line = list(zip(*(burst.suspects(list(geometries)) for burst in bursts), strict=True))
+    lines: list[tuple[int, tuple[End, float] | None]] = [
+        (part, (place, order))
+        for orders, place in geometries.items()
+        for part, order in enumerate((orders.bpfo, orders.bpfi, 2 * orders.bsf))
+    ]
+    lines.append((len(_PARTS), None))
+    logits = network.logits(np.array([suspect.image for suspects in by_line for suspect in suspects]))
+    by_output = logits.reshape(len(lines), len(bursts), -1).swapaxes(1, 2).tolist()
     best: dict[int, Score] = {}
-    for (output, where, suspects), own in zip(lines, np.split(logits, len(lines)), strict=True):
-        log_odds, clearest = float(own[:, output].mean()), int(own[:, output].argmax())
+    for (output, where), suspects, outputs in zip(lines, by_line, by_output, strict=True):
+        own = outputs[output]
+        log_odds, clearest = sum(own) / len(own), own.index(max(own))
         if output not in best or log_odds > best[output].log_odds:
             found_hz = bursts[clearest].speed.shaft_hz
             best[output] = Score(BEARING_FAULTS[output], log_odds, suspects[clearest], found_hz, where)

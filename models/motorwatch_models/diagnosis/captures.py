@@ -63,4 +63,5 @@ def cut(waveform: Waveform, start: int, stop: int) -> Waveform:
 
 def pieces(signal: Array, at_least: float) -> list[Array]:
     """Equal pieces of at least so many samples; one, if the signal is shorter."""
-    return np.array_split(signal, max(1, int(len(signal) / at_least + 0.02)))
+    count = int(len(signal) / at_least + 0.02)
+    return np.array_split(signal, count) if count > 1 else [signal]

@@ -6,15 +6,16 @@ from dataclasses import replace
 import msgspec
 import numpy as np
 
-from motorwatch_core.channels import WAVEFORM_UNITS
 from motorwatch_core.measurement import Waveform
 from motorwatch_core.motor import Nameplate
+from motorwatch_core.times import HOUR_S
 from motorwatch_models.diagnosis.captures import BURST_S, Outcome, sensor_fault
 from motorwatch_models.diagnosis.limits import limit_symptoms, over_limit, voltage_unbalance
 from motorwatch_models.diagnosis.symptom import HOLD_SHARE, Symptom, rounded
 from motorwatch_models.signal import Array
 from motorwatch_models.signal.phasors import sequence_shares, supply_line
 from motorwatch_models.signal.spectrum import amplitude_spectrum
+from motorwatch_models.signal.velocity import in_si, si_factor
 
 _MIN_CYCLES = 5
 _LINE_SHARE = 0.5  # Of the RMS value. With less in one line, the sensor shows only noise.
@@ -23,7 +24,7 @@ _CURRENT_PER_VOLTAGE_UNBALANCE = 8  # A motor's negative-sequence impedance is a
 _ZERO_SEQUENCE_SHARE = (
     0.2  # Three wires must sum to nothing; with more, a sensor is off or the wrong way round.
 )
-_VOLTAGE_VALID_S = 3600
+_VOLTAGE_VALID_S = HOUR_S
 _SIDEBAND_DB = (-48, -36)  # Below the supply line: a cracked bar, and several broken ones.
 _SIDEBAND_OVER_FLOOR = 5
 _MIN_OFFSET_BINS = 7  # Nearer to the supply line, a sideband is lost in its skirt.
@@ -41,8 +42,7 @@ class ElectricalJudge(msgspec.Struct):
         channel, rate_hz = waveform.channel, waveform.rate_hz
         duration_s = len(phases) / rate_hz
         count = max(1, int(duration_s / BURST_S))
-        to_si = WAVEFORM_UNITS[channel].get(waveform.unit)
-        phases = phases * (to_si or 1)
+        to_si, phases = si_factor(waveform), in_si(waveform, phases)
         supply_hz, phasors = supply_line(phases, rate_hz)
         if np.abs(phasors).max() <= _LINE_SHARE * phases.std(axis=0).max():
             if rpm:

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 import msgspec
 
-from motorwatch_core.channels import VELOCITY_UNITS, WAVEFORM_UNITS
 from motorwatch_core.measurement import Waveform
 from motorwatch_core.motor import End, Nameplate
+from motorwatch_core.times import HOUR_S
 from motorwatch_models.diagnosis.baseline import Baseline, Point, Sample, within_band
 from motorwatch_models.diagnosis.bearings import bearing_symptom, score_bearings, why_unfit
 from motorwatch_models.diagnosis.captures import BURST_S, MIN_BURST_S, Outcome, pieces, sensor_fault
@@ -18,7 +18,7 @@ from motorwatch_models.diagnosis.orders import order_pattern
 from motorwatch_models.diagnosis.symptom import Symptom
 from motorwatch_models.networks import Scorer
 from motorwatch_models.signal import Array
-from motorwatch_models.signal.velocity import ISO_BAND_HZ, differentiate, velocity_spectrum
+from motorwatch_models.signal.velocity import ISO_BAND_HZ, in_si, si_factor, velocity_spectrum
 
 _BURST_TURNS, _LONGEST_BURST_S = 30, 4.0  # A slow shaft gets a longer burst.
 _STILL_M_S2 = 0.03  # Less than any turning motor gives.
@@ -26,7 +26,7 @@ _SENSOR_NOISE_M_S2, _SENSOR_NOISE_MM_S = 0.25, 0.15  # What a cheap MEMS sensor 
 _DETACHED_DB = 18
 _DB_PER_SPEED = 25  # The most that the level falls as the logarithm of the speed falls by 1.
 _BURST_WORTH = 38  # In readings, towards a baseline: four bursts make one.
-_LONGEST_PAUSE_S = 3600  # Between captures, to count as running time.
+_LONGEST_PAUSE_S = HOUR_S  # Between captures, to count as running time.
 
 
 @dataclass(frozen=True)
@@ -59,10 +59,7 @@ class VibrationJudge(msgspec.Struct):
         duration_s = len(signal) / rate_hz
         if duration_s < MIN_BURST_S:
             return Outcome("cannot_assess", f"The waveform is {duration_s:.2f} s long; 0.5 s is needed.")
-        to_si = WAVEFORM_UNITS[channel].get(waveform.unit)
-        signal = signal * (to_si or 1)
-        if waveform.unit in VELOCITY_UNITS:
-            signal = differentiate(signal, rate_hz)
+        to_si, signal = si_factor(waveform), in_si(waveform, signal)
         burst_s = min(max(BURST_S, _BURST_TURNS / (shaft_hz or math.inf)), _LONGEST_BURST_S)
         bursts = pieces(signal, burst_s * rate_hz)
         levels = [levels_db(burst, rate_hz, channel, shaft_hz) for burst in bursts]

@@ -1,15 +1,19 @@
 """Envelope spectra: the rates at which a signal's high-frequency energy pulses."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import fft
 
-from motorwatch_models.signal import Array
-from motorwatch_models.signal.spectrum import Spectrum, amplitude_spectrum, local_floor, over_floor, taper
+from motorwatch_models.signal import Array, Floats
+from motorwatch_models.signal.spectrum import Spectrum, local_floor, taper
 
-PADDING = 4  # Points per resolved line, so that a look-up by index lands on a line's top.
+_PADDING = 4  # Points per resolved line, so that a look-up by index lands on a line's top.
 HARMONICS = np.arange(1, 5)
+_FLOOR_BINS = 24  # Narrower, and a line's own skirt lifts its floor; wider, and the floor misses slopes.
+_TONE_RATIO = 12  # A tone may stand this far above its surroundings; enough for strictly periodic impacts.
 _NOISE_POWER = 6.0  # Noise stays below this many times the floor's power.
 _TAPER = 0.3  # Little taper keeps lines narrow, which short bursts need more than they need low leakage.
 _LOWEST_BAND_HZ = 500.0  # Below it, shaft harmonics outweigh any ringing.
@@ -18,7 +22,7 @@ _HIGHEST_BAND_HZ = 40_000.0
 
 @dataclass(frozen=True)
 class Envelopes:
-    """One burst's spectra, each as multiples of its local floor."""
+    """One burst's spectra, each as multiples of its local floor, and 0 at both ends."""
 
     bands: Spectrum  # One row per band of `bands_hz`, then the same bands whitened.
     depths: Spectrum  # The same lines as shares of the mean envelope: how deep the pulsing is.
@@ -27,14 +31,14 @@ class Envelopes:
     bands_hz: list[tuple[float, float]]
     duration_s: float
 
-    def depth(self, line_hz: Array) -> Array:
+    def depth(self, line_hz: Floats) -> Floats:
         """By band, how deeply the envelope pulses at each rate and its harmonics, without the noise.
 
         Sound bearings pulse faintly too, and a long burst makes even that a tall line. Only depth differs.
         """
-        lines = np.outer(HARMONICS, line_hz)
-        real = 1 - _NOISE_POWER / np.maximum(self.bands.at(lines) ** 2, _NOISE_POWER)
-        return np.asarray(np.sqrt((self.depths.at(lines) ** 2 * real).sum(axis=1)))
+        lines = np.multiply.outer(HARMONICS, line_hz)
+        real = 1 - _NOISE_POWER / (self.bands.at(lines) ** 2).clip(_NOISE_POWER, np.inf)
+        return np.sqrt((self.depths.at(lines) ** 2 * real).sum(axis=1))
 
 
 def demodulation_bands(rate_hz: float) -> list[tuple[float, float]]:
@@ -52,24 +56,53 @@ def envelopes(signal: Array, rate_hz: float, top_hz: float) -> Envelopes:
     is not squared, so that a single knock does not bury a steady train of small impacts.
     """
     size = fft.prev_fast_len(len(signal), real=True)
-    signal = signal[:size] - signal[:size].mean()
     duration_s = size / rate_hz
-    lines = fft.rfft((signal * taper(size, 0.02) / (signal.std() or 1)).astype(np.float32))
-    magnitude = np.abs(lines) + 1e-20
-    # A tone may stand this far above its surroundings; enough to keep a strictly periodic train of impacts.
-    capped = np.minimum(1, 12 * local_floor(magnitude.astype(np.float64), 256) / magnitude).astype(np.float32)
-    kinds = np.stack([lines * capped, lines / magnitude])
+    centred = signal[:size] - signal[:size].mean()
+    centred /= np.sqrt(centred @ centred / size) or 1
+    lines = fft.rfft((centred * taper(size, 0.02)).astype(np.float32))
     points = fft.next_fast_len(int(2.2 * top_hz * duration_s) + 64, real=True)
     bands_hz = demodulation_bands(rate_hz)
-    slow = np.zeros((2, len(bands_hz), points // 2 + 1), np.complex64)
-    for row, (low_hz, high_hz) in enumerate(bands_hz):
-        band = kinds[:, int(low_hz * duration_s) : int(high_hz * duration_s)]
-        length = fft.next_fast_len(max(int(1.5 * band.shape[1]), points), real=True)
-        slow[:, row] = fft.rfft(np.abs(fft.ifft(band, length)))[:, : points // 2 + 1]
-    slow = slow * (points / (slow[..., :1].real + 1e-20))  # The envelope as a share of its mean.
-    envelope = fft.irfft(slow.reshape(-1, slow.shape[-1]), points).astype(np.float64)
-    depths = amplitude_spectrum(envelope, points / duration_s, PADDING, _TAPER)
-    bands = over_floor(depths, PADDING)
-    overall = Spectrum(np.sqrt(np.mean(bands.values**2, axis=0)), bands.step_hz)
-    direct = amplitude_spectrum(fft.irfft(lines[: points // 2 + 1], points), points / duration_s, PADDING)
-    return Envelopes(bands, depths, overall, over_floor(direct, PADDING), bands_hz, duration_s)
+    slow = np.zeros((2 * len(bands_hz) + 1, points // 2 + 1), np.complex64)  # The signal itself goes last.
+    slow[:-1] = _demodulate(
+        lines, [slice(*(int(hz * duration_s) for hz in band)) for band in bands_hz], points
+    )
+    slow[-1, : len(lines)] = lines[: slow.shape[1]]
+    slow[:, 0] = 0
+    padded = np.zeros((len(slow), _PADDING * points), np.float32)
+    np.multiply(fft.irfft(slow, points), _tapers(len(slow), points), out=padded[:, :points])
+    step_hz, width = 1 / duration_s / _PADDING, _FLOOR_BINS * _PADDING
+    amplitudes = np.abs(fft.rfft(padded, overwrite_x=True)[:, : int(top_hz / step_hz) + 2 * width])
+    ratios = amplitudes / local_floor(amplitudes, width)  # The same for any gain of the sensor.
+    ratios[:, 0] = ratios[:, -1] = 0
+    bands = ratios[:-1]
+    overall = np.sqrt(np.einsum("ij,ij->j", bands, bands) / len(bands))
+    spectra = (Spectrum(values, step_hz) for values in (bands, amplitudes[:-1], overall, ratios[-1]))
+    return Envelopes(*spectra, bands_hz, duration_s)
+
+
+def _demodulate(lines: NDArray[np.complex64], bands: list[slice], points: int) -> NDArray[np.complex64]:
+    """The spectrum of each band's envelope as a share of its mean, then of each whitened band's."""
+    magnitude = np.abs(lines) + 1e-20
+    capped = np.minimum(_TONE_RATIO * local_floor(magnitude, 256), magnitude)
+    whitened = lines * (1 / magnitude)
+    kinds = np.array([whitened * capped, whitened])
+    slow = np.empty((2, len(bands), points // 2 + 1), np.complex64)
+    # SciPy transforms four rows in the time of two, so bands of like width go in pairs.
+    widths = [band.stop - band.start for band in bands]
+    widest_first = sorted(range(len(bands)), key=lambda row: -widths[row])
+    for pair in (widest_first[at : at + 2] for at in range(0, len(bands), 2)):
+        length = fft.next_fast_len(max(int(1.5 * widths[pair[0]]), points), real=True)
+        shifted = np.zeros((2, len(pair), length), np.complex64)
+        for place, row in enumerate(pair):
+            shifted[:, place, : widths[row]] = kinds[:, bands[row]]
+        slow[:, pair] = fft.rfft(np.abs(fft.ifft(shifted, overwrite_x=True)))[..., : points // 2 + 1]
+    slow *= 1 / (slow[..., :1].real + 1e-20)
+    return slow.reshape(2 * len(bands), -1)
+
+
+@lru_cache(maxsize=16)
+def _tapers(rows: int, size: int) -> Floats:
+    """Hann's for the last row, and the envelopes' for the others. With them a sine reads as its RMS value."""
+    return np.sqrt(2, dtype=np.float32) * np.array(
+        [taper(size, _TAPER)] * (rows - 1) + [taper(size)], np.float32
+    )

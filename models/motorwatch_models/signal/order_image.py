@@ -6,14 +6,15 @@ Other rows show what else could explain the stroke. The network never sees the r
 which it could recognise a machine.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from motorwatch_core.bearings import Orders
-from motorwatch_models.signal import Array
-from motorwatch_models.signal.envelope import HARMONICS, Envelopes, envelopes
+from motorwatch_models.signal import Array, Floats
+from motorwatch_models.signal.envelope import Envelopes, envelopes
 from motorwatch_models.signal.phasors import supplies_hz
 from motorwatch_models.signal.speed import TOLERANCE, Speed, prominence, refine_speed
 
@@ -22,15 +23,35 @@ _FAINT_DEPTH = 0.05
 _POINTS_PER_COLUMN = 3  # A column shows their highest, so that no narrow line falls between columns.
 _TRIALS = np.linspace(1 - TOLERANCE, 1 + TOLERANCE, SIZE * _POINTS_PER_COLUMN)
 _SEARCH_ORDERS = np.geomspace(2.2, 13.5, 1500)  # The race orders of bearings with 6 to 24 balls.
+# A line's harmonics speak for it. A line at its half or its third means that it is a harmonic itself.
+_KIN, _KIN_WEIGHTS = np.array([[1, 2, 3, 1 / 2, 1 / 3], [1.3, 1, 0.7, -0.7, -0.7]], np.float32)
+# A row shows the mean height of its lines. Each is so many times the trial frequency, so many times the
+# spacing of its sidebands, and so many times the speed at which it would be a harmonic of the shaft.
+_ROWS = (
+    [(1, 0, 0)],
+    [(2, 0, 0)],
+    [(3, 0, 0)],
+    [(4, 0, 0)],
+    [(1, -1, 0), (1, 1, 0)],
+    [(2, -1, 0), (2, 1, 0)],
+    [(1 / 2, 0, 0), (3 / 2, 0, 0)],
+    [(1 / 3, 0, 0), (2 / 3, 0, 0), (4 / 3, 0, 0)],
+    [(1, 0, -1), (1, 0, 1)],
+)
+_LINES = np.concatenate(_ROWS)
+_MEANS = np.repeat(np.diag([1 / len(row) for row in _ROWS]), [len(row) for row in _ROWS], 1).astype(
+    np.float32
+)
+_FIT_WEIGHTS = np.array([1, 1, 0.8, 0.6], np.float32)  # Of the first four rows.
 _SAME_AS_SHAFT, _SAME_AS_MAINS = 0.006, 0.004  # Shares within which a burst cannot tell two lines apart.
 _DRIVE_SLIP = 0.05  # A drive's lines lie up to this far above the even shaft harmonics.
 
 
 @dataclass(frozen=True)
 class Suspect:
-    image: Array
+    image: Floats
     line_hz: float  # Where the family fits best.
-    heights: Array  # Of its harmonics, as multiples of the floor.
+    heights: Floats  # Of its harmonics, as multiples of the floor.
     depth: float
     band_hz: tuple[float, float]
     ambiguous: bool  # The shaft or the supply could make the same line.
@@ -50,59 +71,66 @@ class Burst:
         spectra = envelopes(signal, rate_hz, 4.2 * max(_SEARCH_ORDERS[-1], top_order) * shaft_hz)
         return cls(spectra, shaft_hz, refine_speed(spectra, shaft_hz), supply_hz)
 
-    def named_suspects(self, orders: Orders) -> list[Suspect]:
-        """The outer race, the inner race and the ball."""
-        families = [(orders.bpfo, 1.0), (orders.bpfi, 1.0), (2 * orders.bsf, orders.ftf)]
-        return [self._suspect(order * self.given_hz, sideband, True) for order, sideband in families]
+    def suspects(self, bearings: Sequence[Orders]) -> list[Suspect]:
+        """The outer race, the inner race and the ball of each bearing; and last, an unnamed line."""
+        spectra, shaft_hz, certainty = self.spectra, self.speed.shaft_hz, self.speed.certainty
+        families = [
+            (order * self.given_hz, sideband * shaft_hz)
+            for one in bearings
+            for order, sideband in ((one.bpfo, 1.0), (one.bpfi, 1.0), (2 * one.bsf, one.ftf))
+        ] + [(self._unexplained_hz(), shaft_hz)]
+        # All are drawn at once, since NumPy takes longer to start on arrays of this size than to finish.
+        centre_hz, side_hz = np.array(families).T[..., None]
+        each, count, line = np.arange(len(families)), len(spectra.bands_hz), centre_hz * _TRIALS
+        turns = np.maximum(2, np.rint(centre_hz / shaft_hz))
+        terms = np.array([line, np.broadcast_to(side_hz, line.shape), line / turns]).reshape(3, -1)
+        heights = spectra.bands.mapped(_height, _LINES @ terms)
+        levels = (_MEANS @ heights).reshape(2 * count, len(_ROWS), *line.shape)
+        fit = np.einsum("r,brsc->sbc", _FIT_WEIGHTS, levels[:, :4])
+        best_by_band = fit.max(axis=2)
+        plain, whitened = (
+            best_by_band[:, :count].argmax(axis=1),
+            count + best_by_band[:, count:].argmax(axis=1),
+        )
+        depths = spectra.depth(line)
+        sidebands = [spectra.overall.peak(0.98 * hz, 1.02 * hz)[1] for _, hz in families]
 
-    def unnamed_suspect(self) -> Suspect:
+        fine = np.empty((len(families), SIZE, len(_TRIALS)), np.float32)
+        fine[:, :9], fine[:, 9:18] = levels[plain, :, each], levels[whitened, :, each]
+        fine[:, 18:24] = levels[:, :6].mean(axis=0).swapaxes(0, 1)
+        fine[:, 24:26] = 2.5 * np.log(1 + depths[[plain, whitened], each] / _FAINT_DEPTH).swapaxes(0, 1)
+        fine[:, 26] = np.log(np.array(spectra.bands_hz)[plain, 1:] / centre_hz)  # Low, and it may be a hum.
+        fine[:, 27] = _height(np.array(sidebands))[:, None]
+        fine[:, 28] = _height(spectra.direct.at(np.array([line, 2 * line]))).sum(axis=0) / 2
+        of_shaft, of_supply = self._look_alikes(line, 0.002)
+        fine[:, 29], fine[:, 30] = 6 * (0.3 + 0.7 * certainty) * of_shaft, 6 * of_supply
+        fine[:, 31] = 6 * certainty * _bell((_TRIALS * (self.given_hz / shaft_hz) - 1) / 0.008)
+        fine[-1, 31] = 0  # Nothing says where an unnamed line should be.
+        points = [fine[..., first::_POINTS_PER_COLUMN] for first in range(_POINTS_PER_COLUMN)]
+        images = np.max(points, axis=0) / 3 - 0.3
+
+        bands, columns = np.divmod(fit.reshape(len(families), -1).argmax(axis=1), len(_TRIALS))
+        ratios = np.sqrt(np.expm1(levels[bands, :4, each, columns]))
+        lines_hz, deepest = line[each, columns].tolist(), depths[:, each, columns].max(axis=0).tolist()
+        return [
+            Suspect(
+                images[at],
+                lines_hz[at],
+                ratios[at],
+                deepest[at],
+                spectra.bands_hz[band % count],
+                self._ambiguous(lines_hz[at], named=at < len(families) - 1),
+            )
+            for at, band in enumerate(bands.tolist())
+        ]
+
+    def _unexplained_hz(self) -> float:
         """The strongest family of harmonics that neither the shaft nor the supply explains."""
         trial_hz = _SEARCH_ORDERS * self.speed.shaft_hz
-        seen = prominence(self.spectra.bands.at(np.outer([1, 2, 3, 1 / 2, 1 / 3], trial_hz)))
-        score = (np.array([1.3, 1, 0.7, -0.7, -0.7]) @ seen).max(axis=0) + 0.1
-        score *= (1 - self._near(trial_hz, self.speed.shaft_hz, 0.003)) * (1 - self._electrical(trial_hz))
-        return self._suspect(float(trial_hz[score.argmax()]), 1.0, False)
-
-    def _suspect(self, centre_hz: float, sideband_order: float, named: bool) -> Suspect:
-        spectra, shaft_hz = self.spectra, self.speed.shaft_hz
-        line = centre_hz * _TRIALS
-        side = sideband_order * shaft_hz
-        turns = max(2, round(centre_hz / shaft_hz))  # Were the line a shaft harmonic, it would be this one.
-        rows = [
-            *([harmonic * line] for harmonic in HARMONICS),
-            [line - side, line + side],
-            [2 * line - side, 2 * line + side],
-            [line / 2, line * 3 / 2],
-            [line / 3, line * 2 / 3, line * 4 / 3],
-            [line * (turns - 1) / turns, line * (turns + 1) / turns],
-        ]
-        heights = np.log1p(spectra.bands.at(np.array([one for row in rows for one in row])) ** 2)
-        sizes = np.array([len(row) for row in rows])
-        levels = np.add.reduceat(heights, sizes.cumsum() - sizes, axis=1) / sizes[:, None]
-        fit = np.array([1, 1, 0.8, 0.6]) @ levels[:, :4]
-        best_by_band, count = fit.max(axis=1), len(spectra.bands_hz)
-        plain, whitened = int(best_by_band[:count].argmax()), count + int(best_by_band[count:].argmax())
-        depths = spectra.depth(line)
-        expected_hz = centre_hz * shaft_hz / self.given_hz
-        context = [
-            *(2.5 * np.log1p(depth / _FAINT_DEPTH) for depth in (depths[plain], depths[whitened])),
-            np.full(len(line), np.log(spectra.bands_hz[plain][1] / centre_hz)),  # Low, and it may be a hum.
-            np.full(len(line), np.log1p(spectra.overall.peak(0.98 * side, 1.02 * side)[1] ** 2)),
-            np.log1p(spectra.direct.at(np.array([line, 2 * line])) ** 2).mean(axis=0),
-            6 * self._near(line, shaft_hz, 0.002) * (0.3 + 0.7 * self.speed.certainty),
-            6 * self._electrical(line),
-            6 * np.exp(-(((line / expected_hz - 1) / 0.008) ** 2)) * self.speed.certainty * named,
-        ]
-        fine = np.vstack([levels[plain], levels[whitened], levels[:, :6].mean(axis=0), context])
-        band, column = np.unravel_index(fit.argmax(), fit.shape)
-        return Suspect(
-            image=fine.reshape(SIZE, SIZE, -1).max(axis=2) / 3 - 0.3,
-            line_hz=float(line[column]),
-            heights=np.sqrt(np.expm1(levels[band, :4, column])),
-            depth=float(depths[:, column].max()),
-            band_hz=spectra.bands_hz[band % count],
-            ambiguous=self._ambiguous(float(line[column]), named),
-        )
+        seen = self.spectra.bands.mapped(prominence, _KIN[:, None] * trial_hz)
+        of_shaft, of_supply = self._look_alikes(trial_hz, 0.003)
+        score = ((_KIN_WEIGHTS @ seen).max(axis=0) + 0.1) * (1 - of_shaft) * (1 - of_supply)
+        return float(trial_hz[score.argmax()])
 
     def _ambiguous(self, line_hz: float, named: bool) -> bool:
         def on_multiple(spacing_hz: float, share: float) -> bool:
@@ -114,17 +142,29 @@ class Burst:
             or (not named and bool(_in_drive_zone(np.array(line_hz / self.speed.shaft_hz))))
         )
 
-    def _near(self, frequency_hz: Array, spacing_hz: float, doubt: float) -> Array:
-        """1 on a multiple of `spacing_hz`, falling to 0 where the burst can tell the two apart."""
-        distance = np.abs((frequency_hz / spacing_hz + 0.5) % 1 - 0.5) * spacing_hz
-        return np.asarray(np.exp(-((distance / (0.5 / self.spectra.duration_s + doubt * frequency_hz)) ** 2)))
+    def _look_alikes(self, frequency_hz: Floats, doubt: float) -> tuple[Floats, Floats]:
+        """How well the shaft would explain each line, and how well the supply.
 
-    def _electrical(self, frequency_hz: Array) -> Array:
-        """1 on the multiples of twice the mains frequency, and less where a drive may put its own."""
-        supplies = supplies_hz(self.supply_hz)
-        mains = np.max([self._near(frequency_hz, 2 * supply, 0.001) for supply in supplies], axis=0)
-        return np.asarray(np.maximum(mains, 0.4 * _in_drive_zone(frequency_hz / self.speed.shaft_hz)))
+        1 on a multiple of the speed or of twice the mains frequency, falling to 0 where the burst can tell
+        the two apart; and less where a drive may put its own lines. `doubt` is the speed's, as a share.
+        """
+        sources = [(self.speed.shaft_hz, doubt), *((2 * hz, 0.001) for hz in supplies_hz(self.supply_hz))]
+        spacing_hz, doubts = np.array(sources, np.float32).T[..., None]
+        multiple = frequency_hz.astype(np.float32).ravel() / spacing_hz
+        blur = 0.5 / self.spectra.duration_s / spacing_hz + doubts * multiple
+        near = _bell((multiple - np.rint(multiple)) / blur)
+        of_supply = np.maximum(near[1:].max(axis=0), np.float32(0.4) * _in_drive_zone(multiple[0]))
+        return near[0].reshape(frequency_hz.shape), of_supply.reshape(frequency_hz.shape)
 
 
-def _in_drive_zone(orders: Array) -> NDArray[np.bool_]:
+def _height(ratio: Floats) -> Floats:
+    return np.log(1 + ratio**2)  # Seven times as fast as log1p.
+
+
+def _bell(widths: Floats) -> Floats:
+    """Cut off at six widths, where it is as good as 0: an exponential that underflows is slow."""
+    return np.exp(-(widths**2).clip(0, 36))
+
+
+def _in_drive_zone(orders: Floats) -> NDArray[np.bool_]:
     return np.asarray(orders / 2 < np.floor(orders / 2) * (1 + _DRIVE_SLIP))

@@ -1,31 +1,33 @@
 """Spectra, and how far their lines stand above the noise around them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 
-from motorwatch_models.signal import Array
-
-_FLOOR_BINS = 24  # Narrower, and a line's own skirt lifts its floor; wider, and the floor misses slopes.
+from motorwatch_models.signal import Array, Floats
 
 
 @dataclass(frozen=True)
 class Spectrum:
     """Values along the last axis, from 0 Hz in steps of `step_hz`."""
 
-    values: Array
+    values: Floats
     step_hz: float
 
     @property
     def frequency_hz(self) -> Array:
         return np.arange(self.values.shape[-1]) * np.float64(self.step_hz)
 
-    def at(self, frequency_hz: Array) -> Array:
-        """The nearest value; 0 beyond the end."""
-        index = np.rint(frequency_hz / self.step_hz).astype(int)
-        inside = (index > 0) & (index < self.values.shape[-1])
-        return np.asarray(self.values[..., np.where(inside, index, 0)] * inside)
+    def at(self, frequency_hz: Floats) -> Floats:
+        """The nearest value."""
+        return self.values.take((frequency_hz / self.step_hz + 0.5).astype(np.intp), axis=-1, mode="clip")
+
+    def mapped(self, function: Callable[[Floats], Floats], frequency_hz: Floats) -> Floats:
+        """`function` of the nearest value, for more frequencies than there are values up to the highest."""
+        reached = self.values[..., : int(frequency_hz.max() / self.step_hz) + 2]
+        return Spectrum(function(reached), self.step_hz).at(frequency_hz)
 
     def peak(self, low_hz: float, high_hz: float) -> tuple[float, float]:
         """The frequency and value of the highest point in a range."""
@@ -51,19 +53,15 @@ def amplitude_spectrum(signal: Array, rate_hz: float, padding: int = 1, share: f
     )
 
 
-def local_floor(values: Array, width: int) -> Array:
+def local_floor(values: Floats, width: int) -> Floats:
     """The median of each block of `width` values, joined by straight lines."""
-    size = values.shape[-1]
+    *rows, size = values.shape
     width = min(width, size)
-    blocks = values[..., : size // width * width].reshape(*values.shape[:-1], -1, width)
-    medians = np.partition(blocks, width // 2, axis=-1)[..., width // 2]
-    position = np.clip((np.arange(size) + 0.5) / width - 0.5, 0, medians.shape[-1] - 1)
-    left = position.astype(int)
-    right = np.minimum(left + 1, medians.shape[-1] - 1)
-    floor = medians[..., left] + (medians[..., right] - medians[..., left]) * (position - left)
-    return np.asarray(floor + 1e-30)
-
-
-def over_floor(spectrum: Spectrum, padding: int) -> Spectrum:
-    """Each amplitude as a multiple of the local floor: the same for any gain of the sensor."""
-    return Spectrum(spectrum.values / local_floor(spectrum.values, _FLOOR_BINS * padding), spectrum.step_hz)
+    count = size // width
+    blocks = np.sort(values[..., : count * width].reshape(*rows, count, width))
+    medians = blocks[..., width // 2] + 1e-20
+    # Each line runs from the middle of a block to the middle of the next, and those at the ends are level.
+    ends = medians.take(np.arange(-1, count + 1)[:, None] + [0, 1], axis=-1, mode="clip")
+    way = (np.arange(width, dtype=values.dtype) + 0.5) / width
+    floor: Floats = (ends.reshape(-1, 2) @ np.array([1 - way, way])).reshape(*rows, -1)
+    return floor[..., width // 2 : width // 2 + size]

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from motorwatch_models.signal import Array
+from motorwatch_models.signal import Floats
 from motorwatch_models.signal.envelope import Envelopes
 from motorwatch_models.signal.spectrum import Spectrum
 
 TOLERANCE = 0.045  # Three percent of speed error, and one and a half of slip and geometry.
 # Even harmonics count less: the supply's lines lie right beside them.
-_HARMONIC_WEIGHTS = {1: 1.0, 2: 0.35, 3: 0.7, 4: 0.2, 5: 0.4}
+_HARMONICS, _WEIGHTS = np.arange(1, 6)[:, None], np.array([1.0, 0.35, 0.7, 0.2, 0.4])
 _NOISE_RATIO = 2.5  # Noise alone seldom stands higher over its floor.
 _PEAK_ERROR = 0.8  # In bins, times the line's height over the floor: two standard deviations.
 
@@ -22,9 +22,9 @@ class Speed:
     certainty: float  # 0 where the spectrum shows no shaft line, 1 where it plainly does.
 
 
-def prominence(ratio: Array) -> Array:
+def prominence(ratio: Floats) -> Floats:
     """0 for noise, and growing with the logarithm of a line's height."""
-    return np.log(np.maximum(ratio / _NOISE_RATIO, 1))
+    return np.log((ratio * (1 / _NOISE_RATIO)).clip(1, np.inf))
 
 
 def refine_speed(spectra: Envelopes, given_hz: float) -> Speed:
@@ -48,10 +48,10 @@ def refine_speed(spectra: Envelopes, given_hz: float) -> Speed:
 
 def search_speed(spectra: Envelopes, low_hz: float, high_hz: float) -> Speed:
     """The speed in a range whose harmonics are the most prominent."""
-    candidates = np.geomspace(low_hz, high_hz, 3 + int(math.log(high_hz / low_hz) / 3e-4))
-    lines = np.outer(list(_HARMONIC_WEIGHTS), candidates)
-    seen = prominence(spectra.direct.at(lines)) + prominence(spectra.overall.at(lines))
-    score = np.array(list(_HARMONIC_WEIGHTS.values())) @ seen
+    steps = 2 + int(math.log(high_hz / low_hz) / 3e-4)
+    candidates = low_hz * (high_hz / low_hz) ** (np.arange(steps + 1) / steps)
+    lines = _HARMONICS * candidates
+    score = _WEIGHTS @ (prominence(spectra.direct.at(lines)) + prominence(spectra.overall.at(lines)))
     best = np.flatnonzero(score == score.max())
     return Speed(float(candidates[best[len(best) // 2]]), min(1.0, float(score.max()) / 3))
 
@@ -59,7 +59,7 @@ def search_speed(spectra: Envelopes, low_hz: float, high_hz: float) -> Speed:
 def _summit(spectrum: Spectrum, low_hz: float, high_hz: float) -> tuple[float, float]:
     """The height and exact frequency of the highest line in a range; no height for another line's flank."""
     near_hz, height = spectrum.peak(low_hz, high_hz)
-    before, after = spectrum.at(near_hz + spectrum.step_hz * np.array([-1.0, 1.0]))
+    before, after = spectrum.at(near_hz + spectrum.step_hz * np.array([-1.0, 1.0])).tolist()
     if height <= max(before, after):
         return 0.0, near_hz
-    return height, near_hz + spectrum.step_hz * float((before - after) / (before - 2 * height + after)) / 2
+    return height, near_hz + spectrum.step_hz * (before - after) / (before - 2 * height + after) / 2

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from motorwatch_core.channels import VELOCITY_UNITS, WAVEFORM_UNITS
+from motorwatch_core.measurement import Waveform
 from motorwatch_models.signal import Array
 from motorwatch_models.signal.spectrum import Spectrum, amplitude_spectrum
 
@@ -12,6 +14,17 @@ _HANN_BINS = 1.5  # The Hann window's noise bandwidth.
 def iso_band_hz(shaft_hz: float | None) -> tuple[float, float]:
     """Below 600 rpm it starts lower."""
     return (2.0, ISO_BAND_HZ[1]) if shaft_hz and shaft_hz < ISO_BAND_HZ[0] else ISO_BAND_HZ
+
+
+def si_factor(waveform: Waveform) -> float | None:
+    """How many SI units one of the waveform's is; none if it is uncalibrated."""
+    return WAVEFORM_UNITS[waveform.channel].get(waveform.unit)
+
+
+def in_si(waveform: Waveform, signal: Array) -> Array:
+    """Some of the waveform's values in SI units, if it has a unit; a velocity becomes an acceleration."""
+    signal = signal * (si_factor(waveform) or 1)
+    return differentiate(signal, waveform.rate_hz) if waveform.unit in VELOCITY_UNITS else signal
 
 
 def velocity_spectrum(acceleration_m_s2: Array, rate_hz: float) -> Spectrum:

@@ -103,7 +103,7 @@ def _example(
     on_mains = min(abs(machine.supply_hz - mains) for mains in (50, 60)) < 0.2
     supply_hz = round(machine.supply_hz) if on_mains and rng.random() < 0.6 else None
     burst = Burst.analyse(signal, shaft.rate_hz, told_hz, supply_hz, orders.bpfi)
-    unnamed = burst.unnamed_suspect()
+    *named, unnamed = burst.suspects([stated])
     targets = np.zeros(len(BEARING_FAULTS))
     if part == _UNNAMED:
         targets[:] = [math.nan] * _UNNAMED + [_chance(unnamed.depth)]
@@ -114,7 +114,7 @@ def _example(
         kin = np.add.outer(order * np.array([0.5, 1, 2, 3, 4]), sideband * np.arange(-2, 3))
         found = np.abs(kin * shaft.shaft_hz / unnamed.line_hz - 1).min() < 0.005 + doubt
         targets[_UNNAMED] = targets[part] * found
-    return np.array([suspect.image for suspect in (*burst.named_suspects(stated), unnamed)]), targets
+    return np.array([suspect.image for suspect in (*named, unnamed)]), targets
 
 
 def _chance(depth: float) -> float:
