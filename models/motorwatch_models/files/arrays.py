@@ -1,17 +1,22 @@
 """MATLAB and NumPy files: named arrays, some of them signals and some facts about those."""
 
 import re
+import zipfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from motorwatch_core.errors import InputError
-from motorwatch_core.limits import MAX_FILE_BYTES
-from motorwatch_models.files.layout import key_of
+from motorwatch_core.headers import key_of
+from motorwatch_core.limits import MAX_TABLE_COLUMNS
+from motorwatch_models.files import matlab
 from motorwatch_models.files.signals import Hints, Signal, rate_of
+from motorwatch_models.files.unpacking import VALUE_BYTES, check_arrays, check_values
+
+Fact = TypeVar("Fact")
 
 MIN_SAMPLES = 32  # A shorter array is a setting or a list of results.
 MAX_SIGNALS = 100  # In one array; a wider one is a batch of windows, not a recording.
@@ -28,26 +33,24 @@ _TIME = re.compile(r"(.*?)_?(?<![a-z])(?:t|time|times|time_s)")
 
 
 def read_matlab(path: Path, hints: Hints) -> list[Signal]:
-    from scipy.io import loadmat
-
-    try:
-        variables = loadmat(str(path), simplify_cells=True, appendmat=False)
-    except NotImplementedError:
-        raise InputError(
-            "MATLAB v7.3 files are not read; in MATLAB, load it and save('copy.mat', '-v7')"
-        ) from None
-    return _signals({name: value for name, value in variables.items() if not name.startswith("__")}, hints)
+    return _signals(matlab.variables(path), hints, path.stat().st_size)
 
 
 def read_numpy(path: Path, hints: Hints) -> list[Signal]:
+    size = path.stat().st_size
     with path.open("rb") as file:
         try:
             loaded = np.load(file, allow_pickle=False)
             if isinstance(loaded, np.ndarray):
-                return _signals(loaded, hints)
-            if sum(member.file_size for member in loaded.zip.infolist()) > MAX_FILE_BYTES:
-                raise InputError(f"unpacks to more than {MAX_FILE_BYTES >> 30} GiB; split it")
-            return _signals(dict(loaded), hints)
+                return _signals({"": loaded}, hints, size)
+            members = loaded.zip.infolist()
+            check_arrays(len(members))
+            check_values(sum(member.file_size for member in members) / VALUE_BYTES, size)
+            if any(
+                member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in members
+            ):
+                raise ValueError("zipfile bounds no other method, and NumPy writes none")
+            return _signals(dict(loaded), hints, size)
         except ValueError as error:
             if "pickle" not in str(error):
                 raise
@@ -56,23 +59,17 @@ def read_numpy(path: Path, hints: Hints) -> list[Signal]:
             ) from None
 
 
-def _leaves(name: str, value: Any) -> Iterator[tuple[str, NDArray[Any]]]:
-    if isinstance(value, np.ndarray) and value.dtype.names:
-        value = {field: value[field] for field in value.dtype.names}
-    elif hasattr(value, "_fieldnames"):
-        value = {field: getattr(value, field) for field in value._fieldnames}
-    if isinstance(value, dict):
-        for field, inner in value.items():
-            yield from _leaves(f"{name}.{field}".lstrip("."), inner)
-    elif isinstance(value, list) or (isinstance(value, np.ndarray) and value.dtype == object):
-        for index, inner in enumerate(value if isinstance(value, list) else value.flat):
-            yield from _leaves(f"{name}[{index}]", inner)
-    else:
-        yield name, np.squeeze(value)
+def _leaves(name: str, array: NDArray[Any]) -> Iterator[tuple[str, NDArray[Any]]]:
+    if not array.dtype.names:
+        yield name, np.squeeze(array)
+    for field in array.dtype.names or ():
+        yield from _leaves(f"{name}.{field}".lstrip("."), array[field])
 
 
-def _signals(variables: Any, hints: Hints) -> list[Signal]:
-    leaves = dict(_leaves("", variables))
+def _signals(variables: dict[str, NDArray[Any]], hints: Hints, file_bytes: int) -> list[Signal]:
+    leaves = dict(leaf for variable in variables.items() for leaf in _leaves(*variable))
+    check_arrays(len(leaves))
+    check_values(sum(array.size for array in leaves.values()), file_bytes)
     numeric = {name: array for name, array in leaves.items() if array.dtype.kind in "iuf"}
     facts = {key_of(name): float(array) for name, array in numeric.items() if array.ndim == 0}
     words = {
@@ -95,30 +92,37 @@ def _signals(variables: Any, hints: Hints) -> list[Signal]:
         elif min(array.shape) <= MAX_SIGNALS:
             for index, samples in enumerate(array.T if len(array) > array.shape[1] else array):
                 arrays[f"{name}[{index}]" if name else f"column {index}"] = samples
+    if len(arrays) > MAX_TABLE_COLUMNS:
+        raise InputError(f"more than {MAX_TABLE_COLUMNS} signals; save the one to be judged alone")
     keys = [key_of(name) for name in arrays]
+    rates, speeds, units = (
+        _owned(keys, facts, _RATES),
+        _owned(keys, facts, _SPEEDS),
+        _owned(keys, words, _UNITS),
+    )
     signals = []
     for (name, samples), key in zip(arrays.items(), keys, strict=True):
-        rate, speed = _owned(key, keys, facts, _RATES), _owned(key, keys, facts, _SPEEDS)
-        unit = words.get(_owned(key, keys, words, _UNITS), "")
-        rpm = facts[speed] if speed and 0 <= facts[speed] < np.inf else None
-        signals.append(Signal(name, samples, 1.0, unit, facts.get(rate), rpm))
+        rpm = speeds[key] if 0 <= speeds.get(key, -1) < np.inf else None
+        signals.append(Signal(name, samples, 1.0, units.get(key, ""), rates.get(key), rpm))
     return signals
 
 
 def _owned(
-    signal: str, signals: list[str], facts: dict[str, Any], patterns: tuple[re.Pattern[str], ...]
-) -> str:
-    """The name of the signal's own fact, or else of the only one that is no other signal's; empty if none."""
-    for pattern in patterns:
-        owners = {fact: found[1] for fact in facts if (found := pattern.fullmatch(fact))}
-        own = [fact for fact, owner in owners.items() if f"{signal}_".startswith(f"{owner}_") or not owner]
-        if own:
-            return max(own, key=lambda fact: len(owners[fact]))
+    signals: list[str], facts: dict[str, Fact], patterns: tuple[re.Pattern[str], ...]
+) -> dict[str, Fact]:
+    """For each signal its own fact, or else the only one that is no other signal's."""
+    owned: dict[str, Fact] = {}
+    for pattern in reversed(patterns):
+        owners = {found[1]: facts[name] for name in reversed(facts) if (found := pattern.fullmatch(name))}
         shared = [
             fact
-            for fact, owner in owners.items()
-            if not re.search(r"\d", owner) and not any(other.startswith(owner) for other in signals)
+            for owner, fact in owners.items()
+            if not re.search(r"\d", owner) and not any(signal.startswith(owner) for signal in signals)
         ]
-        if len(shared) == 1:
-            return shared[0]
-    return ""
+        for signal in signals:
+            words = signal.split("_")
+            starts = ("_".join(words[:count]) for count in range(len(words), -1, -1))
+            own = [owners[start] for start in starts if start in owners]
+            if own or len(shared) == 1:
+                owned[signal] = (own or shared)[0]
+    return owned

@@ -10,14 +10,19 @@ from motorwatch_core.errors import InputError
 
 ORDERS = ("bpfo", "bpfi", "bsf", "ftf")
 _EXAMPLE = "bpfo=3.585,bpfi=5.415,bsf=2.357,ftf=0.398"
-_ORDER = re.compile(r"([a-z]+)\s*[=:]\s*(\d*[.,]?\d+)[\s,;]*")
+_ORDER = re.compile(r"(?<![a-z])([a-z]++)\s*+[=:]\s*+(\d++(?:[.,]\d+)?|[.,]\d+)[\s,;]*")
 _ADAPTER = TypeAdapter(Orders)
+
+
+def bearing_number(text: str) -> str:
+    """Undoes what a cell that is formatted for numbers makes of one: 6,205.00."""
+    return re.sub(r"^(\d\d?)[.,'\s]?(\d{3})(?:[.,]0+)?$", r"\1\2", text)
 
 
 def parse_bearing(text: str) -> Orders:
     given = _ORDER.findall(text.lower())
     if not given:
-        if orders := look_up(text):
+        if orders := look_up(bearing_number(text)):
             return orders
         raise InputError(
             f"bearing {text!r} is not in the catalogue, or differs by maker; name the maker too, or give "

@@ -1,23 +1,21 @@
-"""Numbers and dates as people and spreadsheets spell them."""
+"""A column's cells and their values. A block is read at once, and cell by cell where that fails."""
 
-import re
-import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from datetime import UTC, datetime
+from functools import partial
+from itertools import chain, filterfalse, islice
 
 import numpy as np
-from dateutil import parser
 from numpy.typing import NDArray
 
-MISSING = {"", "nan", "-nan", "na", "n/a", "#n/a", "null", "none", "-", "--", "\N{EN DASH}", "\N{EM DASH}"}
-DAY_S = 86_400
-CLOCK = re.compile(r"\d\d?:\d\d(:\d\d([.,]\d+)?)?\s*([ap]m)?", re.I)
+from motorwatch_core import spelling
+from motorwatch_core.times import DAY_S
 
-_NUMBER = re.compile(r"[-+−]?[.,]?\d[\d.,'\u2019\u00a0\u202f]*( \d{3}[\d.,]*)*(e[-+]?\d+)?", re.I)
-_EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # A fraction, or a thousand times that.
-_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,]\d{2,3})*[.,]\d{3}")
-_PLAIN = str.maketrans("−", "-", " '\u2019\u00a0\u202f")
-_YEAR_LAST = re.compile(r"(?<![\d:./-])(\d\d?)([./-])(\d\d?)\2(\d{4}|\d\d)(?!\d)")
+Values = NDArray[np.float64]
+
+_END = "\0"  # No text holds it.
+_EPOCH = datetime.fromtimestamp(0, UTC)
 
 
 class CellError(ValueError):
@@ -28,93 +26,86 @@ class CellError(ValueError):
         self.row = row
 
 
-def is_missing(cell: str) -> bool:
-    return cell.lower() in MISSING
+class Cells:
+    """Kept as a few long strings: a string for each cell would take ten times the memory."""
+
+    def __init__(self) -> None:
+        self._blocks: list[str] = []
+
+    def add(self, cells: Iterable[str]) -> None:
+        self._blocks.append(_END.join(map(str.strip, cells)))
+
+    def __iter__(self) -> Iterator[str]:
+        return chain.from_iterable(block.split(_END) for block in self._blocks)
+
+    def first(self, count: int) -> list[str]:
+        """The first cells that are not missing."""
+        filled = chain.from_iterable(block.split(_END) for block in self._blocks if block.strip(_END))
+        return list(islice(filterfalse(spelling.is_missing, filled), count))
+
+    def holds(self, text: str) -> bool:
+        return any(text in block for block in self._blocks)
+
+    def decimal_mark(self) -> str | None:
+        """That of the first number which can be read in only one way."""
+        return next(filter(None, map(spelling.decimal_mark, self._distinct(".,"))), None)
+
+    def numbers(self, read: Callable[[str], float], mark: str | None, unit: str) -> Values:
+        """`mark` is the decimal mark, if that is sure."""
+
+        def quick(block: str) -> Values:
+            if any(other in block for other in ".,_" if other != mark):
+                raise ValueError("needs a closer look")
+            if unit:
+                block = (block + _END).replace(unit + _END, _END)[:-1]
+            cells = block.replace(",", ".").split(_END)
+            try:
+                return np.array(cells, float)
+            except ValueError:
+                return np.array(["nan" if spelling.is_missing(cell) else cell for cell in cells], float)
+
+        return self.values(read, quick)
+
+    def times(self) -> Values:
+        """Epoch seconds. One date that can be read in only one way settles the order of day and month."""
+        year_first = all(cell[:4].isdigit() for cell in self.first(1))
+        dates = () if year_first else self._distinct("./-")
+        day_first = next((order for order in map(spelling.is_day_first, dates) if order is not None), None)
+        return self.values(partial(spelling.moment, day_first=day_first), _iso_times)
+
+    def times_of_day(self) -> Values:
+        """Seconds from the first midnight, for clock times without a date."""
+        values = self.values(lambda cell: spelling.moment(f"1970-01-01 {cell}"))
+        known = ~np.isnan(values)
+        values[known] = np.unwrap(values[known], period=DAY_S)
+        return values
+
+    def _distinct(self, marks: str) -> Iterator[str]:
+        for block in self._blocks:
+            if any(mark in block for mark in marks):
+                yield from dict.fromkeys(block.split(_END))
+
+    def values(self, read: Callable[[str], float], quick: Callable[[str], Values] | None = None) -> Values:
+        """Missing cells are NaN."""
+        parts: list[Values] = []
+        for block in self._blocks:
+            with suppress(ValueError, TypeError):
+                if quick:
+                    parts.append(quick(block))
+                    continue
+            cells = block.split(_END)
+            known = dict.fromkeys(cells, np.nan)
+            for cell in known:
+                try:
+                    known[cell] = np.nan if spelling.is_missing(cell) else read(cell)
+                except ValueError as error:
+                    raise CellError(sum(map(len, parts)) + cells.index(cell), str(error)) from None
+            parts.append(np.array([known[cell] for cell in cells]))
+        return np.concatenate(parts)
 
 
-def is_number(cell: str) -> bool:
-    return _NUMBER.fullmatch(cell) is not None
-
-
-def decimal_mark(cells: Iterable[str]) -> str | None:
-    """The mark of the first number that can be read in only one way."""
-    for cell in cells:
-        mark = max(".,", key=cell.rfind)
-        if cell.count(mark) == 1 and is_number(cell) and not _EITHER_WAY.fullmatch(cell.translate(_PLAIN)):
-            return mark
-    return None
-
-
-def numbers(cells: list[str], mark: str | None, doubted: str) -> NDArray[np.float64]:
-    """Missing cells are NaN. Where the decimal `mark` is unknown, a `doubted` one may part thousands."""
-    values = np.full(len(cells), np.nan)
-    for row, cell in enumerate(cells):
-        plain = cell.translate(_PLAIN)
-        either_way = _EITHER_WAY.fullmatch(plain)
-        if either_way and not mark and plain[-4] in doubted:
-            whole, fraction = plain[:-4], plain[-3:]
-            options = f"{whole}.{fraction}0 or {whole}{fraction}"
-            raise CellError(row, f"could be {options}; write it as the one that you mean")
-        try:
-            if not is_missing(cell):
-                values[row] = _number(plain, mark if either_way else decimal_mark([plain]))
-        except ValueError:
-            raise CellError(row, "is not a number; mend it or leave the cell empty") from None
-    return values
-
-
-def _number(cell: str, mark: str | None) -> float:
-    whole, point, fraction = cell.partition(mark or ("," if cell.count(".") > 1 else "."))
-    if _GROUPED.fullmatch(whole):
-        whole = whole.replace(",", "").replace(".", "")
-    return float(f"{whole}.{fraction}" if point else whole)
-
-
-def times(cells: list[str]) -> NDArray[np.float64]:
-    """Epoch seconds; UTC unless a cell names its zone. Missing cells are NaN."""
-    dates = [_YEAR_LAST.search(cell) for cell in cells]
-    day_first = _day_first(dates)
-    values = np.full(len(cells), np.nan)
-    for row, (cell, date) in enumerate(zip(cells, dates, strict=True)):
-        try:
-            if date:
-                day, month = date.group(1, 3) if day_first else date.group(3, 1)
-                year = int(date[4]) if len(date[4]) == 4 else 2000 + int(date[4])
-                moment = datetime(year, int(month), int(day), tzinfo=UTC)
-                cell = f"{moment:%Y-%m-%d} {cell.replace(date[0], '').strip(' ,')}".strip()
-            if not is_missing(cell):
-                values[row] = _time(cell)
-        except (ValueError, OverflowError, parser.UnknownTimezoneWarning):
-            raise CellError(row, "is not a date and time; write it as 2024-02-01 13:30:00+01:00") from None
-    return values
-
-
-def times_of_day(cells: list[str]) -> NDArray[np.float64]:
-    """Seconds from the first midnight, for clock times without a date."""
-    values = times([cell if is_missing(cell) else f"1970-01-01 {cell}" for cell in cells])
-    known = ~np.isnan(values)
-    values[known] = np.unwrap(values[known], period=DAY_S)
-    return values
-
-
-def _day_first(dates: list[re.Match[str] | None]) -> bool:
-    found = [(row, date) for row, date in enumerate(dates) if date]
-    for _, date in found:
-        if max(int(date[1]), int(date[3])) > 12:
-            return int(date[1]) > 12
-    for row, date in found:
-        if date[2] != "." and int(date[1]) != int(date[3]):  # Nobody writes month.day.year.
-            raise CellError(row, "could be day/month or month/day; write dates as year-month-day")
-    return True
-
-
-def _time(cell: str) -> float:
-    try:
-        moment = datetime.fromisoformat(cell)
-    except ValueError:
-        with warnings.catch_warnings(action="error", category=parser.UnknownTimezoneWarning):
-            # To dateutil, UTC+1 is the POSIX zone west of Greenwich; to people it is east.
-            moment = parser.parse(re.sub(r"(UTC|GMT)(?=[-+])", "", cell), default=datetime.min)  # noqa: DTZ901
-    if moment.year == 1:
-        raise ValueError("no year")
-    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+def _iso_times(block: str) -> Values:
+    """A TypeError where only some have a zone."""
+    moments = list(map(datetime.fromisoformat, block.split(_END)))
+    epoch = _EPOCH if moments[0].tzinfo else _EPOCH.replace(tzinfo=None)
+    return np.array([(moment - epoch).total_seconds() for moment in moments])

@@ -11,6 +11,7 @@ from motorwatch_models.files.arrays import read_matlab, read_numpy
 from motorwatch_models.files.readings import Readings
 from motorwatch_models.files.signals import Hints, Signal
 from motorwatch_models.files.text import read_text
+from motorwatch_models.files.unpacking import check_values
 
 
 @dataclass(frozen=True)
@@ -25,12 +26,12 @@ def read_wav(path: Path, hints: Hints) -> list[Signal]:
     import soundfile
 
     with soundfile.SoundFile(path) as file:
+        check_values(file.frames * file.channels, path.stat().st_size)
         whole = file.subtype == "PCM_16"
         samples = file.read(dtype="int16" if whole else "float32", always_2d=True)
         scale = 1 / 32768 if whole else 1.0
-        facts = dict(
-            re.findall(r"\b(quantity|unit|rpm)=(\S+)", file.comment)
-        )  # As our own export writes them.
+        # As our own export writes them.
+        facts = dict(re.findall(r"\b(quantity|unit|rpm)=(\S+)", file.comment))
         name, unit, rpm = facts.get("quantity", ""), facts.get("unit", ""), facts.get("rpm")
         rate_hz = float(file.samplerate)
         return [Signal(name, track, scale, unit, rate_hz, float(rpm) if rpm else None) for track in samples.T]

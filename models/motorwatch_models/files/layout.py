@@ -1,54 +1,37 @@
-"""Finds a text table's separator, title rows and header."""
+"""Finds a text table's separator, title rows, header and end."""
 
-import csv
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable
 from itertools import zip_longest
-from typing import Self
 
-from motorwatch_models.files.cells import is_missing, is_number
+from motorwatch_core.headers import Header
+from motorwatch_core.spelling import UNIT, is_missing, is_number
+from motorwatch_models.files.rows import NO_SEPARATOR, WHITESPACE
 
-WHITESPACE = " "
-NO_SEPARATOR = "\x1f"  # For a single column: a character that text does not hold.
-
-_UNIT = re.compile(r"\s*[(\[{]([^()\[\]{}]*)[)\]}]\s*$|(?:,| /| in) +(\S+)$")
-_BARE_UNIT = re.compile(
-    r"[(\[].*[)\]]|(°|deg ?)?[cf]|[mµu]?s|sec|m?g|[mk]?[av]|pa|dba?|rpm|k?hz|kw|bar"
-    r"|%\w*|(mm?|in|l|1)/\w{1,3}\W?\d?",
-    re.I,
+RATE = re.compile(
+    r"\b(?:sampl\w{0,4}[ _]?(?:rate|freq\w{0,6})|fs)\W*+(k?hz)?\W*+(\d[\d.,]*+) ?(k?hz)?\s*$", re.I
 )
-_DATE = re.compile(r"\d:\d\d|\d[-/.]\w+[-/.]\d")
+
+_FOOT = 4_096  # Characters at the end in which sums are looked for.
+_SUMS = r"(?:grand |sub)?totals?|sum|summe|gesamt"
+_STATISTICS = r"|average|avg|mean|median|min(?:imum)?|max(?:imum)?|count|st(?:d|dev)"
+_BARE_UNIT = re.compile(rf"[(\[].*[)\]]|{UNIT.pattern}", re.I)
+_DATE = re.compile(r"\d:\d\d|\d[-/.]\w{1,9}[-/.]\d")
+_COMMENT = re.compile(r"(?:[#%]|//)(?:\s|$)|.*[:=]$")
+# A value that cannot be read: a spreadsheet's error, or a fraction with something round it.
+_SPOILED = re.compile(r"#[A-Z/0]+[!?]|(?:\w+\.? |\W{0,2})[-+]?\d+[.,]\d+\S{0,2}")
 
 
-def key_of(text: str) -> str:
-    return "_".join(re.findall(r"[^\W_]+", text.lower()))
-
-
-@dataclass(frozen=True)
-class Header:
-    text: str
-    key: str  # Lower case, words joined by underscores, without the unit.
-    unit: str
-
-    @classmethod
-    def parse(cls, text: str) -> Self:
-        text = text.lstrip("#% ")
-        unit = _UNIT.search(text)
-        if unit is None or not key_of(text[: unit.start()]):
-            return cls(text, key_of(text), "")
-        return cls(text, key_of(text[: unit.start()]), (unit[1] or unit[2] or "").strip())
-
-
-def split(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str]]]:
-    """Each row that is not empty, with the number of its last line."""
-    if separator == WHITESPACE:
-        lines = (line.replace("\t", " ").strip() for line in lines)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    for row in reader:
-        cells = [cell.strip() for cell in row]
-        if any(cells):
-            yield reader.line_num, cells
+def find_end(text: str, statistics: bool) -> int:
+    """Where the rows end, above any rules and sums. With `statistics`, also above a mean or a maximum."""
+    words = _SUMS + _STATISTICS * statistics
+    foot = re.compile(rf'\W*+(?:(?:{words}):?"?(?:[,;\t|].*| +[-+\d].*)?)?\s*', re.I)
+    end = len(text)
+    for line in reversed(text[-_FOOT:].split("\n")[1:-1]):
+        if not foot.fullmatch(line) or line.count('"') % 2:
+            break
+        end -= len(line) + 1
+    return end
 
 
 def find_separator(lines: list[str]) -> str:
@@ -77,8 +60,12 @@ def _one_column_with_decimal_commas(lines: list[str], body: list[str]) -> bool:
     return "," not in words[-1] if words else any(re.search(r"^-0,|,0\d", line) for line in body)
 
 
+def is_time(cell: str) -> bool:
+    return _DATE.search(cell) is not None and len(re.findall(r"[^\W\d]", cell)) < 10
+
+
 def _is_value(cell: str) -> bool:
-    return is_number(cell) or (_DATE.search(cell) is not None and len(re.findall(r"[^\W\d]", cell)) < 8)
+    return is_number(cell) or is_time(cell)
 
 
 def find_header(rows: list[list[str]], wanted: Iterable[str]) -> tuple[int, list[str] | None, int]:
@@ -107,17 +94,32 @@ def _above_the_values(rows: list[list[str]], valued: set[int]) -> tuple[list[int
     headers, data = [], []
     for index, row in enumerate(rows):
         cells = [cell for column, cell in enumerate(row) if column in valued and not is_missing(cell)]
-        values = sum(map(_is_value, cells))
-        words = len(cells) - values
-        if words > values and 2 * words + (not row[0]) > len(valued):  # Row numbers often have no name.
+        values = [cell for cell in cells if _is_value(cell) or _SPOILED.fullmatch(cell)]
+        words = len(cells) - len(values)
+        numbered = values in ([str(n + start) for n in range(len(values))] for start in (0, 1))
+        # The column of row numbers often has no name, and the others may have numbers: time,1,2,3.
+        names = words > len(values) and 2 * words + (not row[0]) > len(valued)
+        if RATE.search(" ".join(row)):
+            continue
+        if (names or (words and numbered and len(values) > 1)) and not _is_value(row[0]):
             headers.append(index)
-        elif cells == [str(n) for n in range(len(cells))] and index == 0 and "." in "".join(rows[-1]):
+        elif numbered and values[:1] == ["0"] and not words and index == 0 and "." in "".join(rows[-1]):
             continue  # Columns numbered from 0, as pandas writes them.
         elif values and not words:
             data.append(index)
-            if 2 * values > len(valued):
+            if 2 * len(values) > len(valued):
                 break
+        elif values and len(row) > max(valued) and not _is_title(rows, index):
+            data.append(index)  # To be refused for its bad cell, and not passed over.
     return headers, min(data, default=0)
+
+
+def _is_title(rows: list[list[str]], index: int) -> bool:
+    """Whether a row of words and values is a fact about the file, such as `Serial,123`."""
+    name = rows[index][0]
+    neighbours = [row[0] for row in rows[max(0, index - 1) : index + 2]]
+    in_a_block = sum(cell[:1].isalpha() for cell in neighbours) > 1 and name[:1].isalpha()
+    return bool(in_a_block or _COMMENT.match(name))
 
 
 def _are_units(row: list[str], names: list[str]) -> bool:

@@ -8,15 +8,17 @@ from pydantic import ValidationError
 
 from motorwatch_core.bearings import Orders
 from motorwatch_core.errors import InputError
+from motorwatch_core.headers import Header, key_of
+from motorwatch_core.limits import MAX_MANIFEST_ROWS
 from motorwatch_core.motor import Nameplate
+from motorwatch_core.spelling import RPM_UNITS, is_missing
 from motorwatch_models.files.bearing import ORDERS, checked_orders, parse_bearing
-from motorwatch_models.files.cells import is_missing
 from motorwatch_models.files.formats import check_size
-from motorwatch_models.files.layout import Header
+from motorwatch_models.files.readings import label_of
 from motorwatch_models.files.signals import Hints
 from motorwatch_models.files.source import Source, naming, time_in_name
 from motorwatch_models.files.table import Table
-from motorwatch_models.files.timeline import read_times
+from motorwatch_models.files.timeline import timeline_of
 
 SYNONYMS = {
     "file": ("filename", "file_name", "path"),
@@ -28,18 +30,28 @@ SYNONYMS = {
     "time": ("timestamp", "datetime", "date_time", "date"),
 }
 _KEYS = {synonym: key for key, synonyms in SYNONYMS.items() for synonym in synonyms}
-_NUMBERS = ("scale", "rate_hz", "rpm", "supply_hz", *ORDERS)
-_FACTORS = {("rate_hz", "khz"): 1000, ("rpm", "hz"): 60}
+# Each number's units, its own first.
+_UNITS: dict[str, dict[str, float]] = {
+    "rate_hz": {"Hz": 1, "kHz": 1e3, "S/s": 1, "kS/s": 1e3, "sps": 1, "1/s": 1},
+    "rpm": RPM_UNITS | {"Hz": 60, "rps": 60},
+    "supply_hz": {"Hz": 1},
+}
 
 
 def read_manifest(path: Path, hints: Hints = Hints()) -> list[Source]:  # noqa: B008 (frozen)
     """No recording is opened until its measurements are asked for."""
     with naming(str(path)):
         check_size(path)
-        table = Table(path.read_bytes(), wanted=("file", *SYNONYMS["file"]))
+        table = Table(path.read_bytes(), ("file", *SYNONYMS["file"]), MAX_MANIFEST_ROWS)
         columns = _columns(table.headers)
         texts = {key: table.texts(column) for key, column in columns.items()}
-        numbers = {key: _numbers(table, key, columns[key]) for key in (*_NUMBERS, "time") if key in columns}
+        numbers = {
+            key: _numbers(table, key, columns[key]) for key in ("scale", *_UNITS, *ORDERS) if key in columns
+        }
+        if dates := [
+            columns[key] for key in ("time", "date") if key in columns and table.first_cells(columns[key])
+        ]:
+            numbers["time"] = _times(table, dates)
         sources = []
         for row in range(len(table)):
             text = {key: cells[row] for key, cells in texts.items()}
@@ -64,7 +76,7 @@ def _source(folder: Path, row: dict[str, str], number: dict[str, float], hints: 
             number.get("rpm"),
             text.get("channel"),
             text.get("unit"),
-            text.get("quantity", "").lower() or None,
+            key_of(text.get("quantity", "")) or None,
         )
     orders = _orders(text, number)
     try:
@@ -78,7 +90,7 @@ def _source(folder: Path, row: dict[str, str], number: dict[str, float], hints: 
         path,
         replace(own, **{name: value for name, value in vars(hints).items() if value is not None}),
         scale=number.get("scale", 1.0),
-        label=text.get("label", "").lower() or None,
+        label=label_of(text.get("label", "")) or None,
         unit_id=text.get("unit_id"),
         time=number["time"] if "time" in number else time_in_name(path),
         nameplate=nameplate,
@@ -103,13 +115,19 @@ def _columns(headers: list[Header]) -> dict[str, int]:
 
 
 def _numbers(table: Table, key: str, column: int) -> list[float]:
-    if key == "time":
-        return list(read_times(table, column).tolist())
-    values = table.numbers(column) * _FACTORS.get((key, table.headers[column].unit.lower()), 1)
+    read = table.reader(column, _UNITS.get(key) or {table.headers[column].unit: 1})
+    values = table.parse(column, lambda cells: cells.values(read))
     for row, value in enumerate(values):
         if math.isinf(value) or value < 0 or (value == 0 and key != "rpm"):
             raise table.error(row, column, "must be a number above 0")
     return list(values.tolist())
+
+
+def _times(table: Table, columns: list[int]) -> list[float]:
+    timeline = timeline_of(table, columns)
+    if not timeline.dated and not table.is_numeric(columns[0]):
+        raise table.error(0, columns[0], "has no date; write it as 2024-02-01 13:30:00+01:00")
+    return list(timeline.seconds.tolist())
 
 
 def _orders(text: dict[str, str], number: dict[str, float]) -> Orders | None:

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from motorwatch_core.channels import ELECTRICAL, WAVEFORM_UNITS, spell_unit
 from motorwatch_core.errors import InputError
+from motorwatch_core.headers import key_of
 from motorwatch_core.limits import MAX_VALUE
 from motorwatch_core.measurement import Waveform
-from motorwatch_models.files.layout import key_of
 
 MIN_RATE_HZ = 50  # Slower than this, rows are readings: no supply or bearing tone could be seen.
 MAX_MISSING_SHARE = 0.01  # Bridging more samples than this would change the spectrum.
@@ -98,9 +98,18 @@ def to_waveform(signals: list[Signal], hints: Hints, scale: float, node: str, ti
         raise InputError("the file holds no samples")
     if samples.dtype == np.int16:
         return Waveform(
-            node, time, quantity, unit, rate_hz, scale, samples.astype("<i2").tobytes(), len(chosen), rpm
+            node,
+            time,
+            quantity,
+            unit,
+            rate_hz,
+            scale,
+            samples.astype("<i2", copy=False).tobytes(),
+            len(chosen),
+            rpm,
         )
-    values = _bridge_gaps(samples.astype(float)) * scale
+    values = _bridge_gaps(samples.astype(float, copy=False))
+    values *= scale
     if np.abs(values).max() > MAX_VALUE:
         raise InputError(f"a sample is larger than {MAX_VALUE:g}")
     return Waveform.from_values(node, time, quantity, unit, rate_hz, values, rpm)
@@ -147,9 +156,9 @@ def _named(signals: list[Signal], name: str) -> list[Signal]:
 
 def _bridge_gaps(values: NDArray[np.float64]) -> NDArray[np.float64]:
     """Drop missing samples at the ends, and interpolate the few between."""
-    known = np.flatnonzero(np.isfinite(values).all(axis=1))
-    if len(known) == len(values):
+    if np.isfinite(values).all():
         return values
+    known = np.flatnonzero(np.isfinite(values).all(axis=1))
     if not len(known):
         raise InputError("the signal holds no numbers")
     rows = np.arange(known[0], known[-1] + 1)

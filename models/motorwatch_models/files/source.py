@@ -77,3 +77,5 @@ def naming(place: str) -> Iterator[None]:
         raise InputError(f"{place}: {error}") from error
     except OSError as error:
         raise InputError(f"{place}: {error.strerror or error}") from error
+    except MemoryError:
+        raise InputError(f"{place}: too large for this machine's memory; split it") from None

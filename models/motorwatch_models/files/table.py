@@ -1,24 +1,27 @@
 """The one reader of text tables: recordings, readings, manifests and imports."""
 
-import csv
-import io
 import re
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+import sys
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import replace
 from functools import cached_property
-from itertools import chain, islice
+from itertools import islice
 
 import numpy as np
 from charset_normalizer import from_bytes
 from numpy.typing import NDArray
 
+from motorwatch_core import spelling
 from motorwatch_core.errors import InputError
-from motorwatch_models.files import cells
-from motorwatch_models.files.layout import WHITESPACE, Header, find_header, find_separator, split
+from motorwatch_core.headers import Header, key_of
+from motorwatch_core.limits import MAX_TABLE_COLUMNS
+from motorwatch_models.files import rows
+from motorwatch_models.files.cells import CellError, Cells, Values
+from motorwatch_models.files.layout import find_end, find_header, find_separator
+from motorwatch_models.files.unpacking import check_values
 
 SAMPLE_LINES = 400  # The layout is judged on these; an instrument's title block is shorter than half of it.
 SAMPLE_ROWS = 100  # Whether a column holds numbers is judged on this many of its filled cells.
-MAX_COLUMNS = 1_024
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # What spreadsheets write. Nearly anything passes for the last.
 
 
@@ -29,108 +32,141 @@ class Table:
     Without one, `headers` are blank.
     """
 
-    def __init__(self, data: bytes, wanted: Iterable[str] = ()) -> None:
-        readable = from_bytes(data, cp_isolation=ENCODINGS, threshold=np.inf, preemptive_behaviour=False)
-        text = str(min(readable, key=lambda match: match.encoding == ENCODINGS[-1], default="\0"))
-        if "\0" in text:
-            raise InputError("not a text table; save it as CSV")
-        lines = io.StringIO(text.lstrip("\ufeff"), newline=None).readlines()
-        head = list(islice((line for line in lines if line.strip()), SAMPLE_LINES))
+    def __init__(self, data: bytes, wanted: Collection[str] = (), max_rows: int = sys.maxsize) -> None:
+        text = self._text = _text(data)
+        self._end = find_end(text, statistics=not wanted)
+        head = list(islice(filter(str.strip, self._text_lines()), SAMPLE_LINES))
         self._separator = find_separator(head) if head else ","
-        rows = self._split(lines, SAMPLE_LINES)
-        if not rows:
+        top = list(islice(rows.numbered(rows.blocks(text, 0, self._end), self._separator), SAMPLE_LINES))
+        if not top:
             raise InputError("the file is empty")
-        titles, header, first = find_header([row for _, row in rows], wanted)
-        if header and self._separator == WHITESPACE:
+        if max(len(row) for _, row in top) > MAX_TABLE_COLUMNS:
+            raise InputError(
+                f"more than {MAX_TABLE_COLUMNS} columns; put each signal in a column, not in a row"
+            )
+        sample = [[cell.strip() for cell in row] for _, row in top]
+        titles, header, first = find_header(sample, wanted)
+        if header and self._separator == rows.WHITESPACE:
             header = re.findall(r"[^\s#%]\S*(?: [(\[][^)\]]*[)\]])?", " ".join(header))
-        self._skipped = rows[first - 1][0] if first else 0
-        self._body = lines[self._skipped :]
-        self._sample = [row for _, row in rows[first:]]
-        self.titles = [" ".join(row) for _, row in rows[:titles]]
-        width = len(header) if header else max(map(len, self._sample))
-        if width > MAX_COLUMNS:
-            raise InputError(f"more than {MAX_COLUMNS} columns; put each signal in a column, not in a row")
-        self.headers = [Header.parse(text) for text in header or [""] * width]
-        if not self._sample:
+        self.titles = [" ".join(row) for row in sample[:titles]]
+        self._skipped = top[first - 1][0] if first else 0
+        self._start = sum(map(len, islice(self._text_lines(), self._skipped)))
+        # A logger writes its header again at each start, and so do files that were joined.
+        self._repeated = [next(islice(self._text_lines(), line - 1, None)) for line, _ in top[titles:first]]
+
+        names = header or [""] * max(map(len, sample[first:]))
+        self._columns, self._length = [Cells() for _ in names], 0
+        for block in rows.columns(self._body(), self._separator, len(names), self._skipped):
+            self._length += len(block[0])
+            if self._length > max_rows:
+                raise InputError(f"more than {max_rows} rows; split the file")
+            check_values(self._length * len(names), len(data))
+            for cells, texts in zip(self._columns, block, strict=True):
+                cells.add(texts)
+        if not self._length:
             raise InputError("there are no rows under the header")
+        self._first_cells = [cells.first(SAMPLE_ROWS) for cells in self._columns]
+        self.headers = [_header(name, cells) for name, cells in zip(names, self._first_cells, strict=True)]
+        self._numbers: dict[int, Values] = {}
 
     def __len__(self) -> int:
-        return len(self._rows)
+        return self._length
 
     def line(self, row: int) -> int:
-        return self._skipped + self._rows[row][0]
+        return int(self._lines[row])
 
     def error(self, row: int, column: int, problem: str) -> InputError:
+        cell = next(islice(self._columns[column], row, None))
+        if row == 0 and not self.headers[column].text:
+            problem += ". If the line is a title, start it with '# '"
         name = self.headers[column].text or column + 1
-        return InputError(f"line {self.line(row)}, column {name}: {self.texts(column)[row][:60]!r} {problem}")
+        return InputError(f"line {self.line(row)}, column {name}: {cell[:60]!r} {problem}")
 
     def texts(self, column: int) -> list[str]:
-        return [row[column] if column < len(row) else "" for _, row in self._rows]
+        return list(self._columns[column])
 
     def first_cells(self, column: int) -> list[str]:
         """The first cells of a column that are not missing."""
-        sample = [row[column] for row in self._sample if column < len(row)]
-        filled = [cell for cell in sample if not cells.is_missing(cell)]
-        if not filled and self.headers[column].text:
-            filled = [cell for cell in self.texts(column) if not cells.is_missing(cell)]
-        return filled[:SAMPLE_ROWS]
+        return self._first_cells[column]
 
     def is_numeric(self, column: int) -> bool:
         filled = self.first_cells(column)
-        return bool(filled) and 2 * sum(map(cells.is_number, filled)) >= len(filled)
+        return bool(filled) and 2 * sum(map(spelling.is_number, filled)) >= len(filled)
 
-    def numbers(self, column: int) -> NDArray[np.float64]:
-        """Missing cells are NaN."""
-        if column in self._plain_numbers:
-            return self._plain_numbers[column].copy()
-        texts = self.texts(column)
-        mark = cells.decimal_mark(texts) or self._decimal_mark
-        doubted = ".," if self._separator == ";" else ","  # Semicolons often go with 1.468 for 1468.
-        if mark == "." or not (mark or "." in doubted):
-            with suppress(ValueError):
-                return np.array([cell or "nan" for cell in texts], float)
-        return self.parse(column, lambda texts: cells.numbers(texts, mark, doubted))
+    def numbers(self, column: int) -> Values:
+        """In the unit of the header. Missing cells are NaN."""
+        if column not in self._numbers:
+            mark, doubted = self._marks(column)
+            unit = self.headers[column].unit
+            read = self.reader(column, {unit: 1})
+            sure = mark or (None if "." in doubted else ".")
+            suffix = unit if any(cell.endswith(unit) for cell in self.first_cells(column)) else ""
+            self._numbers[column] = self.parse(column, lambda cells: cells.numbers(read, sure, suffix))
+        return self._numbers[column]
 
-    def parse(self, column: int, parser: Callable[[list[str]], NDArray[np.float64]]) -> NDArray[np.float64]:
+    def reader(self, column: int, units: Mapping[str, float], usual: str = "") -> Callable[[str], float]:
+        """Reads a cell in its own unit, else the header's, the `usual` or the first of `units`."""
+        mark, doubted = self._marks(column)
+        factors = {key_of(unit): factor for unit, factor in units.items()}
+        usual = self.headers[column].unit or usual or next(iter(units))
+
+        def read(cell: str) -> float:
+            digits, unit = spelling.split_unit(cell)
+            value = spelling.number(digits, mark, doubted)
+            if (factor := factors.get(key_of(unit or usual))) is None:
+                advice = f"use {', '.join(units)}" if any(units) else "write the whole column in one unit"
+                raise ValueError(f"is in {unit or usual}; {advice}")
+            return value * factor
+
+        return read
+
+    def parse(self, column: int, parser: Callable[[Cells], Values]) -> Values:
         try:
-            return parser(self.texts(column))
-        except cells.CellError as error:
+            return parser(self._columns[column])
+        except CellError as error:
             raise self.error(error.row, column, str(error)) from None
 
-    def _split(self, lines: list[str], most: int | None = None) -> list[tuple[int, list[str]]]:
-        try:
-            return list(islice(split(lines, self._separator), most))
-        except csv.Error as error:
-            raise InputError(f"not a readable table ({error}); look for a quote that is not closed") from None
+    def _marks(self, column: int) -> tuple[str | None, str]:
+        """The decimal mark if it is known, and those that may otherwise part thousands."""
+        cells = self._columns[column]
+        marked = cells.holds(".") or cells.holds(",")
+        doubted = ".," if self._separator == ";" else ","  # Semicolons often go with 1.468 for 1468.
+        return (cells.decimal_mark() or self._decimal_mark) if marked else ".", doubted
+
+    def _text_lines(self) -> Iterator[str]:
+        return rows.lines(rows.blocks(self._text, 0, self._end))
+
+    def _body(self) -> Iterator[str]:
+        for text in rows.blocks(self._text, self._start, self._end):
+            for line in self._repeated:
+                text = f"\n{text}".replace(f"\n{line}", "\n\n")[1:]
+            yield text
 
     @cached_property
-    def _rows(self) -> list[tuple[int, list[str]]]:
-        rows, width = self._split(self._body), len(self.headers)
-        for line, row in rows:
-            if any(row[width:]):
-                raise InputError(
-                    f"line {self._skipped + line} has {len(row)} cells where {width} are expected; "
-                    "put quotes round a cell that holds the separator"
-                )
-        return rows
+    def _lines(self) -> NDArray[np.int64]:
+        return np.fromiter(
+            (line for line, _ in rows.numbered(self._body(), self._separator, self._skipped)), int
+        )
 
     @cached_property
     def _decimal_mark(self) -> str | None:
-        return cells.decimal_mark(chain.from_iterable(row for _, row in self._rows))
+        numeric = (cells for column, cells in enumerate(self._columns) if self.is_numeric(column))
+        return next(filter(None, map(Cells.decimal_mark, numeric)), None)
 
-    @cached_property
-    def _plain_numbers(self) -> dict[int, NDArray[np.float64]]:
-        """The numeric columns at once, four times faster. None of them if any cell needs a closer look."""
-        lines, mark = self._body, cells.decimal_mark(chain.from_iterable(self._sample))
-        if (mark == "," and self._separator != ",") or (mark is None and self._separator == ";"):
-            lines = [line.replace(".", "?").replace(",", "." if mark else "?") for line in lines]
-        width = len(self.headers)
-        numeric = [column for column in range(width) if self.is_numeric(column)]
-        separator = None if self._separator == WHITESPACE else self._separator
-        # Other columns are read as one character of text, so that a row of the wrong width still fails.
-        kinds = [(str(column), "f8" if column in numeric else "U1") for column in range(width)]
-        try:
-            matrix = np.loadtxt(lines, kinds, delimiter=separator, comments=None, quotechar='"', ndmin=1)
-        except ValueError:
-            return {}
-        return {column: matrix[str(column)] for column in numeric}
+
+def _text(data: bytes) -> str:
+    """Every line ends in a line feed."""
+    readable = from_bytes(data, cp_isolation=ENCODINGS, threshold=np.inf, preemptive_behaviour=False)
+    if readable:
+        text = str(min(readable, key=lambda match: match.encoding == ENCODINGS[-1]))
+        text = text.rstrip("\0\x1a")  # What a logger's power cut, or DOS, leaves at the end.
+    if not readable or "\0" in text:
+        raise InputError("not a text table; save it as CSV")
+    text = text.replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n")
+    return text if text.endswith("\n") else text + "\n"
+
+
+def _header(name: str, cells: list[str]) -> Header:
+    """A unit that every cell has is the column's."""
+    header, units = Header.parse(name), {spelling.split_unit(cell)[1] for cell in cells}
+    return replace(header, unit=units.pop()) if len(units) == 1 and not header.unit else header

@@ -6,20 +6,18 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from motorwatch_core import spelling
 from motorwatch_core.errors import InputError
+from motorwatch_core.headers import conversion
+from motorwatch_models.files.layout import RATE
 from motorwatch_models.files.readings import Readings, channel_of, is_measured, to_readings
 from motorwatch_models.files.signals import MIN_RATE_HZ, Hints, Signal, rate_of
 from motorwatch_models.files.table import Table
 from motorwatch_models.files.timeline import Timeline, find_timeline
 
-SWING_SHARE = (
-    0.2  # A waveform spends at least this share of its time on each side of zero; an RMS value none.
-)
+SWING_SHARE = 0.2  # A waveform spends at least this share of its time on each side of zero.
 MIN_RAMP_ROWS = 8  # Fewer samples than this can rise evenly by chance.
 
-_RATE_IN_TITLE = re.compile(
-    r"\b(?:sampl\w*[ _]?(?:rate|freq\w*)|fs)\W*(k?hz)?\W*(\d+(?:\.\d+)?) ?(k?hz)?\s*$", re.I
-)
 _SLOW = ("speed", "temperature", "humidity")  # Logged beside a waveform, but never one.
 _UNIT_IN_KEY = re.compile(r".+_(m?g|pa|m_s2|mm_s|in_s)")
 
@@ -55,7 +53,7 @@ def read_text(path: Path, hints: Hints) -> list[Signal] | Readings:
 def _rate(table: Table, timeline: Timeline | None, hints: Hints) -> float | None:
     """Rows that are dated seconds apart stay readings, whatever rate is given for the files beside them."""
     stated = hints.rate_hz or _rate_in(table.titles)
-    if timeline is None or (stated and not (timeline.dated and np.ptp(timeline.seconds))):
+    if timeline is None or (stated and not (timeline.dated and np.any(np.diff(timeline.seconds)))):
         return stated
     try:
         shown = rate_of(timeline.seconds)
@@ -70,8 +68,10 @@ def _signals(
     table: Table, columns: list[int], timeline: Timeline | None, rate_hz: float | None
 ) -> list[Signal]:
     slow = {c: found for c in columns if (found := channel_of(table.headers[c])) and found[0] in _SLOW}
-    speeds = [table.numbers(c) for c, found in slow.items() if found in (("speed", ""), ("speed", "rpm"))]
-    rpm = float(np.nanmedian(speeds[0])) if speeds else None
+    to_rpm = {c: conversion(*found) for c, found in slow.items() if found[0] == "speed"}
+    speeds = [table.numbers(column) * factor[0] for column, factor in to_rpm.items() if factor]
+    known = speeds[0][np.isfinite(speeds[0])] if speeds else ()
+    rpm = abs(float(np.median(known))) if len(known) else None
     start = float(np.nanmin(timeline.seconds)) if timeline and timeline.dated else None
     signals = []
     for column in columns:
@@ -84,8 +84,12 @@ def _signals(
 
 
 def _rate_in(titles: list[str]) -> float | None:
-    for found in filter(None, map(_RATE_IN_TITLE.search, titles)):
-        return float(found[2]) * (1000 if (found[1] or found[3] or "").lower() == "khz" else 1)
+    for found in filter(None, map(RATE.search, titles)):
+        khz = (found[1] or found[3] or "").lower() == "khz"
+        try:  # 12,800 Hz and 12,800 kHz are one rate.
+            return spelling.number(found[2], "," if ("," in found[2]) == khz else ".") * (1000 if khz else 1)
+        except ValueError:
+            return None
     return None
 
 
@@ -98,6 +102,7 @@ def _swings(table: Table, columns: list[int], channels: dict[int, str]) -> bool:
 
 def _is_ramp(values: NDArray[np.float64]) -> bool:
     """Whether an unnamed column is time or a row number."""
+    values = values[np.isfinite(values)]
     return len(values) >= MIN_RAMP_ROWS and bool(
         np.all(np.diff(values) >= 0) and len(np.unique(values[:MIN_RAMP_ROWS])) > 2
     )

@@ -6,27 +6,34 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from motorwatch_core.headers import key_of
 from motorwatch_core.limits import MAX_TIME_S
-from motorwatch_models.files import cells
+from motorwatch_core.spelling import CLOCK, FIRST_EPOCH_S
+from motorwatch_core.times import DAY_S, HOUR_S
+from motorwatch_models.files.cells import Cells
+from motorwatch_models.files.layout import is_time
 from motorwatch_models.files.table import Table
 
 SECONDS_IN = {
-    "s": 1.0,
-    "sec": 1.0,
-    "seconds": 1.0,
-    "ms": 1e-3,
-    "us": 1e-6,
-    "µs": 1e-6,
-    "min": 60.0,
-    "h": 3600.0,
+    unit: seconds
+    for units, seconds in {
+        "s sec secs second seconds": 1,
+        "ms msec millis milliseconds": 1e-3,
+        "us \N{GREEK SMALL LETTER MU}s usec micros microseconds": 1e-6,
+        "ns": 1e-9,
+        "min mins minutes": 60,
+        "h hr hrs hours": HOUR_S,
+        "d days": DAY_S,
+    }.items()
+    for unit in units.split()
 }
-FIRST_EPOCH_S = 3e8  # 1979. A smaller number counts from the start of the recording.
 SPREADSHEET_DAYS = (30_000, 73_000)  # 1982 to 2099, as a spreadsheet counts dates.
 SPREADSHEET_DAYS_AT_EPOCH = 25_569
 
+_ROUNDED = re.compile(r"\d[.,]\d{1,5}E\+(09|1\d)")  # An epoch time as a spreadsheet shortens it.
 _TIME = re.compile(
-    r"(?:(?:elapsed|unix|epoch|local|utc|sample)_?)?(?:t|ts|time|date|date_?time|time_?stamp|elapsed|epoch|zeit|datum)"
-    rf"(?:_utc|_({'|'.join(SECONDS_IN)}))?|(seconds|sec|ms)"
+    r"(?:(?:elapsed|unix|epoch|local|utc|sample)_?)?(?:t|ts|time|date|date_?time|time_?stamp|elapsed|epoch|zeit|datum|x_value)"
+    rf"(?:_utc|_({'|'.join(SECONDS_IN)}))?|(seconds|sec|ms|millis|micros)"
 )
 
 
@@ -37,23 +44,29 @@ class Timeline:
     dated: bool  # Epoch seconds; otherwise seconds from some start.
 
 
-def is_time(key: str) -> bool:
-    return _TIME.fullmatch(key) is not None
-
-
 def find_timeline(table: Table) -> Timeline | None:
-    columns = [c for c, header in enumerate(table.headers) if is_time(header.key) and table.first_cells(c)]
-    if not columns and not table.is_numeric(0) and any(":" in cell for cell in table.first_cells(0)[:1]):
-        columns = [0]
-    if not columns:
-        return None
-    clocks = [c for c in columns if cells.CLOCK.fullmatch(table.first_cells(c)[0])]
+    columns = [
+        c for c, header in enumerate(table.headers) if _TIME.fullmatch(header.key) and table.first_cells(c)
+    ]
+    firsts = {c: cells[0] for c in range(len(table.headers)) if (cells := table.first_cells(c))}
+    clocked = [c for c, cell in firsts.items() if ":" in cell and is_time(cell)]
+    if not columns and clocked:  # Under a name that is not known here; the date may be just before it.
+        before = firsts.get(clocked[0] - 1, "")
+        columns = [clocked[0] - 1, clocked[0]] if is_time(before) else clocked[:1]
+    elif columns and columns[-1] + 1 in clocked and CLOCK.fullmatch(firsts[columns[-1] + 1]):
+        columns.append(columns[-1] + 1)
+    return timeline_of(table, columns) if columns else None
+
+
+def timeline_of(table: Table, columns: list[int]) -> Timeline:
+    """A date and a time of day may have a column each."""
+    clocks = [c for c in columns if CLOCK.fullmatch(table.first_cells(c)[0])]
     others = [read_times(table, c) for c in columns if c not in clocks]
     dates = next((seconds for seconds in others if np.nanmax(seconds) > FIRST_EPOCH_S), None)
     if dates is None:
-        return Timeline(columns, table.parse(clocks[0], cells.times_of_day) if clocks else others[0], False)
-    if clocks and not np.nansum(dates % cells.DAY_S):
-        dates += table.parse(clocks[0], cells.times_of_day) % cells.DAY_S
+        return Timeline(columns, table.parse(clocks[0], Cells.times_of_day) if clocks else others[0], False)
+    if clocks and not np.nansum(dates % DAY_S):
+        dates += table.parse(clocks[0], Cells.times_of_day) % DAY_S
     return Timeline(columns, dates, True)
 
 
@@ -63,18 +76,20 @@ def read_times(table: Table, column: int) -> NDArray[np.float64]:
     if table.is_numeric(column) and not re.fullmatch(
         r"\d+\.\d\d?\.\d+|(19|20)\d\d[01]\d[0-3]\d(\d{6})?", first[0]
     ):
-        seconds = table.numbers(column)
+        seconds = table.numbers(column).copy()
+        if _ROUNDED.fullmatch(first[0]) and first[1:2] == first[:1]:
+            raise table.error(0, column, "has lost its digits; save the column as whole numbers or as dates")
         named = _TIME.fullmatch(header.key)
-        unit = header.unit.lower() or (named and (named[1] or named[2]))
+        unit = key_of(header.unit) or (named and (named[1] or named[2]))
         if unit in SECONDS_IN:
             seconds *= SECONDS_IN[unit]
         elif _are_spreadsheet_dates(header.key, seconds):
-            seconds = np.round((seconds - SPREADSHEET_DAYS_AT_EPOCH) * cells.DAY_S, 2)
+            seconds = np.round((seconds - SPREADSHEET_DAYS_AT_EPOCH) * DAY_S, 2)
         else:
             for _ in ("milliseconds", "microseconds", "nanoseconds"):
                 seconds /= 1000 if np.nanmedian(seconds) > MAX_TIME_S else 1
     else:
-        seconds = table.parse(column, cells.times)
+        seconds = table.parse(column, Cells.times)
     for row in np.flatnonzero(np.abs(seconds) > MAX_TIME_S)[:1]:
         raise table.error(int(row), column, "is not a time before the year 2100")
     return seconds

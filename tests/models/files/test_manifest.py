@@ -16,6 +16,10 @@ File;Label;Unit ID;Unit;Scale;Rate (kHz);Speed;Supply (Hz);Bearing;Date;Note
 
 runs\\a.wav;Healthy;P1;G;4,5;12;1.796;60;SKF 6205-2Z;13.03.2024 10:00;"cold; dry"
 """
+FORMATTED = """file,label,unit_id,unit,scale,rate,rpm,supply,bearing,date,time,note
+runs/a.wav,healthy,P1,g,4.5,12 kHz,"1,796 rpm",60 Hz,"6,205",3/13/2024,10:00 AM,cold; dry
+Total,,,,4.5
+"""
 
 
 @pytest.fixture
@@ -30,7 +34,7 @@ def manifest(tmp_path):
     return write
 
 
-@pytest.mark.parametrize("text", [CLEAN, TYPED])
+@pytest.mark.parametrize("text", [CLEAN, TYPED, FORMATTED])
 def test_a_row_describes_its_recording(manifest, text):
     [source] = manifest(text)
     assert (source.label, source.unit_id, source.columns["note"]) == ("healthy", "P1", "cold; dry")
@@ -63,6 +67,8 @@ def test_a_rows_own_orders_are_used(manifest):
         ("name,rpm\na.wav,1\n", "column named 'file'"),
         ("file,rpm\na.wav,1\n,2\n", "line 3, column file"),
         ("file,rpm\na.wav,fast\n", "line 2, column rpm: 'fast'"),
+        ("file,rate (ms)\na.wav,2\n", "line 2, column rate .*is in ms; use Hz"),
+        ("file,time\na.wav,10:00\n", "line 2, column time: '10:00' has no date"),
         ("file,rate_hz\na.wav,0\n", "line 2, column rate_hz: '0'"),
         ("file,supply_hz\na.wav,5000\n", "line 2, column supply_hz: '5000'"),
         ("file,quantity\na.wav,torque\n", "line 2, column quantity: .*'torque'"),

@@ -22,8 +22,31 @@ def test_synonyms_and_other_units_become_the_standard_channels(source):
 
 
 def test_a_unit_that_cannot_be_converted_makes_an_extra_channel(source):
-    [reading] = source("Vibration (g),temp\n0.3,60\n").measurements("n")
-    assert reading.values == {"vibration_g": 0.3, "temperature": 60}
+    [reading] = source("Vibration (g),Current %,temp \N{DEGREE FAHRENHEIT}\n0.3,80,32\n").measurements("n")
+    assert reading.values == pytest.approx({"vibration_g": 0.3, "current_pct": 80, "temperature": 0})
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "entry_id,created_at,temp\n1,2024-03-13 10:00:00 UTC,60\n2,2024-03-13 10:02:00 UTC,61\n",
+        "Datum;Uhrzeit;temp\n13.03.2024;10:00;60\n13.03.2024;10:02;61\n",
+        "Fecha;Hora;temp\n13/03/2024;10:00;60\n13/03/2024;10:02;61\n",
+        "Time (minutes),temp\n0,60\n2,61\n",
+    ],
+)
+def test_times_are_found_under_any_name(source, text):
+    assert [reading.time for reading in source(text).measurements("n", 1710324000)] == [
+        1710324000,
+        1710324120,
+    ]
+
+
+def test_a_fault_may_be_typed_in_words(source):
+    assert source("temp,label\n1,Bearing Outer-Race\n2,My Own\n").row_labels() == [
+        "bearing_outer_race",
+        "my own",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -63,6 +86,7 @@ def test_dated_readings_stay_readings_when_a_rate_is_given(source):
     [
         ("motor,temp\nM1,60\nM2,61\n", "line 3, column motor: 'M2' is a second motor"),
         ("time,temp\n2024-03-13,60\n,61\n", "line 3 has readings but no time"),
+        ("time,tag,value\n0,temp,60\n0,amps,19\n", "line 3, column tag: 'amps' is a second quantity"),
         ("flow,flow,temp\n1,2,3\n", "two columns are named 'flow'"),
         ("2024-03-13 10:00,60\n2024-03-13 10:01,61\n", "needs a header row"),
     ],

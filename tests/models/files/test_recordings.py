@@ -35,6 +35,7 @@ WRITERS = {
     "fields.npy": lambda path: np.save(path, np.rec.fromarrays([TIME, TONE], names="time,x")),
     "timed.csv": lambda path: text(path, "Time (ms),Accel", TIME * 1000, TONE),
     "bare": lambda path: text(path, "", TIME, TONE),
+    "commas.txt": lambda path: text(path, "Sample rate:,2,000 Hz", TONE),
     "titled.txt": lambda path: text(path, "Sample rate: 2 kHz\nvibration", TONE),
 }
 

@@ -1,10 +1,14 @@
+import csv
+import io
 from datetime import UTC, datetime
+from unittest import mock
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from motorwatch_core.errors import InputError
+from motorwatch_models.files import rows
 from motorwatch_models.files.table import Table
 from motorwatch_models.files.timeline import read_times
 
@@ -22,6 +26,11 @@ SAVED_AS = {
     "spaces": "# temp (°C) speed\n 60.5   1468\n-1.25    980\n".encode(),
     "titles and empty rows": "Plant 3, line 2\n\ntemp (°C);speed\n;\n60,5;1468\n\n-1,25;980\n;\n".encode(),
     "row of units": "temp,speed\n°C,rpm\n60.5,1468\n-1.25,980\n".encode(),
+    "units in cells": "temp,speed\n60.5 °C,1468 rpm\n-1.25 °C,980rpm\n".encode(),
+    "sums below": f"{CLEAN}\n----\nTotal,2448\nAverage:,1224\n".encode(),
+    "two files joined": CLEAN.replace("1468\n", "1468\n\ufefftemp (°C),speed\n").encode(),
+    "a logger's power cut": CLEAN.encode() + bytes(50),
+    "wide digits": CLEAN.replace("980", "\uff19\uff18\uff10").encode(),
     "trailing separators": CLEAN.replace("\n", ",\n").encode(),
 }
 
@@ -42,6 +51,9 @@ def test_a_table_reads_the_same_however_it_was_saved(way):
         ("1,5\n2,25\n", [[1, 2], [5, 25]]),
         ("0,5 1,5\n2,5 3,5\n", [[0.5, 2.5], [1.5, 3.5]]),
         ("Rig report\n0.5\t1.5\n2.5\t3.5\n", [[0.5, 2.5], [1.5, 3.5]]),
+        ("Serial,123\nChannels,2\n0.5,1.5\n2.5,3.5\n", [[0.5, 2.5], [1.5, 3.5]]),
+        ("# rpm,1797\n0.5,1.5\n2.5,3.5\n", [[0.5, 2.5], [1.5, 3.5]]),
+        ("time,1,2\n0.5,1.5,2\n2.5,3.5,2\n", [[0.5, 2.5], [1.5, 3.5], [2, 2]]),
         ("0,1\n0.5,1.5\n2.5,3.5\n", [[0.5, 2.5], [1.5, 3.5]]),
     ],
 )
@@ -61,6 +73,8 @@ def test_columns_without_names_are_found(text, columns):
         "13.03.2024 14:30:00",
         "13 Mar 2024 14:30",
         "2024/03/13 14:30",
+        "Wed Mar 13 14:30:00 2024",
+        "13-Mar-24 2:30 p.m.",
         "1710340200",
         "1710340200000",
         "45364.6041666667",
@@ -91,6 +105,11 @@ def test_a_date_that_is_the_same_either_way_is_not_ambiguous():
         ("Title\ntime,speed\n1,2\n2,fast\n", "line 4, column speed: 'fast' is not a number"),
         ("time,speed\n1,2\n2,3,5\n", "line 3 has 3 cells where 2"),
         ("time,speed\n2024-02-30,1\n", "line 2, column time: '2024-02-30' is not a date"),
+        ("time,speed\n24-03-13,1\n", "'24-03-13' could start or end with its year"),
+        ("time,speed\n2024-03-13 10:00 CST,1\n", "has the zone CST"),
+        ("time,speed\n1.71034E+12,1\n1.71034E+12,2\n", "line 2, column time: .* has lost its digits"),
+        ("time,speed (rpm)\n1,2 rpm\n2,3 Hz\n", "line 3, .*'3 Hz' is in Hz; use rpm"),
+        ('time,speed,note\n1,2,"a\n2,3,b\n', "line 2 has a quote that is not closed"),
         ("time,speed\n", "no rows"),
         ("\n\n", "empty"),
     ],
@@ -102,6 +121,30 @@ def test_what_cannot_be_read_is_named_with_its_line(text, message):
 
     with pytest.raises(InputError, match=message):
         read()
+
+
+@pytest.mark.parametrize("first", ["#DIV/0!,1.5", "about 0.5,1.5", "ERR,1.5", "0,ERR", "0.5x", "#VALUE!"])
+def test_a_bad_first_row_is_not_taken_for_a_title(first):
+    table = Table((first + ("\n0.5,2.5" if "," in first else "\n0.5") * 3).encode())
+    with pytest.raises(InputError, match=r"line 1, column .*is not a number.*title"):
+        [table.numbers(column) for column in range(len(table.headers))]
+
+
+_CELLS = st.sampled_from(["", " ", "7", "-0.25", " 1.5 ", "n/a", '"2.5"'])
+_NOTES = st.sampled_from(["", "cold", '"a,b"', '"two\nlines"', "x,"])
+
+
+@settings(max_examples=150, derandomize=True, deadline=None)
+@given(st.lists(st.none() | st.tuples(_CELLS) | st.tuples(_CELLS, _NOTES), max_size=30), st.integers(24, 90))
+def test_rows_and_their_lines_do_not_depend_on_where_blocks_end(given_rows, block):
+    text = "speed,note\n1.5,x\n" + "".join(",".join(row or ()) + "\n" for row in given_rows) + "2.5,y\n"
+    reader = csv.reader(io.StringIO(text))
+    expected = [(reader.line_num, row[0].strip()) for row in reader if "".join(row).strip()][1:]
+    with mock.patch.object(rows, "MAX_TABLE_LINE", block):
+        table = Table(text.encode(), wanted=["speed"])
+        assert [(table.line(row), cell) for row, cell in enumerate(table.texts(0))] == expected
+    values = [float(cell.replace("n/a", "") or "nan") for _, cell in expected]
+    assert table.numbers(0).tolist() == pytest.approx(values, nan_ok=True)
 
 
 @settings(max_examples=60, derandomize=True, deadline=None)
