@@ -28,7 +28,7 @@ class NodeReport(msgspec.Struct):
 
 
 class MotorReport(msgspec.Struct):
-    """What the monitor made of one motor's measurements."""
+    """What the monitor made of one motor's measurements. There is none while nothing has changed."""
 
     motor: str
     condition: Condition
@@ -46,18 +46,18 @@ class Rejection(msgspec.Struct):
 
 
 class JournalEntry(NamedTuple):
-    """Measurements that a monitor has seen but not saved. Seeing them again undoes a crash."""
+    """Measurements that the monitors have seen but not saved. Seeing them again undoes a crash."""
 
-    motor: str
-    number: int  # Counts from the last saved memory.
-    reports: bytes
+    number: int
+    body: bytes
+    first_needed: int  # The saved memories hold all of the entries before this one.
 
 
 class Batch(msgspec.Struct):
     nodes: list[NodeReport] = []
     motors: list[MotorReport] = []
     rejections: list[Rejection] = []
-    journal: list[JournalEntry] = []
+    journal: JournalEntry | None = None
 
 
 class Sink(Protocol):
@@ -69,8 +69,8 @@ class Sink(Protocol):
     def memory(self, motor: str) -> bytes | None:
         """The last committed memory of the motor's monitor."""
 
-    def journal(self, motor: str) -> list[bytes]:
-        """The `reports` of the entries committed since that memory, in order."""
+    def journal(self) -> dict[int, bytes]:
+        """The bodies of the entries that are still needed, by number and in order."""
 
     def unseen(self, reports: Sequence[NodeReport]) -> list[list[Measurement]]:
         """For each report, its measurements in order, less repeats and those committed before."""

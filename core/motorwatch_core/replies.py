@@ -25,8 +25,10 @@ class Command(msgspec.Struct, omit_defaults=True):
     settings: dict[str, float] = {}
 
 
-def receipts(boot: int, now: float, stored: Iterable[int], rejected: Iterable[int]) -> list[Receipt]:
+def receipts(boot: int, now: float, stored: list[int], rejected: list[int]) -> list[Receipt]:
     """As few receipts as hold these sequence numbers; one even if there are none."""
+    if not rejected and stored and len(set(stored)) == max(stored) - min(stored) + 1:
+        return [Receipt(boot, now, [(min(stored), max(stored))])]
     spans = [(span, True) for span in _spans(stored)] + [(span, False) for span in _spans(rejected)]
     parts = [spans[at : at + MAX_RECEIPT_RANGES] for at in range(0, len(spans) or 1, MAX_RECEIPT_RANGES)]
     return [

@@ -129,11 +129,11 @@ def _fields(record: object) -> dict[str, Any]:
 def _plain_readings(node: str, payload: bytes, arrived: float) -> list[Reading] | None:
     """The short way, for a message with nothing in it to mend or refuse."""
     try:
-        document = _decode_numbers(payload) if len(payload) <= limits.MAX_READINGS_BYTES else ()
+        document = _decode_numbers(payload) if len(payload) <= limits.MAX_READINGS_BYTES else []
     except (msgspec.DecodeError, UnicodeDecodeError):
         return None
     readings: list[Reading] = []
-    for values in (document,) if type(document) is dict else document:
+    for values in document if isinstance(document, list) else [document]:
         if not _STANDARD_KEYS.issuperset(values):
             return None
         time, boot, seq = values.pop("time", None), values.pop("boot", None), values.pop("seq", None)

@@ -1,29 +1,39 @@
 """Decodes a run of messages into what each node reported, what was refused, and the receipts that are due."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 
 import msgspec
 
-from motorwatch_core import wire
+from motorwatch_core import limits, wire
 from motorwatch_core.batch import NodeReport, Rejection
 from motorwatch_core.measurement import Measurement
 from motorwatch_core.replies import receipts
 from motorwatch_core.wire import WireError
-from motorwatch_edge.inbox import Message, Reply
+from motorwatch_edge.inbox import Message, Parcel, Reply
 
+_PREFIX = f"{wire.PREFIX}/"
 _SAMPLE_BYTES = 200
+_CLOCK_SET_S = 1  # A clock that is further behind the last arrival has been set back, and is believed.
 
 
 class Arrivals:
-    def __init__(self, taken: list[tuple[float, Message]]) -> None:
+    def __init__(self, parcels: list[Parcel], after: float, nodes: set[str]) -> None:
+        """Arrival times rise strictly from `after`, with room for each record, even if the clock stands.
+
+        `nodes` are those heard before, and gets the new ones.
+        """
+        self._nodes = nodes
         self.reports: dict[str, NodeReport] = {}
         self.rejections: list[Rejection] = []
         # For each node and boot: the sequence numbers that are kept, and those that are refused.
         self._due: dict[tuple[str, int], tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
-        for arrived, message in taken:
-            node, _, kind = message.topic.removeprefix(wire.PREFIX + "/").rpartition("/")
-            if message.topic.startswith(wire.PREFIX + "/") and kind not in wire.TO_NODE:
-                self._decode(node, kind, message, arrived)
+        self.until = after
+        for parcel in parcels:
+            if not 0 < self.until - parcel.arrived < _CLOCK_SET_S:
+                self.until = parcel.arrived
+            for message in parcel.messages:
+                self.until += wire.TICK_S * (1 + self._decode(message, self.until))
 
     def receipts(self, now: float) -> list[Reply]:
         """Duplicates are receipted too: a node resends because the first receipt did not reach it."""
@@ -33,32 +43,46 @@ class Arrivals:
             for receipt in receipts(boot, now, stored, rejected)
         ]
 
-    def _decode(self, node: str, kind: str, message: Message, arrived: float) -> None:
-        measurements: list[Measurement] = []
-        errors: list[WireError] = []
-        valid_node = ""
+    def _decode(self, message: Message, arrived: float) -> int:
+        """Returns the number of its records."""
+        measurements: Sequence[Measurement] = ()
+        errors: Sequence[WireError] = ()
+        node = ""
         try:
-            valid_node = node if node in self.reports else wire.check_id(node)
+            node, kind = self._route(message.topic)
             if kind == "readings":
-                readings, errors = wire.decode_readings(node, message.payload, arrived)
-                measurements += readings
+                measurements, errors = wire.decode_readings(node, message.payload, arrived)
             elif kind == "waveform":
-                measurements.append(wire.decode_waveform(node, message.payload, arrived))
-            elif kind != "status":
-                raise WireError("unknown_topic", f"a node's topics end in {', '.join(wire.FROM_NODE)}")
-            elif message.payload:  # An empty one only clears the retained status.
+                measurements = [wire.decode_waveform(node, message.payload, arrived)]
+            elif kind == "status" and message.payload:  # An empty one only clears the retained status.
                 self._status(node, message, arrived)
+            elif node and kind != "status":
+                raise WireError("unknown_topic", f"a node's topics end in {', '.join(wire.FROM_NODE)}")
         except WireError as error:
             errors = [error]
         if measurements:
-            report = self._report(node)
+            report = self.reports.get(node) or self._report(node)
             report.measurements += measurements
             report.heard_at, report.gone_at = arrived, None
         for measurement in measurements:
             if measurement.boot is not None and measurement.seq is not None:
                 self._due[node, measurement.boot][0].append(measurement.seq)
         for refusal in errors:
-            self._refuse(valid_node, refusal, message, arrived)
+            self._refuse(node, refusal, message, arrived)
+        return len(measurements) + len(errors)
+
+    def _route(self, topic: str) -> tuple[str, str]:
+        """The node and the kind of a topic. Both are empty for one that is not for us."""
+        node, _, kind = topic.removeprefix(_PREFIX).rpartition("/")
+        if not topic.startswith(_PREFIX) or kind in wire.TO_NODE:
+            return "", ""
+        if node not in self._nodes:
+            if len(self._nodes) >= limits.MAX_NODES:
+                raise WireError(
+                    "oversized", f"more than {limits.MAX_NODES} nodes; add an edge for the others"
+                )
+            self._nodes.add(wire.check_id(node))
+        return node, kind
 
     def _status(self, node: str, message: Message, arrived: float) -> None:
         status = wire.decode_status(message.payload)

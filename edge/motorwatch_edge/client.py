@@ -4,15 +4,15 @@ import logging
 import socket
 import ssl
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import cycle
 from typing import Any, Self
 from urllib.parse import unquote, urlsplit
 
-from paho.mqtt.client import Client, ConnectFlags, MQTTMessage
-from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.client import Client, ConnectFlags
+from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
 from motorwatch_core.errors import MotorwatchError
@@ -59,24 +59,23 @@ class BrokerAddress:
 
 
 class Connection:
-    """Reconnects and resubscribes by itself. With a `client_id`, the session persists and acks are manual."""
+    """Reconnects and resubscribes by itself. An MQTT 5 client comes with the `session` that it asks for."""
 
     def __init__(
         self,
         address: BrokerAddress,
         filters: Sequence[str],
-        on_message: Callable[[MQTTMessage], None],
-        client_id: str = "",
+        client: Client,
+        session: Properties | None = None,
     ) -> None:
         self.address = address
         self.subscribed = False
         self.resumed = False  # Whether the broker still had the session.
-        self.losses = 0
         self.refusal: str | None = None
         self._filters = filters
         self._answered = threading.Event()
-        persistent = bool(client_id)
-        self.client = Client(CallbackAPIVersion.VERSION2, client_id, not persistent, manual_ack=persistent)
+        self._session: dict[str, Any] = {"clean_start": False, "properties": session} if session else {}
+        self.client = client
         self.client.username_pw_set(address.username, address.password)
         self.client.max_inflight_messages_set(0)
         self.client.reconnect_delay_set(1, _LONGEST_RECONNECT_WAIT_S)
@@ -85,15 +84,14 @@ class Connection:
         self.client.on_connect = self._connected
         self.client.on_subscribe = self._subscribed
         self.client.on_disconnect = self._lost
-        self.client.on_message = lambda _client, _data, message: on_message(message)
         self.client.on_socket_open = _send_at_once
-        self.client.on_publish = _confirm_at_once
+        self.client.on_publish = confirm_at_once
 
     def open(self) -> None:
         members = cycle(self.address.members)
         for _ in self.address.members:
             try:
-                self.client.connect(*next(members))
+                self.client.connect(*next(members), **self._session)
                 break
             except (OSError, UnicodeError) as error:
                 cause = str(error)
@@ -101,7 +99,7 @@ class Connection:
             raise MotorwatchError(
                 f"Cannot reach the broker at {self.address} ({cause}). Start it, or check --broker."
             )
-        self.client.on_pre_connect = lambda client, _: client.connect_async(*next(members))
+        self.client.on_pre_connect = lambda client, _: client.connect_async(*next(members), **self._session)
         self.client.loop_start()
         self._answered.wait(_ANSWER_S)
         if not self.subscribed:
@@ -155,7 +153,7 @@ class Connection:
         if self.subscribed:
             log.warning("Lost the broker at %s; trying again.", self.address)
         self.subscribed = False
-        self.losses += 1
+        self._answered.set()  # Some brokers hang up on a version that they do not speak.
 
 
 def _send_at_once(_client: Client, _data: object, connection: Any) -> None:
@@ -163,8 +161,8 @@ def _send_at_once(_client: Client, _data: object, connection: Any) -> None:
     connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
 
-def _confirm_at_once(client: Client, *_: object) -> None:
-    """Mosquitto holds its next packet until TCP has confirmed its PUBACK, which Linux delays by 40 ms."""
+def confirm_at_once(client: Client, *_: object) -> None:
+    """Mosquitto holds its next packet until TCP has confirmed its last, which Linux delays by 40 ms."""
     connection = client.socket()
     if isinstance(connection, socket.socket) and hasattr(socket, "TCP_QUICKACK"):
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)

@@ -2,21 +2,31 @@
 
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
 
-# A batch is all that has queued, so these also bound the work of one commit.
-MAX_MESSAGES = 5_000
-MAX_BYTES = 2 << 20
+import msgspec
+
+# A batch is all that has queued, so this also bounds the work of one commit: some 15,000 readings.
+MAX_BYTES = 3 << 20
+SHARE_BYTES = MAX_BYTES // 8  # For one client of the embedded broker, which so cannot crowd out the others.
 FULL_WAIT_S = 0.005  # Before a full inbox is tried again.
-_TICK_S = 1e-6  # The step of `wire` between the readings of one message.
+_MESSAGE_BYTES = 100  # What even an empty one counts for.
 
 
-class Message(NamedTuple):
+class Message(msgspec.Struct, gc=False):
     topic: str
     payload: bytes
-    acknowledge: Callable[[], None] | None = None
     retained: bool = False  # An old message that the broker repeats to a new subscription.
+
+
+class Parcel(NamedTuple):
+    """Messages that came in one read, and are acknowledged in one write."""
+
+    arrived: float
+    messages: list[Message]
+    acknowledge: Callable[[], None]
 
 
 class Reply(NamedTuple):
@@ -31,8 +41,8 @@ class Link(Protocol):
     @property
     def trouble(self) -> str | None: ...
 
-    def settle(self, messages: Sequence[Message], replies: Sequence[Reply]) -> None:
-        """Acknowledge committed messages, in order, and publish the replies."""
+    def settle(self, parcels: Sequence[Parcel], receipts: Sequence[Reply], others: Sequence[Reply]) -> None:
+        """Acknowledge what is committed, in order, and publish the replies. A receipt may be lost."""
 
 
 class Inbox:
@@ -40,28 +50,32 @@ class Inbox:
         self.closed = False
         self._clock = clock
         self._changed = threading.Condition()
-        self._queued: list[tuple[float, Message]] = []
+        self._queued: list[Parcel] = []
         self._bytes = 0
-        self._earliest = 0.0
+        self._shares: Counter[object] = Counter()
 
-    def offer(self, message: Message) -> bool:
-        """False when full or closed. Arrival times rise strictly, with room for each record of an array."""
+    def has_room(self, client: object = None) -> bool:
+        """Asked before a read. A client with nothing queued gets its turn unless the inbox is far over."""
+        if client is None:
+            return self._bytes < MAX_BYTES
+        share = self._shares[client]
+        return share < SHARE_BYTES and self._bytes < (MAX_BYTES if share else 2 * MAX_BYTES)
+
+    def put(self, messages: list[Message], acknowledge: Callable[[], None], client: object = None) -> None:
+        """What comes after the close stays unacknowledged, so its publisher still has it."""
+        size = sum([len(message.payload) for message in messages]) + _MESSAGE_BYTES * len(messages)
         with self._changed:
-            if self.closed or len(self._queued) >= MAX_MESSAGES or self._bytes >= MAX_BYTES:
-                return False
-            arrived = max(self._clock(), self._earliest)
-            records = message.payload.count(b"{") if message.topic.endswith("/readings") else 0
-            self._earliest = arrived + (records + 1) * _TICK_S
-            self._queued.append((arrived, message))
-            self._bytes += len(message.payload)
-            self._changed.notify()
-            return True
+            if not self.closed:
+                self._queued.append(Parcel(self._clock(), messages, acknowledge))
+                self._bytes += size
+                self._shares[client] += size
+                self._changed.notify()
 
-    def take(self) -> list[tuple[float, Message]]:
-        """All that has queued, with arrival times, once there is anything. Empty when closed and drained."""
+    def take(self) -> list[Parcel]:
+        """All that has queued, once there is anything. Empty when closed and drained."""
         with self._changed:
             self._changed.wait_for(lambda: self._queued or self.closed)
-            taken, self._queued, self._bytes = self._queued, [], 0
+            taken, self._queued, self._bytes, self._shares = self._queued, [], 0, Counter()
             return taken
 
     def close(self) -> None:

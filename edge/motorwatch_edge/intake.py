@@ -2,7 +2,6 @@
 
 import threading
 import time
-from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
@@ -16,7 +15,7 @@ from motorwatch_core.replies import Command
 from motorwatch_core.wire import PREFIX
 from motorwatch_edge import metrics
 from motorwatch_edge.arrivals import Arrivals
-from motorwatch_edge.inbox import Inbox, Link, Message, Reply
+from motorwatch_edge.inbox import Inbox, Link, Parcel, Reply
 from motorwatch_edge.watch import NewMonitor, Watch
 
 RETRY_S = 0.5
@@ -41,6 +40,8 @@ class Intake(threading.Thread):
         self._storage_trouble: str | None = None
         self._inbox, self._link, self._sink, self._clock = inbox, link, sink, clock
         self._watch = Watch(sink, new_monitor)
+        self._arrived_until = 0.0
+        self._nodes: set[str] = set()
         self._announced: dict[str, object] = {}
         self._discovery = discovery
         self._discovered: dict[str, Motor] = {}
@@ -52,13 +53,14 @@ class Intake(threading.Thread):
         return self._storage_trouble or self._link.trouble
 
     def command(self, node: str, command: Command) -> None:
-        self._link.settle([], [Reply(f"{PREFIX}/{node}/command", msgspec.json.encode(command))])
+        self._link.settle([], [], [Reply(f"{PREFIX}/{node}/command", msgspec.json.encode(command))])
 
     def run(self) -> None:
         try:
-            while taken := self._inbox.take():
-                self._process(taken)
-            self._insist(partial(self._sink.commit, Batch(motors=self._watch.checkpoints())))
+            self._insist(self._watch.recover)
+            while parcels := self._inbox.take():
+                self._process(parcels)
+            self._insist(partial(self._sink.commit, self._watch.save_all(Batch())))
         except _AbandonedError:
             self._log.warn("stop", "Stopped while storage was failing. Nothing unstored was acknowledged.")
 
@@ -67,65 +69,56 @@ class Intake(threading.Thread):
         self._inbox.close()
         self.join()
 
-    def _process(self, taken: list[tuple[float, Message]]) -> None:
-        arrivals = Arrivals(taken)
+    def _process(self, parcels: list[Parcel]) -> None:
+        arrivals = Arrivals(parcels, self._arrived_until, self._nodes)
+        self._arrived_until = arrivals.until
         reports = list(arrivals.reports.values())
         received = sum(len(report.measurements) for report in reports)
-        motors = self._insist(partial(self._prepare, reports))
-        news = defaultdict(list)
-        for report in reports:
-            if report.measurements:
-                news[report.motor].append(report)
+        self._insist(partial(self._prepare, reports))
         batch = Batch(reports, rejections=arrivals.rejections)
         with metrics.inference.time():
-            for motor, own in news.items():
-                self._watch.judge(motors[motor], own, batch)
+            self._watch.judge(batch)
         if reports or batch.rejections:
             self._insist(partial(self._sink.commit, batch))
         stored = sum(len(report.measurements) for report in reports)
         metrics.received.inc(received)
         metrics.stored.inc(stored)
         metrics.duplicates.inc(received - stored)
-        metrics.lag.observe(self._clock() - taken[0][0])
-        replies = self._discoveries(reports, motors) + arrivals.receipts(self._clock())
-        replies += self._announcements(batch)
-        self._link.settle([message for _, message in taken], replies)
+        metrics.lag.observe(self._clock() - parcels[0].arrived)
+        news = self._discoveries(reports) + self._announcements(reports)
+        self._link.settle(parcels, arrivals.receipts(self._clock()), news)
         for rejection in batch.rejections:
             metrics.rejected.labels(rejection.reason).inc()
             self._log.warn(rejection.reason, f"Rejected a record on {rejection.topic!r}: {rejection.detail}")
 
-    def _prepare(self, reports: list[NodeReport]) -> dict[str, Motor]:
+    def _prepare(self, reports: list[NodeReport]) -> None:
         """Place the nodes and drop their duplicates. Asked anew for each batch, so a change holds at once."""
         placements = self._sink.placements([report.node for report in reports])
         for report in reports:
-            report.motor, report.end = placements[report.node].motor.id, placements[report.node].end
-        motors = {motor.id: motor for motor, _ in placements.values()}
-        self._watch.load(motors.values())
+            motor, report.end = placements[report.node]
+            report.motor = motor.id
+        self._watch.load(motor for motor, _ in placements.values())
         for report, unseen in zip(reports, self._sink.unseen(reports), strict=True):
             report.measurements = unseen
-        return motors
 
-    def _discoveries(self, reports: list[NodeReport], motors: dict[str, Motor]) -> list[Reply]:
+    def _discoveries(self, reports: list[NodeReport]) -> list[Reply]:
         replies = []
-        for report in reports:
-            if self._discovery and self._discovered.get(report.node) != motors[report.motor]:
-                self._discovered[report.node] = motors[report.motor]
-                replies += self._discovery(report.node, motors[report.motor])
+        for report in reports if self._discovery else ():
+            motor = self._watch.motors[report.motor].motor
+            if self._discovery and self._discovered.get(report.node) is not motor:
+                self._discovered[report.node] = motor
+                replies += self._discovery(report.node, motor)
         return replies
 
-    def _announcements(self, batch: Batch) -> list[Reply]:
+    def _announcements(self, reports: list[NodeReport]) -> list[Reply]:
         """A motor's state and open findings, on the topic of each node that has not yet carried them."""
-        states = {report.motor: report.condition.state for report in batch.motors}
         replies = []
-        for report in batch.nodes:
-            if report.motor in states:
-                findings = self._watch.open_findings(report.motor)
-                current = {"motor": report.motor, "state": states[report.motor], "findings": findings}
-                if self._announced.get(report.node) != current:
-                    self._announced[report.node] = current
-                    replies.append(
-                        Reply(f"{PREFIX}/{report.node}/findings", msgspec.json.encode(current), True)
-                    )
+        for report in reports:
+            watched = self._watch.motors[report.motor]
+            current = {"motor": report.motor, "state": watched.condition.state, "findings": watched.findings}
+            if report.measurements and self._announced.get(report.node) != current:
+                self._announced[report.node] = current
+                replies.append(Reply(f"{PREFIX}/{report.node}/findings", msgspec.json.encode(current), True))
         return replies
 
     def _insist(self, action: Callable[[], Result]) -> Result:

@@ -4,7 +4,7 @@ import shutil
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -28,7 +28,7 @@ BEGIN;
 CREATE TABLE batches (id INTEGER PRIMARY KEY AUTOINCREMENT, set_aside INTEGER NOT NULL, body BLOB NOT NULL);
 CREATE INDEX batches_set_aside ON batches (set_aside, id);
 CREATE TABLE memories (motor TEXT PRIMARY KEY, memory BLOB NOT NULL);
-CREATE TABLE journal (motor TEXT, number INTEGER, reports BLOB, PRIMARY KEY (motor, number));
+CREATE TABLE journal (number INTEGER PRIMARY KEY, body BLOB NOT NULL);
 CREATE TABLE sequences (block TEXT PRIMARY KEY, bits BLOB NOT NULL) WITHOUT ROWID;
 CREATE TABLE digests (time REAL, digest INTEGER, stored_at REAL, PRIMARY KEY (time, digest)) WITHOUT ROWID;
 CREATE INDEX digests_stored_at ON digests (stored_at);
@@ -64,14 +64,15 @@ class Outbox:
     def memory(self, motor: str) -> bytes | None:
         return next(iter(self._blobs("SELECT memory FROM memories WHERE motor = ?", motor)), None)
 
-    def journal(self, motor: str) -> list[bytes]:
-        return self._blobs("SELECT reports FROM journal WHERE motor = ? ORDER BY number", motor)
+    def journal(self) -> dict[int, bytes]:
+        with self._lock:
+            return dict(self._db.execute("SELECT number, body FROM journal ORDER BY number"))
 
     def unseen(self, reports: Sequence[NodeReport]) -> list[list[Measurement]]:
         with self._lock:
             known = "SELECT time, digest FROM digests WHERE time = ? AND digest = ?"
             digests = {row for key in _digests(reports) for row in self._db.execute(known, key)}
-            return duplicates.sift(reports, self._bits(reports), digests)
+            return duplicates.sift(reports, self._bitmaps, digests)[0]
 
     def commit(self, batch: Batch) -> None:
         if shutil.disk_usage(self._folder).free < RESERVE_BYTES:
@@ -83,17 +84,16 @@ class Outbox:
         for at in range(_MOTORS_AT_ONCE, len(batch.motors), _MOTORS_AT_ONCE):
             parts.append(Batch(motors=batch.motors[at : at + _MOTORS_AT_ONCE]))
         with self._changing(waiting=len(parts)) as db:
-            bits = self._bits(batch.nodes)
-            duplicates.sift(batch.nodes, bits, set())
-            blocks = [(name, value.to_bytes(duplicates.BLOCK // 8)) for name, value in bits.items()]
+            blocks = duplicates.sift(batch.nodes, self._bitmaps, set())[1]
             db.executemany("REPLACE INTO sequences VALUES (?, ?)", blocks)
             db.executemany(
                 "REPLACE INTO digests VALUES (?, ?, ?)", [(*d, now) for d in _digests(batch.nodes)]
             )
             db.execute("DELETE FROM digests WHERE stored_at < ?", [now - _DIGESTS_S])
             db.executemany("REPLACE INTO memories VALUES (?, ?)", saved)
-            db.executemany("DELETE FROM journal WHERE motor = ?", [[motor] for motor, _ in saved])
-            db.executemany("REPLACE INTO journal VALUES (?, ?, ?)", batch.journal)
+            if entry := batch.journal:
+                db.execute("REPLACE INTO journal VALUES (?, ?)", [entry.number, entry.body])
+                db.execute("DELETE FROM journal WHERE number < ?", [entry.first_needed])
             db.executemany(
                 "INSERT INTO batches VALUES (NULL, 0, ?)", [[msgspec.msgpack.encode(p)] for p in parts]
             )
@@ -141,10 +141,9 @@ class Outbox:
         with self._lock:
             return [blob for (blob,) in self._db.execute(query, values)]
 
-    def _bits(self, reports: Sequence[NodeReport]) -> dict[str, int]:
-        query = "SELECT block, bits FROM sequences WHERE block = ?"
-        rows = (row for block in duplicates.blocks(reports) for row in self._db.execute(query, [block]))
-        return {block: int.from_bytes(bits) for block, bits in rows}
+    def _bitmaps(self, names: Collection[str]) -> sqlite3.Cursor:
+        query = "SELECT block, bits FROM sequences WHERE block IN (SELECT value FROM json_each(?))"
+        return self._db.execute(query, [msgspec.json.encode(list(names)).decode()])
 
 
 def _digests(reports: Sequence[NodeReport]) -> list[tuple[float, int]]:

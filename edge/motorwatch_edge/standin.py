@@ -9,7 +9,8 @@ from itertools import groupby, islice
 from typing import Self
 
 import msgspec
-from paho.mqtt.client import MQTTMessage
+from paho.mqtt.client import Client, MQTTMessage
+from paho.mqtt.enums import CallbackAPIVersion
 
 from motorwatch_core import wire
 from motorwatch_core.errors import MotorwatchError
@@ -42,7 +43,9 @@ class StandIns:
         self._window: list[_Unreceipted] = []
         self._changed = threading.Condition()
         level = next(iter(nodes)) if len(nodes) == 1 else "+"  # A node's own login allows no wildcard.
-        self._connection = Connection(address, [f"{wire.PREFIX}/{level}/receipt"], self._receive)
+        client = Client(CallbackAPIVersion.VERSION2)
+        client.on_message = lambda _client, _data, message: self._receive(message)
+        self._connection = Connection(address, [f"{wire.PREFIX}/{level}/receipt"], client)
 
     def __enter__(self) -> Self:
         self._connection.open()

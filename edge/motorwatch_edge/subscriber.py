@@ -4,46 +4,119 @@ import time
 from collections.abc import Sequence
 from functools import partial
 
-from paho.mqtt.client import MQTTMessage
+from paho.mqtt.client import Client, MQTTv5, MQTTv311
+from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode, MQTTProtocolVersion
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
 
+from motorwatch_core.errors import MotorwatchError
 from motorwatch_core.wire import FROM_NODE, PREFIX
-from motorwatch_edge.client import BrokerAddress, Connection
-from motorwatch_edge.inbox import FULL_WAIT_S, Inbox, Message, Reply
+from motorwatch_edge import packets
+from motorwatch_edge.client import BrokerAddress, Connection, confirm_at_once
+from motorwatch_edge.inbox import FULL_WAIT_S, Inbox, Message, Parcel, Reply
+
+# Messages that a broker may send ahead of our acknowledgements, and so the largest batch. Only in MQTT 5
+# can we ask for it; Mosquitto's own default is 20.
+WINDOW = 10_000
+_FOR_EVER_S = 0xFFFF_FFFF
 
 
 class Subscriber:
     def __init__(self, address: BrokerAddress, client_id: str, inbox: Inbox) -> None:
-        self._inbox = inbox
-        filters = [f"{PREFIX}/+/{kind}" for kind in FROM_NODE]
-        self._connection = Connection(address, filters, self._receive, client_id)
+        self._address, self._client_id, self._inbox = address, client_id, inbox
+        self._connection: Connection | None = None
 
     @property
     def trouble(self) -> str | None:
-        return None if self._connection.subscribed else "The broker is unreachable, or refuses us."
+        listening = self._connection and self._connection.subscribed
+        return None if listening else "The broker is unreachable, or refuses us."
 
     def open(self) -> None:
-        self._connection.open()
+        session = Properties(PacketTypes.CONNECT)
+        session.SessionExpiryInterval, session.ReceiveMaximum = _FOR_EVER_S, WINDOW
+        try:
+            self._open(MQTTv5, session)
+        except MotorwatchError:  # NATS, for one, speaks only 3.1.1.
+            self._open(MQTTv311, None)
 
     def close(self) -> None:
-        self._connection.close()
+        if self._connection:
+            self._connection.close()
 
-    def settle(self, messages: Sequence[Message], replies: Sequence[Reply]) -> None:
-        for message in messages:
-            if message.acknowledge:
-                message.acknowledge()
-        for reply in replies:
-            self._connection.client.publish(reply.topic, reply.payload, 1, reply.retain)
+    def settle(self, parcels: Sequence[Parcel], receipts: Sequence[Reply], others: Sequence[Reply]) -> None:
+        for parcel in parcels:
+            parcel.acknowledge()
+        properties = b"\0" if self._client.protocol == MQTTv5 else b""
+        if self._client.is_connected():
+            sent = [packets.publish(topic, payload, 0, properties) for topic, payload, _ in receipts]
+            self._client.send(self._client.socket(), b"".join(sent))
+        for reply in others:
+            self._client.publish(reply.topic, reply.payload, 1, reply.retain)
 
-    def _receive(self, received: MQTTMessage) -> None:
-        acknowledge = partial(self._acknowledge, self._connection.losses, received.mid, received.qos)
-        topic = received.topic
-        if received.retain and self._connection.resumed and not topic.endswith("/status"):
-            topic = ""  # The session has had this measurement; without a time, it would be stored again.
-        message = Message(topic, bytes(received.payload), acknowledge, received.retain)
-        # Only QoS 0 or a very wide window fills the inbox. Not reading then is what slows the broker down.
-        while not self._inbox.offer(message) and not self._inbox.closed:
+    def _open(self, protocol: MQTTProtocolVersion, session: Properties | None) -> None:
+        self._client = _BulkClient(self._client_id, protocol, self._inbox)
+        filters = [f"{PREFIX}/+/{kind}" for kind in FROM_NODE]
+        self._connection = Connection(self._address, filters, self._client, session)
+        self._client.user_data_set(self._connection)
+        self._connection.open()
+
+
+class _BulkClient(Client):
+    """paho sees to the connection, but would spend more on reading a message than we do on judging it.
+
+    So messages go round it into the inbox, and it is handed the other packets.
+    """
+
+    def __init__(self, client_id: str, protocol: MQTTProtocolVersion, inbox: Inbox) -> None:
+        clean_session = None if protocol == MQTTv5 else False
+        super().__init__(CallbackAPIVersion.VERSION2, client_id, clean_session, protocol=protocol)
+        self._inbox, self._splitter, self._for_paho = inbox, packets.Splitter(), bytearray()
+
+    def reconnect(self) -> MQTTErrorCode:
+        self._splitter, self._for_paho = packets.Splitter(), bytearray()
+        return super().reconnect()
+
+    def send(self, connection: object, data: bytes) -> None:
+        """On a later connection, an acknowledgement could be taken for another message's."""
+        if data and connection is not None and connection is self.socket():
+            self._packet_queue(packets.PUBACK << 4, data, 0, 1)
+
+    def loop_read(self, max_packets: int = 1) -> MQTTErrorCode:
+        self._last_bytes_received = time.monotonic()  # The answer to a ping may be behind what is unread.
+        if not self._inbox.has_room():
             time.sleep(FULL_WAIT_S)
+            return MQTTErrorCode.MQTT_ERR_SUCCESS
+        try:
+            if not (chunk := super()._sock_recv(packets.READ_BYTES)):
+                raise ConnectionResetError
+            return self._sort(self._splitter.split(chunk))
+        except BlockingIOError:
+            return MQTTErrorCode.MQTT_ERR_SUCCESS
+        except (OSError, *packets.MALFORMED):
+            return self._loop_rc_handle(MQTTErrorCode.MQTT_ERR_CONN_LOST)
 
-    def _acknowledge(self, losses: int, mid: int, qos: int) -> None:
-        if losses == self._connection.losses:  # On a later connection, the id can mean another message.
-            self._connection.client.ack(mid, qos)
+    def _sock_recv(self, bufsize: int) -> bytes:
+        data = bytes(self._for_paho[:bufsize])
+        del self._for_paho[:bufsize]
+        if not data:
+            raise BlockingIOError
+        return data
+
+    def _sort(self, arrived: list[packets.Packet]) -> MQTTErrorCode:
+        connection, mqtt_5 = self.socket(), self.protocol == MQTTv5
+        messages, answers = [], []
+        for first, body in arrived:
+            if first >> 4 != packets.PUBLISH:
+                self._for_paho += packets.frame(first, body)
+                if (failure := super().loop_read()) or self.socket() is not connection:
+                    return failure
+                continue
+            topic, payload, answer = packets.read_publish(first, body, mqtt_5)
+            answers.append(answer)
+            # A resumed session has had a retained measurement; without a time, it would be stored again.
+            if not first & 1 or topic.endswith("/status") or not self.user_data_get().resumed:
+                messages.append(Message(topic, payload, bool(first & 1)))
+        if answers:
+            self._inbox.put(messages, partial(self.send, connection, b"".join(answers)))
+        confirm_at_once(self)
+        return MQTTErrorCode.MQTT_ERR_SUCCESS

@@ -1,122 +1,152 @@
 """One monitor for each motor, kept apart so that one that fails harms no other."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from typing import Protocol, TypeVar
+from dataclasses import dataclass, field
+from typing import Any
 
 import msgspec
 
-from motorwatch_core.batch import Batch, JournalEntry, MotorReport, NodeReport, Sink
+from motorwatch_core.batch import Batch, MotorReport, NodeReport, Sink
 from motorwatch_core.finding import Condition, Finding
-from motorwatch_core.measurement import Measurement
+from motorwatch_core.measurement import Measurement, Waveform
 from motorwatch_core.motor import End, Motor
 from motorwatch_core.quiet import QuietLog
-
-Value = TypeVar("Value")
-
-# After so many unsaved measurements, a memory is saved whatever its monitor says. It bounds a restart's work.
-_LONGEST_JOURNAL = 2_000
-_decode_reports = msgspec.msgpack.Decoder(list[NodeReport]).decode
-
-
-class Monitor(Protocol):
-    motor: Motor
-
-    @property
-    def condition(self) -> Condition: ...
-
-    @property
-    def findings(self) -> list[Finding]: ...
-
-    def observe(self, measurements: Sequence[Measurement], end: End, /) -> list[Finding]: ...
-
-    def checkpoint(self, force: bool = False) -> bytes | None: ...
-
+from motorwatch_edge.journal import Journal, unsaved_reports
+from motorwatch_models.monitor import Monitor
 
 NewMonitor = Callable[[Motor, bytes | None], Monitor]
 
+_FAILED = Condition(
+    "cannot_assess", "The diagnosis failed, and the log says why. Measurements are still stored."
+)
 
-@dataclass(frozen=True)
-class _Unreadable:
-    """A stored memory that no monitor takes. It is left as it is until the user relearns the baseline."""
 
-    baseline_generation: int
-    reason: str
+def observe_together(
+    jobs: Sequence[tuple[Monitor, Sequence[Measurement], End]],
+) -> list[list[Finding] | Exception]:
+    results: list[list[Finding] | Exception] = []
+    for monitor, measurements, end in jobs:
+        try:
+            results.append(_plain(monitor.observe(measurements, end), list[Finding]))
+        except Exception as error:
+            results.append(error)
+    return results
+
+
+def _plain(value: Any, kind: Any) -> Any:
+    return msgspec.convert(msgspec.to_builtins(value, enc_hook=lambda scalar: scalar.item()), kind)
+
+
+@dataclass(slots=True)
+class Watched:
+    motor: Motor
+    # None if its stored memory is unreadable. That is left as it is until the user relearns the baseline.
+    monitor: Monitor | None
+    condition: Condition
+    findings: list[Finding] = field(default_factory=list)  # The open ones.
+    reported: bool = False  # Whether the sink has this condition.
 
 
 class Watch:
     def __init__(self, sink: Sink, new_monitor: NewMonitor) -> None:
+        self.motors: dict[str, Watched] = {}
         self._sink, self._new_monitor = sink, new_monitor
-        self._monitors: dict[str, Monitor] = {}
-        self._unreadable: dict[str, _Unreadable] = {}
-        self._open: dict[str, list[Finding]] = {}
-        self._journalled: dict[str, tuple[int, int]] = {}  # Entries and measurements since the last save.
-        self._to_see_again: dict[str, list[NodeReport]] = {}  # The journal that a crash left.
+        self._journal = Journal()
         self._log = QuietLog(__name__)
+
+    def recover(self) -> None:
+        """Show the monitors again what they had seen but not saved. May be tried again if the sink fails."""
+        self.motors.clear()
+        entries, batch = self._sink.journal(), Batch()
+        for reports in unsaved_reports(entries.values()):
+            placed = self._sink.placements({report.node for report in reports})
+            reports = [report for report in reports if placed[report.node].motor.id == report.motor]
+            self.load(placed[report.node].motor for report in reports)
+            batch.motors += self._observe(reports).values()
+        self._journal = Journal(max(entries, default=0), self.motors)
+        if entries:
+            self._sink.commit(self.save_all(batch))
 
     def load(self, motors: Iterable[Motor]) -> None:
         """All of the I/O, so that it can be retried before any monitor has seen a measurement."""
         for motor in motors:
-            before = self._unreadable.get(motor.id)
-            if motor.id in self._monitors or (
-                before and before.baseline_generation == motor.baseline_generation
-            ):
+            watched = self.motors.get(motor.id)
+            if watched is None:
+                self.motors[motor.id] = self._restore(motor, self._sink.memory(motor.id))
+            elif watched.motor is motor:
                 continue
-            memory = None if before else self._sink.memory(motor.id)
-            journal = [] if before else self._sink.journal(motor.id)
-            try:
-                self._to_see_again[motor.id] = [r for entry in journal for r in _decode_reports(entry)]
-                self._monitors[motor.id] = self._new_monitor(motor, memory)
-            except Exception as error:
-                self._log.warn("memory", f"Cannot restore the baselines of motor {motor.id}", error)
-                reason = f"Its baselines cannot be read ({error}). Upgrade Motorwatch, or relearn them."
-                self._unreadable[motor.id] = _Unreadable(motor.baseline_generation, reason)
+            elif watched.monitor:
+                watched.motor = watched.monitor.motor = motor
+                watched.reported = False
+            elif watched.motor.baseline_generation != motor.baseline_generation:
+                self.motors[motor.id] = self._restore(motor, None)
 
-    def judge(self, motor: Motor, reports: list[NodeReport], batch: Batch) -> None:
-        """Adds the motor's report to the batch, and its memory or else an entry for its journal."""
-        if motor.id not in self._monitors:
-            reason = self._unreadable[motor.id].reason
-            batch.motors.append(MotorReport(motor.id, Condition("cannot_assess", reason)))
+    def judge(self, batch: Batch) -> None:
+        """Adds what has changed of its motors, and for each either its memory or its part of the journal."""
+        reports = [report for report in batch.nodes if report.measurements]
+        if not reports:
             return
-        reason = "The diagnosis failed, and the log says why. Measurements are still stored."
-        judged, monitor = MotorReport(motor.id, Condition("cannot_assess", reason)), self._monitors[motor.id]
-        batch.motors.append(judged)
-        again = self._to_see_again.pop(motor.id, [])
-        entries, count = self._journalled.get(motor.id, (0, 0))
-        count += sum(len(report.measurements) for report in reports)
+        judged = self._observe(reports)
+        # A finding must not come twice, and a waveform is larger than a memory.
+        due = {motor for motor, report in judged.items() if report.findings}
+        due |= {report.motor for report in reports if Waveform in map(type, report.measurements)}
+        due |= self._journal.overdue(len(self.motors))
+        self._save(due, judged)
+        batch.motors += judged.values()
+        batch.journal = self._journal.write(reports, due)
+
+    def save_all(self, batch: Batch) -> Batch:
+        """Adds everything that the monitors have not yet saved."""
+        due, judged = self._journal.unsaved(), dict[str, MotorReport]()
+        self._save(due, judged)
+        batch.motors += judged.values()
+        batch.journal = self._journal.write([], due)
+        return batch
+
+    def _restore(self, motor: Motor, memory: bytes | None) -> Watched:
         try:
-            if monitor.motor != motor:
-                monitor.motor = motor
-            for report in again + reports:
-                judged.findings += _plain(monitor.observe(report.measurements, report.end), list[Finding])
-            if judged.findings or motor.id not in self._open:
-                self._open[motor.id] = _plain(monitor.findings, list[Finding])
-            judged.condition = _plain(monitor.condition, Condition)
-            judged.memory = monitor.checkpoint(force=bool(again) or count > _LONGEST_JOURNAL)
+            monitor = self._new_monitor(motor, memory)
+            return Watched(motor, monitor, monitor.condition, monitor.findings)
         except Exception as error:
-            self._log.warn(type(error).__name__, f"Cannot judge motor {motor.id}", error)
-            return
-        if judged.memory is None:
-            batch.journal.append(JournalEntry(motor.id, entries, msgspec.msgpack.encode(reports)))
-        self._journalled[motor.id] = (entries + 1, count) if judged.memory is None else (0, 0)
+            self._log.warn("memory", f"Cannot restore the baselines of motor {motor.id}", error)
+            reason = f"Its baselines cannot be read ({error}). Upgrade Motorwatch, or relearn them."
+            return Watched(motor, None, Condition("cannot_assess", reason))
 
-    def open_findings(self, motor: str) -> list[Finding]:
-        return self._open.get(motor, [])
-
-    def checkpoints(self) -> list[MotorReport]:
-        """Everything that the monitors have not yet saved, for a clean stop."""
-        reports = []
-        for motor, monitor in self._monitors.items():
-            if motor in self._to_see_again:  # It has judged nothing since it was loaded.
-                continue
+    def _observe(self, reports: Sequence[NodeReport]) -> dict[str, MotorReport]:
+        jobs = {
+            at: (monitor, report.measurements, report.end)
+            for at, report in enumerate(reports)
+            if (monitor := self.motors[report.motor].monitor)
+        }
+        results = dict(zip(jobs, observe_together(list(jobs.values())), strict=True))
+        judged: dict[str, MotorReport] = {}
+        for at, report in enumerate(reports):
+            watched, result = self.motors[report.motor], results.get(at, [])
+            condition, changed = watched.condition, []
             try:
-                condition = _plain(monitor.condition, Condition)
-                reports.append(MotorReport(motor, condition, memory=monitor.checkpoint(force=True)))
+                if isinstance(result, Exception):
+                    raise result
+                if watched.monitor:
+                    condition, changed = _plain(watched.monitor.condition, Condition), result
+                    watched.findings = (
+                        _plain(watched.monitor.findings, list[Finding]) if changed else watched.findings
+                    )
+            except Exception as error:
+                self._log.warn(type(error).__name__, f"Cannot judge motor {report.motor}", error)
+                condition = _FAILED
+            same = condition is watched.condition or condition == watched.condition
+            if changed or not (same and watched.reported):
+                before = judged[report.motor].findings if report.motor in judged else []
+                judged[report.motor] = MotorReport(report.motor, condition, before + changed)
+                watched.condition, watched.reported = condition, True
+        return judged
+
+    def _save(self, motors: Iterable[str], judged: dict[str, MotorReport]) -> None:
+        for motor in motors:
+            watched = self.motors[motor]
+            try:
+                memory = watched.monitor.checkpoint(force=True) if watched.monitor else None
             except Exception as error:
                 self._log.warn("checkpoint", f"Cannot save the baselines of motor {motor}", error)
-        return reports
-
-
-def _plain(value: Value, kind: type[Value]) -> Value:
-    """Checked, and free of NumPy scalars. A value that the sink could not store would block every batch."""
-    return msgspec.convert(msgspec.to_builtins(value, enc_hook=lambda scalar: scalar.item()), kind)
+            else:
+                judged.setdefault(motor, MotorReport(motor, watched.condition)).memory = memory

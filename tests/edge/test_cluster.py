@@ -2,6 +2,8 @@
 
 from contextlib import suppress
 
+from paho.mqtt.client import Client
+from paho.mqtt.enums import CallbackAPIVersion
 from tests.running import eventually
 from tests.services import nats_cluster
 
@@ -17,7 +19,9 @@ def test_killing_the_member_in_use_loses_nothing(tmp_path, started, serve):
 
     def formed(member):
         with suppress(MotorwatchError):
-            probe = Connection(BrokerAddress("127.0.0.1", member.port), ["probe"], print)
+            probe = Connection(
+                BrokerAddress("127.0.0.1", member.port), ["probe"], Client(CallbackAPIVersion.VERSION2)
+            )
             probe.open()
             probe.close()
             return True

@@ -10,9 +10,10 @@ from tests.running import eventually
 from motorwatch_cloud.store import measurements, motors
 from motorwatch_cloud.store.database import Database
 from motorwatch_cloud.store.sink import StoreSink
-from motorwatch_core import wire
+from motorwatch_core import limits
 from motorwatch_core.finding import Condition
-from motorwatch_edge.inbox import MAX_MESSAGES, Inbox, Message
+from motorwatch_edge.arrivals import Arrivals
+from motorwatch_edge.inbox import Inbox, Message, Parcel
 from motorwatch_edge.intake import Intake
 
 
@@ -24,11 +25,12 @@ class Rig:
         self.intake = Intake(self.inbox, self, StoreSink(database), lambda *given: Notes(self, *given))
         self.intake.start()
 
-    def settle(self, messages, replies):
+    def settle(self, parcels, receipts, others):
+        replies = [*receipts, *others]
         self.settled.put({reply.topic.rpartition("/")[2]: json.loads(reply.payload) for reply in replies})
 
     def offer(self, topic, document):
-        assert self.inbox.offer(Message(f"motorwatch/v1/{topic}", json.dumps(document).encode()))
+        self.inbox.put([Message(f"motorwatch/v1/{topic}", json.dumps(document).encode())], list)
 
     def send(self, topic, document):
         self.offer(topic, document)
@@ -118,9 +120,27 @@ def test_a_stop_commits_what_has_arrived_and_saves_the_memory(rig):
     assert StoreSink(rig.database).memory("m") == b"learned"
 
 
-def test_the_inbox_is_bounded_and_arrival_times_rise_though_the_clock_stands():
-    inbox = Inbox(clock=lambda: 1.8e9)
-    message = Message("motorwatch/v1/m/readings", b'[{"speed":1},{"speed":1},{"speed":1}]')
-    assert sum(inbox.offer(message) for _ in range(2 * MAX_MESSAGES)) == MAX_MESSAGES
-    times = [r.time for at, m in inbox.take() for r in wire.decode_readings("m", m.payload, at)[0]]
-    assert times == sorted(set(times))
+def test_nodes_beyond_the_limit_are_refused_and_the_known_ones_go_on(rig, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_NODES", 2)
+    answers = [rig.send(f"{node}/readings", record(seq)) for seq, node in enumerate("abca")]
+    assert ["receipt" in answer for answer in answers] == [True, True, False, True]
+    assert rig.stored() == ["a", "b", "a"]
+
+
+def test_a_client_that_has_filled_its_share_of_the_inbox_leaves_room_for_others():
+    inbox, taken = Inbox(), 0
+    while inbox.has_room("flood"):
+        inbox.put([Message("topic", b"")], list, "flood")
+        taken += 1
+    assert inbox.has_room("steady")
+    assert len(inbox.take()) == taken < 10_000
+    assert inbox.has_room("flood")
+
+
+def test_arrival_times_rise_though_the_clock_stands_and_follow_it_when_it_is_set_back():
+    messages = [Message("motorwatch/v1/m/readings", b'[{"speed":1},{"speed":1},{"speed":1}]')] * 500
+    arrivals = Arrivals([Parcel(1.8e9, messages, list)] * 2, 0, set())
+    times = [reading.time for reading in arrivals.reports["m"].measurements]
+    assert (times, len(times)) == (sorted(set(times)), 3000)
+    later = Arrivals([Parcel(1.7e9, messages, list)], arrivals.until, set())
+    assert later.reports["m"].measurements[0].time == 1.7e9

@@ -1,9 +1,8 @@
 """Connections to SQLite or PostgreSQL, and the schema's version."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +11,8 @@ from alembic import command
 from alembic.config import Config
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy.dialects import postgresql, sqlite
 
+from motorwatch_cloud.store.bulk import among, select_among, upsert  # noqa: F401
 from motorwatch_core.errors import MotorwatchError
 
 metadata = sa.MetaData()
@@ -83,40 +82,10 @@ def sqlite_in(folder: Path) -> sa.URL:
     return sa.URL.create("sqlite", database=str(folder / "motorwatch.db"))
 
 
-def upsert(
-    db: sa.Connection, table: sa.Table, rows: Sequence[dict[str, Any]], *, replace: bool = True
-) -> None:
-    """Insert rows in bulk. Where the key is taken, the given columns are replaced, or the row is left out."""
-    if rows:
-        db.execute(_upsert(db.dialect.name, table, tuple(rows[0]) if replace else ()), rows)
-
-
-def among(column: sa.ColumnElement[Any]) -> sa.ColumnElement[bool]:
-    """`column IN :keys`, for a statement that is built once and run by `select_among`."""
-    return column.in_(sa.bindparam("keys", expanding=True))
-
-
-def select_among(
-    db: sa.Connection, query: sa.Executable, keys: Sequence[object], **others: object
-) -> Iterator[sa.Row[*tuple[Any, ...]]]:
-    step = 10_000  # SQLite takes 32,766 parameters in a statement.
-    for at in range(0, len(keys), step):
-        yield from db.execute(query, {"keys": keys[at : at + step], **others}).all()
-
-
 def migrations(db: sa.Connection) -> Config:
     config = Config(attributes={"connection": db})
     config.set_main_option("script_location", str(Path(__file__).parent / "migrations").replace("%", "%%"))
     return config
-
-
-@cache
-def _upsert(dialect: str, table: sa.Table, columns: tuple[str, ...]) -> sa.Executable:
-    insert = sqlite.insert(table) if dialect == "sqlite" else postgresql.insert(table)
-    changes = {name: insert.excluded[name] for name in columns if name not in table.primary_key.columns}
-    if not changes:
-        return insert.on_conflict_do_nothing()
-    return insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=changes)
 
 
 def _engine(address: sa.URL, **options: Any) -> sa.Engine:

@@ -7,7 +7,7 @@ import msgspec
 import sqlalchemy as sa
 
 from motorwatch_cloud.store import sink, sites
-from motorwatch_cloud.store.database import among, select_among
+from motorwatch_cloud.store.bulk import among, select_among
 from motorwatch_cloud.store.measurements import latest
 from motorwatch_cloud.store.nodes import nodes
 from motorwatch_cloud.store.sites import motor_sites

@@ -1,27 +1,26 @@
-"""What each motor's monitor has seen since its memory was last saved."""
+"""What the monitors have seen since their memories were last saved."""
 
 import sqlalchemy as sa
 
-from motorwatch_cloud.store.database import metadata, upsert
-from motorwatch_core.batch import Batch
+from motorwatch_cloud.store.bulk import upsert_tuples
+from motorwatch_cloud.store.database import Serial, metadata
+from motorwatch_core.batch import JournalEntry
 
 journal = sa.Table(
     "journal",
     metadata,
-    sa.Column("motor", sa.Text, primary_key=True),
-    sa.Column("number", sa.Integer, primary_key=True),
-    sa.Column("reports", sa.LargeBinary, nullable=False),
-    sqlite_with_rowid=False,
+    sa.Column("number", Serial, primary_key=True),
+    sa.Column("body", sa.LargeBinary, nullable=False),
 )
 
-_FORGET = journal.delete().where(journal.c.motor == sa.bindparam("saved"))
+_FORGET = journal.delete().where(journal.c.number < sa.bindparam("first"))
 
 
-def record(db: sa.Connection, batch: Batch) -> None:
-    if saved := [{"saved": report.motor} for report in batch.motors if report.memory is not None]:
-        db.execute(_FORGET, saved)
-    upsert(db, journal, [entry._asdict() for entry in batch.journal])
+def record(db: sa.Connection, entry: JournalEntry | None) -> None:
+    if entry:
+        upsert_tuples(db, journal, [(entry.number, entry.body)])
+        db.execute(_FORGET, {"first": entry.first_needed})
 
 
-def entries(db: sa.Connection, motor: str) -> list[bytes]:
-    return list(db.scalars(sa.select(journal.c.reports).filter_by(motor=motor).order_by(journal.c.number)))
+def entries(db: sa.Connection) -> dict[int, bytes]:
+    return dict(db.execute(journal.select().order_by(journal.c.number)).all())

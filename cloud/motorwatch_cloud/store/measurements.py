@@ -3,13 +3,15 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import msgspec
 import sqlalchemy as sa
 
 from motorwatch_cloud.store import partitions
-from motorwatch_cloud.store.database import NotFoundError, among, metadata, select_among, upsert
+from motorwatch_cloud.store.bulk import among, select_among, upsert_tuples
+from motorwatch_cloud.store.database import NotFoundError, metadata
 from motorwatch_core import duplicates
 from motorwatch_core.batch import NodeReport
 from motorwatch_core.channels import CHANNELS
@@ -60,6 +62,7 @@ sequences = sa.Table(
     metadata,
     sa.Column("block", sa.Text, primary_key=True),
     sa.Column("bits", sa.LargeBinary, nullable=False),
+    sqlite_with_rowid=False,
 )
 latest = sa.Table(
     "latest",
@@ -71,37 +74,44 @@ latest = sa.Table(
 
 _BITS = sequences.select().where(among(sequences.c.block))
 _LATEST = latest.select().where(among(latest.c.motor))
+_TIMES = sa.bindparam("times", expanding=True, type_=sa.Double)
+_TIMES_AT_ONCE = 10_000  # SQLite takes 32,766 parameters in a statement.
 _DIGESTS = [
-    sa.select(table.c.time, table.c.digest).where(table.c.motor == sa.bindparam("motor"), among(table.c.time))
+    sa.select(table.c.time, table.c.digest).where(
+        table.c.motor == sa.bindparam("motor"), table.c.time.in_(_TIMES)
+    )
     for table in (readings, waveforms)
 ]
 _WAVEFORM_FIELDS = ("channel", "unit", "rate_hz", "scale", "phases", "rpm", "samples")
+_encode = msgspec.json.Encoder().encode
+_decode_latest = msgspec.json.Decoder(dict[str, tuple[float, float]]).decode
 
 
 def unseen(db: sa.Connection, reports: Sequence[NodeReport]) -> list[list[Measurement]]:
-    return duplicates.sift(reports, _bits(db, reports), _digests(db, reports))
+    return _sift(db, reports)[0]
 
 
-def record(db: sa.Connection, reports: Sequence[NodeReport]) -> list[tuple[str, Reading]]:
-    """Returns the readings that were new, with their motors."""
-    bits = _bits(db, reports)
-    new_readings, reading_rows, waveform_rows = [], [], []
-    for report, new in zip(reports, duplicates.sift(reports, bits, _digests(db, reports)), strict=True):
+def record(db: sa.Connection, reports: Sequence[NodeReport]) -> dict[str, list[Reading]]:
+    """Returns the readings that were new, by motor."""
+    sifted, bitmaps = _sift(db, reports)
+    new_readings, reading_rows, waveform_rows = defaultdict(list), [], []
+    for report, new in zip(reports, sifted, strict=True):
+        motor = report.motor
         for m in new:
             boot, seq = (NO_SEQUENCE, NO_SEQUENCE) if m.seq is None else (m.boot, m.seq)
-            row = {"motor": report.motor, "time": m.time, "seq": seq, "node": m.node, "boot": boot}
-            row["digest"] = duplicates.digest(m)
-            if isinstance(m, Reading):
-                row["channels"] = msgspec.json.encode(m.values).decode()
-                reading_rows.append(row)
-                new_readings.append((report.motor, m))
+            if type(m) is Reading:
+                channels = _encode(m.values).decode()
+                reading_rows.append((motor, m.time, seq, duplicates.digest(m), m.node, boot, channels))
+                new_readings[motor].append(m)
             else:
-                waveform_rows.append(row | {"end": report.end} | {f: getattr(m, f) for f in _WAVEFORM_FIELDS})
-    partitions.ensure(db, (reading.time for _, reading in new_readings))
-    upsert(db, readings, reading_rows, replace=False)
-    upsert(db, waveforms, waveform_rows, replace=False)
-    size = duplicates.BLOCK // 8
-    upsert(db, sequences, [{"block": key, "bits": value.to_bytes(size)} for key, value in bits.items()])
+                fields = (getattr(m, name) for name in _WAVEFORM_FIELDS)
+                waveform_rows.append(
+                    (motor, m.time, seq, duplicates.digest(m), m.node, boot, report.end, *fields)
+                )
+    partitions.ensure(db, (row[1] for row in reading_rows))
+    upsert_tuples(db, readings, reading_rows, replace=False)
+    upsert_tuples(db, waveforms, waveform_rows, replace=False)
+    upsert_tuples(db, sequences, bitmaps)
     _record_latest(db, [report for report in reports if report.measurements])
     return new_readings
 
@@ -131,41 +141,61 @@ def _horizon(report: NodeReport) -> float:
 
 def _record_latest(db: sa.Connection, reports: Sequence[NodeReport]) -> None:
     """The newest wins, but what is dated in the future gives way to anything that is not."""
-    rows = list(select_among(db, _LATEST, [report.motor for report in reports]))
-    times = {row.motor: row.time for row in rows}
-    channels = {row.motor: msgspec.json.decode(row.channels) for row in rows}
+    stored = select_among(db, _LATEST, {report.motor for report in reports})
+    known = {motor: (time, _decode_latest(channels)) for motor, time, channels in stored}
     for report in reports:
-        horizon, newest = _horizon(report), channels.setdefault(report.motor, {})
-        for m in report.measurements:
-            if not m.time < times.get(report.motor, 0.0) or m.time <= horizon < times[report.motor]:
-                times[report.motor] = m.time
-            for name, value in m.values.items() if isinstance(m, Reading) else ():
-                if name in newest:
-                    if m.time >= newest[name][0] or m.time <= horizon < newest[name][0]:
-                        newest[name] = m.time, value
+        horizon, (time, newest) = _horizon(report), known.get(report.motor) or (0.0, {})
+        for m in _decisive(report.measurements, horizon):
+            moment = m.time
+            if moment >= time or moment <= horizon < time:
+                time = moment
+            for name, value in m.values.items() if type(m) is Reading else ():
+                if last := newest.get(name):
+                    if moment >= last[0] or moment <= horizon < last[0]:
+                        newest[name] = moment, value
                 elif name in CHANNELS or len(newest.keys() - CHANNELS.keys()) < MAX_EXTRA_CHANNELS:
-                    newest[name] = m.time, value
-        if times[report.motor] <= horizon:
-            channels[report.motor] = {name: last for name, last in newest.items() if last[0] <= horizon}
-    encoded = {motor: msgspec.json.encode(newest).decode() for motor, newest in channels.items()}
-    upsert(db, latest, [{"motor": m, "time": time, "channels": encoded[m]} for m, time in times.items()])
+                    newest[name] = moment, value
+        if newest and time <= horizon < max(newest.values())[0]:
+            newest = {name: last for name, last in newest.items() if last[0] <= horizon}
+        known[report.motor] = time, newest
+    rows = [(motor, time, _encode(newest).decode()) for motor, (time, newest) in known.items()]
+    upsert_tuples(db, latest, rows)
 
 
-def _bits(db: sa.Connection, reports: Sequence[NodeReport]) -> dict[str, int]:
-    return {name: int.from_bytes(bits) for name, bits in select_among(db, _BITS, duplicates.blocks(reports))}
+def _decisive(measurements: list[Measurement], horizon: float) -> list[Measurement]:
+    """Without the readings that the last one outdates in every channel."""
+    last = measurements[-1]
+    if len(measurements) == 1 or type(last) is not Reading:
+        return measurements
+    names, time = last.values.keys(), last.time
+    after = horizon if time > horizon else -math.inf  # One from the future outdates only its like.
+    others = [
+        m
+        for m in measurements
+        if not (type(m) is Reading and after < m.time <= time and m.values.keys() <= names)
+    ]
+    return [*others, last]
 
 
-def _digests(db: sa.Connection, reports: Sequence[NodeReport]) -> set[tuple[float, int]]:
+def _sift(
+    db: sa.Connection, reports: Sequence[NodeReport]
+) -> tuple[list[list[Measurement]], duplicates.Bitmaps]:
+    return duplicates.sift(reports, partial(select_among, db, _BITS), _marks(db, reports))
+
+
+def _marks(db: sa.Connection, reports: Sequence[NodeReport]) -> set[duplicates.Mark]:
     """What is stored at the times of the measurements that have no sequence."""
     times = defaultdict(list)
     for report in reports:
         for measurement in report.measurements:
             if measurement.seq is None:
                 times[report.motor].append(measurement.time)
-    horizon = min(map(_horizon, reports), default=math.inf)
-    found: set[tuple[float, int]] = set()
-    for newest in select_among(db, _LATEST, list(times)):
-        taken = [time for time in times[newest.motor] if not newest.time < time <= horizon]
-        for query in _DIGESTS:
-            found.update((row.time, row.digest) for row in select_among(db, query, taken, motor=newest.motor))
+    found: set[duplicates.Mark] = set()
+    horizon = min(map(_horizon, reports)) if times else math.inf
+    for motor, newest, _ in select_among(db, _LATEST, times):
+        taken = [time for time in times[motor] if not newest < time <= horizon]
+        for at in range(0, len(taken), _TIMES_AT_ONCE):
+            for query in _DIGESTS:
+                rows = db.execute(query, {"motor": motor, "times": taken[at : at + _TIMES_AT_ONCE]})
+                found.update((time, digest) for time, digest in rows)
     return found

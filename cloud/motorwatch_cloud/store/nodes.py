@@ -7,7 +7,8 @@ import msgspec
 import sqlalchemy as sa
 
 from motorwatch_cloud.store import motors
-from motorwatch_cloud.store.database import NotFoundError, among, metadata, select_among, upsert
+from motorwatch_cloud.store.bulk import Row, among, select_among, upsert, upsert_tuples
+from motorwatch_cloud.store.database import NotFoundError, metadata
 from motorwatch_core.batch import NodeReport, Placement
 from motorwatch_core.motor import End
 
@@ -31,12 +32,8 @@ nodes = sa.Table(
     sa.Column("offline_since", sa.Double),  # Set while it counts as offline.
 )
 
-_UNHEARD = dict.fromkeys(("status", "last_seen", "gone_at", "live_since")) | {
-    "interval_s": 0,
-    "live_reports": 0,
-}
-_HEARING = sa.select(nodes.c.id, *(nodes.c[name] for name in _UNHEARD)).where(among(nodes.c.id))
-_UPDATE = nodes.update().where(nodes.c.id == sa.bindparam("node"))
+_HEARD = ("id", "motor", "end", "status", "last_seen", "gone_at", "interval_s", "live_since", "live_reports")
+_HEARING = sa.select(*(nodes.c[name] for name in _HEARD)).where(among(nodes.c.id))
 _PLACED = (
     sa.select(nodes.c.id, nodes.c.end, nodes.c.motor, *motors.SETTINGS)
     .join(motors.motors, motors.motors.c.id == nodes.c.motor)
@@ -61,8 +58,7 @@ def place(db: sa.Connection, node: str, motor: str | None, end: End | None) -> N
 
 def placements(db: sa.Connection, ids: Collection[str]) -> dict[str, Placement]:
     placed = {
-        node: Placement(motors.to_motor(*motor), end)
-        for node, end, *motor in select_among(db, _PLACED, list(ids))
+        node: Placement(motors.to_motor(*motor), end) for node, end, *motor in select_among(db, _PLACED, ids)
     }
     unknown = [node for node in ids if node not in placed]
     namesakes = {row.id: motors.to_motor(*row) for row in select_among(db, _NAMESAKES, unknown)}
@@ -72,28 +68,45 @@ def placements(db: sa.Connection, ids: Collection[str]) -> dict[str, Placement]:
 
 
 def record(db: sa.Connection, reports: Sequence[NodeReport]) -> None:
-    known = {row.id: row._asdict() for row in select_among(db, _HEARING, [r.node for r in reports])}
-    new = [report for report in reports if report.node not in known]
-    motors.ensure(db, {report.motor for report in new})
-    upsert(db, nodes, [{"id": r.node, "motor": r.motor, "end": r.end} for r in new], replace=False)
+    known: dict[str, Sequence[Any]] = {
+        row[0]: row for row in select_among(db, _HEARING, {r.node for r in reports})
+    }
+    motors.ensure(db, {report.motor for report in reports if report.node not in known})
+    rows: dict[str, Row] = {}
     for report in reports:
-        known[report.node] = _heard(known.get(report.node, _UNHEARD), report)
-    if known:
-        db.execute(_UPDATE, list(known.values()))
+        before = known.get(report.node) or (
+            report.node,
+            report.motor,
+            report.end,
+            None,
+            None,
+            None,
+            0,
+            None,
+            0,
+        )
+        known[report.node] = rows[report.node] = _heard(before, report)
+    upsert_tuples(db, nodes, list(rows.values()), _HEARD)
 
 
-def _heard(before: dict[str, Any], report: NodeReport) -> dict[str, Any]:
-    row = {name: before[name] for name in _UNHEARD}
-    row["node"] = report.node
+def _heard(before: Sequence[Any], report: NodeReport) -> Row:
+    node, motor, end, status, last_seen, gone_at, interval_s, live_since, live_reports = before
     if report.status is not None:
-        row["status"] = msgspec.json.encode(report.status).decode()
-    if report.heard_at is not None and report.heard_at != row["last_seen"]:
-        gap_s = max(0.0, report.heard_at - (row["last_seen"] or report.heard_at))
-        row["interval_s"] += (gap_s - row["interval_s"]) * gap_s / (gap_s + _INTERVAL_MEMORY_S)
-        row |= {"last_seen": report.heard_at, "gone_at": None}
-        if report.measurements and abs(report.measurements[-1].time - report.heard_at) < _LIVE_WITHIN_S:
-            row["live_since"] = row["live_since"] or report.heard_at
-            row["live_reports"] += 1
-    if report.gone_at is not None:
-        row["gone_at"] = row["gone_at"] or report.gone_at
-    return row
+        status = msgspec.json.encode(report.status).decode()
+    if (heard_at := report.heard_at) is not None and heard_at != last_seen:
+        gap_s = max(0.0, heard_at - (last_seen or heard_at))
+        interval_s += (gap_s - interval_s) * gap_s / (gap_s + _INTERVAL_MEMORY_S)
+        last_seen, gone_at = heard_at, None
+        if report.measurements and abs(report.measurements[-1].time - heard_at) < _LIVE_WITHIN_S:
+            live_since, live_reports = live_since or heard_at, live_reports + 1
+    return (
+        node,
+        motor,
+        end,
+        status,
+        last_seen,
+        gone_at or report.gone_at,
+        interval_s,
+        live_since,
+        live_reports,
+    )

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import sqlalchemy as sa
 
+from motorwatch_cloud.store import rollups
 from motorwatch_cloud.store.alerts import alerts
 from motorwatch_cloud.store.database import Database
 from motorwatch_cloud.store.measurements import readings, waveforms
@@ -44,5 +45,6 @@ def _delete(database: Database, table: sa.Table, motor: str, after: float, befor
         if oldest is None:
             return
         with database.write() as db:
+            rollups.catch_up(db, motor, min(before, oldest + _STEP_S))
             db.execute(table.delete().where(*chosen, table.c.time < oldest + _STEP_S))
         yield

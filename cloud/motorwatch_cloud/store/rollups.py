@@ -1,22 +1,32 @@
-"""Each channel's count, sum, least and most by period, and the trends that are drawn from them."""
+"""Each channel's count, sum, least and most by period, and the trends that are drawn from them.
 
+A motor's readings are rolled up some minutes' worth at a time, as far as its mark. One that comes from
+before the mark is added at once.
+"""
+
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
+from zlib import crc32
 
 import msgspec
 import sqlalchemy as sa
 
-from motorwatch_cloud.store.database import among, metadata, select_among, upsert
+from motorwatch_cloud.store.bulk import among, select_among, upsert_tuples
+from motorwatch_cloud.store.database import metadata
 from motorwatch_cloud.store.measurements import readings
 from motorwatch_core.channels import CHANNELS
 from motorwatch_core.limits import MAX_EXTRA_CHANNELS
 from motorwatch_core.measurement import Reading
 
-FINE_S = 300  # A day is 288 points.
-COARSE_S = 6 * 3600  # A year is 1,460.
+FINE_S = 300
+PERIODS_S = (FINE_S, 3600, 6 * 3600)  # A day, a month and a year are each a few hundred to 1,500 rows.
 LONGEST_RAW_S = 6 * 3600  # At one reading a second, a longer span is slow to draw from the readings.
+_NEVER = -1.0  # Before any measurement.
 
+Values = Mapping[str, float]
 Summary = tuple[int, float, float, float]  # Count, sum, least, most.
 Summaries = dict[str, Summary]
 
@@ -29,14 +39,23 @@ rollups = sa.Table(
     sa.Column("channels", sa.Text, nullable=False),
     sqlite_with_rowid=False,
 )
+marks = sa.Table(
+    "rollup_marks",
+    metadata,
+    sa.Column("motor", sa.Text, primary_key=True),
+    sa.Column("time", sa.Double, nullable=False),  # Readings up to and at this time are in the rollups.
+    sqlite_with_rowid=False,
+)
 
-_STORED = rollups.select().where(
+_MARKS = marks.select().where(among(marks.c.motor))
+_STORED = sa.select(rollups.c.motor, rollups.c.channels).where(
     among(rollups.c.motor),
     rollups.c.period_s == sa.bindparam("period_s"),
     rollups.c.time == sa.bindparam("time"),
 )
 _decode = msgspec.json.Decoder(Summaries).decode
-_decode_values = msgspec.json.Decoder(dict[str, float]).decode
+_decode_readings = msgspec.json.Decoder(list[tuple[float, dict[str, float]]]).decode
+_decode_rollups = msgspec.json.Decoder(list[tuple[float, Summaries]]).decode
 
 
 class Point(NamedTuple):
@@ -46,31 +65,28 @@ class Point(NamedTuple):
     max: float
 
 
-def record(db: sa.Connection, new: Iterable[tuple[str, Reading]]) -> None:
-    """Takes motors with readings that were not stored before."""
-    fine = defaultdict(list)
-    for motor, reading in new:
-        fine[motor, reading.time // FINE_S * FINE_S].append(reading.values)
-    periods: dict[tuple[int, float], dict[str, Summaries]] = defaultdict(dict)
-    for (motor, time), values in fine.items():
-        summaries = _summarise(values)
-        for period_s in (FINE_S, COARSE_S):
-            motors = periods[period_s, time // period_s * period_s]
-            motors[motor] = _merge(dict(motors[motor]), summaries) if motor in motors else summaries
-    rows = []
-    for (period_s, time), motors in periods.items():
-        for row in select_among(db, _STORED, list(motors), period_s=period_s, time=time):
-            motors[row.motor] = _merge(_decode(row.channels), motors[row.motor])
-        rows += [
-            {
-                "motor": motor,
-                "period_s": period_s,
-                "time": time,
-                "channels": msgspec.json.encode(own).decode(),
-            }
-            for motor, own in motors.items()
-        ]
-    upsert(db, rollups, rows)
+def record(db: sa.Connection, new: Mapping[str, Sequence[Reading]]) -> None:
+    """Takes, by motor, the readings that have just been stored."""
+    marked = dict[str, float](select_among(db, _MARKS, new))
+    due: dict[str, Sequence[tuple[float, Values]]] = {}
+    moved = []
+    for motor, own in new.items():
+        mark, times = marked.get(motor, _NEVER), [reading.time for reading in own]
+        if min(times) <= mark:
+            due[motor] = [(reading.time, reading.values) for reading in own if reading.time <= mark]
+        # Each motor has its own wait, so that a whole plant is not rolled up in one batch.
+        if max(times) > mark + FINE_S + crc32(motor.encode()) % FINE_S:
+            due[motor] = [*due.get(motor, ()), *_after(db, motor, mark, max(times))]
+            moved.append((motor, max(times)))
+    _add(db, {motor: _by_period(rows) for motor, rows in due.items()})
+    upsert_tuples(db, marks, moved)
+
+
+def catch_up(db: sa.Connection, motor: str, until: float) -> None:
+    """Before its readings up to that time are deleted."""
+    if (mark := _mark(db, motor)) < until:
+        _add(db, {motor: _by_period(_after(db, motor, mark, until))})
+        upsert_tuples(db, marks, [(motor, until)])
 
 
 def trend(db: sa.Connection, motor: str, start: float, end: float, points: int) -> dict[str, list[Point]]:
@@ -84,16 +100,15 @@ def trend(db: sa.Connection, motor: str, start: float, end: float, points: int) 
     slots: dict[int, Summaries] = defaultdict(dict)
     if end - start <= LONGEST_RAW_S:
         values = defaultdict(list)
-        for time, channels in _between(db, readings, start, end, motor=motor):
-            times.setdefault(slot(time), time)
-            values[slot(time)].append(_decode_values(channels))
+        for time, channels in _after(db, motor, math.nextafter(start, -math.inf), end):
+            times.setdefault(at := slot(time), time)
+            values[at].append(channels)
         slots.update({at: _summarise(own) for at, own in values.items()})
     if not slots:  # Retention may have left only the rollups.
-        period_s = COARSE_S if step_s >= COARSE_S / 2 else FINE_S
-        first = start // period_s * period_s
-        for time, channels in _between(db, rollups, first, end, motor=motor, period_s=period_s):
-            times.setdefault(slot(time), max(time, start))
-            _merge(slots[slot(time)], _decode(channels))
+        period_s = max(period_s for period_s in PERIODS_S if period_s <= max(FINE_S, 2 * step_s))
+        for time, summaries in periods(db, motor, period_s, start, end):
+            times.setdefault(at := slot(time), max(time, start))
+            _merge(slots[at], summaries)
     trends = defaultdict(list)
     for at, summaries in slots.items():
         for name, (count, total, least, most) in summaries.items():
@@ -101,16 +116,63 @@ def trend(db: sa.Connection, motor: str, start: float, end: float, points: int) 
     return dict(trends)
 
 
-def _between(
-    db: sa.Connection, table: sa.Table, start: float, end: float, **key: object
-) -> Sequence[tuple[float, str]]:
-    query = sa.select(table.c.time, table.c.channels).filter_by(**key).where(table.c.time.between(start, end))
-    return db.execute(query.order_by(table.c.time)).all()
+def periods(
+    db: sa.Connection, motor: str, period_s: int, start: float, end: float
+) -> list[tuple[float, Summaries]]:
+    """The rollups that touch this span, oldest first, then the same of the readings behind the mark."""
+    after = math.nextafter(start // period_s * period_s, -math.inf)
+    until = math.nextafter((end // period_s + 1) * period_s, -math.inf)
+    waiting = _by_period(_after(db, motor, max(after, _mark(db, motor)), until), period_s)
+    rolled = db.scalar(
+        _as_json(rollups), {"motor": motor, "period_s": period_s, "after": after, "until": end}
+    )
+    return sorted([*_decode_rollups(f"[{rolled or ''}]"), *waiting.items()], key=_time)
 
 
-def _summarise(values: Sequence[Mapping[str, float]]) -> Summaries:
-    if len(values) == 1:  # As for every motor of a live batch.
-        return {name: (1, value, value, value) for name, value in values[0].items()}
+def _mark(db: sa.Connection, motor: str) -> float:
+    return next((time for _, time in select_among(db, _MARKS, [motor])), _NEVER)
+
+
+def _after(db: sa.Connection, motor: str, after: float, until: float) -> list[tuple[float, dict[str, float]]]:
+    rows = db.scalar(_as_json(readings), {"motor": motor, "after": after, "until": until})
+    return sorted(_decode_readings(f"[{rows or ''}]"), key=_time)
+
+
+@cache
+def _as_json(table: sa.Table) -> sa.Select[str]:
+    """All rows as one text. Fetched one by one, each would wait its turn beside the intake."""
+    row = "[" + sa.cast(table.c.time, sa.Text) + "," + table.c.channels + "]"
+    key = (table.c[name] == sa.bindparam(name) for name in ("motor", "period_s") if name in table.c)
+    span = table.c.time > sa.bindparam("after"), table.c.time <= sa.bindparam("until")
+    return sa.select(sa.func.aggregate_strings(row, ",")).where(*key, *span)
+
+
+def _time(row: tuple[float, object]) -> float:
+    return row[0]
+
+
+def _by_period(rows: Iterable[tuple[float, Values]], period_s: int = FINE_S) -> dict[float, Summaries]:
+    values = defaultdict(list)
+    for time, channels in rows:
+        values[time // period_s * period_s].append(channels)
+    return {time: _summarise(own) for time, own in values.items()}
+
+
+def _add(db: sa.Connection, fine: Mapping[str, Mapping[float, Summaries]]) -> None:
+    more: dict[tuple[int, float], dict[str, Summaries]] = defaultdict(lambda: defaultdict(dict))
+    for motor, own in fine.items():
+        for time, summaries in own.items():
+            for period_s in PERIODS_S:
+                _merge(more[period_s, time // period_s * period_s][motor], summaries)
+    rows = []
+    for (period_s, time), motors in more.items():
+        for motor, channels in select_among(db, _STORED, motors, period_s=period_s, time=time):
+            motors[motor] = _merge(_decode(channels), motors[motor])
+        rows += [(motor, period_s, time, msgspec.json.encode(own).decode()) for motor, own in motors.items()]
+    upsert_tuples(db, rollups, rows)
+
+
+def _summarise(values: Sequence[Values]) -> Summaries:
     columns = defaultdict(list)
     for reading in values:
         for name, value in reading.items():

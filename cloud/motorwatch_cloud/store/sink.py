@@ -25,9 +25,9 @@ class StoreSink:
         with self.database.read() as db:
             return motors.memory(db, motor)
 
-    def journal(self, motor: str) -> list[bytes]:
+    def journal(self) -> dict[int, bytes]:
         with self.database.read() as db:
-            return journal.entries(db, motor)
+            return journal.entries(db)
 
     def unseen(self, reports: Sequence[NodeReport]) -> list[list[Measurement]]:
         with self.database.read() as db:
@@ -42,7 +42,7 @@ def apply(db: sa.Connection, batch: Batch, now: float) -> None:
     nodes.record(db, batch.nodes)
     rollups.record(db, measurements.record(db, batch.nodes))
     motors.record(db, batch.motors)
-    journal.record(db, batch)
+    journal.record(db, batch.journal)
     for report in batch.motors:
         for finding in report.findings:
             alerts.apply(db, report.motor, finding, now)

@@ -1,6 +1,4 @@
-"""The broker that `serve` runs when it is given none.
+"""The broker that `serve` runs when it is given none: MQTT 3.1.1, with clean sessions only.
 
-amqtt keeps the subscriptions and the retained messages, and delivers to subscribers. It never gets an
-incoming PUBLISH, because it would acknowledge it before it is stored and could then drop it. The gate takes
-those, puts them in the inbox, and acknowledges them after the commit.
+It acknowledges a message only once that is committed, which a broker apart from the store cannot do.
 """

@@ -1,15 +1,13 @@
 """Runs the gates and the exchange on a thread of their own."""
 
 import asyncio
-import logging
 import socket
 import ssl
 import threading
 from collections.abc import Callable, Coroutine, Sequence
 
-from motorwatch_edge.broker.exchange import Exchange
 from motorwatch_edge.broker.gate import Gate, Hall
-from motorwatch_edge.inbox import Inbox, Message, Reply
+from motorwatch_edge.inbox import Inbox, Parcel, Reply
 
 _FLUSH_S = 2  # At a stop, the time that clients get to take their last acknowledgements.
 
@@ -24,13 +22,11 @@ class EmbeddedBroker:
         may_connect: Callable[[str, str], bool],
         tls: ssl.SSLContext | None,
     ) -> None:
-        self._listener, self._inbox, self._may_connect, self._tls = listener, inbox, may_connect, tls
+        self._listener, self._hall, self._tls = listener, Hall(inbox, may_connect), tls
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="broker")
 
     def open(self) -> None:
-        logging.getLogger("amqtt").setLevel(logging.CRITICAL)  # It logs each slow subscriber's every message.
-        logging.getLogger("transitions").setLevel(logging.WARNING)
         self._thread.start()
         self._run(self._open())
 
@@ -40,8 +36,8 @@ class EmbeddedBroker:
         self._thread.join()
         self._loop.close()
 
-    def settle(self, messages: Sequence[Message], replies: Sequence[Reply]) -> None:
-        self._run(self._settle(messages, replies))
+    def settle(self, parcels: Sequence[Parcel], receipts: Sequence[Reply], others: Sequence[Reply]) -> None:
+        self._loop.call_soon_threadsafe(self._settle, parcels, [*receipts, *others])
 
     def disconnect(self, username: str) -> None:
         self._run(self._disconnect(username))
@@ -50,8 +46,6 @@ class EmbeddedBroker:
         asyncio.run_coroutine_threadsafe(work, self._loop).result()
 
     async def _open(self) -> None:
-        self._hall = Hall(Exchange(), self._inbox, self._may_connect)
-        await self._hall.exchange.start()
         self._server = await asyncio.start_server(
             self._admit, sock=self._listener, backlog=socket.SOMAXCONN, ssl=self._tls
         )
@@ -60,12 +54,11 @@ class EmbeddedBroker:
         writer.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         await Gate(self._hall, reader, writer).serve()
 
-    async def _settle(self, messages: Sequence[Message], replies: Sequence[Reply]) -> None:
-        for message in messages:
-            if message.acknowledge:
-                message.acknowledge()
+    def _settle(self, parcels: Sequence[Parcel], replies: Sequence[Reply]) -> None:
+        for parcel in parcels:
+            parcel.acknowledge()
         for reply in replies:
-            await self._hall.exchange.publish(*reply)
+            self._hall.exchange.publish(*reply)
 
     async def _disconnect(self, username: str) -> None:
         for (user, _), gate in list(self._hall.gates.items()):
@@ -78,7 +71,6 @@ class EmbeddedBroker:
             gate.close()
         if leaving := [asyncio.create_task(gate.left.wait()) for gate in self._hall.gates.values()]:
             await asyncio.wait(leaving, timeout=_FLUSH_S)
-        await self._hall.exchange.shutdown()
         others = asyncio.all_tasks() - {asyncio.current_task()}
         for task in others:
             task.cancel()

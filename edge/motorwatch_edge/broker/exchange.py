@@ -1,66 +1,55 @@
-"""amqtt, behind the gate: subscriptions, retained messages and delivery."""
+"""Subscriptions, retained messages and delivery."""
 
-import asyncio
-from typing import Any
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Protocol
 
-from amqtt.adapters import StreamWriterAdapter
-from amqtt.broker import Broker
-from amqtt.session import Session
-
-from motorwatch_core.limits import MAX_MESSAGE_BYTES
-from motorwatch_core.wire import ADMIN, PREFIX
-
-LISTENER = "default"
-_REFUSED = 0x80
-_MAX_WAITING = 16  # Messages that wait for their subscribers. Beyond this, their publishers wait.
-_MAX_UNSENT_BYTES = 4 * MAX_MESSAGE_BYTES  # A client that leaves more than this unread is cut off.
+from paho.mqtt.client import topic_matches_sub
+from paho.mqtt.matcher import MQTTMatcher
 
 
-class Exchange(Broker):
+class Listener(Protocol):
+    def deliver(self, topic: str, payload: bytes, qos: int, retained: bool = False) -> None: ...
+
+
+class Exchange:
     def __init__(self) -> None:
-        super().__init__({"listeners": {LISTENER: {"type": "external"}}, "plugins": {}})
-        self._broadcast_queue: asyncio.Queue[dict[str, Any]] = asyncio.Queue(_MAX_WAITING)
+        self._exact: dict[str, dict[Listener, int]] = {}  # The QoS of each listener, by filter.
+        self._wild = MQTTMatcher()  # The same for the filters with a wildcard.
+        self._wild_filters: dict[str, dict[Listener, int]] = {}
+        self._retained: dict[str, bytes] = {}
 
-    async def publish(self, topic: str, payload: bytes, retain: bool) -> None:
-        if retain:
-            await self.retain_message(None, topic, payload)
-        wildcards = (name for name in self.subscriptions if "+" in name or "#" in name)
-        if topic in self.subscriptions or any(self._matches(topic, name) for name in wildcards):
-            await self.internal_message_broadcast(topic, payload)
+    def publish(self, topic: str, payload: bytes, retain: bool) -> None:
+        if retain and payload:
+            self._retained[topic] = payload
+        elif retain:
+            self._retained.pop(topic, None)
+        listeners = self._exact.get(topic, {})
+        for more in self._wild.iter_match(topic) if self._wild_filters else ():
+            listeners = listeners | more
+        for listener, qos in listeners.items():
+            listener.deliver(topic, payload, qos)
 
-    async def add_subscription(self, subscription: tuple[str, int], session: Session) -> int:
-        topic, qos = subscription
-        if session.username != ADMIN and not topic.startswith(f"{PREFIX}/{session.username}/"):
-            return _REFUSED
-        granted: int = await super().add_subscription((topic, min(qos, 1)), session)
-        return granted
+    def subscribe(self, listener: Listener, name: str, qos: int) -> None:
+        if _is_wild(name):
+            self._wild[name] = self._wild_filters.setdefault(name, {})
+        self._filters(name).setdefault(name, {})[listener] = qos
 
-    async def _authenticate(self, session: Session, _: object) -> bool:
-        return True  # The gate has done it: amqtt ends the namesake's session before it would ask.
+    def unsubscribe(self, listener: Listener, name: str) -> None:
+        filters = self._filters(name)
+        del filters[name][listener]
+        if not filters[name]:
+            del filters[name]
+            with suppress(KeyError):
+                del self._wild[name]
 
-    async def _publish_retained_messages_for_subscription(
-        self, subscription: tuple[str, int], session: Session
-    ) -> None:
-        # amqtt calls this for a newcomer with the filters of all clients, and then waits for each PUBACK.
-        if any(holder is session for holder, _ in self.subscriptions.get(subscription[0], ())):
-            handler = self.sessions[session.client_id or ""][1]
-            for topic, retained in list(self.retained_messages.items()):
-                if self._matches(topic, subscription[0]):
-                    await handler.mqtt_publish(topic, retained.data, 0, retain=True)
+    def retained(self, name: str) -> Iterator[tuple[str, bytes]]:
+        topics = (t for t in self._retained if topic_matches_sub(name, t)) if _is_wild(name) else [name]
+        return ((topic, self._retained[topic]) for topic in topics if topic in self._retained)
+
+    def _filters(self, name: str) -> dict[str, dict[Listener, int]]:
+        return self._wild_filters if _is_wild(name) else self._exact
 
 
-class Outlet(StreamWriterAdapter):
-    """Writes to a client without ever waiting for it."""
-
-    def write(self, data: bytes) -> None:
-        transport = self._writer.transport
-        if transport.get_write_buffer_size() > _MAX_UNSENT_BYTES:
-            transport.abort()
-        elif not transport.is_closing():
-            transport.write(data)
-
-    async def drain(self) -> None:
-        pass
-
-    async def close(self) -> None:
-        self._writer.close()
+def _is_wild(name: str) -> bool:
+    return "+" in name or "#" in name

@@ -1,32 +1,23 @@
-"""One client's connection: its login, its rights, its keep-alive, its will, and all that it publishes."""
+"""One client's connection: its login, its keep-alive, its will, and all that it sends and gets."""
 
 import asyncio
-import struct
+import secrets
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 
-from amqtt.adapters import BufferReader, StreamReaderAdapter
-from amqtt.errors import AMQTTError, CodecError, MQTTError, NoDataError
-from amqtt.mqtt import packet
-from amqtt.mqtt.connack import NOT_AUTHORIZED, UNACCEPTABLE_PROTOCOL_VERSION, ConnackPacket
-from amqtt.mqtt.connect import ConnectPacket, ConnectPayload, ConnectVariableHeader
-from amqtt.mqtt.packet import MQTTFixedHeader
-
-from motorwatch_core.limits import MAX_MESSAGE_BYTES
+from motorwatch_core import limits
 from motorwatch_core.quiet import QuietLog
-from motorwatch_core.wire import ADMIN, FROM_NODE, PREFIX
-from motorwatch_edge.broker.exchange import LISTENER, Exchange, Outlet
+from motorwatch_edge import packets
+from motorwatch_edge.broker.exchange import Exchange
+from motorwatch_edge.broker.login import MQTT_3_1_1, Login, read_login
 from motorwatch_edge.inbox import FULL_WAIT_S, Inbox, Message
+from motorwatch_edge.packets import frame
 
 _LOGIN_S = 10
-_MAX_CONTROL_BYTES = 1 << 16  # Any packet but a PUBLISH; also the most that a topic takes.
-_MAX_PUBLISH_BYTES = MAX_MESSAGE_BYTES + 2 * _MAX_CONTROL_BYTES
-_MQTT_3_1_1 = 4
 _KEEP_ALIVE_ALLOWANCE = 1.5  # From the MQTT standard.
-_FOR_EXCHANGE = (packet.SUBSCRIBE, packet.UNSUBSCRIBE, packet.PUBACK, packet.PINGREQ)
-_BROKEN = (OSError, EOFError, ValueError, struct.error, AMQTTError, CodecError, MQTTError, NoDataError)
+_MAX_UNSENT_BYTES = 4 * limits.MAX_MESSAGE_BYTES  # A client that leaves more than this unread is cut off.
+_ACCEPTED, _WRONG_VERSION, _NOT_AUTHORIZED, _REFUSED = 0, 1, 5, 0x80
 
 
 class _RefusedError(Exception):
@@ -37,9 +28,9 @@ class _RefusedError(Exception):
 class Hall:
     """What all connections share."""
 
-    exchange: Exchange
     inbox: Inbox
     may_connect: Callable[[str, str], bool]
+    exchange: Exchange = field(default_factory=Exchange)
     gates: dict[tuple[str, str], "Gate"] = field(default_factory=dict)  # By user and client id.
     log: QuietLog = field(default_factory=lambda: QuietLog(__name__))
 
@@ -47,23 +38,25 @@ class Hall:
 class Gate:
     def __init__(self, hall: Hall, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self._hall, self._reader, self._writer = hall, reader, writer
-        self._outlet = Outlet(writer)
-        self._onward = asyncio.StreamReader()  # What amqtt reads in place of the socket.
-        self._user = ""
-        self._will: Message | None = None
+        self._splitter = packets.Splitter()
+        self._login = Login("", "", "", 0, None)
+        self._lost = True  # Unless it says goodbye, or comes again.
+        self._filters: set[str] = set()
+        self._sent = 0
+        self._unsent: list[bytes] = []
         self.left = asyncio.Event()
 
     async def serve(self) -> None:
         try:
             async with asyncio.timeout(_LOGIN_S):
-                login = await self._log_in()
-            await self._attend(login)
+                behind = await self._log_in()
+            await self._attend(behind)
         except _RefusedError as refusal:
-            self._hall.log.warn(refusal.args[0], f"Refused {self._user!r:.80}: {refusal.args[-1]}")
-        except (*_BROKEN, asyncio.CancelledError):
+            self._hall.log.warn(refusal.args[0], f"Refused {self._login.user!r:.80}: {refusal.args[-1]}")
+        except (OSError, EOFError, asyncio.CancelledError, *packets.MALFORMED):
             pass
         finally:
-            self._writer.close()
+            self.close()
             self.left.set()
 
     def cut_off(self) -> None:
@@ -71,115 +64,140 @@ class Gate:
 
     def close(self) -> None:
         """Send what is waiting first."""
+        self._flush()
         self._writer.close()
 
-    async def _log_in(self) -> ConnectPacket:
-        header, body = await self._read(before_login=True)
-        if header.packet_type != packet.CONNECT:
-            raise EOFError
-        if body[:7] != b"\0\4MQTT" + bytes([_MQTT_3_1_1]):
-            self._outlet.write(ConnackPacket.build(0, UNACCEPTABLE_PROTOCOL_VERSION).to_bytes())
-            raise _RefusedError("the embedded broker speaks MQTT 3.1.1 only")
-        login: ConnectPacket = await ConnectPacket.from_stream(BufferReader(body), header)
-        self._user = login.username or ""
-        if not await asyncio.to_thread(self._hall.may_connect, self._user, login.password or ""):
-            self._outlet.write(ConnackPacket.build(0, NOT_AUTHORIZED).to_bytes())
-            raise _RefusedError("wrong user name or password")
-        if login.will_flag:
-            self._check_right(login.will_topic or "")
-        return login
+    def deliver(self, topic: str, payload: bytes, qos: int, retained: bool = False) -> None:
+        """Once: a session ends with its connection, so there is no later one to send it again on."""
+        self._sent += 1
+        packet_id = (self._sent % 0xFFFF + 1).to_bytes(2) if qos else b""
+        self._write(packets.publish(topic, payload, qos << 1 | retained, packet_id))
 
-    async def _attend(self, login: ConnectPacket) -> None:
+    async def _log_in(self) -> list[packets.Packet]:
+        """Returns what came right behind the CONNECT."""
+        (first, body), *behind = await self._read(logged_in=False)
+        if first >> 4 != packets.CONNECT:
+            raise EOFError
+        if not body.startswith(MQTT_3_1_1):
+            self._answer(packets.CONNACK, bytes([0, _WRONG_VERSION]))
+            raise _RefusedError("the embedded broker speaks MQTT 3.1.1 only")
+        login = self._login = read_login(body)
+        if not await asyncio.to_thread(self._hall.may_connect, login.user, login.password):
+            self._answer(packets.CONNACK, bytes([0, _NOT_AUTHORIZED]))
+            raise _RefusedError("wrong user name or password")
+        if login.will:
+            self._check_right(login.will.topic)
+        return behind
+
+    async def _attend(self, arrived: list[packets.Packet]) -> None:
+        hall, login = self._hall, self._login
         # A client id belongs to its user, so that nobody can take over another's session.
-        key = self._user, login.client_id or ""
-        while namesake := self._hall.gates.get(key):
-            self._hall.log.warn("twin", f"Client {key[1]!r:.80} connected twice; the older one is cut off.")
-            namesake._will = None  # Its client is not lost: it is here.
+        key = login.user, login.client_id or secrets.token_hex()
+        while namesake := hall.gates.get(key):
+            hall.log.warn("twin", f"Client {key[1]!r:.80} connected twice; the older one is cut off.")
+            namesake._lost = False
             namesake.cut_off()
             await namesake.left.wait()
-        self._hall.gates[key] = self
-        if login.will_flag:
-            self._will = Message(login.will_topic or "", bytes(login.will_message or b""))
-        patience_s = login.keep_alive * _KEEP_ALIVE_ALLOWANCE or None
-        self._onward.feed_data(_bare_login(*key))
-        session = asyncio.create_task(
-            self._hall.exchange.external_connected(StreamReaderAdapter(self._onward), self._outlet, LISTENER)
-        )
+        hall.gates[key] = self
         try:
-            await asyncio.sleep(0)  # amqtt sends its CONNACK before any of our acknowledgements.
-            await self._relay(patience_s)
-            self._will = None
+            self._answer(packets.CONNACK, bytes([0, _ACCEPTED]))
+            while self._take(arrived):
+                async with asyncio.timeout(login.keep_alive_s * _KEEP_ALIVE_ALLOWANCE or None):
+                    arrived = await self._read()
+                while not hall.inbox.has_room(login.user) and not hall.inbox.closed:
+                    await asyncio.sleep(FULL_WAIT_S)
+            self._lost = False
         finally:
-            self._onward.feed_eof()
-            with suppress(Exception):  # However amqtt ends, the will is due and the client id is free.
-                await asyncio.wait_for(session, _LOGIN_S)
-            if self._will:
-                await self._accept(self._will, login.will_retain_flag)
-            del self._hall.gates[key]
+            for name in self._filters:
+                hall.exchange.unsubscribe(self, name)
+            if self._lost and login.will:
+                hall.inbox.put([Message(login.will.topic, login.will.payload)], lambda: None, login.user)
+                hall.exchange.publish(*login.will)
+            del hall.gates[key]
 
-    async def _relay(self, patience_s: float | None) -> None:
-        """Returns at a DISCONNECT, and raises at any other end."""
-        while True:
-            async with asyncio.timeout(patience_s):
-                header, body = await self._read()
-            if header.packet_type == packet.PUBLISH:
-                await self._published(header, body)
-            elif header.packet_type == packet.PUBREL:
-                self._outlet.write(bytes([packet.PUBCOMP << 4, 2]) + body[:2])
-            elif header.packet_type in _FOR_EXCHANGE:
-                self._onward.feed_data(header.to_bytes() + body)
-            elif header.packet_type == packet.DISCONNECT:
-                return
-            else:
-                raise EOFError
+    async def _read(self, logged_in: bool = True) -> list[packets.Packet]:
+        while chunk := await self._reader.read(packets.READ_BYTES):
+            if arrived := self._splitter.split(chunk, logged_in):
+                return arrived
+        raise EOFError
 
-    async def _read(self, *, before_login: bool = False) -> tuple[MQTTFixedHeader, bytes]:
-        """A whole packet. Of an oversized PUBLISH, only enough is kept for the intake to refuse it."""
-        header = await MQTTFixedHeader.from_stream(StreamReaderAdapter(self._reader))
-        if header is None:
+    def _take(self, arrived: list[packets.Packet]) -> bool:
+        """False after a DISCONNECT."""
+        messages, answers = [], []
+        try:
+            for first, body in arrived:
+                if first >> 4 == packets.DISCONNECT:
+                    return False
+                if first >> 4 != packets.PUBLISH:
+                    self._control(first >> 4, body)
+                    continue
+                topic, payload, answer = packets.read_publish(first, body)
+                self._check_right(topic)
+                messages.append(Message(topic, payload))
+                answers.append(answer)
+                if len(payload) <= limits.MAX_MESSAGE_BYTES:
+                    self._hall.exchange.publish(topic, payload, bool(first & 1))
+            return True
+        finally:
+            if messages:
+                self._hall.inbox.put(messages, partial(self._write, b"".join(answers)), self._login.user)
+
+    def _control(self, kind: int, body: bytes) -> None:
+        if kind == packets.PINGREQ:
+            self._answer(packets.PINGRESP, b"")
+        elif kind == packets.PUBREL:
+            self._answer(packets.PUBCOMP, body[:2])
+        elif kind == packets.SUBSCRIBE:
+            granted = [(name, self._subscribe(name, min(qos[0], 1))) for name, qos in _filters(body, 1)]
+            self._answer(packets.SUBACK, body[:2] + bytes(qos for _, qos in granted))
+            for name, qos in granted:
+                for topic, payload in self._hall.exchange.retained(name) if qos != _REFUSED else ():
+                    self.deliver(topic, payload, 0, retained=True)
+        elif kind == packets.UNSUBSCRIBE:
+            for name in self._filters & {name for name, _ in _filters(body, 0)}:
+                self._filters.remove(name)
+                self._hall.exchange.unsubscribe(self, name)
+            self._answer(packets.UNSUBACK, body[:2])
+        elif kind != packets.PUBACK:
             raise EOFError
-        length = header.remaining_length
-        if length > _MAX_CONTROL_BYTES and (before_login or header.packet_type != packet.PUBLISH):
-            raise _RefusedError("an oversized packet")
-        body = await self._reader.readexactly(min(length, _MAX_PUBLISH_BYTES))
-        for at in range(len(body), length, _MAX_CONTROL_BYTES):
-            await self._reader.readexactly(min(length - at, _MAX_CONTROL_BYTES))
-        return header, body
 
-    async def _published(self, header: MQTTFixedHeader, body: bytes) -> None:
-        qos, retain = header.flags >> 1 & 3, bool(header.flags & 1)
-        end = 2 + struct.unpack_from("!H", body)[0]
-        topic = body[2:end].decode()
-        self._check_right(topic)
-        acknowledge = None
-        if qos:
-            answer = bytes([(packet.PUBACK if qos == 1 else packet.PUBREC) << 4, 2]) + body[end : end + 2]
-            acknowledge, end = partial(self._outlet.write, answer), end + 2
-        await self._accept(Message(topic, body[end:], acknowledge), retain)
-
-    async def _accept(self, message: Message, retain: bool) -> None:
-        while not self._hall.inbox.offer(message):
-            if self._hall.inbox.closed:
-                return  # Unacknowledged, so its publisher still has it.
-            await asyncio.sleep(FULL_WAIT_S)
-        if len(message.payload) <= MAX_MESSAGE_BYTES:
-            await self._hall.exchange.publish(message.topic, message.payload, retain)
+    def _subscribe(self, name: str, qos: int) -> int:
+        too_many = name not in self._filters and len(self._filters) >= limits.MAX_SUBSCRIPTIONS
+        if too_many or len(name) > limits.MAX_FILTER_LENGTH or not self._login.may_subscribe(name):
+            return _REFUSED
+        self._filters.add(name)
+        self._hall.exchange.subscribe(self, name, qos)
+        return qos
 
     def _check_right(self, topic: str) -> None:
         """A refusal closes the connection, so that an acknowledgement always means stored."""
-        if self._user == ADMIN:
-            allowed = bool(topic) and "+" not in topic and "#" not in topic
-        else:
-            own, _, kind = topic.rpartition("/")
-            allowed = own == f"{PREFIX}/{self._user}" and kind in FROM_NODE
-        if not allowed:
+        if not self._login.may_publish(topic):
             raise _RefusedError("topic", f"it may not publish to {topic!r:.200}")
 
+    def _answer(self, kind: int, body: bytes) -> None:
+        self._write(frame(kind << 4, body))
 
-def _bare_login(user: str, client_id: str) -> bytes:
-    """The CONNECT that amqtt gets: with no will and no keep-alive, which the gate sees to itself."""
-    payload = ConnectPayload(client_id=f"{user}/{client_id}", username=user)
-    login = ConnectPacket(variable_header=ConnectVariableHeader(), payload=payload)
-    login.username_flag = True
-    login.clean_session_flag = True  # For a client that is away, amqtt would queue without limit.
-    return bytes(login.to_bytes())
+    def _write(self, data: bytes) -> None:
+        """Never waits for the client. What one turn of the loop writes goes in one system call."""
+        if not self._unsent:
+            asyncio.get_running_loop().call_soon(self._flush)
+        self._unsent.append(data)
+
+    def _flush(self) -> None:
+        transport, data, self._unsent = self._writer.transport, b"".join(self._unsent), []
+        if transport.is_closing():
+            return
+        if transport.get_write_buffer_size() > _MAX_UNSENT_BYTES:
+            transport.abort()
+        else:
+            transport.write(data)
+
+
+def _filters(body: bytes, option_bytes: int) -> list[tuple[str, bytes]]:
+    """Those of a SUBSCRIBE or an UNSUBSCRIBE, each with the options behind it."""
+    found, at = [], 2
+    while at < len(body):
+        name, at = packets.read_field(body, at)
+        found.append((name.decode(), body[at : at + option_bytes]))
+        at += option_bytes
+    return found

@@ -130,6 +130,7 @@ def upgrade() -> None:
         sa.Column("block", sa.Text(), nullable=False),
         sa.Column("bits", sa.LargeBinary(), nullable=False),
         sa.PrimaryKeyConstraint("block"),
+        sqlite_with_rowid=False,
     )
     op.create_table(
         "tokens",
@@ -167,11 +168,15 @@ def upgrade() -> None:
         sqlite_with_rowid=False,
     )
     op.create_table(
-        "journal",
+        "rollup_marks",
         sa.Column("motor", sa.Text(), primary_key=True),
-        sa.Column("number", sa.Integer(), primary_key=True),
-        sa.Column("reports", sa.LargeBinary(), nullable=False),
+        sa.Column("time", sa.Double(), nullable=False),
         sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "journal",
+        sa.Column("number", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), primary_key=True),
+        sa.Column("body", sa.LargeBinary(), nullable=False),
     )
     op.create_table(
         "sites",

@@ -1,0 +1,92 @@
+"""Many rows in one statement, on SQLite and on PostgreSQL."""
+
+from collections.abc import Collection, Sequence
+from functools import cache
+from typing import Any
+
+import msgspec
+import sqlalchemy as sa
+from sqlalchemy.ext.compiler import compiles
+
+Row = tuple[Any, ...]
+
+
+class _Keys(sa.sql.functions.FunctionElement[str]):
+    """The strings of a JSON array. As one parameter, they leave the statement the same for any number."""
+
+    inherit_cache = True
+
+
+@compiles(_Keys, "sqlite")
+def _keys_on_sqlite(keys: _Keys, compiler: sa.sql.compiler.SQLCompiler, **how: Any) -> str:
+    return f"IN (SELECT value FROM json_each({compiler.process(keys.clauses, **how)}))"
+
+
+@compiles(_Keys, "postgresql")
+def _keys_on_postgresql(keys: _Keys, compiler: sa.sql.compiler.SQLCompiler, **how: Any) -> str:
+    return f"= ANY (ARRAY(SELECT json_array_elements_text({compiler.process(keys.clauses, **how)}::json)))"
+
+
+def among(column: sa.ColumnElement[str]) -> sa.ColumnElement[bool]:
+    """`column IN :keys`, for a statement that is built once and run by `select_among`."""
+    return column.bool_op("")(_Keys(sa.bindparam("keys")))
+
+
+def select_among(
+    db: sa.Connection, query: sa.Executable, keys: Collection[str], **others: object
+) -> Sequence[Any]:
+    return db.execute(query, {"keys": _json(list(keys)), **others}).all() if keys else []
+
+
+def upsert(
+    db: sa.Connection, table: sa.Table, rows: Sequence[dict[str, Any]], *, replace: bool = True
+) -> None:
+    """Where the key is taken, the given columns are replaced, or the row is left out."""
+    if rows:
+        columns = tuple(rows[0])
+        by_key = {
+            tuple(row[key.name] for key in table.primary_key): tuple(row[name] for name in columns)
+            for row in rows
+        }
+        upsert_tuples(db, table, list(by_key.values()), columns, replace=replace)
+
+
+def upsert_tuples(
+    db: sa.Connection,
+    table: sa.Table,
+    rows: list[Row],
+    columns: tuple[str, ...] = (),
+    *,
+    replace: bool = True,
+) -> None:
+    """The same for rows whose keys differ. Without `columns`, a row has all of the table's, in order."""
+    if rows:
+        sqlite = db.dialect.name == "sqlite"
+        db.exec_driver_sql(_statement(table, columns, replace, sqlite), rows if sqlite else (_json(rows),))
+
+
+@cache
+def _statement(table: sa.Table, names: tuple[str, ...], replace: bool, sqlite: bool) -> str:
+    """PostgreSQL gets the rows as one JSON document, which costs us a tenth of what parameters do."""
+    columns = [table.c[name] for name in names] or list(table.c)
+    if sqlite:
+        source = f"VALUES ({', '.join('?' * len(columns))})"
+    else:
+        cells = ", ".join(_cell(column, index) for index, column in enumerate(columns))
+        source = f"SELECT {cells} FROM jsonb_array_elements(%s::jsonb) AS r"
+    key = ", ".join(f'"{column.name}"' for column in table.primary_key)
+    changes = ", ".join(f'"{c.name}" = excluded."{c.name}"' for c in columns if not c.primary_key)
+    action = f"UPDATE SET {changes}" if replace and changes else "NOTHING"
+    listed = ", ".join(f'"{column.name}"' for column in columns)
+    return f"INSERT INTO {table.name} ({listed}) {source} ON CONFLICT ({key}) DO {action}"
+
+
+def _cell(column: sa.Column[Any], index: int) -> str:
+    kind = column.type.python_type
+    if kind is bytes:
+        return f"decode(r->>{index}, 'base64')"
+    return f"(r->>{index})::{ {str: 'text', int: 'bigint', float: 'float8', bool: 'boolean'}[kind] }"
+
+
+def _json(value: object) -> str:
+    return msgspec.json.encode(value).decode()

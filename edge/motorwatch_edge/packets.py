@@ -1,0 +1,95 @@
+"""The MQTT packets that come and go by the thousand, a socket's whole read or write at a time."""
+
+import struct
+
+from motorwatch_core.limits import MAX_MESSAGE_BYTES
+
+CONNECT, CONNACK, PUBLISH, PUBACK, PUBREC, PUBREL, PUBCOMP = range(1, 8)
+SUBSCRIBE, SUBACK, UNSUBSCRIBE, UNSUBACK, PINGREQ, PINGRESP, DISCONNECT = range(8, 15)
+READ_BYTES = 1 << 18
+MAX_CONTROL_BYTES = 1 << 16  # Any packet but a PUBLISH; also the most that a topic takes.
+MAX_PUBLISH_BYTES = MAX_MESSAGE_BYTES + 2 * MAX_CONTROL_BYTES
+MALFORMED = (ValueError, IndexError, struct.error)  # What the readers below raise.
+
+Packet = tuple[int, bytes]  # The first byte, with its kind in the high half, and the body.
+
+
+class Splitter:
+    """Cuts a stream into packets. Of an oversized PUBLISH it keeps enough for the intake to refuse it."""
+
+    def __init__(self) -> None:
+        self._held = bytearray()
+        self._wanted = 0  # Before there can be another whole packet.
+        self._unwanted = 0
+
+    def split(self, chunk: bytes, logged_in: bool = True) -> list[Packet]:
+        self._held += chunk[self._unwanted :]
+        self._unwanted = max(0, self._unwanted - len(chunk))
+        if len(self._held) < self._wanted:
+            return []
+        data, at, packets = bytes(self._held), 0, []
+        self._wanted = 0
+        while at < len(data):
+            try:
+                length, start = _length(data, at + 1)
+            except IndexError:
+                break
+            if length > MAX_CONTROL_BYTES and (data[at] >> 4 != PUBLISH or not logged_in):
+                raise ValueError("an oversized packet")
+            end = start + (length if length < MAX_PUBLISH_BYTES else MAX_PUBLISH_BYTES)
+            if end > len(data):
+                self._wanted = end - at
+                break
+            packets.append((data[at], data[start:end]))
+            at = start + length
+        self._unwanted += max(0, at - len(data))
+        del self._held[:at]
+        return packets
+
+
+def read_publish(first: int, body: bytes, mqtt_5: bool = False) -> tuple[str, bytes, bytes]:
+    """The topic, the payload, and the packet that acknowledges it, which is empty at QoS 0."""
+    at = 2 + (body[0] << 8 | body[1])
+    topic, answer = body[2:at].decode(), b""
+    if first & 6:
+        answer = (b"\x40\2" if first & 2 else b"\x50\2") + body[at : at + 2]
+        at += 2
+    if mqtt_5:
+        at = sum(_length(body, at))  # Past the properties.
+    if at > len(body):
+        raise ValueError("a PUBLISH that is cut short")
+    return topic, body[at:], answer
+
+
+def read_field(body: bytes, at: int) -> tuple[bytes, int]:
+    """Bytes that are led by their length, and where the next field starts."""
+    end = at + 2 + struct.unpack_from("!H", body, at)[0]
+    if end > len(body):
+        raise ValueError("a field that is cut short")
+    return body[at + 2 : end], end
+
+
+def publish(topic: str, payload: bytes, flags: int = 0, between: bytes = b"") -> bytes:
+    """`between` is the packet id and the properties, where there are any."""
+    name = topic.encode()
+    return frame(PUBLISH << 4 | flags, len(name).to_bytes(2) + name + between + payload)
+
+
+def frame(first: int, body: bytes) -> bytes:
+    head, length = [first], len(body)
+    while length > 127:
+        head.append(length & 127 | 128)
+        length >>= 7
+    return bytes([*head, length]) + body
+
+
+def _length(data: bytes, at: int) -> tuple[int, int]:
+    """A number of one to four bytes, and where it ends."""
+    length = 0
+    for shift in (0, 7, 14, 21):
+        byte = data[at]
+        length |= (byte & 127) << shift
+        at += 1
+        if byte < 128:
+            return length, at
+    raise ValueError("a length of more than four bytes")
