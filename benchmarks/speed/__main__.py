@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 
 import click
+import pytest
 from benchmarks.speed import commands, memory, pages, plain, throughput
 from benchmarks.speed.bench import Bench, Figures
 from benchmarks.speed.disk import disk
@@ -84,7 +85,7 @@ def main(only: tuple[str, ...], skip: tuple[str, ...], scale: float, work: Path,
             started, mark, figures = time.monotonic(), logs.tell(), {}
             try:
                 figures = table[row](bench)
-            except Exception:
+            except (Exception, pytest.skip.Exception):  # The second stands for a missing program.
                 bench.clear()
                 failed.append(row)
                 log(logs.getvalue()[mark:] + traceback.format_exc())

@@ -22,7 +22,7 @@ START = 1_750_000_000.0  # Far enough back that no run, however fast, dates a re
 FAULTS: tuple[Fault, ...] = ("bearing_outer_race", "unbalance", "bearing_inner_race")
 _FAULTY_EVERY = 33
 _DESIGNS = 16  # Motors of one design share their bursts, which are slow to simulate.
-_LOOPS = 1000  # Further motors share these loops of readings.
+_LOOPS = 64 * _DESIGNS  # Further motors share these loops of readings.
 _LOOP_S, _BURST_EVERY_S = 360, 45
 
 

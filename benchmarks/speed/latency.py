@@ -10,7 +10,6 @@ from benchmarks.speed.fleet import FAULTS, Fleet, Message, name
 from benchmarks.speed.ours import learned
 from benchmarks.speed.publisher import Publisher
 from benchmarks.speed.throughput import deliver
-from tests.running import eventually
 
 READINGS_PER_S, WAVEFORMS_PER_S = 1000, 10
 _BURSTS_TO_RAISE = 3
@@ -55,7 +54,7 @@ def latency(bench: Bench, database: str) -> Figures:
         time.sleep(_REPLIES_S)  # The retained findings come first.
         times = pace(publisher, messages)
         time.sleep(_REPLIES_S)
-        eventually(lambda: ours.stored() == base + len(messages))
+        ours.await_stored(base + len(messages))
         time.sleep(_REPLIES_S)
     ours.check()
     receipted, found = _replies(fleet, publisher)

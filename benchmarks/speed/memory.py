@@ -8,7 +8,6 @@ from benchmarks.speed.bench import Bench, Figure, Figures
 from benchmarks.speed.latency import pace, steady_load
 from benchmarks.speed.ours import Ours, learned, new_database, start
 from benchmarks.speed.throughput import STALL_S, deliver, family
-from tests.running import eventually
 
 _SOAK_S, _SAMPLE_S = 1200, 2
 _BACKLOG, _AT_ONCE = 1_000_000, 10_000
@@ -22,7 +21,7 @@ def soak(bench: Bench) -> Figures:
         for _ in range(max(bench.scaled(_SOAK_S) // _SAMPLE_S, 4)):
             sent += len(pace(publisher, steady_load(ours.fleet, _SAMPLE_S)))
             samples.append(_resident_mb(ours))
-        eventually(lambda: ours.stored() == base + sent, STALL_S)
+        ours.await_stored(base + sent)
     ours.check()
     return _course(samples, f"{sent:,} records")
 

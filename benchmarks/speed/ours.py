@@ -8,8 +8,8 @@ from pathlib import Path
 from benchmarks.speed.bench import Bench, broker, scratch
 from benchmarks.speed.fleet import START, Fleet, name, nameplates
 from benchmarks.speed.publisher import Publisher
-from benchmarks.speed.throughput import deliver
-from tests.running import TOKEN, Served, motorwatch
+from benchmarks.speed.throughput import STALL_S, deliver
+from tests.running import TOKEN, Served, eventually, motorwatch
 from tests.services import Postgres
 
 _LEARNING_READINGS, _LEARNING_BURSTS = 160, 4  # The least that a baseline takes.
@@ -39,6 +39,9 @@ class Ours:
 
     def settled(self) -> bool:
         return self.intake is self.store or not self.intake.metrics()['outbox_batches{state="waiting"}']
+
+    def await_stored(self, records: int) -> None:
+        eventually(lambda: self.stored() == records, STALL_S)
 
     def check(self) -> None:
         """Also fails unless the models really ran: a motor that is learning, or not judged, is less work."""

@@ -10,8 +10,7 @@ from benchmarks.speed import history
 from benchmarks.speed.bench import Bench, Figure, Figures
 from benchmarks.speed.fleet import START, name
 from benchmarks.speed.latency import pace, percentile, steady_load
-from benchmarks.speed.throughput import STALL_S
-from tests.running import TOKEN, eventually
+from tests.running import TOKEN
 
 from motorwatch_cloud.web.sessions import OWN_PAGE_HEADER
 
@@ -58,7 +57,7 @@ def pages(bench: Bench, database: str) -> Figures:
         while not ingest.done():
             rounds.append(ask(next(turns)))
         ingest.result()
-        eventually(lambda: ours.stored() == base + len(messages), STALL_S)
+        ours.await_stored(base + len(messages))
     ours.check()
     return {key: percentile(waits, 95) for key, waits in zip(_PATHS, zip(*rounds, strict=True), strict=True)}
 

@@ -6,6 +6,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable
 from contextlib import ExitStack
 from ctypes import c_longlong
+from multiprocessing.synchronize import Event
 
 import numpy as np
 import sqlalchemy as sa
@@ -119,7 +120,7 @@ class Plain(ExitStack):
         assert found == sum(self.fleet.seqs), f"{found:,} of {sum(self.fleet.seqs):,} records are there"
 
 
-def _run(port: int, new_judge: Callable[[], Judge] | None, url: str, count: c_longlong, ready) -> None:
+def _run(port: int, new_judge: Callable[[], Judge] | None, url: str, count: c_longlong, ready: Event) -> None:
     def idle(*_: object) -> None:
         count.value += 1
 
