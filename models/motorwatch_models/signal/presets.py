@@ -43,7 +43,7 @@ class Sensor(msgspec.Struct, frozen=True):
 class SignalWindows(msgspec.Struct, frozen=True, tag="signal_windows"):
     """Windows of waveforms, with a row for each phase of each sensor."""
 
-    preset: Literal["spectrum", "grey-image", "low-pass"]
+    preset: Literal["spectrum", "filter-bank", "grey-image", "low-pass"]
     sensors: Annotated[tuple[Sensor, ...], msgspec.Meta(min_length=1, max_length=len(WAVEFORM_UNITS))]
     rate_hz: Annotated[float, msgspec.Meta(gt=0, le=MAX_WAVEFORM_SAMPLES)]
     length: Length
@@ -138,7 +138,7 @@ def _resampled(waveform: Waveform, rate_hz: float) -> Array:
     size = round(waveform.duration_s * rate_hz)
     if size == values.shape[1]:
         return values
-    return np.fft.irfft(np.fft.rfft(values), size) * (size / values.shape[1])
+    return np.fft.irfft(np.fft.rfft(values, norm="forward"), size, norm="forward")
 
 
 def _grey_image(settings: SignalWindows, windows: Array) -> Array:
@@ -146,8 +146,19 @@ def _grey_image(settings: SignalWindows, windows: Array) -> Array:
     images = []
     for part in settings.by_sensor(windows):
         low, high = part.min(axis=(1, 2), keepdims=True), part.max(axis=(1, 2), keepdims=True)
-        images.append(np.round(255 * (part - low) / np.where(high > low, high - low, 1)) / 127.5 - 1)
+        images.append(np.round(255 * _over(part - low, high - low)) / 127.5 - 1)
     return np.concatenate(images, axis=1)
+
+
+def _standard(settings: SignalWindows, windows: Array) -> Array:
+    """Z-scores against the window itself. The filters are the network's first layer, and are learned."""
+    parts = settings.by_sensor(windows - windows.mean(axis=2, keepdims=True))
+    return np.concatenate([_over(part, part.std(axis=(1, 2), keepdims=True)) for part in parts], axis=1)
+
+
+def _over(values: Array, scale: Array) -> Array:
+    """A flat signal has no scale, and stays flat."""
+    return values / np.where(scale > 0, scale, 1)
 
 
 def _low_pass(settings: SignalWindows, windows: Array) -> Array:
@@ -177,12 +188,13 @@ def _spectrum(settings: SignalWindows, windows: Array) -> Array:
     spectra = []
     for part in settings.by_sensor(np.sqrt(power)):
         floor = np.median(part, axis=(1, 2), keepdims=True)
-        spectra.append(np.log1p(part / np.where(floor > 0, floor, 1)) - np.log(2))
+        spectra.append(np.log1p(_over(part, floor)) - np.log(2))
     return np.concatenate(spectra, axis=1)
 
 
 _PRESETS: dict[str, Callable[[SignalWindows, Array], Array]] = {
     "spectrum": _spectrum,
+    "filter-bank": _standard,
     "grey-image": _grey_image,
     "low-pass": _low_pass,
 }

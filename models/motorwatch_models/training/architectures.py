@@ -5,11 +5,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
-from motorwatch_models.signal.presets import PIXELS, SIDE, Preset, ReadingRows
-from motorwatch_models.training.recipe import Recipe
-
-NAMES = {"iinception": "IInception-CBAM-IBiGRU", "cnn-lstm": "CNN-LSTM"}
-_SHORTEST = 8  # A sequence that still has two steps after the convolutions and the pooling.
+from motorwatch_models.signal.presets import SIDE
 
 
 class Classifier(nn.Module):
@@ -137,43 +133,3 @@ class IInceptionCbamIBiGru(Classifier):
         sequence, _ = self.second(self.dropout(sequence))
         features: Tensor = self.dropout(sequence.amax(1))
         return features
-
-
-class Fronted(Classifier):
-    """A network, behind a layer that brings the input into the shape that it takes."""
-
-    def __init__(self, front: nn.Module, network: Classifier) -> None:
-        super().__init__()
-        self.front, self.network, self.last = front, network, network.last
-
-    def features(self, inputs: Tensor) -> Tensor:
-        return self.network.features(self.front(inputs))
-
-
-class _Folded(nn.Module):
-    """A long row as a sequence of 32 steps, each with a stretch of the row as its channels."""
-
-    def forward(self, rows: Tensor) -> Tensor:
-        return rows.unflatten(2, (SIDE, SIDE)).transpose(2, 3).flatten(1, 2)
-
-
-def _spread(shape: tuple[int, int], rows: int, length: int) -> nn.Module:
-    """A learned mix of all the values, for an input that is neither an image nor a long sequence."""
-    return nn.Sequential(
-        nn.Flatten(), nn.Linear(shape[0] * shape[1], rows * length), nn.Unflatten(1, (rows, length))
-    )
-
-
-def build(recipe: Recipe, conditioning: Preset, classes: int) -> Classifier:
-    """Either network, for any preset."""
-    rows, length = shape = conditioning.shape
-    if recipe.network == "iinception":
-        planes = rows if length == PIXELS else 1
-        image = IInceptionCbamIBiGru(classes, 16, recipe.hidden or (128, 32), recipe.dropout, planes)
-        return image if length == PIXELS else Fronted(_spread(shape, SIDE, SIDE), image)
-    front: nn.Module = nn.Identity()
-    if length < _SHORTEST:
-        front, rows = _spread(shape, _SHORTEST, _SHORTEST), _SHORTEST
-    elif length == PIXELS and not isinstance(conditioning, ReadingRows) and conditioning.preset != "low-pass":
-        front, rows = _Folded(), rows * SIDE
-    return Fronted(front, CnnLstm(rows, classes, recipe.hidden or (100, 64), recipe.dropout, whole=True))

@@ -35,12 +35,14 @@ from motorwatch_models.networks import Epoch, ModelCard, Training
 from motorwatch_models.signal import Array
 from motorwatch_models.signal.presets import Preset, SignalWindows
 from motorwatch_models.training import fitting
-from motorwatch_models.training.architectures import NAMES, Classifier, build
+from motorwatch_models.training.architectures import Classifier
 from motorwatch_models.training.datasets import standardised
 from motorwatch_models.training.examples import Examples, Indices, with_noise
+from motorwatch_models.training.fronts import build
 from motorwatch_models.training.recipe import Recipe
 from motorwatch_models.training.splits import Split, folds, split
 
+_NAMES = {"iinception": "IInception-CBAM-IBiGRU", "cnn-lstm": "CNN-LSTM"}
 _LEAST_BATCHES = 16  # In an epoch, so that a small table gets enough steps.
 _VALIDATED = 2048  # Windows that are scored after each epoch.
 _SCORED_AT_ONCE = 256
@@ -113,7 +115,7 @@ def fit(
                 break
     network.load_state_dict(weights)
     card = ModelCard(
-        NAMES[recipe.network],
+        _NAMES[recipe.network],
         labels,
         conditioning,
         training.units,
@@ -135,7 +137,7 @@ def predict(network: Classifier, inputs: Tensor) -> Tensor:
     """Logits, on the CPU."""
     device = next(network.eval().parameters()).device
     with torch.no_grad():
-        return torch.cat([network(part.to(device)) for part in inputs.split(_SCORED_AT_ONCE)]).cpu()
+        return torch.cat([network(part.to(device)) for part in torch.split(inputs, _SCORED_AT_ONCE)]).cpu()
 
 
 def _augmented(training: Examples, chosen: Indices, recipe: Recipe, rng: Generator) -> Array:
@@ -159,7 +161,9 @@ def _scores(logits: Tensor, targets: Tensor) -> tuple[float, float]:
     """Loss and accuracy, each as the mean over the classes."""
     losses = nn.functional.cross_entropy(logits, targets, reduction="none")
     each = torch.stack([losses, (logits.argmax(1) == targets).float()], dim=1)
-    loss, accuracy = torch.stack([each[targets == target].mean(0) for target in targets.unique()]).mean(0)
+    loss, accuracy = torch.stack([each[targets == target].mean(0) for target in torch.unique(targets)]).mean(
+        0
+    )
     return round(float(loss), 5), round(float(accuracy), 5)
 
 

@@ -25,9 +25,13 @@ from motorwatch_models.signal.presets import (
 )
 from motorwatch_models.training.examples import Examples, Recording
 
-PRESETS = ("spectrum", "grey-image", "low-pass", "readings")
+PRESETS = ("spectrum", "filter-bank", "grey-image", "low-pass", "readings")
 _PAPER_RATE_HZ = 1000.0
-_PAPER_LENGTHS = {"grey-image": PIXELS, "low-pass": 512}  # The second fits a node's 0.6 s capture.
+_LENGTHS = {
+    "filter-bank": PIXELS,
+    "grey-image": PIXELS,
+    "low-pass": 512,
+}  # The last fits a node's 0.6 s capture.
 _SPECTRUM_S = 0.5  # At most; for the same reason.
 _LEAST_LENGTH = 64
 _STEPS_PER_WINDOW = 8  # In training. Each shift is a new example to a network.
@@ -131,7 +135,7 @@ def _signal_windows(
     used = [waveform for waveform in waveforms if waveform.channel in channels]
     rate_hz = rate_hz or (_PAPER_RATE_HZ if preset == "low-pass" else min(one.rate_hz for one in used))
     usual = float(np.median([waveform.duration_s for waveform in used])) * rate_hz
-    longest = _PAPER_LENGTHS.get(preset) or min(_SPECTRUM_S * rate_hz, MAX_LENGTH)
+    longest = _LENGTHS.get(preset) or min(_SPECTRUM_S * rate_hz, MAX_LENGTH)
     length = length or max(_LEAST_LENGTH, 1 << int(np.log2(max(1, min(longest, round(usual))))))
     chosen = {"preset": preset, "rate_hz": rate_hz, "length": length}
     sensors = [msgspec.to_builtins(commonest[channel]) for channel in channels]
