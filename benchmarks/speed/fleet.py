@@ -1,7 +1,7 @@
 """The load: simulated motors, and the MQTT packets that their nodes would send."""
 
 import secrets
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cache
 from itertools import count
@@ -66,17 +66,18 @@ def bursts(design: int, fault: Fault | None) -> list[Waveform]:
 
 
 class Fleet:
-    """Nodes that have just booted. Each one's records are numbered, and a second apart from `start`."""
+    """Nodes that have just booted. Each one's records are numbered, and a second apart from its start."""
 
-    def __init__(self, motors: int, start: float = START) -> None:
-        self.nodes, self.start, self.boot = range(motors), start, secrets.randbits(31)
+    def __init__(self, motors: int, starts: Mapping[str, float] | None = None) -> None:
+        self.nodes, self.boot = range(motors), secrets.randbits(31)
+        self.starts = [(starts or {}).get(name(node), START) for node in self.nodes]
         self.faults = {node: fault for node in self.nodes if (fault := fault_of(node))}
         self.seqs = [0] * motors
         self.newest_readings: dict[int, float] = {}
         self._turns = {"readings": count(), "waveform": count()}
 
     def time(self, node: int, seq: int) -> float:
-        return self.start + seq + node % 1000 / 1000
+        return self.starts[node] + seq + node % 1000 / 1000
 
     def readings(self, node: int, records: int = 1) -> Message:
         loop, first = values(node % _LOOPS, self.faults.get(node)), self.seqs[node] + 1

@@ -4,10 +4,11 @@ import json
 import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import psycopg
+import sqlalchemy as sa
 from benchmarks.speed.bench import Bench
 from benchmarks.speed.fleet import START, name, values
 from benchmarks.speed.ours import Ours, restore_learned, start, woken
@@ -16,12 +17,15 @@ from tqdm import tqdm
 
 from motorwatch_cloud.store import alerts
 from motorwatch_cloud.store.database import Database
+from motorwatch_cloud.store.measurements import readings
+from motorwatch_cloud.store.rollups import rollups
 from motorwatch_cloud.store.sink import StoreSink
 from motorwatch_core.batch import Batch, NodeReport
 from motorwatch_core.finding import Evidence, Figure, Finding
 from motorwatch_core.measurement import Reading
 
 MONTH_S = 30 * 86_400
+FIRST = START - MONTH_S - 86_400  # With a day to spare, it shares no rollup with what comes by MQTT.
 LONG_MOTORS, READINGS_EACH, ALERTS = 20, 1_000_000, 100_000
 _AT_ONCE = 1000
 _EVIDENCE = Evidence(
@@ -69,16 +73,19 @@ def _postgres_in(stack: ExitStack, data: Path) -> str:
 
 
 def _add_readings(store: Database, each: int) -> None:
-    loops = {name(n): [json.loads(b"{%b}" % one) for one in values(n, None)] for n in range(LONG_MOTORS)}
+    """One motor's go through the write path. The other motors get copies of its rows."""
+    motor, loop = name(0), [json.loads(b"{%b}" % one) for one in values(0, None)]
     for first in tqdm(range(0, each, _AT_ONCE), "readings", disable=None):
-        stamps = [
-            (seq, START - MONTH_S * (1 - seq / each)) for seq in range(first, min(first + _AT_ONCE, each))
-        ]
-        reports = [
-            NodeReport(m, m, "drive_end", [Reading(m, t, loop[seq % len(loop)], 0, seq) for seq, t in stamps])
-            for m, loop in loops.items()
-        ]
-        StoreSink(store).commit(Batch(reports))
+        seqs = range(first, min(first + _AT_ONCE, each))
+        made = [Reading(motor, FIRST + MONTH_S * n / each, loop[n % len(loop)], 0, n) for n in seqs]
+        StoreSink(store).commit(Batch([NodeReport(motor, motor, "drive_end", made)]))
+    for node, table in tqdm(
+        list(product(range(1, LONG_MOTORS), (readings, rollups))), "copies", disable=None
+    ):
+        columns = [sa.literal(name(node)) if one.name in ("motor", "node") else one for one in table.c]
+        rows = sa.select(*columns).where(table.c.motor == motor, table.c.time < FIRST + MONTH_S)
+        with store.write() as db:
+            db.execute(table.insert().from_select(table.c.keys(), rows))
 
 
 def _add_alerts(store: Database, count: int, motors: int) -> None:
@@ -86,9 +93,6 @@ def _add_alerts(store: Database, count: int, motors: int) -> None:
     for first in tqdm(range(0, count, _AT_ONCE), "alerts", disable=None):
         with store.write() as db:
             for number in range(first, min(first + _AT_ONCE, count)):
-                time, motor = START - MONTH_S * (1 - number / count), name(number % motors)
-                raised = Finding(
-                    f"past-{number}", "misalignment", "warning", 0.9, _EVIDENCE, time, time, time
-                )
-                for finding in (raised, replace(raised, seen_at=time + 1, ended_at=time + 1)):
-                    alerts.apply(db, motor, finding, time)
+                time = FIRST + MONTH_S * number / count
+                ended = Finding(f"past-{number}", "misalignment", "warning", 0.9, _EVIDENCE, *[time] * 4)
+                alerts.apply(db, name(number % motors), ended, time)

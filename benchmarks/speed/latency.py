@@ -75,11 +75,12 @@ def latency(bench: Bench, database: str) -> Figures:
 def _replies(fleet: Fleet, publisher: Publisher) -> tuple[dict[tuple[str, int], float], ...]:
     """By node and `seq`: when its receipt came, and when the finding that it raised."""
     receipted, found = {}, {}
+    starts = {name(node): start for node, start in enumerate(fleet.starts)}
     for arrived, topic, payload in publisher.replies():
         node, reply = topic.split("/")[-2], json.loads(payload)
         for first, last in reply.get("stored", ()):
             for seq in range(first, last + 1):
                 receipted.setdefault((node, seq), arrived)
         for finding in reply.get("findings", ()):
-            found.setdefault((node, int(finding["raised_at"] - fleet.start)), arrived)
+            found.setdefault((node, int(finding["raised_at"] - starts[node])), arrived)
     return receipted, found

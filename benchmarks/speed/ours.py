@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from benchmarks.speed.bench import Bench, broker, scratch
-from benchmarks.speed.fleet import START, Fleet, name, nameplates
+from benchmarks.speed.fleet import Fleet, name, nameplates
 from benchmarks.speed.publisher import Publisher
 from benchmarks.speed.throughput import STALL_S, deliver
 from tests.running import TOKEN, Served, eventually, motorwatch
@@ -14,7 +14,9 @@ from tests.services import Postgres
 
 _LEARNING_READINGS, _LEARNING_BURSTS = 160, 4  # The least that a baseline takes.
 _RETRIES = 10
-_PHASES = 8  # Readings are judged so many at a time. Real nodes do not all reach that number together.
+# A server judges, saves and rolls up each motor every so often, within this time. The motors' ages are spread
+# over it, or a short run would meet none of that work, or all of it at once.
+_AGES_S, _AGEING_STEP_S = 600, 50
 _PAUSE_S = 10  # After the newest reading, which a few waveforms may have followed.
 _AUDITED = 5  # Motors whose every record is fetched after a run.
 
@@ -24,8 +26,8 @@ class Ours:
 
     def __init__(self, intake: Served, store: Served, port: int, url: str, motors: int) -> None:
         self.intake, self.store, self.url, self._port = intake, store, url, port
-        newest = [_epoch(motor["latest"]["time"]) for motor in store.items("/motors") if motor["latest"]]
-        self.fleet = Fleet(motors, int(max(newest, default=START)) + _PAUSE_S)
+        latest = {motor["id"]: motor["latest"] for motor in store.items("/motors") if motor["latest"]}
+        self.fleet = Fleet(motors, {m: int(_epoch(one["time"])) + _PAUSE_S for m, one in latest.items()})
 
     @property
     def pids(self) -> list[int]:
@@ -52,8 +54,8 @@ class Ours:
             assert motor["learned"] == 1, f"not learned: {motor}"
             assert motor["state"] in states, f"not {' or '.join(states)}: {motor}"
             assert abs(newest - _epoch(motor["latest"]["time"])) < 0.5, f"lacks its last reading: {motor}"
-        since = {"from": datetime.fromtimestamp(fleet.start, UTC).isoformat()}
         for node in fleet.nodes[:: len(fleet.nodes) // _AUDITED]:
+            since = {"from": datetime.fromtimestamp(fleet.starts[node], UTC).isoformat()}
             lists = (f"/motors/{name(node)}/{kind}" for kind in ("readings", "waveforms"))
             found = sum(len(self.store.items(path, **since)) for path in lists)
             assert found == fleet.seqs[node], f"{name(node)} has {found} of {fleet.seqs[node]} records"
@@ -73,9 +75,15 @@ class Ours:
         self._teach(faults)
         self.check()
 
+    def age(self) -> None:
+        fleet = self.fleet
+        for age_s in range(0, _AGES_S, _AGEING_STEP_S):
+            due = {node: node * _AGES_S // len(fleet.nodes) - age_s for node in fleet.nodes}
+            deliver(self, [fleet.readings(node, min(s, _AGEING_STEP_S)) for node, s in due.items() if s > 0])
+
     def _teach(self, nodes: Collection[int]) -> None:
         fleet = self.fleet
-        deliver(self, [fleet.readings(node, _LEARNING_READINGS + node % _PHASES) for node in nodes], 300)
+        deliver(self, [fleet.readings(node, _LEARNING_READINGS) for node in nodes], 300)
         deliver(self, [fleet.waveform(node) for _ in range(_LEARNING_BURSTS) for node in nodes], 1000)
 
 
@@ -106,6 +114,7 @@ def restore_learned(bench: Bench, url: str) -> None:
         with ExitStack() as stack:
             ours = start(stack, new_database(stack, "sqlite"), bench.motors)
             ours.learn()
+            ours.age()
             assert ours.intake.stop() == 0
             run("backup", backup, "--database", ours.url)
     run("restore", backup, "--database", url)

@@ -8,14 +8,14 @@ from itertools import count
 
 from benchmarks.speed import history
 from benchmarks.speed.bench import Bench, Figure, Figures
-from benchmarks.speed.fleet import START, name
+from benchmarks.speed.fleet import name
 from benchmarks.speed.latency import pace, percentile, steady_load
 from tests.running import TOKEN
 
 from motorwatch_cloud.web.sessions import OWN_PAGE_HEADER
 
 _MONTH = "from={:%FT%TZ}&to={:%FT%TZ}".format(
-    *(datetime.fromtimestamp(moment, UTC) for moment in (START - history.MONTH_S, START - 0.001))
+    *(datetime.fromtimestamp(moment, UTC) for moment in (history.FIRST, history.FIRST + history.MONTH_S))
 )
 _PATHS = {
     "alerts, REST": "/api/v1/alerts",
