@@ -2,13 +2,17 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 PIP := "$(BIN)/python" -m pip install --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo test lint firmware smoke install-dev
+.PHONY: demo test bench lint firmware smoke install-dev
 
 demo: .venv/.installed
 	"$(BIN)/motorwatch" demo
 
 test: install-dev
-	"$(BIN)/pytest"
+	OMP_NUM_THREADS=1 "$(BIN)/pytest" -n 3 --dist loadfile
+
+bench: install-dev
+	$(PIP) -e '.[bench]'
+	"$(BIN)/python" -m benchmarks.speed $(ROWS)
 
 lint: install-dev
 	"$(BIN)/ruff" check .

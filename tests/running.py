@@ -21,7 +21,8 @@ from tests import needs
 TOKEN = "token-for-tests"
 MOTORWATCH = (sys.executable, "-m", "motorwatch")
 # Below the range that the kernel hands to clients, one of which could take a stopped server's port.
-_PORTS = itertools.count(12_000 + os.getpid() % 19 * 1000)
+_WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:])  # Each has its own thousand.
+_PORTS = itertools.count(12_000 + (os.getppid() + _WORKER) % 19 * 1000)
 
 
 def free_port():

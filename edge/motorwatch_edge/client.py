@@ -20,6 +20,7 @@ from motorwatch_core.errors import MotorwatchError
 log = logging.getLogger(__name__)
 
 DEFAULT_PORT = 1883
+KEEP_ALIVE_S = 30  # A broker or a cable that has died unseen is given up after twice this.
 _PORTS = {"mqtt": DEFAULT_PORT, "mqtts": 8883}
 _ANSWER_S = 10
 _LONGEST_RECONNECT_WAIT_S = 5  # Mosquitto queues only 1,000 messages for an absent subscriber by default.
@@ -74,7 +75,9 @@ class Connection:
         self.refusal: str | None = None
         self._filters = filters
         self._answered = threading.Event()
-        self._session: dict[str, Any] = {"clean_start": False, "properties": session} if session else {}
+        self._how: dict[str, Any] = {"keepalive": KEEP_ALIVE_S}
+        if session:
+            self._how |= {"clean_start": False, "properties": session}
         self.client = client
         self.client.username_pw_set(address.username, address.password)
         self.client.max_inflight_messages_set(0)
@@ -91,7 +94,7 @@ class Connection:
         members = cycle(self.address.members)
         for _ in self.address.members:
             try:
-                self.client.connect(*next(members), **self._session)
+                self.client.connect(*next(members), **self._how)
                 break
             except (OSError, UnicodeError) as error:
                 cause = str(error)
@@ -99,7 +102,7 @@ class Connection:
             raise MotorwatchError(
                 f"Cannot reach the broker at {self.address} ({cause}). Start it, or check --broker."
             )
-        self.client.on_pre_connect = lambda client, _: client.connect_async(*next(members), **self._session)
+        self.client.on_pre_connect = lambda client, _: client.connect_async(*next(members), **self._how)
         self.client.loop_start()
         self._answered.wait(_ANSWER_S)
         if not self.subscribed:

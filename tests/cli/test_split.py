@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+import subprocess
 from contextlib import closing
 
 import pytest
@@ -93,3 +94,16 @@ def test_a_refused_batch_is_set_aside_and_shown_and_later_ones_drain(cloud, edge
     with closing(sqlite3.connect(tmp_path / "box/outbox.db")) as db:
         db.execute("PRAGMA user_version = 2")
     assert "newer Motorwatch" in motorwatch("edge", "--cloud", centre.url, "--data", tmp_path / "box").stderr
+
+
+def test_1500_messages_that_came_while_the_uplink_was_down_arrive_once(cloud, edge, started):
+    centre = cloud()
+    cable = started(Cable(centre.url))
+    box = edge("box", cable.url)
+    cable.pull()
+    lines = "".join(f'{{"flow": {number}}}\n' for number in range(1500))
+    subprocess.run(box.mosquitto_pub("m/readings", "-l"), input=lines.encode(), check=True, timeout=120)
+    assert centre.items("/motors/m/readings") == []
+    cable.plug()
+    eventually(lambda: box.metrics()['outbox_batches{state="waiting"}'] == 0)
+    assert [reading["flow"] for reading in centre.items("/motors/m/readings")] == list(range(1500))

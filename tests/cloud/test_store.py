@@ -4,7 +4,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from motorwatch_cloud.store import alerts, silence
-from motorwatch_cloud.store.database import Database, metadata
+from motorwatch_cloud.store.database import REVISION, Database, metadata, stored_revision
 from motorwatch_core.batch import Batch, MotorReport, NodeReport, Rejection
 from motorwatch_core.errors import MotorwatchError
 from motorwatch_core.finding import Condition
@@ -30,6 +30,7 @@ def offline_alerts(database):
 def test_the_migrations_make_the_tables_that_the_code_uses(database):
     with database.read() as db:
         assert compare_metadata(MigrationContext.configure(db), metadata) == []
+        assert stored_revision(db) == REVISION
 
 
 def test_a_newer_database_is_refused(database, database_url):

@@ -1,12 +1,16 @@
 """The embedded broker, as MQTT clients see it."""
 
 import json
+import random
 import signal
 import socket
 import subprocess
 
 import pytest
 from tests.running import TOKEN, Peer, Served, eventually
+
+from motorwatch_core import limits
+from motorwatch_edge import packets
 
 LINES = 20_000
 WILL = '{"online": false}'
@@ -117,3 +121,41 @@ def test_a_subscriber_that_stops_reading_is_cut_off_and_holds_up_nobody(server):
         stuck.client.loop_start()
         eventually(lambda: not stuck.client.is_connected())
         assert stuck.received.qsize() < 40
+
+
+def test_a_node_that_floods_is_slowed_down_and_the_others_are_served_meanwhile(server):
+    login = server.api.post("/nodes", json={"id": "flood"}).json()
+    burst = packets.publish("motorwatch/v1/flood/readings", b'{"flow": 1}') * 10_000
+    with node(server, "calm") as calm, Peer(server.mqtt_port, "flood", login["password"]) as flood:
+        calm.subscribe("calm/receipt")
+        flood.client.loop_stop()
+        line = flood.client.socket()
+        with pytest.raises(BlockingIOError):  # The broker has stopped reading it.
+            list(map(line.sendall, [burst] * 1000))
+        calm.publish("calm/readings", '{"boot": 1, "seq": 1, "speed": 1468}')
+        assert json.loads(calm.next().payload)["stored"] == [[1, 1]]
+        server.api.delete("/nodes/flood/credential").raise_for_status()
+
+
+def test_subscriptions_are_limited_and_can_be_given_up(server):
+    with node(server, "greedy") as greedy:
+        assert all(greedy.subscribe(f"greedy/{number}/+") for number in range(limits.MAX_SUBSCRIPTIONS))
+        assert not greedy.subscribe("greedy/receipt")
+        greedy.client.unsubscribe("motorwatch/v1/greedy/0/+")
+        assert not greedy.subscribe("greedy/" + "/" * limits.MAX_FILTER_LENGTH)
+        assert greedy.subscribe("greedy/receipt")
+
+
+def test_broken_packets_close_their_own_connection_and_no_more(server):
+    draw = random.Random(0)
+    login = b"\0\4MQTT\4\xc2\0\0" + b"".join(len(f).to_bytes(2) + f for f in (b"", b"admin", TOKEN.encode()))
+    for number in range(200):
+        junk = packets.frame(draw.randrange(256), bytes(draw.choices(b"\0\0\1\2#/\xff", k=draw.randrange(9))))
+        start = packets.frame(packets.CONNECT << 4, login if number % 4 else login[: draw.randrange(30)])
+        with socket.create_connection(("127.0.0.1", server.mqtt_port), timeout=30) as line:
+            line.sendall(start + junk)
+            line.shutdown(socket.SHUT_WR)
+            while line.recv(1 << 16):
+                pass
+    server.publish("after/readings", b'{"speed": 1468}')
+    assert (len(server.items("/motors/after/readings")), "Traceback" in server.output) == (1, False)

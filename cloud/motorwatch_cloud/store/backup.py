@@ -10,10 +10,10 @@ from typing import IO, Any, TypeVar
 import msgspec
 import sqlalchemy as sa
 import zstandard
-from alembic.migration import MigrationContext
 
 from motorwatch_cloud.store import partitions
-from motorwatch_cloud.store.database import Database, migrate
+from motorwatch_cloud.store.database import REVISION, Database, stored_revision
+from motorwatch_cloud.store.migrations import migrate
 from motorwatch_core.errors import InputError
 
 FORMAT = 1
@@ -46,7 +46,7 @@ def back_up(database: Database, file: IO[bytes]) -> Counter[str]:
             out.write(len(body).to_bytes(4) + body)
 
         out.write(_MAGIC)
-        write(_Header(FORMAT, _revision(db)))
+        write(_Header(FORMAT, REVISION))
         for name, table in _tables(db).items():
             blobs = any(isinstance(column.type, sa.LargeBinary) for column in table.c)
             query = table.select().execution_options(yield_per=_BLOBS_AT_ONCE if blobs else _ROWS_AT_ONCE)
@@ -92,14 +92,10 @@ def restore(database: Database, file: IO[bytes], replace: bool) -> Counter[str]:
     return counts
 
 
-def _revision(db: sa.Connection) -> str:
-    return MigrationContext.configure(db).get_current_revision() or "head"
-
-
 def _tables(db: sa.Connection) -> dict[str, sa.Table]:
     """Those that our migrations made in this database, which may hold the tables of others too."""
     with sa.create_engine("sqlite://", poolclass=sa.NullPool).begin() as scratch:
-        migrate(scratch, _revision(db))
+        migrate(scratch, stored_revision(db) or REVISION)
         ours = set(sa.inspect(scratch).get_table_names()) - {"alembic_version"}
     found = sa.MetaData()
     found.reflect(db, only=sorted(ours))

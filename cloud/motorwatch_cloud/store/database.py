@@ -7,14 +7,11 @@ from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
-from alembic import command
-from alembic.config import Config
-from alembic.migration import MigrationContext
-from alembic.script import ScriptDirectory
 
 from motorwatch_cloud.store.bulk import among, select_among, upsert  # noqa: F401
 from motorwatch_core.errors import MotorwatchError
 
+REVISION = "alert_filters"  # The last in `migrations/versions`.
 metadata = sa.MetaData()
 Serial = sa.BigInteger().with_variant(sa.Integer(), "sqlite")  # SQLite counts up only INTEGER keys.
 
@@ -49,7 +46,10 @@ class Database:
         self._sqlite = address.drivername == "sqlite"
         try:
             with self.write() as db:
-                migrate(db)
+                if stored_revision(db) != REVISION:
+                    from motorwatch_cloud.store.migrations import migrate  # Alembic is slow to load.
+
+                    migrate(db)
         except sa.exc.DBAPIError as error:
             cause = str(error.orig).partition("\n")[0]
             raise MotorwatchError(
@@ -82,10 +82,10 @@ def sqlite_in(folder: Path) -> sa.URL:
     return sa.URL.create("sqlite", database=str(folder / "motorwatch.db"))
 
 
-def migrations(db: sa.Connection) -> Config:
-    config = Config(attributes={"connection": db})
-    config.set_main_option("script_location", str(Path(__file__).parent / "migrations").replace("%", "%%"))
-    return config
+def stored_revision(db: sa.Connection) -> str | None:
+    if not sa.inspect(db).has_table("alembic_version"):
+        return None
+    return db.scalar(sa.select(sa.column("version_num", sa.Text)).select_from(sa.table("alembic_version")))
 
 
 def _engine(address: sa.URL, **options: Any) -> sa.Engine:
@@ -97,11 +97,3 @@ def _engine(address: sa.URL, **options: Any) -> sa.Engine:
     pragmas = "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL;"
     sa.event.listen(engine, "connect", lambda connection, _: connection.executescript(pragmas))
     return engine
-
-
-def migrate(db: sa.Connection, revision: str = "head") -> None:
-    config = migrations(db)
-    known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
-    if not {revision, *MigrationContext.configure(db).get_current_heads()} <= known | {"head"}:
-        raise MotorwatchError("The data was written by a newer Motorwatch. Upgrade Motorwatch to use it.")
-    command.upgrade(config, revision)

@@ -1,0 +1,20 @@
+"""Upgrades a database to the present schema. Each change of it is a revision in `versions/`."""
+
+from pathlib import Path
+
+import sqlalchemy as sa
+from alembic import command
+from alembic.config import Config
+from alembic.script import ScriptDirectory
+
+from motorwatch_cloud.store.database import stored_revision
+from motorwatch_core.errors import MotorwatchError
+
+
+def migrate(db: sa.Connection, revision: str = "head") -> None:
+    config = Config(attributes={"connection": db})
+    config.set_main_option("script_location", str(Path(__file__).parent).replace("%", "%%"))
+    known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
+    if not {revision, stored_revision(db) or "head"} <= known | {"head"}:
+        raise MotorwatchError("The data was written by a newer Motorwatch. Upgrade Motorwatch to use it.")
+    command.upgrade(config, revision)

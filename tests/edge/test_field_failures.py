@@ -1,0 +1,133 @@
+"""Ways in which other subscribers and gateways have lost their users' data."""
+
+import json
+import subprocess
+import threading
+import time
+from contextlib import closing
+
+import pytest
+import sqlalchemy as sa
+from paho.mqtt.client import Client
+from paho.mqtt.enums import CallbackAPIVersion
+from tests import needs
+from tests.running import eventually
+
+from motorwatch_cloud.store import alerts, measurements, motors, rejections
+from motorwatch_cloud.store.database import Database, sqlite_in
+from motorwatch_cloud.store.sink import StoreSink
+from motorwatch_core.motor import Nameplate
+from motorwatch_edge import client, inbox
+from motorwatch_edge.client import BrokerAddress, Connection
+from motorwatch_edge.intake import Intake
+from motorwatch_edge.subscriber import Subscriber
+from motorwatch_models.monitor import Monitor
+from motorwatch_models.networks import Networks
+
+CLIENT_ID = "plant"
+
+
+class Plant:
+    """The real subscriber, monitors and store, on a Mosquitto with its default limits."""
+
+    def __init__(self, mosquitto, database, started):
+        self.mosquitto, self.database, self._started = mosquitto, database, started
+        self.thinking = threading.Event()
+        self.thinking.set()
+
+    def start(self):
+        queue = inbox.Inbox()
+        link = Subscriber(BrokerAddress.parse(self.mosquitto.url), CLIENT_ID, queue)
+        intake = Intake(queue, link, StoreSink(self.database), self._monitor)
+        intake.start()
+        self._started(closing(link))
+        self._started(closing(queue))
+        link.open()
+        return self
+
+    def publish(self, lines, topic="motorwatch/v1/m/readings"):
+        command = [
+            needs.program("mosquitto_pub"),
+            "-p",
+            str(self.mosquitto.port),
+            "-q",
+            "1",
+            "-t",
+            topic,
+            "-l",
+        ]
+        subprocess.run(
+            command, input="".join(f"{line}\n" for line in lines), text=True, check=True, timeout=60
+        )
+
+    def rows(self, table):
+        with self.database.read() as db:
+            return db.execute(sa.select(table).order_by(*table.primary_key)).all()
+
+    def readings(self, count):
+        eventually(lambda: len(self.rows(measurements.readings)) >= count)
+        return [json.loads(row.channels) for row in self.rows(measurements.readings)]
+
+    def _monitor(self, motor, memory):
+        self.thinking.wait()
+        return Monitor(motor, Networks.shipped(), memory)
+
+
+@pytest.fixture
+def plant(mosquitto, tmp_path, started):
+    plant = Plant(mosquitto, started(closing(Database(sqlite_in(tmp_path)))), started)
+    with plant.database.write() as db:
+        motors.put(db, "m", Nameplate(rated_current_a=10))
+    return plant
+
+
+def test_a_good_message_after_1100_unreadable_ones_is_stored_and_a_sample_says_why(plant):
+    plant.start().publish(["{broken"] * 1100 + ['{"speed": 1468}'])
+    assert plant.readings(1) == [{"speed": 1468}]
+    (rejected,) = plant.rows(rejections.rejections)
+    sample = json.loads(rejected.samples)[-1]
+    assert (rejected.total, sample["sample"], "not valid JSON" in sample["detail"]) == (1100, "{broken", True)
+
+
+def test_a_session_that_the_broker_kept_for_other_topics_gets_ours(plant):
+    earlier = Client(CallbackAPIVersion.VERSION2, CLIENT_ID, clean_session=False)
+    with closing(Connection(BrokerAddress.parse(plant.mosquitto.url), ["old/prefix/#"], earlier)) as session:
+        session.open()
+    plant.publish(['{"speed": 1}'] * 100, "old/prefix/m/readings")
+    plant.start()
+    eventually(lambda: plant.publish(['{"time": 1, "speed": 2}']) or plant.rows(measurements.readings))
+    assert plant.readings(1) == [{"speed": 2}]
+
+
+@pytest.mark.parametrize("missing", ["nan", "NaN", "null"])
+def test_an_hour_that_arrives_at_once_is_judged_at_its_own_time_though_a_value_is_missing(plant, missing):
+    start, onset = 1_700_000_000, 1_700_001_800
+    plant.start().publish(
+        f'{{"time": {at}, "humidity": {missing}, "current": {(14 if at >= onset else 9) + at % 7 / 50}}}'
+        for at in range(start, start + 3600, 5)
+    )
+    assert {name for values in plant.readings(720) for name in values} == {"current"}
+    (alert,) = plant.rows(alerts.alerts)
+    assert (alert.fault, onset <= alert.started_at < alert.raised_at < onset + 180) == ("overload", True)
+
+
+def test_a_diagnosis_that_stalls_past_the_keep_alive_loses_nothing_and_keeps_its_connection(
+    plant, monkeypatch
+):
+    monkeypatch.setattr(client, "KEEP_ALIVE_S", 2)
+    monkeypatch.setattr(inbox, "MAX_BYTES", 1000)  # So that the subscriber has to stop reading too.
+    plant.thinking.clear()
+    plant.start()
+    for at in range(0, 900, 300):
+        plant.publish(json.dumps({"flow": number}) for number in range(at, at + 300))
+    time.sleep(3 * client.KEEP_ALIVE_S)
+    plant.thinking.set()
+    assert [values["flow"] for values in plant.readings(900)] == list(range(900))
+    assert (plant.mosquitto.folder / "log").read_text().count(f" as {CLIENT_ID} ") == 1
+
+
+def test_a_stock_mosquitto_drops_nothing_of_a_burst_that_is_longer_than_its_queue(plant):
+    plant.thinking.clear()
+    plant.start().publish(json.dumps({"flow": number}) for number in range(5000))
+    plant.thinking.set()
+    assert len(plant.readings(5000)) == 5000
