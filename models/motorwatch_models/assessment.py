@@ -1,13 +1,12 @@
 """Judges one file's measurements with a fresh monitor, as if they had come from a node."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Literal
 
 from tqdm import tqdm
 
-from motorwatch_core.channels import WAVEFORM_UNITS
 from motorwatch_core.errors import InputError
 from motorwatch_core.faults import FAULTS
 from motorwatch_core.finding import Finding
@@ -17,9 +16,10 @@ from motorwatch_models.diagnosis.captures import Outcome, cut
 from motorwatch_models.diagnosis.symptom import Verdict
 from motorwatch_models.monitor import Monitor
 from motorwatch_models.networks import Networks
+from motorwatch_models.signal.velocity import si_factor
 
 _READINGS_AT_ONCE = 2_000  # Between updates of the progress bar;
-_SECONDS_AT_ONCE = 60  # and the same for a waveform.
+_SECONDS_AT_ONCE, _LEAST_SAMPLES_AT_ONCE = 60, 10_000  # and the same for a waveform.
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,8 @@ def assess(
     verdicts: list[Verdict] = []
 
     def run(part: Sequence[Measurement]) -> None:
-        for chunk in tqdm(_chunks(part), "judging", disable=None, leave=False, delay=1):
+        chunks, count = _chunks(part)
+        for chunk in tqdm(chunks, "judging", count, disable=None, leave=False, delay=1):
             episodes.update((finding.episode, finding) for finding in monitor.observe(chunk))
             outcomes.extend(monitor.outcomes)
             verdicts.extend(monitor.verdicts)
@@ -74,7 +75,7 @@ def assess(
 
 
 def _of_recording(unsure: Assessment, waveform: Waveform) -> Assessment:
-    no_level = waveform.channel == "vibration" and waveform.unit not in WAVEFORM_UNITS["vibration"]
+    no_level = waveform.channel == "vibration" and not si_factor(waveform)
     left_out = (
         "With no known unit the level was not judged, nor unbalance or misalignment: give --unit." * no_level
     )
@@ -98,11 +99,12 @@ def _of_table(unsure: Assessment) -> Assessment:
     return replace(unsure, reason=reason)
 
 
-def _chunks(measurements: Sequence[Measurement]) -> list[Sequence[Measurement]]:
+def _chunks(measurements: Sequence[Measurement]) -> tuple[Iterable[Sequence[Measurement]], int]:
+    """Each is made when its turn comes, so that a long recording is not held twice; and how many they are."""
     if len(measurements) == 1 and isinstance(waveform := measurements[0], Waveform):
-        count = max(1, int(waveform.duration_s / _SECONDS_AT_ONCE))
-        edges = [len(waveform.counts()) * part // count for part in range(count + 1)]
-        return [[cut(waveform, start, stop)] for start, stop in pairwise(edges)]
-    return [
-        measurements[at : at + _READINGS_AT_ONCE] for at in range(0, len(measurements), _READINGS_AT_ONCE)
-    ]
+        size = len(waveform.counts())
+        count = max(1, min(int(waveform.duration_s / _SECONDS_AT_ONCE), size // _LEAST_SAMPLES_AT_ONCE))
+        edges = pairwise(size * part // count for part in range(count + 1))
+        return ([cut(waveform, start, stop)] for start, stop in edges), count
+    starts = range(0, len(measurements), _READINGS_AT_ONCE)
+    return (measurements[at : at + _READINGS_AT_ONCE] for at in starts), len(starts)

@@ -13,6 +13,7 @@ from motorwatch_models.diagnosis.symptom import Symptom, rounded
 from motorwatch_models.networks import Scorer
 from motorwatch_models.signal import Array
 from motorwatch_models.signal.order_image import Burst, Suspect
+from motorwatch_models.signal.speed import other_speed_hz
 
 # The network's outputs, in order. Each is the log-odds of that damage against a sound bearing.
 BEARING_FAULTS: tuple[Fault, ...] = ("bearing_outer_race", "bearing_inner_race", "bearing_ball", "bearing")
@@ -24,6 +25,7 @@ _HISTORY_BONUS = 2.0  # Asked less where this motor's own log-odds have always b
 _HISTORY_SIGMAS = 3.0  # by this many standard deviations.
 _HOLD_LOG_ODDS = -2.0
 _PART_MARGIN = 0.5  # A part is named if it leads the next by this.
+_SAME_LINE = 0.003  # As a share of the frequency.
 _MIN_TURNS = 4
 _MIN_BAND_ORDERS = 25  # A sensor with less bandwidth than this many shaft harmonics cannot carry impacts.
 
@@ -34,9 +36,13 @@ class Score:
 
     fault: Fault
     log_odds: float
-    suspect: Suspect  # From the burst that showed it best.
-    shaft_hz: float
+    suspect: Suspect
+    burst: Burst  # The one that showed it best.
     expected: tuple[End, float] | None  # Whose geometry puts it where, as an order.
+
+    @property
+    def shaft_hz(self) -> float:
+        return self.burst.speed.shaft_hz
 
 
 def why_unfit(duration_s: float, rate_hz: float, shaft_hz: float | None) -> str:
@@ -72,9 +78,27 @@ def score_bearings(
         own = outputs[output]
         log_odds, clearest = sum(own) / len(own), own.index(max(own))
         if output not in best or log_odds > best[output].log_odds:
-            found_hz = bursts[clearest].speed.shaft_hz
-            best[output] = Score(BEARING_FAULTS[output], log_odds, suspects[clearest], found_hz, where)
+            best[output] = Score(
+                BEARING_FAULTS[output], log_odds, suspects[clearest], bursts[clearest], where
+            )
     return list(best.values())
+
+
+def why_wrong_speed(scores: list[Score]) -> str:
+    """At a wrong speed, a rub or a vane passes for a bearing. Empty unless that is what seems to be so."""
+    lead = max(scores, key=lambda score: score.log_odds)
+    burst = lead.burst
+    if lead.log_odds < PLAIN_LOG_ODDS:
+        return ""
+    if not (other_hz := other_speed_hz(burst.spectra, burst.given_hz, burst.supply_hz)):
+        return ""
+    order = lead.suspect.line_hz / other_hz
+    if abs(order - round(order)) > _SAME_LINE * order:
+        return ""
+    return (
+        f"The bearings were not judged: the spectrum shows no shaft at {60 * burst.given_hz:.0f} rpm, "
+        f"but one at {60 * other_hz:.0f} rpm; check the speed."
+    )
 
 
 def bearing_symptom(scores: list[Score], past: dict[str, Normal], channel: str, model: str) -> Symptom | None:

@@ -9,6 +9,7 @@ import numpy as np
 from motorwatch_core.channels import ELECTRICAL
 from motorwatch_core.finding import Evidence, Figure
 from motorwatch_core.measurement import Waveform
+from motorwatch_models.diagnosis.artefacts import SPOILT_SHARE, clipped_share, frozen_share
 from motorwatch_models.diagnosis.symptom import Persistence, Symptom, rounded
 from motorwatch_models.signal import Array
 
@@ -16,8 +17,6 @@ BURST_S = 2.0  # Longer, and a wandering speed smears the lines.
 MIN_BURST_S = 0.45  # Half a second, on a sensor whose clock runs fast.
 _MIN_SAMPLES = 128
 BURSTS = Persistence(raise_count=3, raise_s=0, clear_count=8, clear_s=600)
-_CLIPPED_SHARE = 0.02  # A few clipped impacts do no harm; this many samples make false harmonics.
-_FEW_LEVELS = 40  # A signal with no more is near the sensor's floor, where most samples are extremes.
 
 
 @dataclass(frozen=True)
@@ -42,17 +41,17 @@ def check_sensor(waveform: Waveform, signal: Array) -> Outcome | None:
     count = max(1, int(duration_s / BURST_S))
     if len(signal) < _MIN_SAMPLES:
         return Outcome("cannot_assess", f"The waveform has fewer than {_MIN_SAMPLES} samples.")
-    low, high = signal.min(axis=0), signal.max(axis=0)
-    extreme = ((signal == low) | (signal == high)) & (low < high)
-    if channel in ELECTRICAL:  # A mains wave lingers at its crest, so only a flat top counts.
-        extreme = extreme[2:] & extreme[1:-1] & extreme[:-2]
-    elif (low == high).any():
+    if channel not in ELECTRICAL and not np.ptp(signal[:, 0]):
         return sensor_fault(channel, f"Every sample of the {channel} waveform is the same.", count=count)
-    share = float(extreme.mean(axis=0).max())
-    if share > _CLIPPED_SHARE and len(np.unique(signal[:8000])) > _FEW_LEVELS:
-        summary = f"{share:.0%} of the {channel} samples are at the end of the sensor's range."
-        figure = Figure("clipped samples", rounded(100 * share), "%", limit=100 * _CLIPPED_SHARE)
-        return sensor_fault(channel, summary, figure, count=count)
+    for name, share, where in (
+        ("clipped", clipped_share(waveform, signal), "at the end of the sensor's range"),
+        ("frozen", frozen_share(signal), "in gaps where the signal stops dead"),
+    ):
+        if share > SPOILT_SHARE:
+            figure = Figure(f"{name} samples", rounded(100 * share), "%", limit=100 * SPOILT_SHARE)
+            return sensor_fault(
+                channel, f"{share:.0%} of the {channel} samples are {where}.", figure, count=count
+            )
     return None
 
 

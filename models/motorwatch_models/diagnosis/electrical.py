@@ -6,10 +6,11 @@ from dataclasses import replace
 import msgspec
 import numpy as np
 
+from motorwatch_core.channels import CHANNELS, unit_of
 from motorwatch_core.measurement import Waveform
 from motorwatch_core.motor import Nameplate
 from motorwatch_core.times import HOUR_S
-from motorwatch_models.diagnosis.captures import BURST_S, Outcome, sensor_fault
+from motorwatch_models.diagnosis.captures import BURST_S, Outcome, pieces, sensor_fault
 from motorwatch_models.diagnosis.limits import limit_symptoms, over_limit, voltage_unbalance
 from motorwatch_models.diagnosis.symptom import HOLD_SHARE, Symptom, rounded
 from motorwatch_models.signal import Array
@@ -21,9 +22,14 @@ _MIN_CYCLES = 5
 _LINE_SHARE = 0.5  # Of the RMS value. With less in one line, the sensor shows only noise.
 _NEGATIVE_PERCENT = (5, 15)  # Sound motors on a sound supply stay under 5%.
 _CURRENT_PER_VOLTAGE_UNBALANCE = 8  # A motor's negative-sequence impedance is about its starting impedance.
-_ZERO_SEQUENCE_SHARE = (
-    0.2  # Three wires must sum to nothing; with more, a sensor is off or the wrong way round.
+# Three wires must sum to nothing. With more than this, a sensor is off or the wrong way round.
+_ZERO_SEQUENCE_SHARE = 0.2
+_ZERO_PER_NEGATIVE = (
+    0.9  # One sensor with a wrong gain makes as much of each; a short makes no zero sequence.
 )
+_LIVE_SHARE = 0.1  # Of the rated value. Less is picked up from cables nearby.
+_MOST_TIMES_RATED = 15  # Twice what a locked rotor draws.
+_STEADY_RATIO, _STEADY_S = 2.5, 0.25  # Among pieces so long. A load moves the current less; a start, more.
 _VOLTAGE_VALID_S = HOUR_S
 _SIDEBAND_DB = (-48, -36)  # Below the supply line: a cracked bar, and several broken ones.
 _SIDEBAND_OVER_FLOOR = 5
@@ -44,7 +50,13 @@ class ElectricalJudge(msgspec.Struct):
         count = max(1, int(duration_s / BURST_S))
         to_si, phases = si_factor(waveform), in_si(waveform, phases)
         supply_hz, phasors = supply_line(phases, rate_hz)
-        if np.abs(phasors).max() <= _LINE_SHARE * phases.std(axis=0).max():
+        line, spreads = np.abs(phasors).max(), phases.std(axis=0)
+        rated = (motor.rated_current_a if channel == "current" else motor.rated_voltage_v) if to_si else None
+        live, strongest = _LIVE_SHARE * (rated or 0), phases[:, spreads.argmax()]
+        steps = [piece.std() for piece in pieces(strongest, _STEADY_S * rate_hz)]
+        if max(steps) > max(_STEADY_RATIO * min(steps), live):
+            return Outcome("cannot_assess", f"The {channel} is not steady: the motor starts or stops in it.")
+        if line <= max(_LINE_SHARE * spreads.max(), live):
             if rpm:
                 return sensor_fault(
                     channel, f"The {channel} waveform shows no supply at {rpm:.0f} rpm.", count=count
@@ -54,15 +66,18 @@ class ElectricalJudge(msgspec.Struct):
             return Outcome(
                 "cannot_assess", f"The waveform covers fewer than {_MIN_CYCLES} cycles of the supply."
             )
+        if to_si and line > (_MOST_TIMES_RATED * rated if rated else CHANNELS[channel].plausible[1]):
+            seen = f"The {channel} comes to {line:.4g} {unit_of(channel)}, which this motor cannot take"
+            return sensor_fault(channel, f"{seen}; check the unit and scale.", count=count)
         symptoms: list[Symptom] = []
         if to_si:
-            levels = {channel: float(phases.std(axis=0).mean())} | ({"speed": rpm} if rpm else {})
-            symptoms += limit_symptoms(motor, levels)
+            symptoms += limit_symptoms(
+                motor, {channel: float(spreads.mean())} | ({"speed": rpm} if rpm else {})
+            )
         if waveform.phases == 3:
             negative, zero = sequence_shares(phasors)
-            if zero > _ZERO_SEQUENCE_SHARE and channel == "current":
-                summary = "The three currents do not sum to zero: a sensor is off, or the wrong way round."
-                return sensor_fault(channel, summary, count=count)
+            if miswired := _miswired(channel, np.abs(phasors), negative, zero):
+                return sensor_fault(channel, miswired, count=count)
             if channel == "voltage":
                 self.voltage_negative, self.voltage_time = negative, time
                 symptoms += voltage_unbalance(np.abs(phasors).tolist())
@@ -70,7 +85,7 @@ class ElectricalJudge(msgspec.Struct):
                 symptoms += self._stator(negative, time)
         reason = ""
         if channel == "current":
-            bars, reason = _rotor_bars(phases[:, np.abs(phasors).argmax()], rate_hz, supply_hz, rpm, motor)
+            bars, reason = _rotor_bars(strongest, rate_hz, supply_hz, rpm, motor)
             symptoms += bars
         if reason and waveform.phases == 1 and not symptoms:
             return Outcome("cannot_assess", reason)
@@ -94,6 +109,19 @@ class ElectricalJudge(msgspec.Struct):
             "stator_winding", "current", "negative-sequence current", percent, "%", _NEGATIVE_PERCENT, summary
         )
         return [replace(symptom, confidence=0.9 if measured else 0.6)]
+
+
+def _miswired(channel: str, sizes: Array, negative: float, zero: float) -> str:
+    """What is wrong with three sensors whose phases do not go together; empty if they do."""
+    if channel == "voltage":  # A lost phase does not sum to zero either, but its size gives it away.
+        equal = sizes.min() > (1 - _ZERO_SEQUENCE_SHARE) * sizes.max()
+        wrong = equal and max(negative, zero) > _ZERO_SEQUENCE_SHARE
+        return "The three voltages are not a third of a cycle apart: a sensor is wired wrongly." * bool(wrong)
+    by_gain = 100 * negative >= _NEGATIVE_PERCENT[0] and zero > _ZERO_PER_NEGATIVE * negative
+    return (
+        "The three currents do not sum to zero: a sensor is off, the wrong way round or wrongly scaled, "
+        "unless current leaks to earth."
+    ) * (zero > _ZERO_SEQUENCE_SHARE or by_gain)
 
 
 def _rotor_bars(

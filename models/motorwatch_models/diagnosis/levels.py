@@ -7,8 +7,7 @@ from motorwatch_core.finding import Evidence, Figure
 from motorwatch_models.diagnosis.baseline import Normal, Pair
 from motorwatch_models.diagnosis.expectation import Leeway
 from motorwatch_models.diagnosis.symptom import Symptom, rounded
-from motorwatch_models.signal import Array
-from motorwatch_models.signal.spectrum import amplitude_spectrum
+from motorwatch_models.signal.spectrum import Spectrum
 from motorwatch_models.signal.velocity import band_rms, iso_band_hz, to_velocity
 
 _BANDS_HZ = {"below 1 kHz": (10, 1000), "1 to 4 kHz": (1000, 4000), "above 4 kHz": (4000, 20_000)}
@@ -18,8 +17,7 @@ _HOLD_SHARE = 0.8  # Of the limit in dB.
 _SEVERE_DB = 12  # A damaged bearing that has grown this much louder is near its end.
 
 
-def levels_db(signal: Array, rate_hz: float, channel: str, shaft_hz: float | None) -> dict[str, float]:
-    spectrum = amplitude_spectrum(signal, rate_hz)
+def levels_db(spectrum: Spectrum, rate_hz: float, channel: str, shaft_hz: float | None) -> dict[str, float]:
     levels = {name: band_rms(spectrum, *band) for name, band in _BANDS_HZ.items() if band[0] < 0.4 * rate_hz}
     if channel == "vibration":
         levels["velocity"] = band_rms(to_velocity(spectrum), *iso_band_hz(shaft_hz))

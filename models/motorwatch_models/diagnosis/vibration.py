@@ -9,8 +9,9 @@ import msgspec
 from motorwatch_core.measurement import Waveform
 from motorwatch_core.motor import End, Nameplate
 from motorwatch_core.times import HOUR_S
-from motorwatch_models.diagnosis.baseline import Baseline, Point, Sample, within_band
-from motorwatch_models.diagnosis.bearings import bearing_symptom, score_bearings, why_unfit
+from motorwatch_models.diagnosis.artefacts import false_level, only_hiss
+from motorwatch_models.diagnosis.baseline import Baseline, Pair, Point, Sample, within_band
+from motorwatch_models.diagnosis.bearings import bearing_symptom, score_bearings, why_unfit, why_wrong_speed
 from motorwatch_models.diagnosis.captures import BURST_S, MIN_BURST_S, Outcome, pieces, sensor_fault
 from motorwatch_models.diagnosis.levels import levels_db, louder, sized
 from motorwatch_models.diagnosis.limits import iso_zones, limit_symptoms
@@ -18,6 +19,7 @@ from motorwatch_models.diagnosis.orders import order_pattern
 from motorwatch_models.diagnosis.symptom import Symptom
 from motorwatch_models.networks import Scorer
 from motorwatch_models.signal import Array
+from motorwatch_models.signal.spectrum import amplitude_spectrum
 from motorwatch_models.signal.velocity import ISO_BAND_HZ, in_si, si_factor, velocity_spectrum
 
 _BURST_TURNS, _LONGEST_BURST_S = 30, 4.0  # A slow shaft gets a longer burst.
@@ -37,59 +39,62 @@ class Context:
     end: End
     point: Point
     shaft_hz: float | None
-    turning: bool  # By another sensor's word.
+    turning: bool  # By another sensor's word, or by a speed that may be a nominal one.
+    witnessed: bool  # Readings of speed or current show it running.
     may_learn: bool
 
 
 class VibrationJudge(msgspec.Struct):
     """For one sensor at one kind of sample rate."""
 
+    rate_hz: float = 0.0
     baseline: Baseline = msgspec.field(default_factory=Baseline)
     time: float | None = None
 
     def judge(
         self, waveform: Waveform, signal: Array, time: float, context: Context, network: Scorer
     ) -> Outcome:
-        rate_hz, channel, motor, shaft_hz = (
-            waveform.rate_hz,
-            waveform.channel,
-            context.motor,
-            context.shaft_hz,
-        )
+        rate_hz, channel = waveform.rate_hz, waveform.channel
+        motor, shaft_hz = context.motor, context.shaft_hz
         duration_s = len(signal) / rate_hz
         if duration_s < MIN_BURST_S:
             return Outcome("cannot_assess", f"The waveform is {duration_s:.2f} s long; 0.5 s is needed.")
         to_si, signal = si_factor(waveform), in_si(waveform, signal)
         burst_s = min(max(BURST_S, _BURST_TURNS / (shaft_hz or math.inf)), _LONGEST_BURST_S)
         bursts = pieces(signal, burst_s * rate_hz)
-        levels = [levels_db(burst, rate_hz, channel, shaft_hz) for burst in bursts]
+        spectra = [amplitude_spectrum(burst, rate_hz) for burst in bursts]
+        levels = [levels_db(spectrum, rate_hz, channel, shaft_hz) for spectrum in spectra]
         level = {name: statistics.median(each[name] for each in levels) for name in levels[0]}
         velocity_mm_s = math.pow(10, level["velocity"] / 20) if to_si and "velocity" in level else None
         state, gap = self.baseline.reference(context.point) or (None, (0.0, 0.0))
         past = state.normals if state else {}
         rises_db = {name: level[name] - past[name].mean for name in level if name in past}
-
-        if (fall_db := -max(rises_db.values(), default=0)) > _DETACHED_DB + _DB_PER_SPEED * gap[0]:
-            fallen = f"The {channel} level is {fall_db:.0f} dB below its baseline"
-            if not context.turning:
-                return Outcome("stopped", f"{fallen}.")
-            summary = f"{fallen} although the motor is running; the sensor may have come off."
-            return sensor_fault(channel, summary, count=len(bursts))
-        quiet_m_s2 = _STILL_M_S2 if context.turning else _SENSOR_NOISE_M_S2
-        if velocity_mm_s is not None and velocity_mm_s < _SENSOR_NOISE_MM_S and signal.std() < quiet_m_s2:
-            return Outcome("stopped", "There is next to no vibration.")
+        spread = float(signal.std())
+        if quiet := _too_quiet(channel, rises_db, gap, velocity_mm_s, spread, context):
+            return replace(quiet, count=len(bursts))
 
         symptoms = louder(rises_db, past, gap, channel)
         if velocity_mm_s and rate_hz >= 2 * ISO_BAND_HZ[1]:
             symptoms += limit_symptoms(motor, {"vibration": velocity_mm_s})
-        reason, log_odds = why_unfit(duration_s, rate_hz, shaft_hz), {}
+        doubt = false_level(waveform, bursts[0], spectra[0], shaft_hz, motor.supply_hz) if symptoms else ""
+        reason, log_odds, bearing = why_unfit(duration_s, rate_hz, shaft_hz), {}, None
         if shaft_hz and not reason:
             scores = score_bearings(bursts, rate_hz, shaft_hz, motor, context.end, network)
-            shaft_hz = scores[0].shaft_hz
-            log_odds = {str(score.fault): score.log_odds for score in scores}
-            # At another speed, other lines fall near the bearing's, so the past says nothing.
-            if found := bearing_symptom(scores, past if within_band(gap) else {}, channel, network.version):
-                symptoms.append(sized(found, rises_db))
+            if not (reason := why_wrong_speed(scores)):
+                shaft_hz = scores[0].shaft_hz
+                log_odds = {str(score.fault): score.log_odds for score in scores}
+                # At another speed, other lines fall near the bearing's, so the past says nothing.
+                bearing = bearing_symptom(scores, past if within_band(gap) else {}, channel, network.version)
+        if bearing and bearing.severity:
+            if doubt:  # Impacts show at any gain, and may be what upsets the sensor.
+                return Outcome("judged", doubt, [bearing], len(bursts), log_odds)
+        elif doubt:
+            return replace(sensor_fault(channel, doubt, count=len(bursts)), log_odds=log_odds)
+        elif (not to_si or spread < _SENSOR_NOISE_M_S2) and not symptoms and only_hiss(spectra[0]):
+            hiss = "The waveform holds only hiss, with no sign of a motor; check that the sensor is on it."
+            return Outcome("cannot_assess", hiss, count=len(bursts), log_odds=log_odds)
+        if bearing:
+            symptoms.append(sized(bearing, rises_db))
         if shaft_hz and (velocity_mm_s or math.inf) >= iso_zones(motor).a_b:
             symptoms += _shaft_fault(symptoms, signal, rate_hz, shaft_hz, motor)
 
@@ -100,6 +105,27 @@ class VibrationJudge(msgspec.Struct):
             samples = {name: Sample(value, count=_BURST_WORTH) for name, value in (each | log_odds).items()}
             self.baseline.learn(context.point, samples, _BURST_WORTH, seconds / len(levels))
         return Outcome("levels_only" if reason else "judged", reason, symptoms, len(bursts), log_odds)
+
+
+def _too_quiet(
+    channel: str,
+    rises_db: dict[str, float],
+    gap: Pair,
+    velocity_mm_s: float | None,
+    spread: float,
+    context: Context,
+) -> Outcome | None:
+    """A motor at rest or, where it is known to run, a sensor that is no longer on it."""
+    quiet_m_s2 = _STILL_M_S2 if context.turning else _SENSOR_NOISE_M_S2
+    if (fall_db := -max(rises_db.values(), default=0)) > _DETACHED_DB + _DB_PER_SPEED * gap[0]:
+        seen, running = f"The {channel} level is {fall_db:.0f} dB below its baseline", context.turning
+    elif velocity_mm_s is not None and velocity_mm_s < _SENSOR_NOISE_MM_S and spread < quiet_m_s2:
+        seen, running = "There is next to no vibration", context.witnessed
+    else:
+        return None
+    if running:
+        return sensor_fault(channel, f"{seen} although the motor is running; the sensor may have come off.")
+    return Outcome("stopped", f"{seen}.")
 
 
 def _shaft_fault(

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 
 import msgspec
 
-from motorwatch_core.channels import ELECTRICAL
+from motorwatch_core.channels import ELECTRICAL, VELOCITY_UNITS
 from motorwatch_core.faults import Fault
 from motorwatch_core.measurement import Waveform
 from motorwatch_core.motor import End, Nameplate
+from motorwatch_models.diagnosis.artefacts import without_padding
 from motorwatch_models.diagnosis.baseline import Point
 from motorwatch_models.diagnosis.bearings import BEARING_FAULTS
 from motorwatch_models.diagnosis.captures import (
@@ -27,6 +28,7 @@ from motorwatch_models.signal import Array
 from motorwatch_models.signal.envelope import envelopes
 from motorwatch_models.signal.phasors import supplies_hz
 from motorwatch_models.signal.speed import search_speed
+from motorwatch_models.signal.velocity import si_factor
 
 _STRETCH_S = 10  # A long recording is judged in stretches of this, as if they had come one by one.
 _WIDE_BAND_HZ = 9000  # Early damage shows only at higher rates, so a slower capture cannot clear it.
@@ -39,6 +41,9 @@ _NEED_MORE: tuple[Fault, ...] = (
     "looseness",
     "broken_rotor_bar",
 )
+_MIN_RATE_HZ, _MIN_ELECTRICAL_RATE_HZ = 50, 150  # Slower, and the shaft's or the supply's line is aliased.
+_SAME_RATE = 0.15  # Levels are compared only between rates this close: a wider band holds more.
+_MAX_BASELINES = 16  # For kinds of capture at one end; a node has three.
 _MAX_SLIP = 0.07
 _SURE_OF_SPEED = 0.8
 
@@ -60,7 +65,17 @@ class WaveformJudge(msgspec.Struct):
         channel, time = waveform.channel, waveform.time
         rpm = readings.get("speed") if waveform.rpm is None else waveform.rpm
         source = f"{channel} {waveform.phases} {'wide' if waveform.rate_hz >= _WIDE_BAND_HZ else 'low'}"
-        for stretch in pieces(waveform.values(), _STRETCH_S * waveform.rate_hz):
+        least_hz = _MIN_ELECTRICAL_RATE_HZ if channel in ELECTRICAL else _MIN_RATE_HZ
+        if waveform.rate_hz < least_hz:
+            yield (
+                Outcome(
+                    "cannot_assess", f"The sample rate is {waveform.rate_hz:g} Hz; {least_hz} Hz is needed."
+                ),
+                [],
+            )
+            return
+        for whole in pieces(waveform.values(), _STRETCH_S * waveform.rate_hz):
+            stretch = without_padding(whole)
             if rpm is not None and rpm < STOPPED_RPM:
                 outcome = Outcome("stopped", "The shaft is not turning.")
             elif failed := check_sensor(waveform, stretch):
@@ -76,11 +91,24 @@ class WaveformJudge(msgspec.Struct):
                         math.log(current) if current and current > 0 else math.nan,
                     )
                 )
-                judge = self.vibration.setdefault(f"{source} {waveform.unit}", VibrationJudge())
-                context = Context(motor, end, point, shaft_hz, bool(rpm or readings), may_learn)
-                outcome = judge.judge(waveform, stretch[:, 0], time, context, network)
+                witnessed = "speed" in readings or "current" in readings
+                context = Context(motor, end, point, shaft_hz, bool(rpm or readings), witnessed, may_learn)
+                outcome = self._judge_of(waveform).judge(waveform, stretch[:, 0], time, context, network)
             yield outcome, _verdicts(outcome, source, channel, time)
-            time += len(stretch) / waveform.rate_hz
+            time += len(whole) / waveform.rate_hz
+
+    def _judge_of(self, waveform: Waveform) -> VibrationJudge:
+        """Levels are kept in SI units, so a change from one known unit to another keeps the baseline."""
+        unit = waveform.unit
+        if si_factor(waveform):
+            unit = "mm/s" if unit in VELOCITY_UNITS else "m/s2"
+        kind = f"{waveform.channel} {waveform.phases} {unit}"
+        for key, judge in self.vibration.items():
+            if key.partition(" ")[2] == kind and abs(judge.rate_hz / waveform.rate_hz - 1) < _SAME_RATE:
+                return judge
+        if len(self.vibration) >= _MAX_BASELINES:
+            del self.vibration[min(self.vibration, key=lambda key: self.vibration[key].time or 0)]
+        return self.vibration.setdefault(f"{waveform.rate_hz:.0f} {kind}", VibrationJudge(waveform.rate_hz))
 
 
 def _verdicts(outcome: Outcome, source: str, channel: str, time: float) -> list[Verdict]:

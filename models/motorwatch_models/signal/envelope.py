@@ -38,7 +38,7 @@ class Envelopes:
         """
         lines = np.multiply.outer(HARMONICS, line_hz)
         real = 1 - _NOISE_POWER / (self.bands.at(lines) ** 2).clip(_NOISE_POWER, np.inf)
-        return np.sqrt((self.depths.at(lines) ** 2 * real).sum(axis=1))
+        return np.asarray(np.sqrt((self.depths.at(lines) ** 2 * real).sum(axis=1)))
 
 
 def demodulation_bands(rate_hz: float) -> list[tuple[float, float]]:
@@ -74,10 +74,11 @@ def envelopes(signal: Array, rate_hz: float, top_hz: float) -> Envelopes:
     amplitudes = np.abs(fft.rfft(padded, overwrite_x=True)[:, : int(top_hz / step_hz) + 2 * width])
     ratios = amplitudes / local_floor(amplitudes, width)  # The same for any gain of the sensor.
     ratios[:, 0] = ratios[:, -1] = 0
-    bands = ratios[:-1]
-    overall = np.sqrt(np.einsum("ij,ij->j", bands, bands) / len(bands))
-    spectra = (Spectrum(values, step_hz) for values in (bands, amplitudes[:-1], overall, ratios[-1]))
-    return Envelopes(*spectra, bands_hz, duration_s)
+    bands, direct = Spectrum(ratios[:-1], step_hz), Spectrum(ratios[-1], step_hz)
+    overall = Spectrum(
+        np.sqrt(np.einsum("ij,ij->j", bands.values, bands.values) / len(bands.values)), step_hz
+    )
+    return Envelopes(bands, Spectrum(amplitudes[:-1], step_hz), overall, direct, bands_hz, duration_s)
 
 
 def _demodulate(lines: NDArray[np.complex64], bands: list[slice], points: int) -> NDArray[np.complex64]:
@@ -100,9 +101,7 @@ def _demodulate(lines: NDArray[np.complex64], bands: list[slice], points: int) -
     return slow.reshape(2 * len(bands), -1)
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=8)
 def _tapers(rows: int, size: int) -> Floats:
     """Hann's for the last row, and the envelopes' for the others. With them a sine reads as its RMS value."""
-    return np.sqrt(2, dtype=np.float32) * np.array(
-        [taper(size, _TAPER)] * (rows - 1) + [taper(size)], np.float32
-    )
+    return np.array(np.sqrt(2) * np.array([taper(size, _TAPER)] * (rows - 1) + [taper(size)]), np.float32)

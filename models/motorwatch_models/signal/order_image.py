@@ -163,7 +163,7 @@ def _height(ratio: Floats) -> Floats:
 
 def _bell(widths: Floats) -> Floats:
     """Cut off at six widths, where it is as good as 0: an exponential that underflows is slow."""
-    return np.exp(-(widths**2).clip(0, 36))
+    return np.asarray(np.exp(-(widths**2).clip(0, 36)))
 
 
 def _in_drive_zone(orders: Floats) -> NDArray[np.bool_]:

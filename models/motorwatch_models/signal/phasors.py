@@ -27,4 +27,5 @@ def supply_line(phases: Array, rate_hz: float) -> tuple[float, NDArray[np.comple
 def sequence_shares(phasors: NDArray[np.complex128]) -> tuple[float, float]:
     """Negative and zero sequence as shares of the positive, in whichever order the phases were wired."""
     negative, positive = sorted(abs(phasors @ [1, turn, turn**2]) for turn in (_THIRD_TURN, _THIRD_TURN**2))
+    positive += 1e-300  # Three sensors on one wire leave none.
     return float(negative / positive), float(abs(phasors.sum()) / positive)

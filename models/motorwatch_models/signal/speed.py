@@ -7,12 +7,16 @@ import numpy as np
 
 from motorwatch_models.signal import Floats
 from motorwatch_models.signal.envelope import Envelopes
+from motorwatch_models.signal.phasors import supplies_hz
 from motorwatch_models.signal.spectrum import Spectrum
 
 TOLERANCE = 0.045  # Three percent of speed error, and one and a half of slip and geometry.
 # Even harmonics count less: the supply's lines lie right beside them.
 _HARMONICS, _WEIGHTS = np.arange(1, 6)[:, None], np.array([1.0, 0.35, 0.7, 0.2, 0.4])
 _NOISE_RATIO = 2.5  # Noise alone seldom stands higher over its floor.
+_PLAINER = 5  # So much higher than the line at the given speed, another is more likely the shaft's.
+_WRONG_BY = 1.8  # At twice or half the true speed, the shaft's harmonics are still known as such.
+_NEAR_MAINS = 0.03
 _PEAK_ERROR = 0.8  # In bins, times the line's height over the floor: two standard deviations.
 
 
@@ -24,7 +28,7 @@ class Speed:
 
 def prominence(ratio: Floats) -> Floats:
     """0 for noise, and growing with the logarithm of a line's height."""
-    return np.log((ratio * (1 / _NOISE_RATIO)).clip(1, np.inf))
+    return np.asarray(np.log((ratio * (1 / _NOISE_RATIO)).clip(1, np.inf)))
 
 
 def refine_speed(spectra: Envelopes, given_hz: float) -> Speed:
@@ -44,6 +48,15 @@ def refine_speed(spectra: Envelopes, given_hz: float) -> Speed:
             best = search_speed(spectra, (line_hz - error_hz) / harmonic, (line_hz + error_hz) / harmonic)
             return Speed(best.shaft_hz, trust * min(1.0, math.log(height / _NOISE_RATIO)))
     return Speed(given_hz, 0.0)
+
+
+def other_speed_hz(spectra: Envelopes, given_hz: float, supply_hz: float | None) -> float | None:
+    """A plain line with a harmonic, as a shaft has, where the signal has next to none at the given speed."""
+    height, line_hz = _summit(spectra.direct, given_hz / _WRONG_BY, given_hz * _WRONG_BY)
+    _, at_given = spectra.direct.peak(given_hz * (1 - TOLERANCE), given_hz * (1 + TOLERANCE))
+    hum = any(abs(line_hz / mains_hz - 1) < _NEAR_MAINS for mains_hz in supplies_hz(supply_hz))
+    harmonic = spectra.direct.at(line_hz * _HARMONICS[1:3]).max() > 2 * _NOISE_RATIO
+    return line_hz if height > _PLAINER * max(at_given, _NOISE_RATIO) and harmonic and not hum else None
 
 
 def search_speed(spectra: Envelopes, low_hz: float, high_hz: float) -> Speed:
