@@ -19,7 +19,7 @@ from motorwatch_models.diagnosis.orders import order_pattern
 from motorwatch_models.diagnosis.symptom import Symptom
 from motorwatch_models.networks import Scorer
 from motorwatch_models.signal import Array
-from motorwatch_models.signal.spectrum import amplitude_spectrum
+from motorwatch_models.signal.spectrum import amplitude_spectrum, quick_part
 from motorwatch_models.signal.velocity import ISO_BAND_HZ, in_si, si_factor, velocity_spectrum
 
 _BURST_TURNS, _LONGEST_BURST_S = 30, 4.0  # A slow shaft gets a longer burst.
@@ -62,7 +62,7 @@ class VibrationJudge(msgspec.Struct):
         to_si, signal = si_factor(waveform), in_si(waveform, signal)
         burst_s = min(max(BURST_S, _BURST_TURNS / (shaft_hz or math.inf)), _LONGEST_BURST_S)
         bursts = pieces(signal, burst_s * rate_hz)
-        spectra = [amplitude_spectrum(burst, rate_hz) for burst in bursts]
+        spectra = [amplitude_spectrum(quick_part(burst), rate_hz) for burst in bursts]
         levels = [levels_db(spectrum, rate_hz, channel, shaft_hz) for spectrum in spectra]
         level = {name: statistics.median(each[name] for each in levels) for name in levels[0]}
         velocity_mm_s = math.pow(10, level["velocity"] / 20) if to_si and "velocity" in level else None

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import fft
 
 from motorwatch_models.signal import Array, Floats
-from motorwatch_models.signal.spectrum import Spectrum, local_floor, taper
+from motorwatch_models.signal.spectrum import Spectrum, local_floor, quick_part, taper
 
 _PADDING = 4  # Points per resolved line, so that a look-up by index lands on a line's top.
 HARMONICS = np.arange(1, 5)
@@ -55,9 +55,9 @@ def envelopes(signal: Array, rate_hz: float, top_hz: float) -> Envelopes:
     Whitening keeps only each line's phase, which takes drive and gear tones out of the way. The envelope
     is not squared, so that a single knock does not bury a steady train of small impacts.
     """
-    size = fft.prev_fast_len(len(signal), real=True)
-    duration_s = size / rate_hz
-    centred = signal[:size] - signal[:size].mean()
+    signal = quick_part(signal)
+    size, duration_s = len(signal), len(signal) / rate_hz
+    centred = signal - signal.mean()
     centred /= np.sqrt(centred @ centred / size) or 1
     lines = fft.rfft((centred * taper(size, 0.02)).astype(np.float32))
     points = fft.next_fast_len(int(2.2 * top_hz * duration_s) + 64, real=True)

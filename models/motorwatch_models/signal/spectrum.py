@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
+from scipy import fft
 
 from motorwatch_models.signal import Array, Floats
 
@@ -44,13 +45,17 @@ def taper(size: int, share: float = 1.0) -> Array:
     return np.asarray(window / window.mean())
 
 
-def amplitude_spectrum(signal: Array, rate_hz: float, padding: int = 1, share: float = 1.0) -> Spectrum:
+def quick_part(signal: Array) -> Array:
+    """All but the last few percent: a length with a large prime factor is slow to transform."""
+    return signal[: fft.prev_fast_len(len(signal), real=True)]
+
+
+def amplitude_spectrum(signal: Array, rate_hz: float, padding: int = 1) -> Spectrum:
     """A sine reads as its RMS value."""
     size = signal.shape[-1]
-    centred = (signal - signal.mean(axis=-1, keepdims=True)) * taper(size, share)
-    return Spectrum(
-        np.abs(np.fft.rfft(centred, size * padding)) * (np.sqrt(2) / size), rate_hz / size / padding
-    )
+    centred = (signal - signal.mean(axis=-1, keepdims=True)) * taper(size)
+    points = size if padding == 1 else fft.next_fast_len(size * padding, real=True)
+    return Spectrum(np.abs(fft.rfft(centred, points)) * (np.sqrt(2) / size), rate_hz / points)
 
 
 def local_floor(values: Floats, width: int) -> Floats:

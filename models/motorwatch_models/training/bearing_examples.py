@@ -11,7 +11,6 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.random import Generator
-from scipy.fft import prev_fast_len
 from tqdm import tqdm
 
 from motorwatch_core.bearings import Orders
@@ -22,6 +21,7 @@ from motorwatch_models.diagnosis.captures import MIN_BURST_S
 from motorwatch_models.files import Source
 from motorwatch_models.signal import Array
 from motorwatch_models.signal.order_image import SIZE, Burst
+from motorwatch_models.signal.spectrum import quick_part
 from motorwatch_models.simulation.bursts import Machine, random_orders
 from motorwatch_models.simulation.node import NODE_RATES_HZ, NODE_SAMPLES, resample
 from motorwatch_models.simulation.vibration import Shaft, log_uniform, unit_rms
@@ -76,7 +76,7 @@ def _cut(rng: Generator, waveform: Waveform) -> tuple[Array, float]:
     signal = signal[start : start + size]
     if as_node:
         signal, rate_hz = resample(signal, rate_hz, node_hz)
-    return unit_rms(signal[: prev_fast_len(len(signal), real=True)]), rate_hz
+    return unit_rms(quick_part(signal)), rate_hz
 
 
 def _maybe_damaged(machine: Machine, healthy: Array) -> Example:
