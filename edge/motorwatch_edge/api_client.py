@@ -57,7 +57,7 @@ class ApiClient:
         return any(one["rolled_back_at"] for one in made)
 
     def promote(self, model: bytes, comment: str) -> None:
-        stored = self._call("POST", "imports/models", content=model, params={"comment": comment})
+        stored = self._call("POST", "models", content=model, params={"comment": comment})
         self._call("POST", f"models/{stored['id']}/assign", json={"motors": "all"})
 
     def _call(self, method: str, path: str, missing_ok: bool = False, **request: Any) -> dict[str, Any]:

@@ -20,7 +20,7 @@ on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 
 
 def upload(api, name, job="bearings"):
-    return api.post("/imports/models", content=variant(name, job)[1]).raise_for_status().json()["id"]
+    return api.post("/models", content=variant(name, job)[1]).raise_for_status().json()["id"]
 
 
 def assign(api, model, motors="all"):
@@ -69,7 +69,7 @@ def test_what_is_broken_or_mismatched_is_refused_and_changes_nothing(api):
         (content.replace(b'"format":1', b'"format":9'), "newer Motorwatch"),
         (content.replace(b"bearing_ball", b"bearing_cage"), "must take"),
     ]:
-        answer = api.post("/imports/models", content=file)
+        answer = api.post("/models", content=file)
         assert (answer.status_code, why in answer.json()["detail"]) == (422, True)
     other = upload(api, "other")
     for model, wanted, status in [
@@ -81,7 +81,7 @@ def test_what_is_broken_or_mismatched_is_refused_and_changes_nothing(api):
         assert api.post(f"/models/{model}/assign", json=wanted).status_code == status
     operator = bearer(new_token(api, "operator"))
     assert api.post(f"/models/{other}/assign", json={"motors": "all"}, headers=operator).status_code == 403
-    assert api.post("/imports/models", content=content, headers=operator).status_code == 403
+    assert api.post("/models", content=content, headers=operator).status_code == 403
     assert (in_force(api), upload(api, "good"), len(api.get("/models").json()["items"])) == ([good], good, 2)
 
 

@@ -58,6 +58,7 @@ def test_each_verdict_gives_its_own_label_and_doubtful_times_give_none(api, sink
         ("high_vibration", 27, 28, "confirmed"),  # It names no cause.
         ("bearing", 40, 41, "false_alarm"),  # Days before the real thing.
         ("bearing_outer_race", 44, 46, "confirmed"),
+        ("bearing_ball", 46, 46, "confirmed"),
         ("unbalance", 45, 50, "confirmed"),
         ("looseness", 50, 52, None),
     ]:
@@ -66,7 +67,7 @@ def test_each_verdict_gives_its_own_label_and_doubtful_times_give_none(api, sink
     assert days(exported()) == {
         ("healthy", "no_alert"): [0, 1, 5, *range(10, 19), *range(30, 35), 42],
         ("healthy", "false_alarm"): [3, 4],
-        ("bearing_outer_race", "confirmed"): [44, 45, 46],
+        ("bearing_outer_race", "confirmed"): [44, 45],
         ("unbalance", "confirmed"): [48, 49],
     }
 

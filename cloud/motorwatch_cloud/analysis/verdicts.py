@@ -17,6 +17,7 @@ from motorwatch_core.times import DAY_S
 HEALTHY = "healthy"
 _UNSEEN_S = 14 * DAY_S  # Damage is taken to grow this long before it raises an alert.
 _SPECIFIC_FIRST = list(FAULTS)
+_PARTS = [fault for fault, kind in FAULTS.items() if "bearing" in kind.explains]
 _OWN_EPISODES = episodes.c.alert == alerts.c.id
 _ALERTS = sa.select(
     alerts,
@@ -62,6 +63,10 @@ def _doubts(closed: Row, standing: Sequence[Row]) -> Iterable[Span]:
         elif closed.verdict == "false_alarm":  # It may have been the first sign of the later one.
             yield start - _UNSEEN_S, stop
         elif _SPECIFIC_FIRST.index(other.fault) < _SPECIFIC_FIRST.index(closed.fault):
+            yield start, stop
+        elif (
+            other.fault != closed.fault and other.fault in _PARTS
+        ):  # Either label would clear the other part.
             yield start, stop
 
 

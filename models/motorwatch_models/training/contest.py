@@ -5,7 +5,7 @@ The recordings of one motor are much alike, so the motor is what is counted.
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from scipy.stats import binomtest
@@ -40,18 +40,19 @@ def unit_of(source: Source) -> str:
     return source.unit_id or source.file
 
 
-def tally(sources: Sequence[Source], networks: Networks) -> Tally:
+def tally(sources: Sequence[Source], networks: Networks, healthy: Collection[str] = ()) -> Tally:
+    """`healthy` holds the user's own labels that should raise nothing."""
     found = Tally()
     for answer in answers(sources, networks, Protocol()):
-        unit, of_bearing = unit_of(answer.source), answer.label in BEARING_FAULTS
+        unit, label, alarmed = unit_of(answer.source), answer.label, answer.verdict == "fault"
+        well, of_bearing = answer.healthy or label in healthy, label in BEARING_FAULTS
         # Counted apart, since a rule's alarm on the same recording would hide it.
-        accused = answer.accuses_bearing and answer.label in ("healthy", *FAULTS) and not of_bearing
-        alarmed = answer.verdict == "fault"
+        accused = answer.accuses_bearing and (well or label in FAULTS) and not of_bearing
         found.count += 1
-        found.mistakes[unit] += (not answer.right) + accused
-        found.false_alarms += accused or (alarmed and answer.label == "healthy")
-        if answer.label != "healthy":
-            found.caught[unit, answer.label] += answer.accuses_bearing if of_bearing else alarmed
+        found.mistakes[unit] += accused + (not answer.right if label in FAULTS else alarmed == well)
+        found.false_alarms += accused or (alarmed and well)
+        if not well:
+            found.caught[unit, label] += answer.accuses_bearing if of_bearing else alarmed
     return found
 
 

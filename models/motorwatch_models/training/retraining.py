@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial, reduce
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, Protocol
@@ -46,9 +47,8 @@ class _TooLittleError(Exception):
 
 def retrain(server: Server, plan: Plan, say: Callable[[str], None]) -> None:
     own = [source for manifest in plan.manifests for source in read_manifest(manifest)]
-    before, present = server.models_for_all(), Networks.shipped()
-    for content in before:
-        present = present.using(content)
+    before = server.models_for_all()
+    present = reduce(Networks.using, before, Networks.shipped())
     rival: Network | None = getattr(present, plan.job)
     card, out = rival.card if rival else None, plan.work / f"{plan.job}.onnx"
     say(f"In force for the job {plan.job}: {rival.version if rival else 'no model'}.")
@@ -56,15 +56,16 @@ def retrain(server: Server, plan: Plan, say: Callable[[str], None]) -> None:
     with tempfile.TemporaryDirectory(prefix="export-", dir=plan.work) as folder:
         training, held = _split(_export(server, Path(folder), plan.job, card) + own, card)
         say(f"Motors to learn from: {_count(training)}. Held out: {_count(held)}.")
+        tally = partial(contest.tally, held, healthy=card.healthy if card else ())
         try:
-            old = contest.tally(held, present)
+            old = tally(present)
             _check_room(old)
             _train(plan, training, card, out)
         except _TooLittleError as why:
             say(f"Too little data: {why}. Nothing was changed.")
             return
         new = Network(out)
-        result = contest.compare(old, contest.tally(held, present.using(new)))
+        result = contest.compare(old, tally(present.using(new)))
     say(f"Trained {new.version}, kept as {out}.\n{result.summary}")
     if objection := result.objection or _hindrance(server, plan, before, out.read_bytes()):
         say(f"Not promoted: {objection}.")

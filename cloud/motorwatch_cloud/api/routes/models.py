@@ -62,7 +62,7 @@ class RollingBack(BaseModel):
     motors: MotorIds | Literal["all"] = "all"
 
 
-@router.post("/imports/models", status_code=201, openapi_extra=FILE_BODY)
+@router.post("/models", status_code=201, openapi_extra=FILE_BODY)
 def upload_model(
     caller: Admin, file: File, parts: Context, comment: Annotated[Comment | None, Query()] = None
 ) -> ModelView:

@@ -7,12 +7,13 @@ from fastapi.responses import StreamingResponse
 from motorwatch_cloud.analysis import training_set
 from motorwatch_cloud.api.context import Context
 from motorwatch_cloud.api.fields import Id, Label
+from motorwatch_cloud.api.turns import turn
 from motorwatch_cloud.store import motors
 
 router = APIRouter()
 
 
-@router.get("/training-set", response_class=StreamingResponse)
+@router.get("/training-set", response_class=StreamingResponse, dependencies=[turn("exports")])
 def export_training_set(
     parts: Context,
     motor: Annotated[list[Id] | None, Query(description="Only these. It may be repeated.")] = None,
