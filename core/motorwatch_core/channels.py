@@ -1,6 +1,9 @@
 """The quantities that a node measures."""
 
 from dataclasses import dataclass
+from typing import Literal
+
+Worry = Literal["rise", "change", "never"]  # What speaks against the motor. Never: the duty and the room.
 
 
 @dataclass(frozen=True)
@@ -9,18 +12,27 @@ class Channel:
     unit: str
     plausible: tuple[float, float]  # Outside this, the sensor is at fault and not the motor.
     resolution: float  # The smallest change that means anything.
+    worry: Worry = "change"
+    # One sigma on a healthy motor, and what a distance in speed and in load adds: see `expectation.Leeway`.
+    # With none, it comes from the channel's own past.
+    leeway: tuple[float, float, float] | None = None
+    # Set where it varies in proportion to its level: it is then compared as log(value + offset), and the
+    # leeway is in that logarithm. Changes that are small beside the offset mean nothing, whatever the ratio.
+    log_offset: float | None = None
+    thermal: bool = False  # It lags the load, and is compared with the hottest that it has settled at.
+    kin: tuple[str, ...] = ()  # A user's own channel with one of these in its name is of the same kind.
 
 
 CHANNELS = {
     channel.name: channel
     for channel in (
-        Channel("vibration", "mm/s", (0, 500), 0.01),
-        Channel("temperature", "°C", (-60, 300), 0.25),
-        Channel("current", "A", (-1, 20_000), 0.01),
-        Channel("acoustic", "dB", (-120, 160), 0.25),
-        Channel("speed", "rpm", (0, 60_000), 1),
-        Channel("voltage", "V", (0, 20_000), 0.5),
-        Channel("humidity", "%RH", (0, 100), 1),
+        Channel("vibration", "mm/s", (0, 500), 0.01, "rise", (0.2, 1.3, 0.5), 0.5, kin=("vib", "accel")),
+        Channel("temperature", "°C", (-60, 300), 0.25, "rise", thermal=True, kin=("temp", "thermo")),
+        Channel("current", "A", (-1, 20_000), 0.01, "never", (0.08, 0, 1), 0.01),
+        Channel("acoustic", "dB", (-120, 160), 0.25, "rise", (3, 13, 4)),
+        Channel("speed", "rpm", (0, 60_000), 1, "never", (0.02, 1, 0), 1),
+        Channel("voltage", "V", (0, 20_000), 0.5, "change", (0.04, 0.8, 0.02), 1),
+        Channel("humidity", "%RH", (0, 100), 1, "never", (25, 0, 0)),
     )
 }
 

@@ -1,104 +1,64 @@
-"""One motor's measurements in, its findings out. No I/O and no clock: time is the measurements' own."""
+"""One motor's measurements in, its findings out. No I/O and no clock: time is the measurements' own.
 
-import math
-from collections.abc import Sequence
-from dataclasses import replace
+Judging is written as generators, which pause at each window of readings. So the windows of many motors can
+be conditioned and scored together, at a fraction of the cost of one at a time.
+"""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
 
 import msgspec
 
-from motorwatch_core.errors import MotorwatchError
 from motorwatch_core.finding import Condition, Finding
 from motorwatch_core.measurement import Measurement, Reading, Waveform
 from motorwatch_core.motor import End, Motor
+from motorwatch_models.diagnosis.anomaly import Learning
 from motorwatch_models.diagnosis.captures import Outcome
-from motorwatch_models.diagnosis.classes import ClassJudge
-from motorwatch_models.diagnosis.readings import ReadingsJudge, Stream
-from motorwatch_models.diagnosis.symptom import WRONG_CLOCK_S, Verdict, rounded
-from motorwatch_models.diagnosis.tracker import Tracker
-from motorwatch_models.diagnosis.waveforms import WaveformJudge
+from motorwatch_models.diagnosis.readings import Stream
+from motorwatch_models.diagnosis.symptom import Verdict
+from motorwatch_models.diagnosis.window import Question, answer
+from motorwatch_models.memory import SAME_MOMENT_S, Memory, Station, recall
 from motorwatch_models.networks import Networks
 
-MEMORY_FORMAT = 1
-_SAME_MOMENT_S = 120  # Readings this close to a waveform give its speed and load.
-_CHECKPOINT_S = 600  # Bounds what must be shown to the monitor again after a crash.
+_WINDOWS_AT_ONCE = 48  # The network gains no more from more, and their monitors still fit the CPU's cache.
+_encode = msgspec.msgpack.Encoder().encode
 
 
-class Station(msgspec.Struct):
-    """The judges of the sensors at one end of the motor."""
+class _Seen(msgspec.Struct):
+    """What one run of measurements gave."""
 
-    readings: ReadingsJudge = msgspec.field(default_factory=ReadingsJudge)
-    waveforms: WaveformJudge = msgspec.field(default_factory=WaveformJudge)
-    classes: ClassJudge = msgspec.field(default_factory=ClassJudge)
-
-
-class Memory(msgspec.Struct):
-    format: int = MEMORY_FORMAT
-    generation: int = 0
-    stations: dict[End, Station] = {}
-    tracker: Tracker = msgspec.field(default_factory=Tracker)
-    time: float = -math.inf
-    outcomes: dict[str, Outcome] = {}  # The last of each waveform channel.
-    outcome_time: float = -math.inf
-
-
-class _Format(msgspec.Struct):
-    format: int
+    changed: list[Finding] = []
+    verdicts: list[Verdict] = []
+    outcomes: list[Outcome] = []
 
 
 class Monitor:
     def __init__(self, motor: Motor, networks: Networks, memory: bytes | None = None) -> None:
         self.motor, self.networks = motor, networks
         self.trusted = False  # While set, readings are known to be healthy and make the baseline.
+        self.verdicts: list[
+            Verdict
+        ] = []  # Of the last `observe` or `conclude`: what was seen, before persistence.
+        self.outcomes: list[Outcome] = []  # Of its waveforms.
         self._learning = True
-        self.verdicts: list[Verdict] = []  # Of the last call: what was seen, before any persistence.
-        self.outcomes: list[Outcome] = []  # Of the last call's waveforms.
-        if memory and msgspec.msgpack.decode(memory, type=_Format).format > MEMORY_FORMAT:
-            raise MotorwatchError(f"the baselines of {motor.id} were saved by a newer Motorwatch; upgrade")
-        self._memory = (
-            msgspec.msgpack.decode(memory, type=Memory)
-            if memory
-            else Memory(generation=motor.baseline_generation)
-        )
-        self._saved_time = self._memory.time
-        self._urgent = False
+        self._memory = recall(motor, memory)
+        self._condition, self._condition_stale = Condition("learning"), True
 
     def observe(self, measurements: Sequence[Measurement], end: End = "drive_end") -> list[Finding]:
         """The findings that were raised, changed or ended. The same, however the calls are cut."""
-        memory, changed = self._memory, []
-        self.verdicts, self.outcomes = [], []
-        if measurements and memory.generation != self.motor.baseline_generation:
-            changed += memory.tracker.forget(measurements[0].time)
-            memory = self._memory = Memory(generation=self.motor.baseline_generation, tracker=memory.tracker)
-            self._urgent = True
-        station = memory.stations.get(end) or memory.stations.setdefault(end, Station())
-        if measurements and station.classes.spoken:
-            changed += self._weigh(station.classes.retractions(measurements[0].time, self.networks), end)
-        own = self.networks.reading_classes
-        for measurement in measurements:
-            memory.time = measurement.time
-            if isinstance(measurement, Reading):
-                if due := station.readings.add(measurement):
-                    changed += self._judge_readings(station, due, end)
-                if own and station.classes.reading(measurement, own):
-                    changed += self._classify_readings(station, end)
-            else:
-                changed += self._judge_waveform(station, measurement, end)
-        return changed
+        seen = _Seen()
+        return self._alone(self._observe(measurements, end, seen), seen)
 
     def conclude(self) -> list[Finding]:
         """For the end of a file: judge what is queued, and take a short recording's word for it."""
-        changed = []
-        for end, station in self._memory.stations.items():
-            for stream in (station.readings.late, station.readings.live):
-                if stream.rows:
-                    changed += self._judge_readings(station, stream, end)
-            changed += self._classify_readings(station, end)
-        return changed + self._memory.tracker.confirm_bursts(self._memory.time)
+        seen = _Seen()
+        return self._alone(self._conclude(seen), seen)
 
     def keep_baselines(self) -> None:
         """Compare with what has been learned, however short, and learn no more."""
         self.trusted = self._learning = False
-        for station in self._memory.stations.values():
+        self._condition_stale = True
+        for station in self._memory.stations:
             station.readings.anomalies.accept()
 
     @property
@@ -108,92 +68,144 @@ class Monitor:
 
     @property
     def condition(self) -> Condition:
-        memory = self._memory
-        readers = [station.readings for station in memory.stations.values() if station.readings.count]
-        readers = [judge for judge in readers if judge.live.time >= memory.outcome_time - 10 * _SAME_MOMENT_S]
-        baselines = [judge.anomalies.baseline for judge in readers] or [
-            judge.baseline
-            for station in memory.stations.values()
-            for judge in station.waveforms.vibration.values()
-        ]
-        learned = round(
-            max((baseline.progress for baseline in baselines), default=float(bool(memory.outcomes))), 3
-        )
-        normal = {
-            name: (rounded(low), rounded(high))
-            for judge in readers[::-1]
-            for name, (low, high) in judge.anomalies.normal.items()
-        }
-        now = Condition("healthy", "", learned, normal)
-        outcomes = list(memory.outcomes.values())
-        if readers and not any(judge.running(self.motor) for judge in readers):
-            return replace(now, state="stopped")
-        if not readers and outcomes and outcomes[-1].state == "stopped":
-            return replace(now, state="stopped", reason=outcomes[-1].reason)
-        if findings := self.findings:
-            return replace(
-                now,
-                state="fault" if memory.tracker.suspects() else "sensor_fault",
-                reason=findings[0].evidence.summary,
-            )
-        if any(judge.starting for judge in readers):
-            return replace(now, state="starting")
-        reason = next(
-            (outcome.reason for outcome in outcomes if outcome.reason and outcome.state != "stopped"), ""
-        )
-        if (
-            not readers
-            and outcomes
-            and all(outcome.state not in ("judged", "levels_only") for outcome in outcomes)
-        ):
-            return replace(now, state="cannot_assess", reason=reason)
-        return replace(now, state="healthy" if learned == 1 else "learning", reason=reason)
+        """The very same object, until it changes."""
+        if self._condition_stale:
+            now, self._condition_stale = self._memory.condition(), False
+            if now != self._condition:
+                self._condition = now
+        return self._condition
 
-    def checkpoint(self, force: bool = False) -> bytes | None:
-        """The memory to start from after a restart; none while too little has changed to be worth a write."""
-        if not (force or self._urgent or abs(self._memory.time - self._saved_time) >= _CHECKPOINT_S):
-            return None
-        self._saved_time, self._urgent = self._memory.time, False
-        return msgspec.msgpack.encode(self._memory)
+    def checkpoint(self, force: bool = True) -> bytes:
+        """The memory to start from after a restart. The caller decides when, so `force` changes nothing."""
+        return _encode(self._memory)
+
+    def _alone(self, steps: Iterator[Question], seen: _Seen) -> list[Finding]:
+        for question in steps:
+            answer([question])
+        self.verdicts, self.outcomes = seen.verdicts, seen.outcomes
+        return seen.changed
+
+    def _observe(self, measurements: Sequence[Measurement], end: End, seen: _Seen) -> Iterator[Question]:
+        memory, motor, own = self._memory, self.motor, self.networks.reading_classes
+        if measurements and memory.generation != motor.baseline_generation:
+            self._note(memory.tracker.forget(measurements[0].time), seen)
+            memory = self._memory = Memory(generation=motor.baseline_generation, tracker=memory.tracker)
+        station = None
+        for measurement in measurements:
+            if station is None or station.node != measurement.node:
+                station = memory.station(end, measurement)
+                if station.classes.spoken:
+                    self._weigh(station, station.classes.retractions(measurement.time, self.networks), seen)
+            station.time = measurement.time
+            if station.follows and memory.succeed(station, station.follows):
+                self._redate(station, measurement.time, seen)
+            if not isinstance(measurement, Reading):
+                self._judge_waveform(station, measurement, seen)
+                continue
+            activity = station.readings.activity
+            if due := station.readings.add(measurement, motor):
+                yield from self._judge_readings(station, due, seen)
+            elif station.readings.activity != activity:
+                self._condition_stale = True
+            if own and station.classes.reading(measurement, own):
+                self._classify_readings(station, seen)
+
+    def _conclude(self, seen: _Seen) -> Iterator[Question]:
+        for station in self._memory.stations:
+            for stream in (station.readings.late, station.readings.live):
+                if stream and stream.rows:
+                    yield from self._judge_readings(station, stream, seen)
+            self._classify_readings(station, seen)
+        self._note(self._memory.tracker.confirm_bursts(self._memory.time), seen)
 
     def _may_learn(self) -> bool:
         return self._learning and not self._memory.tracker.suspects()
 
-    def _judge_readings(self, station: Station, stream: Stream, end: End) -> list[Finding]:
-        verdicts = station.readings.step(
-            stream, self.motor, self.networks.readings, self._may_learn(), self.trusted
-        )
-        return self._weigh(verdicts, end)
+    def _judge_readings(self, station: Station, stream: Stream, seen: _Seen) -> Iterator[Question]:
+        memory, time, network = self._memory, stream.clock.time, self.networks.readings
+        if stream is station.readings.live:
+            memory.time = time
+            if stream.jumped:
+                self._redate(station, time, seen)
+        learning: Learning = "trusted" if self.trusted else "if_healthy" if self._may_learn() else "never"
+        duty = memory.duty_beside(station, time) if len(memory.stations) > 1 else {}
+        verdicts = yield from station.readings.step(stream, self.motor, network, learning, duty)
+        self._weigh(station, verdicts, seen)
 
-    def _classify_readings(self, station: Station, end: End) -> list[Finding]:
-        judge, network = station.readings, self.networks.reading_classes
-        if not network:
-            return []
-        running = judge.running(self.motor) and not judge.starting
-        return self._weigh(station.classes.readings(network, running, judge.failed), end)
+    def _classify_readings(self, station: Station, seen: _Seen) -> None:
+        if network := self.networks.reading_classes:
+            running = station.readings.activity == "running"
+            self._weigh(station, station.classes.readings(network, running, station.readings.failed), seen)
 
-    def _judge_waveform(self, station: Station, waveform: Waveform, end: End) -> list[Finding]:
-        memory, changed = self._memory, []
-        readings = station.readings.around(waveform.time, _SAME_MOMENT_S)
-        if readings and not station.readings.running(self.motor):
-            return []
+    def _judge_waveform(self, station: Station, waveform: Waveform, seen: _Seen) -> None:
+        memory, late = self._memory, station.waveform_clock.is_late(waveform)
+        if not late and station.waveform_clock.follow(waveform):
+            self._redate(station, waveform.time, seen)
+        readings = station.readings.around(waveform.time, SAME_MOMENT_S)
+        if readings and station.readings.activity == "stopped":
+            return
+        readings = memory.duty_beside(station, waveform.time) | readings
         judged = station.waveforms.judge(
-            waveform, self.motor, end, readings, self.networks.bearings, self._may_learn()
+            waveform, self.motor, station.end, readings, self.networks.bearings, self._may_learn()
         )
         if self.networks.waveform_classes:
             judged = station.classes.beside(judged, waveform, self.networks.waveform_classes)
         for outcome, verdicts in judged:
-            self.outcomes.append(outcome)
-            changed += self._weigh(verdicts, end)
-            if not 0 < memory.outcome_time - waveform.time < WRONG_CLOCK_S:
-                memory.outcome_time = waveform.time
+            seen.outcomes.append(outcome)
+            self._weigh(station, verdicts, seen)
+            if not late:
+                memory.time = waveform.time
                 memory.outcomes.pop(waveform.channel, None)
                 memory.outcomes[waveform.channel] = Outcome(outcome.state, outcome.reason)
-        self._urgent = True
-        return changed
 
-    def _weigh(self, verdicts: list[Verdict], end: End) -> list[Finding]:
-        self.verdicts += verdicts
-        changed = [finding for verdict in verdicts for finding in self._memory.tracker.weigh(verdict, end)]
-        self._urgent |= bool(changed)
-        return changed
+    def _redate(self, station: Station, now: float, seen: _Seen) -> None:
+        self._note(self._memory.tracker.redate(station.end, station.node, now), seen)
+
+    def _weigh(self, station: Station, verdicts: list[Verdict], seen: _Seen) -> None:
+        seen.verdicts += verdicts
+        weigh = self._memory.tracker.weigh
+        self._note([new for verdict in verdicts for new in weigh(verdict, station.end, station.node)], seen)
+
+    def _note(self, changed: list[Finding], seen: _Seen) -> None:
+        seen.changed += changed
+        self._condition_stale = True
+
+
+def observe_together(
+    jobs: Sequence[tuple[Monitor, Sequence[Measurement], End]],
+) -> list[list[Finding] | Exception]:
+    """What `observe` would return or raise for each job, if they ran one after another."""
+    results: list[list[Finding] | Exception] = []
+    queue: deque[tuple[int, Monitor, Iterator[Question]]] = deque()
+    for index, (monitor, measurements, end) in enumerate(jobs):
+        seen = _Seen()
+        results.append(seen.changed)
+        queue.append((index, monitor, monitor._observe(measurements, end, seen)))
+    while queue:
+        asked: dict[Monitor, Question] = {}
+        paused = []  # The jobs that asked, and their monitors' later jobs.
+        while queue and len(asked) < _WINDOWS_AT_ONCE:
+            index, monitor, steps = job = queue.popleft()
+            try:
+                if monitor not in asked and (question := next(steps, None)):
+                    asked[monitor] = question
+            except Exception as error:
+                results[index] = error
+            if monitor in asked:
+                paused.append(job)
+        for monitor, failure in _answer_all(asked).items():
+            paused.remove(job := next(job for job in paused if job[1] is monitor))
+            results[job[0]] = failure
+        queue.extendleft(reversed(paused))
+    return results
+
+
+def _answer_all(asked: dict[Monitor, Question]) -> dict[Monitor, Exception]:
+    """The errors of those that cannot be answered."""
+    try:
+        answer(list(asked.values()))
+    except Exception as error:
+        if len(asked) == 1:
+            return dict.fromkeys(asked, error)
+        return {m: failure for one in asked.items() for m, failure in _answer_all(dict([one])).items()}
+    return {}

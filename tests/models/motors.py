@@ -25,8 +25,8 @@ def monitor(**nameplate):
 class Logger:
     """Gives noisy readings around the levels asked for, each stretch after the one before."""
 
-    def __init__(self, interval_s=10, base=RUNNING, start=START):
-        self.time, self.interval_s, self.base = start, interval_s, base
+    def __init__(self, interval_s=10, base=RUNNING, start=START, node="m"):
+        self.time, self.interval_s, self.base, self.node = start, interval_s, base, node
         self.rng = np.random.default_rng(0)
 
     def __call__(self, count, exactly=None, **levels):
@@ -38,7 +38,7 @@ class Logger:
                 for name, level in (self.base | levels).items()
                 if level is not None
             }
-            readings.append(Reading("m", self.time, values | (exactly or {})))
+            readings.append(Reading(self.node, self.time, values | (exactly or {})))
         return readings
 
 

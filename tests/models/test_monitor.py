@@ -1,18 +1,20 @@
-from itertools import pairwise
+from dataclasses import replace
+from itertools import groupby, pairwise
 
 import msgspec
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
-from tests.models.motors import HOUR, START, Logger, failing, faults, monitor
+from tests.models.motors import HOUR, RUNNING, START, STOPPED, Logger, failing, faults, monitor
 
 from motorwatch_core.channels import CHANNELS, WAVEFORM_UNITS
 from motorwatch_core.errors import MotorwatchError
 from motorwatch_core.faults import FAULTS
 from motorwatch_core.finding import Condition, Finding
 from motorwatch_core.measurement import Reading, Waveform
-from motorwatch_models.monitor import Monitor
+from motorwatch_models.memory import recall
+from motorwatch_models.monitor import Monitor, observe_together
 from motorwatch_models.networks import Networks
 
 SEEDED = settings(derandomize=True, deadline=None, database=None)
@@ -23,7 +25,10 @@ def test_each_simulated_fault_gives_one_finding_with_its_name(fault):
     motor = failing(fault)
     watched = Monitor(motor.motor, Networks.shipped())
     assert watched.observe(motor.advance(START + 2 * HOUR)) == []
-    assert faults(watched.observe(motor.advance(START + 4 * HOUR))) == [fault]
+    findings = watched.observe(motor.advance(START + 4 * HOUR))
+    assert faults(findings) == [fault]
+    assert msgspec.json.decode(msgspec.json.encode(findings), type=list[Finding]) == findings  # No NumPy.
+    assert Monitor(motor.motor, Networks.shipped(), watched.checkpoint()).condition == watched.condition
     assert watched.findings[0].evidence.summary
 
 
@@ -42,7 +47,7 @@ def test_neither_batching_nor_restarts_change_the_findings(history, cuts):
     for start, stop in pairwise([0, *sorted(cuts), len(measurements)]):
         watched = Monitor(motor, Networks.shipped(), memory)
         findings += watched.observe(measurements[start:stop])
-        memory = watched.checkpoint(force=True)
+        memory = watched.checkpoint()
     assert expected
     assert findings == expected
 
@@ -61,31 +66,123 @@ def test_relearning_ends_the_findings_and_takes_the_new_level_as_normal():
     assert watched.observe(log(300, vibration=2.6)) == []
 
 
-def test_a_backlog_behind_newer_readings_is_judged_at_its_own_time():
-    watched, log = monitor(rated_power_kw=22), Logger()
-    before, backlog, after = log(200), log(360, vibration=6), log(20)
-    findings = watched.observe(before + after + backlog)
-    assert faults(findings) == ["high_vibration"]
-    assert backlog[0].time <= findings[0].raised_at <= backlog[30].time
-
-
-def test_one_reading_from_the_far_future_does_not_blind_the_monitor():
-    watched, log = monitor(), Logger()
-    watched.observe(log(200) + Logger(start=2 * START)(1))
-    assert faults(watched.observe(log(100, vibration=2.6))) == ["anomaly"]
-    assert watched.checkpoint()
+def test_the_condition_is_one_object_until_it_changes():
+    watched, log = monitor(), Logger(1)
+    watched.observe(log(2000))
+    before = watched.condition
     watched.observe(log(100))
-    assert watched.findings == []
-    watched.observe(log(20, speed=0, current=0, vibration=0))
+    assert watched.condition is before
+    watched.observe(log(1, **STOPPED))
     assert watched.condition.state == "stopped"
+
+
+def test_every_reading_of_a_calm_motor_is_shown_to_the_network():
+    watched, log = monitor(), Logger(1)
+    watched.observe(log(400))
+    watched.observe(log(1000))
+    counts = [
+        verdict.count for verdict in watched.verdicts if verdict.source == "baseline" and verdict.channels
+    ]
+    assert sum(counts) == pytest.approx(1000, abs=max(counts))
+    assert 8 < max(counts) <= Networks.shipped().readings.card.conditioning.length
+
+
+@pytest.mark.parametrize("calm", range(400, 424, 5))
+def test_a_calm_motor_is_judged_within_eight_readings_of_a_change(calm):
+    watched, log = monitor(rated_power_kw=22), Logger(1)
+    watched.observe(log(calm) + log(14, vibration=6))
+    assert any(verdict.symptoms for verdict in watched.verdicts if verdict.source == "limits")
+
+
+class Biased:
+    """Another network for the same job."""
+
+    def __init__(self, bias):
+        self.shipped, self.bias = Networks.shipped().readings, bias
+        self.card, self.version = self.shipped.card, "biased"
+
+    def logits(self, inputs):
+        return self.shipped.logits(inputs) + np.array([0, self.bias()])
+
+
+def kept(watched):
+    """As text, in which NaN equals itself."""
+    return repr(recall(watched.motor, watched.checkpoint()))
+
+
+def biased(bias):
+    return replace(Networks.shipped(), readings=Biased(bias))
+
+
+@pytest.fixture(scope="module")
+def plant():
+    """For each motor: its networks, what its nodes sent, and what it gives when it is judged alone."""
+    motors = []
+    for number in range(5):
+        log = Logger((1, 10)[number % 2], RUNNING | {"flow": 120} if number > 2 else RUNNING)
+        readings = log(280 + number) + log(150, vibration=2.4) + log(10, **STOPPED) + log(60, current=None)
+        if number == 1:
+            readings = readings[:250] + readings[300:350] + readings[250:300] + readings[350:]
+        sent = [("drive_end", reading) for reading in readings]
+        if number == 2:
+            others = Logger(1, {"vibration": 1}, node="other")(len(readings))
+            sent = [
+                one
+                for pair in zip(sent, others, strict=True)
+                for one in (pair[0], ("non_drive_end", pair[1]))
+            ]
+        alone = Monitor(monitor().motor, biased(lambda: 3) if number == 4 else Networks.shipped())
+        findings = [finding for end, reading in sent for finding in alone.observe([reading], end)]
+        assert findings
+        motors.append((alone, sent, findings))
+    return motors
+
+
+@settings(SEEDED, max_examples=10, phases=[Phase.generate])
+@given(seed=st.integers(0), most=st.sampled_from([3, 30, 400]), restarts=st.sampled_from([0, 0.3]))
+def test_results_do_not_depend_on_how_several_motors_fall_into_batches(plant, seed, most, restarts):
+    rng = np.random.default_rng(seed)
+    monitors = [Monitor(alone.motor, alone.networks) for alone, _, _ in plant]
+    left, found = [sent for _, sent, _ in plant], [[] for _ in plant]
+    while any(left):
+        jobs, owners = [], []
+        for number in rng.integers(len(plant), size=rng.integers(1, 12)):
+            part, left[number] = left[number][: (size := rng.integers(most))], left[number][size:]
+            for end, run in groupby(part, key=lambda one: one[0]):
+                jobs.append((monitors[number], [reading for _, reading in run], end))
+                owners.append(number)
+        for number, findings in zip(owners, observe_together(jobs), strict=True):
+            found[number] += findings
+        for number, old in enumerate(monitors):
+            restarted = Monitor(old.motor, old.networks, old.checkpoint())
+            assert old.condition == restarted.condition
+            monitors[number] = restarted if rng.random() < restarts else old
+    assert found == [findings for _, _, findings in plant]
+    for one, (alone, _, _) in zip(monitors, plant, strict=True):
+        assert kept(one) == kept(alone)
+
+
+def test_a_monitor_that_fails_harms_no_other():
+    log = Logger()
+    readings = log(200) + log(100, vibration=2.6)
+    broken = Monitor(monitor().motor, biased(lambda: 1 / 0))
+    jobs = [(broken, readings), (monitor(), [Reading("m", START, None)]), (broken, [])]
+    jobs += [(monitor(), readings) for _ in range(60)]
+    results = observe_together([(one, measurements, "drive_end") for one, measurements in jobs])
+    assert isinstance(results[0], ZeroDivisionError)
+    assert isinstance(results[1], Exception)
+    assert results[2:] == [[], *[monitor().observe(readings)] * 60]
+    assert faults(results[-1]) == ["anomaly"]
 
 
 numbers = st.floats(-1e15, 1e15) | st.sampled_from([0.0, 1.0, 1470.0])
 readings = st.builds(
-    lambda values, count, step: [Reading("m", START + step * n, values) for n in range(count)],
+    lambda values, count, step, node, start: [Reading(node, start + step * n, values) for n in range(count)],
     st.dictionaries(st.sampled_from([*CHANNELS, "flow", "oil_temp"]), numbers),
     st.sampled_from([1, 9, 170]),
-    st.sampled_from([0, 1, -1, 600]),
+    st.sampled_from([0, 1, -1, 600, 100_000]),
+    st.sampled_from(["m", "other"]),
+    st.sampled_from([START, 200, 2 * START]),
 )
 waveforms = st.builds(
     lambda channel, unit, rate_hz, scale, size, level, phases, rpm: [
@@ -119,4 +216,4 @@ def test_whatever_the_wire_lets_through_gives_results_that_can_be_stored(parts, 
     findings = watched.observe([measurement for part in parts for measurement in part]) + watched.conclude()
     assert msgspec.json.decode(msgspec.json.encode(findings), type=list[Finding]) == findings
     assert msgspec.json.decode(msgspec.json.encode(watched.condition), type=Condition) == watched.condition
-    assert Monitor(watched.motor, Networks.shipped(), watched.checkpoint(True)).findings == watched.findings
+    assert Monitor(watched.motor, Networks.shipped(), watched.checkpoint()).findings == watched.findings

@@ -1,136 +1,173 @@
 """Compares readings with the motor's baseline, and has the CNN-LSTM judge the z-scores."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Collection, Generator
+from typing import Literal
 
 import msgspec
-import numpy as np
 
 from motorwatch_core.channels import CHANNELS, unit_of
 from motorwatch_core.finding import Evidence, Figure
-from motorwatch_models.diagnosis.baseline import FREEZE_S, Baseline, Point, Sample, State
-from motorwatch_models.diagnosis.expectation import excess, from_scale, is_temperature, sigma, to_scale
+from motorwatch_models.diagnosis.baseline import (
+    FREEZE_S,
+    MIN_SAMPLES,
+    Baseline,
+    Pair,
+    Point,
+    Sample,
+    State,
+    within_band,
+)
+from motorwatch_models.diagnosis.expectation import sigma_from_past, traits
+from motorwatch_models.diagnosis.stretch import DUTY, Course, Stretch
 from motorwatch_models.diagnosis.symptom import Symptom, rounded
 from motorwatch_models.diagnosis.thermal import Thermal
-from motorwatch_models.diagnosis.window import Expected, Row, Window, network_input
-from motorwatch_models.networks import ReadingWindows, Scorer
+from motorwatch_models.diagnosis.window import Expected, Question, Window, settings_of
+from motorwatch_models.networks import Scorer
 
 _RAISE_CHANCE = 0.6
-_MOVED_SIGMAS = (
-    1.25  # From here a channel is named in the evidence, holds a finding open, and is not learned.
-)
+_STIR_SIGMAS = 0.6  # From here a channel is worth a closer watch.
+_MOVED_SIGMAS = 1.25  # From here it is named in the evidence, holds a finding open, and is not learned.
 _CRITICAL_SIGMAS = 6.0
-_MIN_SAMPLES = 12  # Of a channel in a state, before it is compared.
+_SHOWN_SIGMAS = 0.1  # The range that users are shown follows the baseline in steps of this.
+
+# Trusted readings are known to be healthy: they are learned from and not judged.
+Learning = Literal["trusted", "if_healthy", "never"]
 
 
-@dataclass(frozen=True)
-class Look:
-    channels: list[str]  # Those that were judged.
+class Look(msgspec.Struct, gc=False):
+    channels: Collection[str]  # Those that were judged.
     symptoms: list[Symptom]
+    calm: dict[str, Pair] = {}  # If nothing stirred in a learned state: a sigma around each channel's level.
 
 
-class Anomalies(msgspec.Struct):
+class Anomalies(msgspec.Struct, array_like=True):
     baseline: Baseline = msgspec.field(default_factory=Baseline)
     thermals: dict[str, Thermal] = {}
-    normal: dict[str, tuple[float, float]] = {}  # The range of each channel in the present state.
+    shown: Expected = {}  # About what is expected in the present state,
+    normal: dict[str, Pair] = {}  # and its range in each channel's unit.
 
     def judge(
-        self, window: Window, rows: list[Row], seconds: float, network: Scorer, may_learn: bool, trusted: bool
-    ) -> Look:
-        """`trusted` rows are known to be healthy: they are learned from and not judged."""
-        point, rows = window.steady(rows)
-        if not rows:
-            return Look([], [])
-        time = rows[-1][0]
-        names = dict.fromkeys(name for _, row in rows for name in row)
-        samples = {
-            name: window.sample(name, to_scale(name, [row[name] for _, row in rows if name in row]))
-            for name in names
-        }
-        expected = self._expect(time, point, samples)
+        self,
+        course: Course,
+        window: Window,
+        stretch: Stretch,
+        seconds: float,
+        unknown: Collection[str],
+        network: Scorer,
+        learning: Learning,
+    ) -> Generator[Question, None, Look]:
+        """`unknown` are the parts of the duty that nothing measures now."""
+        point, stretch, scaled = course.steady(stretch)
+        look = Look((), [])
+        if not scaled:
+            return look
+        time, samples = stretch.times[-1], course.samples(scaled)
+        lost = [axis for axis, name in enumerate(DUTY) if name in unknown and not math.isnan(point.at[axis])]
+        state, gap = self._reference(point, lost)
+        expected, excess = self._expect(time, point, state, gap, samples)
         self.baseline.seconds += seconds
-        look = Look([], [])
         if expected:
-            settings = network.card.conditioning
-            assert isinstance(settings, ReadingWindows)
-            window.extend(rows, expected, settings.length)
-            if len(window.times) >= settings.length // 2 and not trusted:
-                look = Look(list(expected), _symptoms(window, settings, expected, network))
-        moved = any(
-            excess(name, (samples[name].level - mean) / spread) > _MOVED_SIGMAS
-            for name, (mean, spread) in expected.items()
-        )
-        if trusted or (may_learn and not moved and not look.symptoms):
-            young = self.baseline.seconds < FREEZE_S
-            for name in filter(is_temperature, names):
-                self.thermals[name].learn(time, samples.pop(name).level, point, young)
-            self.baseline.learn(point, samples, len(rows), seconds)
+            length = settings_of(network).length
+            window.extend(stretch, scaled, expected, length)
+            if window.count >= length // 2 and learning != "trusted":
+                question = Question(window, network)
+                yield question
+                symptoms = _symptoms(question, expected) if question.excess >= _MOVED_SIGMAS else []
+                look = Look(expected, symptoms)
+                if within_band(gap) and max(excess, question.excess) < _STIR_SIGMAS:
+                    look.calm = {
+                        name: traits(name).range(samples[name].level, sigma)
+                        for name, (_, sigma) in expected.items()
+                        if samples[name].count == len(stretch.times)
+                    }
+        healthy = excess <= _MOVED_SIGMAS and not look.symptoms and not lost
+        if learning == "trusted" or (learning == "if_healthy" and healthy):
+            for name, thermal in self.thermals.items():
+                if name in samples:
+                    thermal.learn(time, samples.pop(name).level, point, self.baseline.seconds < FREEZE_S)
+            self.baseline.learn(point, samples, len(stretch.times), seconds)
         return look
 
     def accept(self) -> None:
-        """Use the baseline as it is: each state that holds a fair share of it, and the last temperatures."""
-        most = max((state.count for state in self.baseline.states), default=0)
-        for state in self.baseline.states:
-            state.accepted = state.count >= most / 2
+        """Use the baseline as it is, and the last temperatures."""
+        self.baseline.accept()
         for thermal in self.thermals.values():
             thermal.accept()
 
-    def _expect(self, time: float, point: Point, samples: dict[str, Sample]) -> Expected:
+    def _reference(self, point: Point, lost: list[int]) -> tuple[State, Pair]:
         state, gap = self.baseline.reference(point) or (State(point.at), (0.0, 0.0))
-        expected = {}
-        for name in samples:
-            if is_temperature(name):
-                if found := self.thermals.setdefault(name, Thermal()).expect(time, point):
-                    expected[name] = found
-            elif (normal := state.normals.get(name)) and (normal.samples >= _MIN_SAMPLES or state.accepted):
-                expected[name] = normal.mean, sigma(name, self.baseline, state, gap, point.doubt)
-        self.normal |= {
-            name: (from_scale(name, mean - 2 * spread), from_scale(name, mean + 2 * spread))
-            for name, (mean, spread) in expected.items()
-            if excess(name, 1)
-        }
-        return expected
+        if not lost:
+            return state, gap
+        # The motor may be in any state that it was ever in.
+        speed, load = (self.baseline.reach(state, axis) if axis in lost else gap[axis] for axis in (0, 1))
+        return state, (speed, load)
+
+    def _expect(
+        self, time: float, point: Point, state: State, gap: Pair, samples: dict[str, Sample]
+    ) -> tuple[Expected, float]:
+        """What is expected of each channel that has a baseline, and the most that a sample exceeds it."""
+        expected, most = {}, 0.0
+        for name, sample in samples.items():
+            kind = traits(name)
+            if kind.thermal:
+                thermal = self.thermals.get(name) or self.thermals.setdefault(name, Thermal())
+                if not (found := thermal.expect(time, point)):
+                    continue
+                mean, sigma = found
+            elif not (normal := state.normals.get(name)) or (
+                normal.samples < MIN_SAMPLES and not state.accepted
+            ):
+                continue
+            elif kind.leeway:
+                mean, sigma = normal.mean, kind.leeway.sigma(normal, gap)
+            else:
+                mean, sigma = normal.mean, sigma_from_past(name, self.baseline, state, gap, point.doubt)
+            expected[name] = mean, sigma
+            if kind.worry != "never":
+                if (excess := kind.excess((sample.level - mean) / sigma)) > most:
+                    most = excess
+                shown = self.shown.get(name)
+                if not shown or abs(mean - shown[0]) + abs(sigma - shown[1]) > _SHOWN_SIGMAS * sigma:
+                    self.shown[name] = mean, sigma
+                    low, high = kind.range(mean, 2 * sigma)
+                    self.normal[name] = rounded(low), rounded(high)
+        return expected, most
 
 
-def _symptoms(window: Window, settings: ReadingWindows, expected: Expected, network: Scorer) -> list[Symptom]:
-    scores = window.conditioned(settings)
-    healthy, faulty = network.logits(network_input(scores, settings.length)[None])[0]
-    chance = 1 / (1 + math.exp(min(healthy - faulty, 50)))
-    # Whichever half of the window is further out, so that a change is sized right as it comes and goes.
-    halves = np.array([scores[name] for name in expected]).reshape(len(expected), 2, -1).mean(axis=2)
-    levels = {name: max(pair, key=abs) for name, pair in zip(expected, halves.tolist(), strict=True)}
+def _symptoms(question: Question, expected: Expected) -> list[Symptom]:
+    levels = dict(zip(question.window.scores, question.levels, strict=True))
     moved = sorted(
-        (name for name in levels if excess(name, levels[name]) >= _MOVED_SIGMAS),
+        (name for name in expected if traits(name).excess(levels[name]) >= _MOVED_SIGMAS),
         key=lambda name: -abs(levels[name]),
     )
     if not moved:
         return []
-    figures = []
-    for name in moved:
-        mean, spread = expected[name]
-        now, limit, usual = (
-            from_scale(name, mean + z * spread) for z in (levels[name], math.copysign(2, levels[name]), 0)
+
+    def value(name: str, score: float) -> float:
+        return rounded(traits(name).from_scale(expected[name][0] + score * expected[name][1]))
+
+    figures = tuple(
+        Figure(
+            name,
+            value(name, z := levels[name]),
+            unit_of(name),
+            value(name, math.copysign(2, z)),
+            value(name, 0),
         )
-        figures.append(Figure(name, rounded(now), unit_of(name), rounded(limit), rounded(usual)))
+        for name in moved
+    )
     changes = (f"{f.name} {f.value:g}{f.unit and ' '}{f.unit} against {f.baseline:g}" for f in figures)
-    lead = moved[0]
-    shown = [
-        time for time, z in zip(window.times, window.scores[lead], strict=True) if z / levels[lead] > 0.5
-    ]
+    summary, lead = f"Away from this motor's baseline: {'; '.join(changes)}.", moved[0]
+    shown = [time for time, z in question.window.course(lead) if z / levels[lead] > 0.5]
     critical = abs(levels[lead]) >= _CRITICAL_SIGMAS and lead in CHANNELS
-    next_limit = from_scale(lead, expected[lead][0] + _CRITICAL_SIGMAS * expected[lead][1])
     return [
         Symptom(
             "anomaly",
-            None if chance < _RAISE_CHANCE else "critical" if critical else "warning",
-            chance,
-            Evidence(
-                f"Away from this motor's baseline: {'; '.join(changes)}.",
-                tuple(figures),
-                lead,
-                model=network.version,
-            ),
-            rounded(next_limit) if lead in CHANNELS and not critical else None,
+            None if question.chance < _RAISE_CHANCE else "critical" if critical else "warning",
+            question.chance,
+            Evidence(summary, figures, lead, model=question.network.version),
+            value(lead, _CRITICAL_SIGMAS) if lead in CHANNELS and not critical else None,
             (shown[0], shown[-1]) if shown else None,
         )
     ]

@@ -2,14 +2,16 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import msgspec
 
-FREEZE_S = 86_400  # Running time in a state after which it learns no more: one full cycle of the weather.
+from motorwatch_core.times import DAY_S
+
+FREEZE_S = DAY_S  # Running time in a state after which it learns no more: one full cycle of the weather.
 _FREEZE_ALL_S = 7 * FREEZE_S  # In all states together; or a seldom used one would follow a slow fault.
 _USABLE_COUNT = 150  # Readings in a state before it is compared with;
 _USABLE_SLOW = (24, 3600)  # or fewer, over this many seconds.
+MIN_SAMPLES = 12  # Of a channel in a state, before it is compared.
 _MAX_STATES = 64
 _CLIP_SIGMAS = 4  # A knock while learning moves the baseline no further than this.
 
@@ -17,20 +19,18 @@ Pair = tuple[float, float]
 BAND: Pair = (0.02, 0.08)  # Half the width of a state, as shares of speed and current.
 
 
-@dataclass(frozen=True)
-class Point:
+class Point(msgspec.Struct, frozen=True, gc=False):
     """Where a motor is working: the logarithms of its speed and current, NaN where not measured."""
 
     at: Pair
     doubt: Pair = (0.0, 0.0)  # What sensor noise alone could add to each.
 
     def gap(self, other: Pair) -> Pair:
-        speed, load = (abs(self.at[axis] - other[axis]) - self.doubt[axis] for axis in (0, 1))
+        speed, load = abs(self.at[0] - other[0]) - self.doubt[0], abs(self.at[1] - other[1]) - self.doubt[1]
         return (speed if speed > 0 else 0.0, load if load > 0 else 0.0)
 
 
-@dataclass(frozen=True)
-class Sample:
+class Sample(msgspec.Struct, frozen=True, gc=False):
     """A channel over a short stretch."""
 
     level: float
@@ -38,7 +38,7 @@ class Sample:
     count: int = 1
 
 
-class Normal(msgspec.Struct, array_like=True):
+class Normal(msgspec.Struct, array_like=True, gc=False):
     mean: float
     variance: float = 0.0  # Of the stretches' levels.
     noise: float = 0.0
@@ -49,40 +49,50 @@ class Normal(msgspec.Struct, array_like=True):
         deviation, noise = sample.level - self.mean, sample.noise
         if self.samples >= 8 and (self.variance or self.noise):
             reach = _CLIP_SIGMAS * math.sqrt(self.variance + self.noise)
-            deviation, noise = max(-reach, min(reach, deviation)), min(noise, reach**2 / 4)
+            if not -reach <= deviation <= reach:
+                deviation = math.copysign(reach, deviation)
+            if noise > reach * reach / 4:
+                noise = reach * reach / 4
         self.samples += 1
         self.count += sample.count
         share = 1 / self.samples
         self.mean += share * deviation
-        self.variance = (1 - share) * (self.variance + share * deviation**2)
+        self.variance = (1 - share) * (self.variance + share * deviation * deviation)
         self.noise += share * (noise - self.noise)
 
     @property
     def wander(self) -> float:
         """The variance of the levels that noise does not account for."""
-        return max(0.0, self.variance - 1.5 * self.noise * self.samples / self.count)
+        wander = self.variance - 1.5 * self.noise * self.samples / self.count
+        return wander if wander > 0 else 0.0
 
 
-class State(msgspec.Struct):
+class State(msgspec.Struct, array_like=True):
     at: Pair
     count: int = 0
     seconds: float = 0.0
     normals: dict[str, Normal] = {}
     accepted: bool = False  # By the user's word, as long enough.
-
-    @property
-    def progress(self) -> float:
-        slow = min(self.count / _USABLE_SLOW[0], self.seconds / _USABLE_SLOW[1])
-        return min(1.0, max(self.count / _USABLE_COUNT, slow, self.accepted))
+    progress: float = 0.0  # At 1 it is learned, and is compared with.
 
 
 class Baseline(msgspec.Struct):
     states: list[State] = []
     seconds: float = 0.0  # Running time seen, learned from or not.
+    progress: float = 0.0  # Of the state that is furthest on.
 
-    @property
-    def progress(self) -> float:
-        return max((state.progress for state in self.states), default=0.0)
+    def accept(self) -> None:
+        """Use each state that holds a fair share of the baseline, as it is."""
+        most = max((state.count for state in self.states), default=0)
+        for state in self.states:
+            if state.count >= most / 2:
+                state.accepted, state.progress, self.progress = True, 1.0, 1.0
+
+    def reach(self, state: State, axis: int) -> float:
+        """How far from this state the motor has been seen to work, in speed or in load."""
+        return max(
+            (far for other in self.states if (far := abs(other.at[axis] - state.at[axis])) > 0), default=0
+        )
 
     def reference(self, point: Point) -> tuple[State, Pair] | None:
         """The nearest state that is learned, and how far the motor is from it."""
@@ -111,14 +121,18 @@ class Baseline(msgspec.Struct):
                 self.states.remove(least)
             self.states.append(state := State(point.at))
         frozen = state.progress == 1 and (state.seconds >= FREEZE_S or self.seconds >= _FREEZE_ALL_S)
-        if state.progress < 1:
-            share = count / (state.count + count)
-            state.at = (_blend(state.at[0], point.at[0], share), _blend(state.at[1], point.at[1], share))
         state.count += count
         state.seconds += seconds
+        if state.progress < 1:
+            share = count / state.count
+            state.at = (_blend(state.at[0], point.at[0], share), _blend(state.at[1], point.at[1], share))
+            slow = min(state.count / _USABLE_SLOW[0], state.seconds / _USABLE_SLOW[1])
+            state.progress = min(1.0, max(state.count / _USABLE_COUNT, slow))
+            self.progress = max(self.progress, state.progress)
         for name, sample in samples.items():
-            normal = state.normals.setdefault(name, Normal(sample.level))
-            if not frozen or normal.count < _USABLE_COUNT:  # A sensor may be fitted later.
+            normal = state.normals.get(name) or state.normals.setdefault(name, Normal(sample.level))
+            # A sensor may be fitted later.
+            if not frozen or normal.count < _USABLE_COUNT or normal.samples < MIN_SAMPLES:
                 normal.learn(sample)
 
 
@@ -131,5 +145,9 @@ def _blend(old: float, new: float, share: float) -> float:
 
 
 def _nearest(states: list[State], point: Point) -> tuple[State, Pair] | None:
-    gaps = ((state, point.gap(state.at)) for state in states)
-    return min(gaps, key=lambda pair: max(pair[1][0] / BAND[0], pair[1][1] / BAND[1]), default=None)
+    nearest, least = None, math.inf
+    for state in states:
+        gap = point.gap(state.at)
+        if gap[0] / BAND[0] < least and gap[1] / BAND[1] < least:
+            nearest, least = (state, gap), max(gap[0] / BAND[0], gap[1] / BAND[1])
+    return nearest

@@ -1,20 +1,17 @@
 """Limits that hold from the first day, whatever the motor's own past: ISO zones and the nameplate."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from motorwatch_core.channels import unit_of
+from motorwatch_core.channels import CHANNELS, unit_of
 from motorwatch_core.faults import Fault
 from motorwatch_core.finding import Evidence, Figure
 from motorwatch_core.motor import Nameplate
 from motorwatch_models.diagnosis.symptom import HOLD_SHARE, Symptom, grade, rounded
 
-UPPER_FAULTS: dict[str, Fault] = {
-    "vibration": "high_vibration",
-    "temperature": "overheating",
-    "current": "overload",
-}
+Levels = tuple[float, float]  # For a warning, and for a critical finding.
+
 _WINDING_LIMIT_C = {"B": 130, "F": 155, "H": 180}
 _FRAME_COOLER_K = 25  # Than the winding.
 _WARNING_MARGIN_K = 15
@@ -38,52 +35,88 @@ class Zones:
         return "ABCD"[sum(velocity_mm_s >= boundary for boundary in (self.a_b, self.b_c, self.c_d))]
 
 
+_SIZE_UNKNOWN = Zones("ISO 20816-3, size unknown", 2.3, 4.5, 7.1)
+_SMALL = Zones("ISO 10816-1 class I", 0.71, 1.8, 4.5)
+_LARGER = {  # By whether it is over 300 kW, and its mounting.
+    (False, "rigid"): Zones("ISO 20816-3 group 2, rigid", 1.4, 2.8, 4.5),
+    (False, "flexible"): Zones("ISO 20816-3 group 2, flexible", 2.3, 4.5, 7.1),
+    (True, "rigid"): Zones("ISO 20816-3 group 1, rigid", 2.3, 4.5, 7.1),
+    (True, "flexible"): Zones("ISO 20816-3 group 1, flexible", 3.5, 7.1, 11.0),
+}
+
+
 def iso_zones(motor: Nameplate) -> Zones:
     """A mounting that is not given counts as rigid. With no rated power, the middle row serves."""
-    power_kw, flexible = motor.rated_power_kw, motor.mounting == "flexible"
-    if power_kw is None:
-        return Zones("ISO 20816-3, size unknown", 2.3, 4.5, 7.1)
-    if power_kw <= 15:
-        return Zones("ISO 10816-1 class I", 0.71, 1.8, 4.5)
-    large = power_kw > 300
-    rows = [(1.4, 2.8, 4.5), (2.3, 4.5, 7.1), (3.5, 7.1, 11.0)]
-    return Zones(f"ISO 20816-3 group {2 - large}, {motor.mounting or 'rigid'}", *rows[large + flexible])
+    if (power_kw := motor.rated_power_kw) is None:
+        return _SIZE_UNKNOWN
+    return _SMALL if power_kw <= 15 else _LARGER[power_kw > 300, motor.mounting or "rigid"]
 
 
-def upper_limits(motor: Nameplate) -> dict[str, tuple[float, float]]:
-    """The warning and the critical level of each reading that has them."""
+@dataclass(frozen=True)
+class UpperLimit:
+    fault: Fault
+    levels: Callable[[Nameplate], Levels | None]  # None where the nameplate says too little.
+    basis: Callable[[Nameplate, float], str]  # Where they come from, in words that fit the value.
+    hold_share: float = HOLD_SHARE
+
+
+def _vibration_levels(motor: Nameplate) -> Levels:
     zones = iso_zones(motor)
-    limits = {"vibration": (zones.b_c, zones.c_d), "temperature": _UNKNOWN_CLASS_C}
-    if motor.insulation_class:
-        critical = _WINDING_LIMIT_C[motor.insulation_class] - _FRAME_COOLER_K
-        limits["temperature"] = (critical - _WARNING_MARGIN_K, critical)
-    if motor.rated_current_a:
-        allowed = motor.rated_current_a * (motor.service_factor or 1)
-        limits["current"] = (_OVERLOAD[0] * allowed, _OVERLOAD[1] * allowed)
-    return limits
+    return zones.b_c, zones.c_d
+
+
+def _temperature_levels(motor: Nameplate) -> Levels:
+    if not motor.insulation_class:
+        return _UNKNOWN_CLASS_C
+    critical = _WINDING_LIMIT_C[motor.insulation_class] - _FRAME_COOLER_K
+    return critical - _WARNING_MARGIN_K, critical
+
+
+def _current_levels(motor: Nameplate) -> Levels | None:
+    if not motor.rated_current_a:
+        return None
+    allowed = motor.rated_current_a * (motor.service_factor or 1)
+    return _OVERLOAD[0] * allowed, _OVERLOAD[1] * allowed
+
+
+UPPER_LIMITS = {
+    "vibration": UpperLimit(
+        "high_vibration",
+        _vibration_levels,
+        lambda motor, value: f"zone {iso_zones(motor).zone(value)} of {iso_zones(motor).standard}",
+    ),
+    "temperature": UpperLimit(
+        "overheating",
+        _temperature_levels,
+        lambda motor, _: f"insulation class {motor.insulation_class or 'not given'}",
+    ),
+    "current": UpperLimit(
+        "overload", _current_levels, lambda motor, _: f"rated {motor.rated_current_a:g} A", 1 / _OVERLOAD[0]
+    ),
+}
+
+
+def upper_limits(motor: Nameplate) -> dict[str, Levels]:
+    """Of each reading that has them."""
+    return {channel: levels for channel, rule in UPPER_LIMITS.items() if (levels := rule.levels(motor))}
 
 
 def limit_symptoms(motor: Nameplate, values: dict[str, float]) -> Iterator[Symptom]:
-    """For a running motor."""
-    for channel, limits in upper_limits(motor).items():
-        value = values.get(channel, 0)
-        if value >= limits[0] * (1 / _OVERLOAD[0] if channel == "current" else HOLD_SHARE):
+    """For a running motor. A rule on one channel is a row of `UPPER_LIMITS`; any other is added here."""
+    for channel, rule in UPPER_LIMITS.items():
+        levels, value = rule.levels(motor), values.get(channel, 0)
+        if levels and value >= levels[0] * rule.hold_share:
+            unit = unit_of(channel)
             summary = (
-                f"{channel.capitalize()} is {value:.3g} {unit_of(channel)} against a limit of {limits[0]:.3g}"
+                f"{channel.capitalize()} is {value:.3g} {unit} against a limit of {levels[0]:.3g} "
+                f"({rule.basis(motor, value)})."
             )
-            yield over_limit(
-                UPPER_FAULTS[channel],
-                channel,
-                channel,
-                value,
-                unit_of(channel),
-                limits,
-                f"{summary} ({_basis(motor, channel, value)}).",
-            )
+            yield over_limit(rule.fault, channel, channel, value, unit, levels, summary)
     yield from _supply(motor, values)
-    phases = [value for name, value in values.items() if name.startswith("voltage") and name != "voltage"]
-    if len(phases) == 3:
-        yield from voltage_unbalance(phases, next(name for name in values if name.startswith("voltage")))
+    if not values.keys() <= CHANNELS.keys():
+        phases = [name for name in values if name.startswith("voltage") and name != "voltage"]
+        if len(phases) == 3:
+            yield from voltage_unbalance([values[name] for name in phases], phases[0])
 
 
 def voltage_unbalance(volts: list[float], channel: str = "voltage") -> Iterator[Symptom]:
@@ -104,20 +137,11 @@ def unbalance_percent(phases: list[float]) -> float:
 
 
 def over_limit(
-    fault: Fault, channel: str, name: str, value: float, unit: str, limits: tuple[float, float], summary: str
+    fault: Fault, channel: str, name: str, value: float, unit: str, limits: Levels, summary: str
 ) -> Symptom:
     figure = Figure(name, rounded(value), unit, limit=rounded(limits[0]))
     next_limit = rounded(limits[1]) if value < limits[1] else None
     return Symptom(fault, grade(value, *limits), 1.0, Evidence(summary, (figure,), channel), next_limit)
-
-
-def _basis(motor: Nameplate, channel: str, value: float) -> str:
-    if channel == "vibration":
-        zones = iso_zones(motor)
-        return f"zone {zones.zone(value)} of {zones.standard}"
-    if channel == "current":
-        return f"rated {motor.rated_current_a:g} A"
-    return f"insulation class {motor.insulation_class or 'not given'}"
 
 
 def _supply(motor: Nameplate, values: dict[str, float]) -> Iterator[Symptom]:
@@ -126,7 +150,7 @@ def _supply(motor: Nameplate, values: dict[str, float]) -> Iterator[Symptom]:
     if not rated or not volts or motor.inverter or (slowed and motor.inverter is None):
         return
     # The sensor may be wired from phase to phase, or from phase to neutral.
-    nominal = min((rated, rated / math.sqrt(3)), key=lambda wired: abs(math.log(volts / wired)))
+    nominal = rated if volts >= rated / 3**0.25 else rated / math.sqrt(3)  # The nearer, by ratio.
     percent = 100 * abs(volts / nominal - 1)
     if percent >= HOLD_SHARE * _VOLTAGE_PERCENT[0]:
         side = "above" if volts > nominal else "below"

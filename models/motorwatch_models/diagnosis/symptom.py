@@ -3,10 +3,11 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
+import msgspec
+
 from motorwatch_core.faults import Fault, Severity
 from motorwatch_core.finding import Evidence
 
-WRONG_CLOCK_S = 86_400  # Time that steps back further than this was wrong before, rather than late now.
 HOLD_SHARE = 0.9  # A value must fall this far below its limit before it counts as back to normal.
 
 
@@ -32,8 +33,7 @@ class Persistence:
     clear_s: float
 
 
-@dataclass(frozen=True)
-class Verdict:
+class Verdict(msgspec.Struct, frozen=True, gc=False):
     source: str  # Only the source that saw a fault can say that it has gone,
     channels: Collection[str]  # and only while it can see the channel that showed it.
     time: float

@@ -14,7 +14,7 @@ _SETTLED_K_PER_S = 4 / 3600
 _NEW_HEAT = 0.05
 
 
-class Thermal(msgspec.Struct):
+class Thermal(msgspec.Struct, array_like=True):
     """The hottest that a motor has settled at, and the hardest that it was working when it did."""
 
     ceiling: float | None = None
@@ -22,21 +22,26 @@ class Thermal(msgspec.Struct):
     heat: float = -math.inf  # Logarithm of the losses that the temperature may still be showing.
     time: float = 0.0
     mark: tuple[float, float, float] | None = None  # Time, temperature and heat at the last look.
+    duty: tuple[bool, bool] = (False, False)  # Whether the heat goes by a speed, and by a current.
 
     def expect(self, time: float, point: Point) -> tuple[float, float] | None:
         """The mean and sigma to compare with; none until the motor has warmed up once."""
-        self.heat = max(_heat(point), self.heat - abs(time - self.time) / _COOLING_S)
+        heat, duty = _heat(point), (not math.isnan(point.at[0]), not math.isnan(point.at[1]))
+        if duty != self.duty:  # A speed or current sensor was fitted, so the losses have another scale.
+            self.duty, self.heat, self.mark = duty, heat, None
+            self.proven_heat = -math.inf if self.ceiling is None else heat
+        self.heat = max(heat, self.heat - abs(time - self.time) / _COOLING_S)
         self.time = time
         if self.ceiling is None:
             return None
-        return self.ceiling + _RATED_RISE_K * math.expm1(
-            min(max(0.0, self.heat - self.proven_heat), 3)
-        ), _SIGMA_K
+        if self.heat <= self.proven_heat:
+            return self.ceiling, _SIGMA_K
+        return self.ceiling + _RATED_RISE_K * math.expm1(min(self.heat - self.proven_heat, 3)), _SIGMA_K
 
     def learn(self, time: float, temperature: float, point: Point, young: bool) -> None:
-        heat = _heat(point)
         if self.mark and 0 <= time - self.mark[0] < _SETTLE_S:
             return
+        heat = _heat(point)
         if self.mark and temperature - self.mark[1] < _SETTLED_K_PER_S * min(
             time - self.mark[0], 2 * _SETTLE_S
         ):
@@ -53,5 +58,5 @@ class Thermal(msgspec.Struct):
 
 def _heat(point: Point) -> float:
     """Losses grow with the current squared, and a slower fan carries less of them off."""
-    speed, current = (0.0 if math.isnan(value) else value for value in point.at)
-    return 2 * current - 0.5 * speed
+    speed, current = point.at
+    return (0.0 if math.isnan(current) else 2 * current) - (0.0 if math.isnan(speed) else 0.5 * speed)

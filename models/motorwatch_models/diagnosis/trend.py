@@ -6,9 +6,10 @@ import msgspec
 import numpy as np
 
 from motorwatch_core.finding import Figure, Trend
+from motorwatch_core.times import DAY_S
+from motorwatch_models.diagnosis.clock import possible
 from motorwatch_models.diagnosis.symptom import rounded
 
-_DAY_S = 86_400
 _MIN_POINTS, _MAX_POINTS = 8, 48
 _SIGNIFICANT = 4.0  # Standard errors.
 _INTERVAL_90 = 1.645
@@ -31,6 +32,10 @@ class History(msgspec.Struct):
             for step, sums in finer.items():
                 self._merge(step // 2, sums)
 
+    def forget_impossible(self, now: float) -> None:
+        """Drop what a wrong clock dated."""
+        self.sums = {step: sums for step, sums in self.sums.items() if possible(sums[0] / sums[2], now)}
+
     def trend(self, next_limit: float | None) -> Trend | None:
         """Of the latest half or more, since faults speed up."""
         latest = sorted(self.sums.items())[-_MAX_POINTS // 2 :]
@@ -44,7 +49,7 @@ class History(msgspec.Struct):
 def _fit(history: list[tuple[float, float]], next_limit: float | None) -> Trend:
     """A straight line through (time, value) points, with a time to the limit if the rise is beyond doubt."""
     days, values = np.array(history).T
-    days = (days - days.max()) / _DAY_S
+    days = (days - days.max()) / DAY_S
     scatter = float(np.sum((days - days.mean()) ** 2))
     if len(history) < 3 or scatter == 0:
         return Trend("steady", 0.0, next_limit)

@@ -1,100 +1,146 @@
-"""The latest z-scores of a stream of readings, and the CNN-LSTM's input that is made of them."""
+"""The latest z-scores of a stream of readings, and the CNN-LSTM's word on many such windows at once."""
 
 import math
-import statistics
-from itertools import pairwise
+from array import array
+from collections.abc import Sequence
+from functools import lru_cache
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
-from motorwatch_core.channels import CHANNELS
-from motorwatch_models.diagnosis.baseline import BAND, Pair, Point, Sample
-from motorwatch_models.diagnosis.expectation import excess, from_scale, rises_only, to_scale
-from motorwatch_models.networks import ReadingWindows
+from motorwatch_models.diagnosis.clock import redated
+from motorwatch_models.diagnosis.expectation import traits
+from motorwatch_models.diagnosis.stretch import Columns, Stretch
+from motorwatch_models.networks import ReadingWindows, Scorer
 from motorwatch_models.signal import Array
-from motorwatch_models.signal.conditioning import condition, z_score
+from motorwatch_models.signal.conditioning import condition
 
-INPUT_ROWS = len(CHANNELS) + 2  # The seven channels, and the two of the user's own that moved most.
-_ROWS = {name: row for row, name in enumerate(CHANNELS)}
-_DUTY = ("speed", "current")
+# The rows that the network was trained on. Any other channel, standard or not, competes for a spare one.
+NAMED_ROWS = ("vibration", "temperature", "current", "acoustic", "speed", "voltage", "humidity")
+_SPARE_ROWS = 2
+INPUT_ROWS = len(NAMED_ROWS) + _SPARE_ROWS
 _FAR_SIGMAS = 6  # Further out says no more, and would be unlike anything that the network was trained on.
-_SMOOTHING = 0.25  # Of an operating point that has moved by no more than its noise.
+_HARMLESS_SIGMAS = -2  # Where a fall that means nothing is levelled.
+_NO_VALUE = array("d", [math.nan]).tobytes()
+_WIDTH = len(_NO_VALUE)
 
-Row = tuple[float, dict[str, float]]
 Expected = dict[str, tuple[float, float]]  # Mean and sigma by channel, on the channel's scale.
 
 
-class Window(msgspec.Struct):
-    """Stops and transients are left out."""
+class Window(msgspec.Struct, array_like=True):
+    """Stops and transients are left out. Each course is packed doubles: small, and quick to stack."""
 
-    times: list[float] = []
-    scores: dict[str, list[float]] = {}
-    last: dict[str, float] = {}  # Each channel's previous value.
-    jitter: dict[str, list[float]] = {}  # The latest changes of speed and current.
-    at: Pair = (math.nan, math.nan)
+    times: bytes = b""
+    scores: dict[str, bytes] = {}
 
-    def steady(self, rows: list[Row]) -> tuple[Point, list[Row]]:
-        """The operating point of these rows, and those of them that are at it."""
-        at, doubt = list(self.at), [0.0, 0.0]
-        kept = rows
-        for axis, name in enumerate(_DUTY):
-            values = to_scale(name, [row[name] for _, row in rows if name in row])
-            if not values:
-                continue
-            changes = [abs(new - old) for old, new in pairwise([self.last.get(name, values[0]), *values])]
-            self.jitter[name] = jitter = (self.jitter.get(name, []) + changes)[-48:]
-            self.last[name], noise = values[-1], statistics.median(jitter)
-            level, doubt[axis] = statistics.median_low(values), 3 * noise / math.sqrt(len(values))
-            calm = abs(level - at[axis]) <= 2 * doubt[axis]
-            at[axis] = at[axis] + _SMOOTHING * (level - at[axis]) if calm else level
-            low, high = (from_scale(name, level + side * (BAND[axis] + 4 * noise)) for side in (-1, 1))
-            kept = [row for row in kept if low <= row[1].get(name, low) <= high]
-        self.at = (at[0], at[1])
-        return Point(self.at, (doubt[0], doubt[1])), kept
+    @property
+    def count(self) -> int:
+        return len(self.times) // _WIDTH
 
-    def sample(self, name: str, values: list[float]) -> Sample:
-        steps = [(new - old) ** 2 for old, new in pairwise([self.last.get(name, values[0]), *values])]
-        if name not in _DUTY:
-            self.last[name] = values[-1]
-        trimmed = sorted(values)[1:-1] if len(values) >= 5 else values
-        return Sample(sum(trimmed) / len(trimmed), sum(steps) / len(steps) / 2, len(values))
+    def extend(self, stretch: Stretch, scaled: Columns, expected: Expected, length: int) -> None:
+        before, absent, start = _NO_VALUE * self.count, self.scores.keys() - expected.keys(), -length * _WIDTH
+        self.times = (self.times + array("d", stretch.times))[start:]
+        for name, (mean, sigma) in expected.items():
+            fresh = array("d", [(value - mean) / sigma for value in stretch.aligned(name, scaled[name])])
+            self.scores[name] = (self.scores.get(name, before) + fresh)[start:]
+        for name in absent:
+            self.scores[name] = (self.scores[name] + _NO_VALUE * len(stretch.times))[start:]
+            if self.scores[name] == _NO_VALUE * self.count:
+                del self.scores[name]
 
-    def extend(self, rows: list[Row], expected: Expected, length: int) -> None:
-        before = [math.nan] * len(self.times)
-        self.times = (self.times + [time for time, _ in rows])[-length:]
-        scaled = [to_scale(name, [row.get(name, math.nan) for _, row in rows]) for name in expected]
-        means, sigmas = np.array(list(expected.values())).T[..., None]
-        fresh = dict(zip(expected, z_score(np.array(scaled), means, sigmas).tolist(), strict=True))
-        for name in sorted(self.scores.keys() | fresh.keys()):
-            self.scores[name] = (self.scores.get(name, before) + fresh.get(name, [math.nan] * len(rows)))[
-                -length:
-            ]
+    def course(self, name: str) -> list[tuple[float, float]]:
+        """The time and the z-score of each reading."""
+        return list(zip(array("d", self.times), array("d", self.scores[name]), strict=True))
 
-    def conditioned(self, settings: ReadingWindows) -> dict[str, Array]:
-        pauses = np.diff(self.times, prepend=self.times[0])
-        running_time = np.cumsum(np.minimum(pauses, 3 * np.sort(pauses)[len(pauses) // 2]) + 1e-9)
-        window = condition(
-            running_time, np.array(list(self.scores.values())), settings.length, settings.cutoff
-        )
-        return dict(zip(self.scores, window, strict=True))
+    def redate(self, now: float) -> None:
+        self.times = array("d", [redated(time, now) for time in array("d", self.times)]).tobytes()
 
 
-def network_input(scores: dict[str, Array], length: int) -> Array:
+class Question(msgspec.Struct, gc=False):
+    """A window that waits for its network. `answer` fills in the rest."""
+
+    window: Window
+    network: Scorer
+    chance: float = math.nan  # Of a fault.
+    levels: Sequence[float] = ()  # The z-score of each of the window's channels,
+    excess: float = math.nan  # and the most that one of them speaks against the motor.
+
+
+def answer(questions: Sequence[Question]) -> None:
+    """Windows of one shape are conditioned together, and each network runs once."""
+    groups: dict[Scorer, dict[tuple[object, ...], list[Question]]] = {}
+    for question in questions:
+        shape = (len(question.window.times), *question.window.scores)
+        groups.setdefault(question.network, {}).setdefault(shape, []).append(question)
+    for network, shapes in groups.items():
+        inputs = [_inputs(alike, settings_of(network)) for alike in shapes.values()]
+        logits = network.logits(np.concatenate(inputs)).tolist()
+        asked = (question for alike in shapes.values() for question in alike)
+        for question, (healthy, faulty) in zip(asked, logits, strict=True):
+            question.chance = 1 / (1 + math.exp(min(healthy - faulty, 50)))
+
+
+def settings_of(network: Scorer) -> ReadingWindows:
+    settings = network.card.conditioning
+    assert isinstance(settings, ReadingWindows)
+    return settings
+
+
+def conditioned(times: Array, scores: Array, settings: ReadingWindows) -> Array:
+    """On a grid of running time, in which a stop is no longer than a few readings."""
+    pauses = np.zeros(times.shape)
+    np.maximum(times[:, 1:] - times[:, :-1], 0, out=pauses[:, 1:])
+    usual = np.sort(pauses)[:, times.shape[1] // 2, None]
+    running_time = (np.minimum(pauses, 3 * usual) + 1e-9).cumsum(axis=1)
+    return condition(running_time, scores, settings.length, settings.cutoff)
+
+
+def network_input(names: tuple[str, ...], scores: Array) -> Array:
     """Falls that mean nothing are levelled, and a fall that is a fault is shown as a rise."""
-    image = np.zeros((INPUT_ROWS, length))
-    extras = []
-    for name, course in scores.items():
-        shift = float(course[length // 2 :].sum())
-        if rises_only(name):
-            course = np.maximum(course, -2)
-        elif shift < 0 and excess(name, shift):
-            course = -course
-        if name in _ROWS:
-            image[_ROWS[name]] = course
-        else:
-            extras.append((excess(name, shift), course))
-    for row, (_, course) in enumerate(
-        sorted(extras, key=lambda extra: -extra[0])[: INPUT_ROWS - len(CHANNELS)], len(CHANNELS)
-    ):
-        image[row] = course
-    return np.arcsinh(np.clip(image, -_FAR_SIGMAS, _FAR_SIGMAS))
+    layout, (windows, _, length) = _layout(names), scores.shape
+    shifts = scores[..., length // 2 :].sum(axis=2)
+    senses = np.where(layout.changes & (shifts < 0), -1.0, 1.0)
+    courses = np.arcsinh(np.minimum(np.maximum(scores * senses[..., None], layout.floors), _FAR_SIGMAS))
+    image = np.zeros((windows, INPUT_ROWS, length))
+    image[:, layout.rows] = courses[:, layout.named]
+    if len(layout.others):
+        ranks = np.argsort(-layout.excess(shifts)[:, layout.others], kind="stable")[:, :_SPARE_ROWS]
+        spare = courses[np.arange(windows)[:, None], layout.others[ranks]]
+        image[:, len(NAMED_ROWS) : len(NAMED_ROWS) + spare.shape[1]] = spare
+    return image
+
+
+def _inputs(alike: list[Question], settings: ReadingWindows) -> Array:
+    """The network's inputs. Notes each question's levels on the way."""
+    names = tuple(alike[0].window.scores)
+    times = np.frombuffer(b"".join([question.window.times for question in alike])).reshape(len(alike), -1)
+    packed = b"".join([course for question in alike for course in question.window.scores.values()])
+    scores = conditioned(times, np.frombuffer(packed).reshape(len(alike), len(names), -1), settings)
+    # Whichever half of the window is further out, so that a change is sized right as it comes and goes.
+    halves = scores.reshape(len(alike), len(names), 2, -1).sum(axis=3) / (settings.length / 2)
+    early, late = halves[..., 0], halves[..., 1]
+    levels = np.where(np.abs(early) >= np.abs(late), early, late)
+    excesses = _layout(names).excess(levels).max(axis=1)
+    for question, own, excess in zip(alike, levels.tolist(), excesses.tolist(), strict=True):
+        question.levels, question.excess = own, excess
+    return network_input(names, scores)
+
+
+class _Layout:
+    """The traits of some channels as arrays, and each one's way into the input."""
+
+    def __init__(self, names: tuple[str, ...]) -> None:
+        worries = np.array([traits(name).worry for name in names])
+        self.rises, self.changes = worries == "rise", worries == "change"
+        self.floors = np.where(self.rises, _HARMLESS_SIGMAS, -_FAR_SIGMAS).astype(float)[:, None]
+        self.rows = np.array([NAMED_ROWS.index(name) for name in names if name in NAMED_ROWS], int)
+        named = np.array([name in NAMED_ROWS for name in names])
+        self.named: NDArray[np.intp] = np.flatnonzero(named)
+        self.others: NDArray[np.intp] = np.flatnonzero(~named)
+
+    def excess(self, scores: Array) -> Array:
+        return np.where(self.changes, np.abs(scores), scores * self.rises)
+
+
+_layout = lru_cache(maxsize=1024)(_Layout)

@@ -11,18 +11,14 @@ _STEP_MEDIAN_IN_SIGMAS = 0.954  # The median difference between neighbours of Ga
 _BUTTERWORTH_ORDER = 4
 
 
-def z_score(values: Array, mean: Array | float, sigma: Array | float) -> Array:
-    return (values - mean) / sigma
-
-
 def repair_glitches(values: Array) -> Array:
     """Interpolate over each lone point that is 3σ from both neighbours. Two in a row are real, and stay."""
     if values.shape[-1] < 3:
         return values
-    steps = np.diff(values)
+    steps = values[..., 1:] - values[..., :-1]
     sizes = np.abs(steps)
     middle = sizes.shape[-1] // 2
-    limit = _GLITCH_SIGMAS * np.partition(sizes, middle)[..., middle, None] / _STEP_MEDIAN_IN_SIGMAS
+    limit = _GLITCH_SIGMAS * np.sort(sizes)[..., middle, None] / _STEP_MEDIAN_IN_SIGMAS
     lone = (steps[..., :-1] * steps[..., 1:] < 0) & (np.minimum(sizes[..., :-1], sizes[..., 1:]) > limit)
     repaired = values.copy()
     np.copyto(repaired[..., 1:-1], (values[..., :-2] + values[..., 2:]) / 2, where=lone)
@@ -43,17 +39,27 @@ def _low_pass_matrix(size: int, cutoff: float) -> Array:
 
 
 def condition(times: Array, values: Array, length: int, cutoff: float) -> Array:
-    """From (channels, readings), with NaN for no value, to (channels, `length`) evenly spaced in time.
+    """From (windows, channels, readings) to (windows, channels, `length`), evenly spaced in time.
 
-    A channel with no value at all comes out as zeros.
+    `times` is (windows, readings). NaN is no value, and a channel with none at all comes out as zeros.
+    No window's result depends on the others, to the last bit.
     """
-    grid = np.linspace(times[0], times[-1], length)
-    known = ~np.isnan(values)
-    whole = repair_glitches(values)
-    window = np.zeros((len(values), length))
-    for row, count in enumerate(known.sum(axis=1).tolist()):
-        if count == len(times):
-            window[row] = np.interp(grid, times, whole[row])
-        elif count:
-            window[row] = np.interp(grid, times[known[row]], repair_glitches(values[row, known[row]]))
-    return window @ _low_pass_matrix(length, cutoff)
+    windows, channels, count = values.shape
+    grids = times[:, :1] + (times[:, -1:] - times[:, :1]) * (np.arange(length) / (length - 1))
+    readings = np.arange(float(count))
+    places = np.array([np.interp(grid, at, readings) for grid, at in zip(grids, times, strict=True)])[:, None]
+    before = np.minimum(places.astype(int), count - 2)
+    flat, index = (
+        repair_glitches(values).ravel(),
+        before + count * np.arange(windows * channels).reshape(windows, -1, 1),
+    )
+    earlier = flat[index]
+    even = earlier + (places - before) * (flat[index + 1] - earlier)
+    for window, channel in np.argwhere(np.isnan(values.sum(axis=2))).tolist():
+        known = ~np.isnan(course := values[window, channel])
+        even[window, channel] = (
+            np.interp(grids[window], times[window, known], repair_glitches(course[known]))
+            if known.any()
+            else 0
+        )
+    return np.asarray(even @ _low_pass_matrix(length, cutoff))

@@ -7,12 +7,11 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from motorwatch_core.channels import CHANNELS
 from motorwatch_core.faults import Fault
 from motorwatch_core.measurement import Reading
-from motorwatch_models.diagnosis.expectation import excess, rises_only
+from motorwatch_models.diagnosis.expectation import traits
 from motorwatch_models.diagnosis.readings import ReadingsJudge
-from motorwatch_models.diagnosis.window import INPUT_ROWS, Window, network_input
+from motorwatch_models.diagnosis.window import INPUT_ROWS, NAMED_ROWS, answer, conditioned, network_input
 from motorwatch_models.networks import ModelCard, ReadingWindows
 from motorwatch_models.signal import Array
 from motorwatch_models.simulation.design import Design
@@ -32,8 +31,8 @@ _LINGER = 20  # Readings after a repair in which the window is still mostly of t
 _MATTERS_SIGMAS, _SHARPNESS = 1.8, 10  # The odds of a fault grow with this power of the size.
 _SOON, _LASTING = 4, 12  # Windows.
 _EVIDENCE_ROWS = [
-    len(CHANNELS),
-    *map(list(CHANNELS).index, ("vibration", "temperature", "acoustic", "voltage")),
+    *(row for row, name in enumerate(NAMED_ROWS) if traits(name).worry != "never"),
+    len(NAMED_ROWS),
 ]
 
 
@@ -70,7 +69,7 @@ def _one_motor(rng: Generator) -> Arrays:
         failure = Failure(
             _FAULTS[rng.integers(len(_FAULTS))], onset, growth_s, log_uniform(rng, 0.05, 1.2), repaired
         )
-    channels = tuple(name for name in (*CHANNELS, "flow", "pressure") if rng.random() < 0.75) or (
+    channels = tuple(name for name in (*NAMED_ROWS, "flow", "pressure") if rng.random() < 0.75) or (
         "vibration",
     )
     if "speed" not in channels:  # With nothing to show the duty, a change of it cannot be told from a fault.
@@ -83,9 +82,13 @@ def _one_motor(rng: Generator) -> Arrays:
     faulty: list[bool] = []
     for reading in motor.advance(start + life_s):
         assert isinstance(reading, Reading)
-        if stream := judge.add(reading):
+        if stream := judge.add(reading, motor.motor):
             in_window = failure.onset < reading.time < failure.repaired + _LINGER * interval_s
-            judge.step(stream, motor.motor, recorder, may_learn=not in_window, trusted=False)
+            for question in judge.step(
+                stream, motor.motor, recorder, "never" if in_window else "if_healthy", {}
+            ):
+                answer([question])
+            stream.calm = {}  # The targets count windows, so these must be evenly spaced.
             faulty += [in_window] * (len(recorder.windows) - len(faulty))
     windows = np.array(recorder.windows, np.float16).reshape(-1, INPUT_ROWS, SETTINGS.length)
     kept = rng.permutation(len(faulty))[:_KEPT_WINDOWS]
@@ -113,22 +116,24 @@ def shift_examples(seed: int, count: int) -> Arrays:
 def _one_shift(rng: Generator) -> tuple[Array, float]:
     """A window, and the size of the shift that it should be reported for."""
     length, steps = SETTINGS.length, np.arange(SETTINGS.length)
-    names = [name for name in (*CHANNELS, "flow", "pressure", "oil_temp") if rng.random() < 0.6] or ["flow"]
+    names = [name for name in (*NAMED_ROWS, "flow", "pressure", "oil_temp") if rng.random() < 0.6] or ["flow"]
     scores = {name: rng.normal(rng.normal(0, 0.35), log_uniform(rng, 0.05, 2.2), length) for name in names}
     for name in names:
         if "temp" in name:
             scores[name] = scores[name] / 10 - rng.exponential(1)
     onset, size = int(rng.integers(-30, length - 3)), log_uniform(rng, 0.6, 12) * (rng.random() < 0.8)
     end = rng.integers(max(onset, 0) + 1, length) if rng.random() < 0.3 else length
-    moving = [name for name in rng.permutation(names).tolist() if excess(name, 1)][: rng.integers(1, 3)]
+    moving = [name for name in rng.permutation(names).tolist() if traits(name).worry != "never"][
+        : rng.integers(1, 3)
+    ]
     for rank, name in enumerate(moving):
-        sense = 1 if rises_only(name) else rng.choice([-1, 1])
+        sense = 1 if traits(name).worry == "rise" else rng.choice([-1, 1])
         scores[name] += (
             sense * size * rng.random() ** rank * ((steps >= onset) & (steps < end)) - scores[name].mean()
         )
     lasting = end == length or (end - onset > length and length - end < _LINGER)
-    window = Window(steps.astype(float).tolist(), {name: course.tolist() for name, course in scores.items()})
-    return network_input(window.conditioned(SETTINGS), length), size * (lasting and bool(moving))
+    window = conditioned(steps[None].astype(float), np.array([list(scores.values())]), SETTINGS)
+    return network_input(tuple(scores), window)[0], size * (lasting and bool(moving))
 
 
 def _chances(sizes: Array) -> NDArray[np.float32]:

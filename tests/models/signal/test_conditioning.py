@@ -32,7 +32,7 @@ def test_the_low_pass_has_butterworths_gain_and_no_delay(frequency):
 def test_channels_with_other_rates_and_gaps_meet_on_one_grid():
     times = np.sort(np.r_[0, np.random.default_rng(0).uniform(0, 100, 38), 100])
     slow = np.where(np.arange(40) % 3 == 0, 2 * times, np.nan)
-    window = condition(times, np.array([times, slow, np.full(40, np.nan)]), 32, 0.25)
+    window = condition(times[None], np.array([[times, slow, np.full(40, np.nan)]]), 32, 0.25)[0]
     assert window[0] == pytest.approx(np.linspace(0, 100, 32), abs=1)
     assert window[1] == pytest.approx(2 * window[0], abs=0.01)
     assert not window[2].any()
