@@ -1,5 +1,6 @@
 """Gathers the commands and gives every option its `MOTORWATCH_<OPTION>` variable."""
 
+import gc
 import importlib
 import os
 import pkgutil
@@ -9,6 +10,10 @@ import click
 
 from motorwatch import commands
 from motorwatch_core.errors import MotorwatchError
+
+_NEW_OBJECTS = (
+    50_000  # Between collections. With Python's 700, imports and batches are walked again and again.
+)
 
 
 class Commands(click.Group):
@@ -50,3 +55,5 @@ def main() -> None:
     Every option can also be set as MOTORWATCH_<OPTION>, such as MOTORWATCH_HTTP_PORT, or be read from the
     file that MOTORWATCH_<OPTION>_FILE names.
     """
+    gc.set_threshold(_NEW_OBJECTS)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Else NumPy starts a spinning thread for each core.

@@ -2,6 +2,7 @@ import socket
 
 import httpx
 import pytest
+from tests.cloud.plant import webhook
 from tests.running import TOKEN
 
 from motorwatch_cloud.api.app import create_app
@@ -46,3 +47,15 @@ def api(database, clock):
             httpx.Client(base_url=url, headers={"Authorization": f"Bearer {TOKEN}"}, timeout=60) as client,
         ):
             yield client
+
+
+@pytest.fixture
+def hook(api):
+    with webhook() as server:
+        api.post("/notifications", json={"name": "hook", "url": server.url}).raise_for_status()
+        yield server
+
+
+@pytest.fixture
+def parts(database, clock):
+    return Parts(database, Access(database), clock=clock)

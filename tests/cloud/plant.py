@@ -1,6 +1,9 @@
 """Puts motors, alerts and waveforms into a store, as an edge would."""
 
+import json
+import threading
 from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx
 import numpy as np
@@ -45,3 +48,25 @@ def browser(api, token=None):
         if token:
             client.post("/sign-in", json={"token": token}, headers=OWN_PAGE).raise_for_status()
         yield client
+
+
+@contextmanager
+def webhook(port=0):
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            body, status = self.rfile.read(int(self.headers["content-length"])), server.status
+            if status == 200:
+                server.posts.append((self.headers, body))
+            self.send_response(status)
+            self.end_headers()
+
+    with ThreadingHTTPServer(("127.0.0.1", port), Handler) as server:
+        server.status, server.posts, server.url = 200, [], f"http://127.0.0.1:{server.server_port}/hook"
+        server.motors = lambda: [
+            [e["alert"]["motor"] for e in json.loads(b)["events"]] for _, b in server.posts
+        ]
+        threading.Thread(target=server.serve_forever, args=(0.02,)).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()

@@ -1,10 +1,13 @@
 import csv
+import json
 import re
 
 import httpx
+import pytest
+from tests.cloud.plant import alarm
 
 from motorwatch_core.batch import Batch, NodeReport
-from motorwatch_core.limits import MAX_REQUEST_BYTES
+from motorwatch_core.limits import MAX_EXTRA_CHANNELS, MAX_REQUEST_BYTES
 from motorwatch_core.measurement import Reading
 
 
@@ -86,6 +89,51 @@ def test_a_late_reading_is_stored_and_the_latest_stays(api, sink):
     }
     assert api.get("/motors/m/readings?to=1970-01-01T00:00:50Z").json()["items"] == [
         {"time": "1970-01-01T00:00:50Z", "speed": 1400, "current": 9, "boot": 1, "seq": 2}
+    ]
+
+
+def test_a_list_gives_each_alert_and_motor_as_its_own_address_does(api, sink):
+    sink.commit(Batch([NodeReport("m", "m", "drive_end", [Reading("m", 9.25, {"speed": 1})], heard_at=10)]))
+    api.put("/motors/m", json={"rated_rpm": 1470, "bearings": {"drive_end": "XY-1"}})
+    alarm(sink, "m", model="bearings 3")
+    api.post("/alerts/1/shelve")
+    alert = api.get("/alerts/1").json()
+    assert api.get("/alerts").json()["items"] == [alert]
+    assert api.get("/plant").json()["motors"] == [
+        {"standing": "fault", "motor": api.get("/motors/m").json(), "alerts": [alert]}
+    ]
+    assert json.loads(table(api.get("/alerts?format=csv"))[0]["evidence"])["model"] == "bearings 3"
+    assert "<dd>bearings 3</dd>" in api.get(api.base_url.join("/alerts/1")).text
+
+
+def test_filters_combine_and_their_pages_hold_each_alert_once(api, sink):
+    for motor in "abc":
+        alarm(sink, motor)
+        alarm(sink, motor, "overload", "critical")
+    api.post("/alerts/2/close", json={"verdict": "confirmed"})
+    for query, wanted in {
+        "from=2027-01-01T00:00:00Z": [6, 5, 4, 3, 2, 1],
+        "to=2027-01-01T00:00:00Z&fault=overload": [],
+        "state=open&severity=critical&to=2028-01-01T00:00:00Z": [6, 4],
+        "motor=a&state=closed&fault=overload": [2],
+    }.items():
+        found, cursor = [], ""
+        while cursor is not None:
+            page = api.get(f"/alerts?limit=2&{query}&cursor={cursor}").json()
+            found, cursor = found + [alert["id"] for alert in page["items"]], page["next"]
+        assert found == wanted
+
+
+@pytest.mark.parametrize("count", [1, 3 * MAX_EXTRA_CHANNELS])
+def test_csv_has_every_channel_and_value_that_json_has(api, sink, count):
+    rare = [Reading("m", 1e5 * n + 0.125, {f"null {n}": -1e-7 * (n + 1)}, 1, n) for n in range(count)]
+    store(sink, [*rare, Reading("m", 9e7, {"speed": 1e15})])
+    rows = [
+        {name: text for name, text in row.items() if text}
+        for row in table(api.get("/motors/m/readings?format=csv"))
+    ]
+    assert api.get("/motors/m/readings").json()["items"] == [
+        {name: text if name == "time" else float(text) for name, text in row.items()} for row in rows
     ]
 
 

@@ -4,15 +4,13 @@ import email.policy
 import hmac
 import json
 import signal
-import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from aiosmtpd.controller import Controller
-from tests.cloud.plant import NOW, SCRIPT, alarm
+from tests.cloud.plant import NOW, SCRIPT, alarm, webhook
 from tests.running import eventually, free_port
 
 from motorwatch_cloud.api.context import Parts
@@ -21,28 +19,6 @@ from motorwatch_cloud.notifications.sending import secret_for
 from motorwatch_cloud.store import alerts, targets
 from motorwatch_cloud.store.access import Access
 from motorwatch_cloud.store.database import Database
-
-
-@contextmanager
-def webhook(port=0):
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            body, status = self.rfile.read(int(self.headers["content-length"])), server.status
-            if status == 200:
-                server.posts.append((self.headers, body))
-            self.send_response(status)
-            self.end_headers()
-
-    with ThreadingHTTPServer(("127.0.0.1", port), Handler) as server:
-        server.status, server.posts, server.url = 200, [], f"http://127.0.0.1:{server.server_port}/hook"
-        server.motors = lambda: [
-            [e["alert"]["motor"] for e in json.loads(b)["events"]] for _, b in server.posts
-        ]
-        threading.Thread(target=server.serve_forever, args=(0.02,)).start()
-        try:
-            yield server
-        finally:
-            server.shutdown()
 
 
 @contextmanager
@@ -64,18 +40,6 @@ def mailbox(port):
 
 def mail_url(port):
     return f"mailto://127.0.0.1:{port}?from=motorwatch@plant.invalid&to=team@plant.invalid"
-
-
-@pytest.fixture
-def hook(api):
-    with webhook() as server:
-        api.post("/notifications", json={"name": "hook", "url": server.url}).raise_for_status()
-        yield server
-
-
-@pytest.fixture
-def parts(database, clock):
-    return Parts(database, Access(database), clock=clock)
 
 
 def test_an_alert_reaches_a_webhook_and_a_mail_server_though_the_process_is_killed_before_the_send(serve):

@@ -1,6 +1,7 @@
 """What a motor's readings say over a longer time."""
 
 import statistics
+from functools import cache
 
 import numpy as np
 import sqlalchemy as sa
@@ -34,15 +35,21 @@ def running(trends: Trends) -> Trends:
 
 def correlation(trends: Trends) -> dict[str, dict[str, float | None]]:
     """Pearson's, while the motor ran: at a stop, everything falls together."""
-    means = {name: {point.time: point.mean for point in own} for name, own in running(trends).items()}
+    ran = running(trends)
+    times = sorted({point.time for own in ran.values() for point in own})
+    by_time = {name: {point.time: point.mean for point in own} for name, own in ran.items()}
+    means = {name: np.array([own.get(time, np.nan) for time in times]) for name, own in by_time.items()}
 
-    def between(one: dict[float, float], other: dict[float, float]) -> float | None:
-        pairs = np.array([(value, other[time]) for time, value in one.items() if time in other])
-        if len(pairs) < _LEAST_SHARED_POINTS or (pairs.std(axis=0) <= 1e-9 * np.abs(pairs).max(axis=0)).any():
+    @cache
+    def between(*names: str) -> float | None:
+        pairs = np.array([means[name] for name in names])
+        pairs = pairs[:, ~np.isnan(pairs).any(axis=0)]
+        few = pairs.shape[1] < _LEAST_SHARED_POINTS
+        if few or (pairs.std(axis=1) <= 1e-9 * np.abs(pairs).max(axis=1)).any():
             return None
-        return round(float(np.corrcoef(pairs.T)[0, 1]), 2)
+        return round(float(np.corrcoef(pairs)[0, 1]), 2)
 
-    return {name: {other: between(own, means[other]) for other in means} for name, own in means.items()}
+    return {name: {other: between(*sorted((name, other))) for other in means} for name in means}
 
 
 def last_running_hour(

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 import numpy as np
-import soundfile
 
 from motorwatch_cloud.api.listing import csv_lines
 from motorwatch_core.measurement import Waveform
@@ -23,6 +22,8 @@ def file_name(motor: str, waveform: Waveform, suffix: str) -> str:
 
 def as_wav(waveform: Waveform) -> bytes:
     """Floats in the waveform's own unit. The comment holds what a WAV header has no place for."""
+    import soundfile
+
     file = io.BytesIO()
     rate_hz = max(1, round(waveform.rate_hz))
     with soundfile.SoundFile(file, "w", rate_hz, waveform.phases, "FLOAT", format="WAV") as wav:

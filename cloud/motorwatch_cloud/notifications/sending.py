@@ -7,7 +7,6 @@ import re
 import secrets
 from collections.abc import Sequence
 
-import httpx
 from pydantic import BaseModel
 
 from motorwatch_cloud.api.routes.events import StreamEvent
@@ -35,7 +34,8 @@ class Message(BaseModel):
 
 def secret_for(url: str) -> str | None:
     """A new signing secret for a webhook's URL, and none for Apprise's. Refuses any other."""
-    import apprise  # Only those who notify pay for loading it.
+    import apprise  # Only those who notify pay for loading these.
+    import httpx
 
     try:
         address = httpx.URL(url)
@@ -61,6 +61,8 @@ def send(target: Row, events: Sequence[StreamEvent], now: float) -> None:
 
 def _post(target: Row, message: Message, now: float) -> None:
     """Signed as Standard Webhooks lays down."""
+    import httpx
+
     body = message.model_dump_json().encode()
     identity = ",".join(str(event.id) for event in message.events) or secrets.token_hex(8)
     id = "msg_" + hashlib.sha256(f"{target.secret}{identity}".encode()).hexdigest()[:32]
@@ -105,9 +107,8 @@ def _words(events: Sequence[StreamEvent], pages_url: str) -> tuple[str, str]:
     if len(lines) > 1:
         return f"{len(lines)} motor alerts", "\n".join([f"{pages_url}/alerts", "", *lines])
     alert = worst_first[0].alert
-    return lines[
-        0
-    ], f"{alert.evidence['summary']}\n\nWhat to check: {alert.advice}\n\n{pages_url}/alerts/{alert.id}"
+    paragraphs = alert.evidence["summary"], f"What to check: {alert.advice}", f"{pages_url}/alerts/{alert.id}"
+    return lines[0], "\n\n".join(paragraphs)
 
 
 def _headline(event: StreamEvent) -> str:

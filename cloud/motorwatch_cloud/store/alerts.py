@@ -1,5 +1,6 @@
 """Alerts: how findings open, change and clear them, and what people do with them."""
 
+from dataclasses import replace
 from typing import Any, Literal
 
 import msgspec
@@ -8,7 +9,7 @@ import sqlalchemy as sa
 from motorwatch_cloud.store import measurements, motors, targets
 from motorwatch_cloud.store.database import ConflictError, Database, NotFoundError, Serial, metadata, upsert
 from motorwatch_core.faults import FAULTS, SEVERITY_RANK
-from motorwatch_core.finding import Finding
+from motorwatch_core.finding import Evidence, Finding
 
 AlertState = Literal["active", "acknowledged", "shelved", "cleared", "closed"]
 Verdict = Literal["confirmed", "false_alarm", "sensor_fault"]
@@ -115,10 +116,19 @@ def apply(db: sa.Connection, motor: str, finding: Finding, now: float) -> None:
     alert = _alert_for(db, motor, finding, own, now)
     last = {name: getattr(finding, name) for name in ("episode", "fault", "severity", "seen_at", "ended_at")}
     upsert(db, episodes, [last | {"motor": motor, "alert": alert.id}])
-    if own is not None and own.id != alert.id and own.state in OPEN and not _severities(db, own.id):
-        _change(db, own.id, "cleared", Act(now), state="cleared", ended_at=finding.seen_at)
+    if own is not None and own.id != alert.id and own.state in OPEN:  # There, the episode has ended.
+        _follow(db, own, replace(finding, ended_at=finding.seen_at), now)
     if alert.state in OPEN:
         _follow(db, alert, finding, now)
+
+
+def end(db: sa.Connection, episode: str, now: float) -> None:
+    """End an episode that goes by the clock, even if the clock was set back since."""
+    for last in db.execute(episodes.select().filter_by(episode=episode, ended_at=None)).all():
+        at = max(now, last.seen_at)
+        apply(
+            db, last.motor, Finding(episode, last.fault, last.severity, 1, Evidence(""), at, at, at, at), now
+        )
 
 
 def acknowledge(db: sa.Connection, alert_id: int, act: Act) -> None:

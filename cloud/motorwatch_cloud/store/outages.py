@@ -38,6 +38,10 @@ class Outage(NamedTuple):
     motor: str  # Which bears its alert.
     changed_at: float
 
+    @property
+    def episode(self) -> str:
+        return f"outage/{self.since!r}"
+
     def covers(self, node: Row) -> bool:
         return bool(abs((node.offline_since or node.last_seen) - self.since) <= TOGETHER_S + node.interval_s)
 
@@ -72,7 +76,7 @@ def follow(db: sa.Connection, outage: Outage, turned: Sequence[Row], look: Look)
         if news:
             _tell(db, outage, _count(db, outage.since, look), look)
         return []
-    _tell(db, outage, 0, look)
+    alerts.end(db, outage.episode, look["now"])
     if begin(db, outage.since, look):
         return []
     return [node for node in db.execute(_MEMBERS, {"since": outage.since, **look}) if node.offline_since]
@@ -88,11 +92,8 @@ def bearer(db: sa.Connection, among: sa.Select[str]) -> str | None:
     ).first()
 
 
-def offline(
-    episode: str, summary: str, since: float, now: float, *, ended: bool = False, end: str | None = None
-) -> Finding:
-    evidence = Evidence(summary, end=end)
-    return Finding(episode, "node_offline", "warning", 1.0, evidence, since, now, now, now if ended else None)
+def offline(episode: str, summary: str, since: float, now: float, end: str | None = None) -> Finding:
+    return Finding(episode, "node_offline", "warning", 1.0, Evidence(summary, end=end), since, now, now)
 
 
 def _count(db: sa.Connection, since: float, look: Look) -> int:
@@ -100,12 +101,11 @@ def _count(db: sa.Connection, since: float, look: Look) -> int:
 
 
 def _tell(db: sa.Connection, outage: Outage, count: int, look: Look) -> None:
-    """With a count of 0, it ends."""
     named = [node.id for node in db.execute(_FIRST_MEMBERS, {"since": outage.since, **look})]
     others = f" and {count - len(named)} more" if count > len(named) else ""
     summary = (
         f"Several nodes fell silent together, so look first at their network or power. "
         f"Not heard ({count}): {', '.join(named)}{others}."
     )
-    finding = offline(f"outage/{outage.since!r}", summary, outage.since, look["now"], ended=not count)
+    finding = offline(outage.episode, summary, outage.since, look["now"])
     alerts.apply(db, outage.motor, finding, look["now"])

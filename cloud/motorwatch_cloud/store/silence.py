@@ -45,9 +45,8 @@ def sweep(database: Database, now: float, listening_since: float) -> None:
 
 def end_alert(db: sa.Connection, node: Row, now: float) -> None:
     """Of a node that is back, or is being removed."""
-    finding = outages.offline(_episode(node), "", node.offline_since, now, ended=True)
-    if node.offline_since is not None and (motor := alerts.motor_of(db, finding.episode)):
-        alerts.apply(db, motor, finding, now)
+    if node.offline_since is not None:
+        alerts.end(db, _episode(node), now)
 
 
 def _turn_nodes(db: sa.Connection, turned: list[Row], look: Look) -> None:
@@ -79,14 +78,15 @@ def _turn_site(db: sa.Connection, site: Row, now: float) -> None:
     """Its motors show as offline, but there is one alert for all of them."""
     left = site.offline_since is None
     db.execute(sites.update().filter_by(id=site.id).values(offline_since=site.last_seen if left else None))
+    episode = f"edge/{site.id}/{site.offline_since or site.last_seen!r}"
+    if not left:
+        alerts.end(db, episode, now)
+        return
     own = sa.select(motor_sites.c.motor).filter_by(site=site.id)
-    if left:
-        online = nodes.update().filter_by(offline_since=None).where(nodes.c.motor.in_(own))
-        db.execute(online.values(offline_since=WITH_ITS_EDGE))
+    online = nodes.update().filter_by(offline_since=None).where(nodes.c.motor.in_(own))
+    db.execute(online.values(offline_since=WITH_ITS_EDGE))
     trouble = msgspec.json.decode(site.status)["trouble"]
     what = f"It reports: {trouble}" if trouble else "If it still runs, it keeps what it hears."
     summary = f"Nothing comes from the edge of site {site.id}, for any of its motors. {what}"
-    since = site.last_seen if left else site.offline_since
-    finding = outages.offline(f"edge/{site.id}/{since!r}", summary, since, now, ended=not left)
-    if motor := outages.bearer(db, own) if left else alerts.motor_of(db, finding.episode):
-        alerts.apply(db, motor, finding, now)
+    if motor := outages.bearer(db, own):
+        alerts.apply(db, motor, outages.offline(episode, summary, site.last_seen, now), now)

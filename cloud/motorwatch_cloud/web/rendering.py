@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from urllib.parse import quote, urlencode
 
 import jinja2
+import msgspec
 from fastapi import Depends, HTTPException, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, RedirectResponse
@@ -35,6 +36,7 @@ def query(**fields: object) -> str:
     return "?" + urlencode({name: value for name, value in fields.items() if value is not None})
 
 
+_encode = msgspec.json.Encoder(enc_hook=float).encode  # The hook is for NumPy's numbers.
 _templates = jinja2.Environment(
     loader=jinja2.PackageLoader(__package__),
     autoescape=True,
@@ -44,6 +46,7 @@ _templates = jinja2.Environment(
     auto_reload=False,
 )
 _templates.globals |= {"words": words, "query": query, "unit_of": unit_of, "FAULTS": FAULTS}
+_templates.policies["json.dumps_function"] = lambda value, **_: _encode(value).decode()
 _templates.filters |= {"number": words.number, "label": words.label, "segment": lambda id: quote(id, safe="")}
 
 

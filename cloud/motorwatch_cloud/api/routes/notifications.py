@@ -1,6 +1,6 @@
+import re
 from typing import Annotated, Literal
 
-import httpx
 from fastapi import APIRouter, HTTPException, Request, Response
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -82,9 +82,10 @@ def try_target(id: Id, parts: Context, _: Admin) -> None:
 
 
 def target_view(row: Row) -> TargetView:
-    scheme = row.url.partition(":")[0]
+    scheme, _, rest = row.url.partition(":")
+    host = re.split("[/?#]", rest.lstrip("/"))[0].rpartition("@")[2] if row.secret else ""
     return TargetView(
         **row._asdict(),
         kind="webhook" if row.secret else "apprise",
-        address=f"{scheme}://{httpx.URL(row.url).netloc.decode() if row.secret else ''}…",
+        address=f"{scheme}://{host}…",
     )

@@ -1,0 +1,50 @@
+from tests.cloud.plant import NOW, alarm, browser, burst, store
+from tests.running import TOKEN, Peer, eventually
+
+from motorwatch_cloud.store import silence
+from motorwatch_core.batch import Batch, NodeReport
+from motorwatch_core.measurement import Reading
+
+
+def states(api):
+    return [alert["state"] for alert in api.get("/alerts").json()["items"]]
+
+
+def test_a_removed_node_is_missed_no_longer_and_its_motor_keeps_the_measurements(api, sink, database):
+    store(sink, Reading("m", NOW, {"speed": 1}))
+    sink.commit(Batch([NodeReport("m", "m", "drive_end", gone_at=NOW)]))
+    silence.sweep(database, NOW + 20, 0)
+    assert states(api) == ["active"]
+    assert [api.delete("/nodes/m").status_code for _ in range(2)] == [204, 404]
+    silence.sweep(database, NOW + 999_999, 0)
+    assert (states(api), api.get("/nodes").json()["items"]) == (["cleared"], [])
+    assert len(api.get("/motors/m/readings").json()["items"]) == 1
+
+
+def test_a_retired_motor_leaves_the_plant_with_its_history_kept_and_can_return(api, sink):
+    store(sink, Reading("m", NOW, {"speed": 1}), burst(NOW))
+    alarm(sink, "m")
+    assert api.post("/motors/m/retire", json={"reason": "Scrapped"}).json() == {"removed_nodes": ["m"]}
+    assert (api.get("/plant").json()["motors"], states(api)) == ([], ["cleared"])
+    assert [len(api.get(f"/motors/m/{kind}").json()["items"]) for kind in ("readings", "waveforms")] == [1, 1]
+    with browser(api, TOKEN) as client:
+        assert 'href="/motors/m"' not in client.get("/").text
+        assert "Retired by admin: Scrapped" in client.get("/?standing=retired").text
+        assert "Return to service" in client.get("/motors/m/setup").text
+    api.put("/motors/m/service", json={"in_service": True})
+    alarm(sink, "m", at=NOW + 1)
+    assert [one["standing"] for one in api.get("/plant").json()["motors"]] == ["warning"]
+
+
+def test_a_removed_node_is_cut_off_from_the_broker(serve):
+    server = serve()
+    password = server.api.post("/nodes", json={"id": "typo", "motor": "pump"}).json()["password"]
+    will = "motorwatch/v1/typo/status", '{"online": false}'
+    with Peer(server.mqtt_port, "typo", password, will=will) as node:
+        node.publish("typo/readings", '{"speed": 1470}')
+        eventually(lambda: server.items("/motors/pump/readings"))
+        server.api.delete("/nodes/typo").raise_for_status()
+        eventually(lambda: not node.client.is_connected())
+    with Peer(server.mqtt_port, "typo", password) as again:
+        assert not again.admitted
+    assert len(server.items("/motors/pump/readings")) == 1
