@@ -36,12 +36,15 @@ class Exam(ABC):
         if seen:
             names = ", ".join(seen[:_NAMED_UNITS]) + ", …" * (len(seen) > _NAMED_UNITS)
             self.warning = (
-                f"The model was trained on {len(seen)} of the {len(units)} units or files that are scored "
-                f"here ({names}), so these scores say too much of how it does on another motor."
+                f"Going by their names, the model was trained on {len(seen)} of the {len(units)} units or "
+                f"files that are scored here ({names}). Expect lower scores on a motor that it has not seen."
             )
         if seen and unseen:
             self.scores["accuracy_unseen"] = accuracy = summary(unseen)["accuracy"]
-            self.warning += f" On the others its accuracy is {accuracy:.1%}, of {len(unseen):,} answers."
+            self.warning += (
+                f" On the others, which may have served to validate it, {accuracy:.1%} of {len(unseen):,} "
+                "answers are right."
+            )
 
     @abstractmethod
     def curves(self) -> tuple[dict[str, Curve], str]: ...

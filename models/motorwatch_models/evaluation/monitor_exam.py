@@ -28,7 +28,8 @@ class MonitorExam(Exam):
         scope = (
             f"The whole monitor, networks and rules, gives one answer to each {each} or labelled row"
             f"{'' if protocol.geometry else ', without the bearing orders'}. "
-            "An answer is right if its first finding is the label."
+            "An answer is right if its first finding is the label. A row in which nothing is found counts as "
+            "healthy, even while a baseline is still being learned."
         )
         unlabelled = len(sources) - len({id(answer.source) for answer in given})
         notes = [f"{unlabelled} of the files left out: they have no label"] if unlabelled else []

@@ -51,12 +51,12 @@ def _curves(exam: Exam) -> Drawn:
         kept = np.unique(np.searchsorted(way, np.linspace(0, 2, _CURVE_POINTS)).clip(max=len(way) - 1))
         colour, recall = _colour(exam, label), curve.recall[kept]
         roc.append(_line(f"{label}: area {curve.roc_area:.3f}", curve.false_share[kept], recall, colour))
-        name = f"{label}: average precision {curve.average_precision:.3f}"
+        name = f"{label}: AP {curve.average_precision:.3f}"
         precision.append(_line(name, recall, curve.precision[kept], colour, shape="vh"))
     return [
         _figure(roc, _axis("False positives", **_SHARES), _axis("Recall", **_SHARES)),
         _figure(precision, _axis("Recall", **_SHARES), _axis("Precision", **_SHARES)),
-    ], told
+    ], f"{told} AP is the average precision."
 
 
 def _training(exam: Exam) -> Drawn:

@@ -9,14 +9,6 @@ import numpy as np
 from motorwatch_core.channels import WAVEFORM_UNITS
 from motorwatch_core.measurement import Waveform
 from motorwatch_models.diagnosis.captures import cut
-from motorwatch_models.simulation.node import (
-    G_M_S2,
-    NODE_RANGE_G,
-    NODE_RATES_HZ,
-    NODE_SAMPLES,
-    node_counts,
-    resample,
-)
 
 Capture = Literal["wide", "low"]
 
@@ -43,11 +35,15 @@ def trials(waveform: Waveform, protocol: Protocol) -> list[Waveform]:
 
 def node_captures(waveform: Waveform, capture: Capture) -> list[Waveform]:
     """At the node's rate, length, range and noise. A recording with no unit is taken to be in g."""
-    to_g = WAVEFORM_UNITS["vibration"].get(waveform.unit, G_M_S2) / G_M_S2
-    signal, rate_hz = resample(
-        waveform.values()[:, 0] * to_g, waveform.rate_hz, NODE_RATES_HZ[capture == "low"]
+    from motorwatch_models.simulation import node  # It brings scipy.signal, which doubles the start-up time.
+
+    to_g = WAVEFORM_UNITS["vibration"].get(waveform.unit, node.G_M_S2) / node.G_M_S2
+    signal, rate_hz = node.resample(
+        waveform.values()[:, 0] * to_g, waveform.rate_hz, node.NODE_RATES_HZ[capture == "low"]
     )
-    samples = node_counts(np.random.default_rng(int(waveform.time)), signal, rate_hz).astype("<i2").tobytes()
+    samples = (
+        node.node_counts(np.random.default_rng(int(waveform.time)), signal, rate_hz).astype("<i2").tobytes()
+    )
     unit = "g" if waveform.unit else ""
     whole = Waveform(
         waveform.node,
@@ -55,11 +51,11 @@ def node_captures(waveform: Waveform, capture: Capture) -> list[Waveform]:
         "vibration",
         unit,
         rate_hz,
-        NODE_RANGE_G / 32768,
+        node.NODE_RANGE_G / 32768,
         samples,
         rpm=waveform.rpm,
     )
-    return trials(whole, Protocol(burst_s=(NODE_SAMPLES + 0.5) / rate_hz))
+    return trials(whole, Protocol(burst_s=(node.NODE_SAMPLES + 0.5) / rate_hz))
 
 
 def _noisy(waveform: Waveform, snr_db: float) -> Waveform:
