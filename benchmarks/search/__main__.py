@@ -5,6 +5,7 @@ Each search is kept in the work folder, so a stopped run goes on where it was.
 
 import json
 from collections.abc import Callable, Iterable
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -51,6 +52,30 @@ def on_functions(work: Path, seeds: int) -> None:
         least = {method: [min(run(method, seed)) for seed in range(seeds)] for method in METHODS}
         chance = mannwhitneyu(least["INFO"], least["random"]).pvalue
         row([name, *(f"{np.median(costs):.3g}" for costs in least.values()), f"{chance:.1g}"])
+
+
+@main.command("network")
+@click.argument("data", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@work_option
+@click.option("--seeds", default=3)
+@click.option("--jobs", default=1, help="Searches at once.")
+def on_network(data: Path, work: Path, seeds: int, jobs: int) -> None:
+    """The accuracy of each search's best trial: the mean over the seeds, with the least and the most."""
+    from benchmarks.search import network
+
+    with ProcessPoolExecutor(jobs) as pool:
+        runs = {
+            (method, seed): pool.submit(network.trials, data, work, method, seed)
+            for seed, method in product(range(seeds), METHODS)
+        }
+    row(["Accuracy, %", "Validation", "Test", "Test, the median trial"])
+    for method in METHODS:
+        searches = [runs[method, seed].result() for seed in range(seeds)]
+        best = [min(trials, key=lambda trial: trial["cost"]) for trials in searches]
+        columns = [[trial[name] for trial in best] for name in ("validation", "test")]
+        columns.append([np.median([trial["test"] for trial in trials]) for trials in searches])
+        shown = 100 * np.array(columns)
+        row([method, *(f"{each.mean():.1f} ({each.min():.1f} to {each.max():.1f})" for each in shown)])
 
 
 if __name__ == "__main__":

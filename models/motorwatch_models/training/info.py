@@ -70,7 +70,7 @@ class InfoSampler(BaseSampler):
         tried = [other.params for other in study.get_trials(deepcopy=False)]  # Running ones too.
         for _ in range(_DRAWS):
             x = step(rng, own, others, min(1, len(past) / self._trials))
-            params = {name: _value(span, at) for (name, span), at in zip(ranges.items(), x, strict=True)}
+            params = {name: value_at(span, at) for (name, span), at in zip(ranges.items(), x, strict=True)}
             if not np.array_equal(x, own.x) and params not in tried:
                 break
         return params
@@ -136,7 +136,7 @@ def _position(span: Range, value: float) -> float:
     return 2 * (at - low) / (high - low) - 1
 
 
-def _value(span: Range, position: float) -> float:
+def value_at(span: Range, position: float) -> float:
     share = (float(position) + 1) / 2
     low, high = span.low, span.high
     value = low * (high / low) ** share if span.log else low + share * (high - low)
