@@ -48,15 +48,12 @@ def records(data: Path, preset: str) -> tuple[Examples, np.ndarray]:
 
 
 def at_random(data: Path, seed: int) -> dict[str, float]:
-    """The paper's protocol. A seventh of its training windows choose the epoch."""
+    """The paper's protocol. It has no validation part, so the last epoch is tested."""
     found, places = records(data, "grey-image")
     found = found[places % _STEP == 0]
-    share = np.random.default_rng(seed).permutation(len(found)) / len(found)
-    validation = found[(share >= _VALIDATED_FROM) & (share < _TESTED_FROM)]
-    parts = Split(found[share < _VALIDATED_FROM], validation, "at random")
-    return accuracy(
-        classifier.fit(replace(PAPER, patience=PAPER.epochs, seed=seed), parts), found[share >= _TESTED_FROM]
-    )
+    tested = np.random.default_rng(seed).permutation(len(found)) >= _TESTED_FROM * len(found)
+    parts = Split(found[~tested], found[~tested], "at random")
+    return accuracy(classifier.fit(replace(PAPER, patience=0, seed=seed), parts), found[tested])
 
 
 def time_split(data: Path, preset: str, snr_db: float | None, fresh: bool) -> tuple[Split, Examples]:

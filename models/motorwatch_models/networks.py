@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -19,6 +20,9 @@ METADATA_KEY = "motorwatch"
 CARD_FORMAT = 1
 WEIGHTS = Path(__file__).parent / "weights"
 _BATCH = 256  # Bounds the memory of one run.
+# ONNX lets a tensor name a file to be read, under this key. The byte before it ends its length, however
+# that is written, and is in no text of the card. onnxruntime would look for the file before it objected.
+_OTHER_FILE = re.compile(rb"[\x00\x08]location")
 
 Job = Literal["bearings", "readings", "waveform_classes", "reading_classes"]
 
@@ -68,6 +72,10 @@ class ModelCard(msgspec.Struct, frozen=True):
     format: int = CARD_FORMAT
     healthy: list[str] = []  # Of a user's own labels, those that raise nothing.
     training: Training | None = None
+
+    def __post_init__(self) -> None:
+        if len(set(self.labels)) < len(self.labels):
+            raise ValueError("the labels must differ from each other")
 
     @property
     def job(self) -> Job:
@@ -127,6 +135,8 @@ class Network:
         return np.asarray(self._session.run([output], {"input": inputs.astype(np.float32)})[0], np.float64)
 
     def _open(self, content: bytes) -> None:
+        if _OTHER_FILE.search(content):
+            raise InputError("refers to other files for its weights; a model must be one file")
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # Or it reports to its maker once it is loaded.
         import onnxruntime
 
@@ -134,8 +144,6 @@ class Network:
         options.intra_op_num_threads = options.inter_op_num_threads = 1  # Idle threads spin.
         options.log_severity_level = 4  # Its errors are raised too.
         options.add_session_config_entry("session.load_model_format", "ONNX")
-        # ONNX lets a tensor name a file to be read. They are looked for where no file can be.
-        options.add_session_config_entry("session.model_external_initializers_file_folder_path", os.devnull)
         self._session = onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
         card = self._session.get_modelmeta().custom_metadata_map.get(METADATA_KEY)
         if not card:

@@ -1,50 +1,84 @@
+import json
+from dataclasses import fields
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import click
 
+from motorwatch.training_options import example_options, examples, labelled, numbers
 from motorwatch_core.errors import MotorwatchError
+from motorwatch_models.training.recipe import Recipe
 
 
 @click.command("train")
-@click.option("--network", type=click.Choice(["iinception", "cnn-lstm"]), required=True)
-@click.option(
-    "--manifest",
-    "manifests",
-    multiple=True,
-    type=click.Path(path_type=Path),
-    help="Labelled recordings for `iinception`, mixed into the simulation. May be given several times.",
-)
+@example_options
 @click.option("--out", type=click.Path(dir_okay=False, path_type=Path), required=True, metavar="MODEL.onnx")
+@click.option("--healthy", multiple=True, metavar="CLASS", help="A class of your own that raises no alert.")
+@click.option(
+    "--hidden",
+    callback=numbers(click.IntRange(1, 2048)),
+    metavar="N,N",
+    help="Units of the two GRUs, or of the LSTM and the dense layer. By default, the paper's.",
+)
+@click.option("--dropout", type=click.FloatRange(0, 0.9), default=Recipe.dropout)
+@click.option("--epochs", type=click.IntRange(1, 10_000), default=Recipe.epochs, help="At most.")
+@click.option("--learning-rate", type=click.FloatRange(0, 1, min_open=True), default=Recipe.learning_rate)
+@click.option(
+    "--noise-db",
+    callback=numbers(click.FloatRange(-30, 200)),
+    default="10,50",
+    metavar="LOW,HIGH",
+    help="Each window gets fresh noise at a signal-to-noise ratio in this range; `none` for no noise.",
+)
+@click.option("--batch", type=click.IntRange(2, 4096), default=Recipe.batch)
+@click.option("--epoch-size", type=click.IntRange(min=1), default=Recipe.epoch_size, help="Windows, at most.")
+@click.option(
+    "--patience",
+    type=click.IntRange(min=0),
+    default=Recipe.patience,
+    help="Stop after so many epochs without a better validation score. With 0, run all and keep the last.",
+)
+@click.option("--folds", type=click.IntRange(1, 20), default=1, help="Above 1, k-fold validation.")
+@click.option("--seed", type=click.IntRange(0, 1 << 32), default=0)
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@click.option(
+    "--simulated",
+    type=click.IntRange(min=10),
+    help="Train the preset `shipped` on so many bursts or motors, not as many as the shipped model saw.",
+)
 @click.option(
     "--work",
     type=click.Path(file_okay=False, path_type=Path),
     default="runs",
-    help="Keeps finished steps, so that a stopped run goes on where it was.",
+    help="Keeps finished steps of the preset `shipped`, so that a stopped run goes on where it was.",
 )
-@click.option(
-    "--simulated",
-    type=click.IntRange(min=10),
-    help="Bursts for `iinception`, or motors for `cnn-lstm`. By default, as many as the shipped model saw.",
-)
-@click.option("--seed", type=click.IntRange(min=0), default=0)
 def command(
-    network: str, manifests: tuple[Path, ...], out: Path, work: Path, simulated: int | None, seed: int
+    out: Path,
+    healthy: tuple[str, ...],
+    folds: int,
+    as_json: bool,
+    simulated: int | None,
+    work: Path,
+    **options: Any,
 ) -> None:
-    """Train the bearing network or the readings network."""
+    """Train a network on labelled recordings or tables of readings, with your own classes.
+
+    With no files, or with --preset shipped, it makes one of the two shipped networks again.
+    """
     if not find_spec("torch"):
         raise MotorwatchError("training needs the `train` extra: in the checkout, run pip install '.[train]'")
-    if network == "cnn-lstm" and manifests:
-        raise click.UsageError("`cnn-lstm` learns from simulation alone, so it takes no --manifest.")
-    from motorwatch_models.files import read_manifest
-    from motorwatch_models.training.bearings import train_bearings
-    from motorwatch_models.training.readings import train_readings
+    from motorwatch_models.training import classifier, fitting, shipped, summary
 
-    out.parent.mkdir(parents=True, exist_ok=True)
-    if network == "iinception":
-        train_bearings(
-            [source for path in manifests for source in read_manifest(path)], out, work, seed, simulated
-        )
-    else:
-        train_readings(out, work, seed, simulated)
-    click.echo(f"Wrote {out}")
+    recipe = Recipe(**{field.name: options.pop(field.name) for field in fields(Recipe)})
+    sources = labelled(options)
+    fitting.check_writable(out)
+    if options["preset"] == "shipped" or (not options["preset"] and (simulated or not sources)):
+        shipped.train(recipe.network, sources, out, work, recipe.seed, simulated)
+        click.echo(json.dumps({"model": str(out)}) if as_json else f"Wrote {out}")
+        return
+    found = examples(sources, options)
+    trained = classifier.train(recipe, found, folds, healthy)
+    classifier.export(trained, out)
+    facts = summary.facts(trained.card, found, out)
+    click.echo(json.dumps(facts) if as_json else summary.as_text(facts))

@@ -31,6 +31,7 @@ from tqdm import tqdm
 
 from motorwatch_core.errors import InputError, MotorwatchError
 from motorwatch_models.diagnosis.classes import means_healthy
+from motorwatch_models.files.readings import label_of
 from motorwatch_models.networks import Epoch, ModelCard, Training
 from motorwatch_models.signal import Array
 from motorwatch_models.signal.presets import Preset, SignalWindows
@@ -79,6 +80,7 @@ def fit(
 ) -> Trained:
     """On a GPU if there is one. `healthy` names classes that raise nothing, beside the usual words."""
     labels, conditioning = parts.training.labels, standardised(parts.training)
+    healthy = list(map(label_of, healthy))
     for label in set(healthy) - set(labels):
         raise InputError(f"{label!r} is not among the classes: {', '.join(labels)}")
     training = replace(parts.training, conditioning=conditioning)
@@ -109,7 +111,7 @@ def fit(
             if not math.isfinite(curves[-1].loss + curves[-1].validation_loss):
                 raise MotorwatchError("training diverged; try a lower learning rate")
             epochs.set_postfix_str(f"validation {curves[-1].validation_accuracy:.1%}")
-            if not epoch or _merit(curves[-1]) > _merit(curves[best]):
+            if not (epoch and recipe.patience) or _merit(curves[-1]) > _merit(curves[best]):
                 best, weights = epoch, copy.deepcopy(network.state_dict())
             elif epoch - best >= recipe.patience:
                 break
@@ -149,7 +151,12 @@ def _augmented(training: Examples, chosen: Indices, recipe: Recipe, rng: Generat
         first = settings.sensors[0].phases
         windows[:, first:] = training[near].windows()[:, first:]
     if recipe.noise_db:
-        windows = with_noise(settings, windows, rng.uniform(*recipe.noise_db, (len(chosen), 1, 1)), rng)
+        windows = with_noise(
+            settings,
+            windows,
+            rng.uniform(min(recipe.noise_db), max(recipe.noise_db), (len(chosen), 1, 1)),
+            rng,
+        )
     return settings.inputs(windows)
 
 

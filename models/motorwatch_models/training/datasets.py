@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import msgspec
 import numpy as np
@@ -12,6 +13,10 @@ from tqdm import tqdm
 from motorwatch_core.errors import InputError
 from motorwatch_core.measurement import Reading, Waveform
 from motorwatch_models.files import Source
+from motorwatch_models.files.formats import check_size
+from motorwatch_models.files.manifest import SYNONYMS
+from motorwatch_models.files.source import naming
+from motorwatch_models.files.table import Table
 from motorwatch_models.networks import ModelCard
 from motorwatch_models.signal import Array
 from motorwatch_models.signal.presets import (
@@ -25,7 +30,6 @@ from motorwatch_models.signal.presets import (
 )
 from motorwatch_models.training.examples import Examples, Recording
 
-PRESETS = ("spectrum", "filter-bank", "grey-image", "low-pass", "readings")
 _PAPER_RATE_HZ = 1000.0
 _LENGTHS = {
     "filter-bank": PIXELS,
@@ -46,6 +50,14 @@ class _Table:
 
 Capture = tuple[Source, Waveform]
 _Part = tuple[Source, Array, Sequence[str]]  # Rows, with the label of each sample or one for all.
+
+
+def is_manifest(path: Path) -> bool:
+    """As against a table that holds the readings itself."""
+    names = ("file", *SYNONYMS["file"])
+    with naming(str(path)):
+        check_size(path)
+        return any(header.key in names for header in Table(path.read_bytes(), names).headers)
 
 
 def examples(
@@ -137,6 +149,8 @@ def _signal_windows(
     usual = float(np.median([waveform.duration_s for waveform in used])) * rate_hz
     longest = _LENGTHS.get(preset) or min(_SPECTRUM_S * rate_hz, MAX_LENGTH)
     length = length or max(_LEAST_LENGTH, 1 << int(np.log2(max(1, min(longest, round(usual))))))
+    if length < _LEAST_LENGTH:
+        raise InputError(f"a window of a waveform needs at least {_LEAST_LENGTH} samples")
     chosen = {"preset": preset, "rate_hz": rate_hz, "length": length}
     sensors = [msgspec.to_builtins(commonest[channel]) for channel in channels]
     return msgspec.convert(chosen | {"sensors": sensors}, SignalWindows)

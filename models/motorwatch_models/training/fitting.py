@@ -1,6 +1,7 @@
 """The training loop, and export to ONNX."""
 
 import logging
+import tempfile
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -10,6 +11,7 @@ import torch
 from torch import Tensor, nn
 from tqdm import tqdm
 
+from motorwatch_models.files.source import naming
 from motorwatch_models.networks import METADATA_KEY, ModelCard
 from motorwatch_models.training.architectures import Classifier
 from motorwatch_models.training.cache import Arrays
@@ -63,6 +65,13 @@ def cross_entropy(network: nn.Module, inputs: Tensor, targets: Tensor) -> Tensor
 
 def load(network: nn.Module, weights: Arrays) -> None:
     network.load_state_dict({name: torch.from_numpy(array) for name, array in weights.items()})
+
+
+def check_writable(path: Path) -> None:
+    """Before the training, and not after it."""
+    with naming(str(path)):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=path.parent).close()
 
 
 class _Outputs(nn.Module):

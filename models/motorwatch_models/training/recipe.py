@@ -1,7 +1,10 @@
 """The settings of one training run."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal
+
+from motorwatch_core.errors import InputError
 
 Architecture = Literal["iinception", "cnn-lstm"]
 
@@ -17,4 +20,8 @@ class Recipe:
     seed: int = 0
     batch: int = 32
     epoch_size: int = 2048  # At most so many windows make an epoch, so that time does not grow with the data.
-    patience: int = 6  # Epochs without a better validation score, after which training stops.
+    patience: int = 6  # Epochs without a better validation score that stop training. 0: keep the last epoch.
+
+    def __post_init__(self) -> None:
+        if math.isnan(sum(self.noise_db or (), self.dropout + self.learning_rate)):
+            raise InputError("--dropout, --learning-rate and --noise-db must be numbers")

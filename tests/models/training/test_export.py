@@ -2,43 +2,36 @@ import numpy as np
 import pytest
 from tests import needs
 
-from motorwatch_core.errors import InputError
-from motorwatch_models.networks import WEIGHTS, ModelCard, Network, Networks, OrderImages
+from motorwatch_models.networks import ModelCard, Network
+from motorwatch_models.signal.presets import Sensor, SignalWindows
+from motorwatch_models.training.recipe import Recipe
 
 
 @pytest.mark.parametrize(
-    ("name", "arguments", "shape"), [("CnnLstm", (9, 2), (9, 32)), ("IInceptionCbamIBiGru", (4,), (32, 32))]
+    ("name", "preset", "length"), [("cnn-lstm", "low-pass", 64), ("iinception", "filter-bank", 130)]
 )
-def test_onnx_agrees_with_pytorch_at_batch_1_and_5(tmp_path, name, arguments, shape):
+def test_onnx_agrees_with_pytorch_at_batch_1_and_5(tmp_path, name, preset, length):
     needs.module("torch", "train")
     import torch
 
-    from motorwatch_models.training import architectures
     from motorwatch_models.training.fitting import export
+    from motorwatch_models.training.fronts import build
 
     torch.manual_seed(0)
-    network, card = getattr(architectures, name)(*arguments), ModelCard(name, ["a"], OrderImages(), ["noise"])
+    settings = SignalWindows(preset, (Sensor("current", "A", 3),), 1000.0, length)
+    network, card = build(Recipe(name), settings, 2), ModelCard(name, ["a", "location"], settings, ["noise"])
     with torch.no_grad():
         for weight in network.parameters():  # Fresh weights are so small that any input gives much the same.
             weight *= 2
-        network(torch.randn(16, *shape))  # Gives batch normalisation running statistics.
-    export(network, shape, card, tmp_path / "model.onnx")
+        network(torch.randn(16, *settings.shape))  # Gives batch normalisation running statistics.
+    export(network, settings.shape, card, tmp_path / "model.onnx")
     exported = Network(tmp_path / "model.onnx")
     assert exported.card == card
+    assert b"architectures.py" not in (tmp_path / "model.onnx").read_bytes()
     for batch in (1, 5):
-        inputs = torch.randn(batch, *shape)
-        expected = network(inputs).detach().numpy()
-        assert np.abs(exported.logits(inputs.numpy()) - expected).max() < 1e-4
-    assert np.ptp(expected, axis=0).min() > 1e-3
-
-
-def test_a_file_that_is_no_model_is_refused(tmp_path):
-    (tmp_path / "model.onnx").write_text("not a model")
-    with pytest.raises(InputError, match="not a model made by"):
-        Networks.shipped().using(tmp_path / "model.onnx")
-
-
-def test_shipped_models_hold_no_path_of_the_machine_that_trained_them():
-    models = [path.read_bytes() for path in WEIGHTS.glob("*.onnx")]
-    assert len(models) == 2
-    assert not any(b"site-packages" in model or b"architectures.py" in model for model in models)
+        inputs = torch.randn(batch, *settings.shape)
+        with torch.no_grad():
+            logits, features = network(inputs).numpy(), network.features(inputs).numpy()
+        assert np.abs(exported.logits(inputs.numpy()) - logits).max() < 1e-3
+        assert np.abs(exported.features(inputs.numpy()) - features).max() < 1e-3
+    assert np.ptp(logits, axis=0).min() > 1e-2

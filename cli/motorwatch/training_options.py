@@ -1,0 +1,75 @@
+"""The options that say what a network learns from."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from motorwatch.reading_options import Command, sources
+from motorwatch_core.channels import WAVEFORM_UNITS
+
+if TYPE_CHECKING:
+    from motorwatch_models.files import Source
+    from motorwatch_models.training.examples import Examples
+
+_HZ = click.FloatRange(1, 1_000_000)
+_OPTIONS = (
+    click.argument("files", nargs=-1, type=click.Path()),
+    click.option(
+        "--manifest",
+        "manifests",
+        multiple=True,
+        type=click.Path(path_type=Path),
+        help="Labelled recordings, or a labelled table of readings. May be given several times.",
+    ),
+    click.option("--network", type=click.Choice(["iinception", "cnn-lstm"]), required=True),
+    click.option(
+        "--preset",
+        type=click.Choice(["spectrum", "filter-bank", "grey-image", "low-pass", "readings", "shipped"]),
+        help="The network's input. By default `spectrum` for waveforms, and `readings` for tables.",
+    ),
+    click.option("--channels", metavar="NAME,...", help="Such as vibration,acoustic, or a table's columns."),
+    click.option("--window", type=click.IntRange(1, 65_536), help="Samples or readings in one input."),
+    click.option("--model-rate", type=_HZ, metavar="HZ", help="Waveforms are resampled to this."),
+    click.option("--rate", type=_HZ, metavar="HZ", help="Sample rate, if the files do not hold it."),
+    click.option("--channel", metavar="NAME_OR_INDEX", help="Which of each file's signals."),
+    click.option("--unit", help="The samples' unit, if the files do not hold it."),
+    click.option("--quantity", type=click.Choice(list(WAVEFORM_UNITS), case_sensitive=False)),
+)
+
+
+def example_options(command: Command) -> Command:
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command
+
+
+def numbers(kind: click.ParamType) -> Callable[[click.Context, click.Parameter, str | None], tuple[Any, ...]]:
+    """A callback that reads two numbers with a comma between them, or one for both."""
+
+    def read(context: click.Context, option: click.Parameter, text: str | None) -> tuple[Any, ...]:
+        if not text or text.lower() == "none":
+            return ()
+        parts = [kind.convert(part, option, context) for part in text.split(",", 1)]
+        return parts[0], parts[-1]
+
+    return read
+
+
+def labelled(options: dict[str, Any]) -> "list[Source]":
+    from motorwatch_models.training.datasets import is_manifest
+
+    hints = {name: options[name] for name in ("rate", "channel", "unit", "quantity")}
+    found = sources(options["files"], None, rpm=None, bearing=None, **hints) if options["files"] else []
+    for manifest in options["manifests"]:
+        named = ((), manifest) if is_manifest(manifest) else ([manifest], None)
+        found += sources(*named, rpm=None, bearing=None, **hints)
+    return found
+
+
+def examples(found: "list[Source]", options: dict[str, Any]) -> "Examples":
+    from motorwatch_models.training import datasets
+
+    channels = (options["channels"] or "").lower().replace(",", " ").split()
+    return datasets.examples(found, options["preset"], channels, options["window"], options["model_rate"])

@@ -1,0 +1,35 @@
+"""Small labelled data sets, as a user would save them."""
+
+import numpy as np
+import soundfile
+
+from motorwatch_models.files import read_manifest
+
+TONES_HZ = {"healthy": 30, "belt slap": 55, "unbalance": 80}
+
+
+def manifest(folder, units, seconds=2.0, quantities=("vibration",), tones=TONES_HZ):
+    """`units` holds, for each recording, its label and its unit."""
+    rng, lines = np.random.default_rng(0), ["file,label,unit_id,quantity"]
+    times = np.arange(int(2000 * seconds)) / 2000
+    for at, (label, unit) in enumerate(units):
+        for quantity in quantities:
+            signal = np.sin(2 * np.pi * tones[label] * times) + rng.normal(0, 0.3, len(times))
+            soundfile.write(folder / f"{at}-{quantity}.wav", signal / 4, 2000)
+            lines.append(f"{at}-{quantity}.wav,{label},{unit},{quantity}")
+    (folder / "manifest.csv").write_text("\n".join(lines))
+    return read_manifest(folder / "manifest.csv")
+
+
+def table(path, rows=200):
+    """Laid out as the CNN-LSTM paper's Table 2, but for its row numbers."""
+    rng, lines = (
+        np.random.default_rng(0),
+        ["Vibration,Temperature,Current,Acoustic,Speed,Voltage,Humidity,Condition"],
+    )
+    for faulty in rng.random(rows) < 0.4:
+        values = rng.normal([2, 60, 19, 68, 1470, 390, 56], [0.3, 3, 0.3, 2, 20, 6, 3])
+        values += faulty * np.array([2, 10, 2, -3, -30, 5, 0])
+        lines.append(",".join([*(f"{value:.2f}" for value in values), "Fault" if faulty else "Normal"]))
+    path.write_text("\n".join(lines))
+    return path
