@@ -38,9 +38,12 @@ def command(
     from motorwatch_models.evaluation.trials import Protocol
     from motorwatch_models.files.source import naming
     from motorwatch_models.report import scores_as_text
+    from motorwatch_models.training.datasets import is_manifest
 
     if report and report.suffix.lower() not in (".html", ".htm"):
         raise click.BadParameter("the name must end in .html", param_hint="--report")
+    if reading["manifest"] and not is_manifest(Path(reading["manifest"])):
+        reading |= {"files": (*reading["files"], reading["manifest"]), "manifest": None}
     exam = examine(sources(**reading), networks(models), Protocol(burst, as_node, geometry, baseline_rows))
     if as_json:
         click.echo(json.dumps(exam.scores))
