@@ -17,7 +17,7 @@ _FROZEN_SAMPLES = 8  # A lively signal does not repeat itself so often.
 _ABRUPT_STEPS = 3  # Of the converter. A signal that dies away, or rounds a crest, comes to rest by less.
 _HUM_SHARE, _HUM_HZ = 0.995, 0.2  # Of the RMS value, this near the mains frequency. No motor is so pure.
 _DRIFT_RATIO = 2  # The velocity below the ISO band over that in it. A step in the offset gives about 5.
-_LINE_OVER_MEDIAN = 5  # One line of white noise in 30 million is higher.
+_LINE_OVER_MEDIAN = 5  # In white noise, one line in 30 million is higher.
 
 
 def clipped_share(waveform: Waveform, signal: Array) -> float:
