@@ -1,16 +1,24 @@
 """The MQTT payloads that carry measurements, to and from bytes."""
 
-import math
+import codecs
 import re
 from collections.abc import Sequence
-from datetime import UTC, datetime
 from typing import Annotated, Any
 
 import msgspec
 
 from motorwatch_core import limits
 from motorwatch_core.channels import CHANNELS, WAVEFORM_UNITS, spell_unit
-from motorwatch_core.errors import InputError
+from motorwatch_core.fields import WireError as WireError
+from motorwatch_core.fields import (
+    channel_values,
+    fields_of,
+    is_channel_name,
+    needs_no_mending,
+    number,
+    take_stamp,
+    wrong,
+)
 from motorwatch_core.measurement import Reading, Status, Waveform
 
 PREFIX = "motorwatch/v1"
@@ -21,24 +29,12 @@ TICK_S = 1e-6  # So far apart, the readings of one message that have no time kee
 
 # What printf and Arduino's String make of a failed measurement. Not JSON, but it means "no value".
 _BARE_NAN = re.compile(rb'("(?:[^"\\]|\\.)*+"?)|[-+]?\b(?:nan|inf(?:inity)?|ovf)\b', re.IGNORECASE)
-_MILLISECONDS_FROM = 1e11  # As seconds, this is the year 5138; as milliseconds, 1973.
 
 _STANDARD_KEYS = {"time", "boot", "seq", *CHANNELS}
 _Numbers = dict[str, Annotated[float, msgspec.Meta(ge=-limits.MAX_VALUE, le=limits.MAX_VALUE)]]
 _decode_numbers = msgspec.json.Decoder(
     _Numbers | Annotated[list[_Numbers], msgspec.Meta(max_length=limits.MAX_READINGS_PER_MESSAGE)]
 ).decode
-
-
-class WireError(InputError):
-    """A refused record. Its `boot` and `seq`, where readable, let its node be told not to send it again."""
-
-    def __init__(self, reason: str, detail: str, fields: object = None) -> None:
-        super().__init__(detail)
-        self.reason = reason  # "malformed", "oversized" or "wrong_type".
-        self.boot, self.seq = None, None
-        if isinstance(fields, dict) and type(fields.get("boot")) is type(fields.get("seq")) is int:
-            self.boot, self.seq = fields["boot"], fields["seq"]
 
 
 def check_id(name: str) -> str:
@@ -75,14 +71,14 @@ def decode_waveform(node: str, payload: bytes, arrived: float) -> Waveform:
         raise WireError("malformed", "a waveform is one line of JSON, a newline, then int16 samples")
     header = _json(line, limits.MAX_WAVEFORM_HEADER_BYTES)
     try:
-        return _waveform(node, _fields(header), samples, arrived)
+        return _waveform(node, fields_of(header), samples, arrived)
     except WireError as error:
         raise WireError(error.reason, str(error), header) from None
 
 
 def decode_status(payload: bytes) -> Status:
     try:
-        return msgspec.convert(_json(payload, limits.MAX_STATUS_BYTES), Status, strict=False)
+        return msgspec.convert(fields_of(_json(payload, limits.MAX_STATUS_BYTES)), Status, strict=False)
     except msgspec.ValidationError as error:
         raise WireError("wrong_type", str(error)) from None
 
@@ -115,15 +111,10 @@ def _json(payload: bytes, max_bytes: int) -> object:
         try:
             return msgspec.json.decode(payload)
         except msgspec.DecodeError:
-            return msgspec.json.decode(_BARE_NAN.sub(lambda match: match[1] or b"null", payload))
+            text = payload.removeprefix(codecs.BOM_UTF8).rstrip(b"\0")  # As an editor and C leave it.
+            return msgspec.json.decode(_BARE_NAN.sub(lambda match: match[1] or b"null", text))
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise WireError("malformed", f"not valid JSON: {error}") from None
-
-
-def _fields(record: object) -> dict[str, Any]:
-    if not isinstance(record, dict):
-        raise WireError("wrong_type", f"expected a JSON object, got {record!r:.40}")
-    return {key.strip().lower(): value for key, value in record.items()}
 
 
 def _plain_readings(node: str, payload: bytes, arrived: float) -> list[Reading] | None:
@@ -135,7 +126,9 @@ def _plain_readings(node: str, payload: bytes, arrived: float) -> list[Reading] 
     readings: list[Reading] = []
     for values in document if isinstance(document, list) else [document]:
         if not _STANDARD_KEYS.issuperset(values):
-            return None
+            extra = values.keys() - _STANDARD_KEYS
+            if len(extra) > limits.MAX_EXTRA_CHANNELS or not all(map(needs_no_mending, extra)):
+                return None
         time, boot, seq = values.pop("time", None), values.pop("boot", None), values.pop("seq", None)
         if time is None:
             time = arrived + len(readings) * TICK_S
@@ -151,48 +144,38 @@ def _plain_readings(node: str, payload: bytes, arrived: float) -> list[Reading] 
 
 
 def _reading(node: str, record: object, arrived: float) -> Reading:
-    fields = _fields(record)
-    time, boot, seq = _take_stamp(fields, arrived)
-    values = {}
-    for name, value in fields.items():
-        try:
-            number = _number(name, value)
-        except WireError:
-            if name in CHANNELS:
-                raise
-            continue  # A publisher's own labels may ride along.
-        if number is not None:
-            values[name] = number
+    fields = fields_of(record)
+    time, boot, seq = take_stamp(fields, arrived)
+    values = channel_values(fields)
     if extra := values.keys() - CHANNELS.keys():
         if len(extra) > limits.MAX_EXTRA_CHANNELS:
             raise WireError("oversized", f"more than {limits.MAX_EXTRA_CHANNELS} extra channels")
-        if not all(0 < len(name) <= limits.MAX_NAME_LENGTH and name.isprintable() for name in extra):
+        if not all(map(is_channel_name, extra)):
             raise WireError(
                 "malformed", f"a channel name is 1 to {limits.MAX_NAME_LENGTH} printable characters"
             )
-    if not values and fields and not fields.keys() & CHANNELS.keys():
+    if not values and fields and not any(key.startswith(tuple(CHANNELS)) for key in fields):
         raise WireError("wrong_type", f"no numeric field; expected some of {', '.join(CHANNELS)}")
     return Reading(node, time, values, boot, seq)
 
 
 def _waveform(node: str, fields: dict[str, Any], samples: bytes, arrived: float) -> Waveform:
-    time, boot, seq = _take_stamp(fields, arrived)
-    channel = str(fields.get("channel", "vibration")).lower()
-    if channel not in WAVEFORM_UNITS:
-        raise WireError("wrong_type", f"`channel` is one of {', '.join(WAVEFORM_UNITS)}, not {channel!r:.40}")
-    unit = fields.get("unit") or ""
+    time, boot, seq = take_stamp(fields, arrived)
+    channel, unit = fields.get("channel", "vibration"), fields.get("unit") or ""
+    if not isinstance(channel, str) or (channel := channel.strip().lower()) not in WAVEFORM_UNITS:
+        raise wrong("channel", channel, f"must be one of {', '.join(WAVEFORM_UNITS)}")
     if not isinstance(unit, str) or len(unit) > limits.MAX_NAME_LENGTH or not unit.isprintable():
-        raise WireError("wrong_type", f"`unit` must be a short string, not {unit!r:.40}")
-    rate_hz = _number("rate", fields.get("rate"))
-    if rate_hz is None or not 1 <= rate_hz <= 1e7:
+        raise wrong("unit", unit, "must be a short string")
+    rate_hz = number("rate", fields.get("rate"))
+    if rate_hz is None or not 1 <= rate_hz <= limits.MAX_RATE_HZ:
         raise WireError("wrong_type", "`rate` must be the sample rate in Hz")
-    scale = _number("scale", fields.get("scale", 1))
-    if scale is None or scale <= 0:
-        raise WireError("wrong_type", "`scale` must be above 0")
-    rpm = _number("rpm", fields.get("rpm"))
+    scale = number("scale", fields.get("scale", 1))
+    if scale is None or not 0 < scale <= limits.MAX_VALUE / 2**15:
+        raise WireError("wrong_type", "`scale` must be the value of one count, above 0")
+    rpm = number("rpm", fields.get("rpm"))
     if rpm is not None and not 0 <= rpm <= CHANNELS["speed"].plausible[1]:
-        raise WireError("wrong_type", f"`rpm` of {rpm:g} is no shaft speed")
-    phases = _number("phases", fields.get("phases", 1))
+        rpm = None  # Noise on a speed sensor's wire must not cost the samples.
+    phases = number("phases", fields.get("phases", 1))
     if phases is None or phases not in (1, 3):
         raise WireError("wrong_type", "`phases` is 1 or 3")
     if len(samples) > 2 * limits.MAX_WAVEFORM_SAMPLES:
@@ -203,47 +186,3 @@ def _waveform(node: str, fields: dict[str, Any], samples: bytes, arrived: float)
         )
     unit = spell_unit(channel, unit)
     return Waveform(node, time, channel, unit, rate_hz, scale, samples, int(phases), rpm, boot, seq)
-
-
-def _take_stamp(fields: dict[str, Any], arrived: float) -> tuple[float, int | None, int | None]:
-    time, boot, seq = fields.pop("time", None), fields.pop("boot", None), fields.pop("seq", None)
-    time = arrived if time is None else _time(time)
-    if boot is None or seq is None:  # A sequence alone starts over at a restart, and would hide new data.
-        return time, None, None
-    return time, _counter("boot", boot), _counter("seq", seq)
-
-
-def _counter(name: str, value: object) -> int:
-    number = _number(name, value)
-    if number is None or number < 0 or not number.is_integer():
-        raise WireError("wrong_type", f"`{name}` must be a whole number from 0, not {value!r:.40}")
-    return int(number)
-
-
-def _time(value: Any) -> float:
-    try:
-        seconds = _number("time", value)
-    except WireError:
-        try:
-            moment = datetime.fromisoformat(value)
-            seconds = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-        except (TypeError, ValueError):
-            seconds = None
-    if seconds is not None and seconds >= _MILLISECONDS_FROM:
-        seconds /= 1000
-    if seconds is None or not 0 <= seconds <= limits.MAX_TIME_S:
-        raise WireError("wrong_type", f"`time` is epoch seconds, milliseconds or ISO 8601, not {value!r:.40}")
-    return seconds
-
-
-def _number(name: str, value: Any) -> float | None:
-    """None stands for null, NaN, infinity and the empty string."""
-    if value is None or value == "":
-        return None
-    try:
-        number = float(value)
-    except (TypeError, ValueError, OverflowError):
-        number = None
-    if number is None or isinstance(value, bool) or limits.MAX_VALUE < abs(number) < math.inf:
-        raise WireError("wrong_type", f"`{name:.64}` must be a number, not {value!r:.40}")
-    return number if math.isfinite(number) else None
