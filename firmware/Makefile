@@ -12,7 +12,11 @@ TEST_OBJECTS := $(patsubst %.cpp,$(BUILD)/sanitized/%.o,$(CORE) $(wildcard sim/*
 PC_OBJECTS := $(patsubst %.cpp,$(BUILD)/pc/%.o,$(CORE) $(wildcard sim/*.cpp pc/*.cpp))
 CROSS_OBJECTS := $(patsubst %.cpp,$(BUILD)/xtensa/%.o,$(CORE))
 
-.PHONY: all test cross lint pc
+FUZZ_OBJECTS := $(patsubst %.cpp,$(BUILD)/fuzzed/%.o,$(CORE) sim/bench.cpp tests/rig.cpp)
+FUZZ_SECONDS ?= 120
+FUZZ_OPTIONS = -max_total_time=$(FUZZ_SECONDS) -timeout=10 -print_final_stats=1 -artifact_prefix=$(BUILD)/$@-
+
+.PHONY: all test cross lint pc fuzz fuzz-spool fuzz-settings fuzz-wire
 all: test cross lint pc
 
 test: $(BUILD)/tests
@@ -29,7 +33,29 @@ lint:
 	$(PYTHON) -m platformio project config --lint > $(BUILD)/lint.txt
 	@grep 'free from linting errors' $(BUILD)/lint.txt || { cat $(BUILD)/lint.txt; false; }
 
-pc: $(BUILD)/node
+pc: $(BUILD)/node $(BUILD)/wire
+
+# Not part of `all`. It needs clang with libFuzzer, and atheris. A finding is saved in $(BUILD).
+fuzz: fuzz-spool fuzz-settings fuzz-wire
+
+fuzz-spool fuzz-settings: fuzz-%: $(BUILD)/fuzz-%.run
+	@mkdir -p $(BUILD)/corpus/$*
+	$< $(FUZZ_OPTIONS) $(addprefix -dict=,$(wildcard fuzz/$*.dict)) $(BUILD)/corpus/$*
+
+fuzz-wire:
+	@mkdir -p $(BUILD)/corpus/wire
+	$(PYTHON) fuzz/wire.py $(FUZZ_OPTIONS) -dict=fuzz/wire.dict $(BUILD)/corpus/wire
+
+.PRECIOUS: $(BUILD)/fuzzed/%.o
+$(BUILD)/fuzz-%.run: $(BUILD)/fuzzed/fuzz/%.o $(FUZZ_OBJECTS)
+	clang++ $(SANITIZE) -fsanitize=fuzzer $^ -o $@
+
+$(BUILD)/fuzzed/%.o: %.cpp
+	@mkdir -p $(@D)
+	clang++ $(FLAGS) -Itests $(SANITIZE) -fsanitize=fuzzer-no-link -O1 -g1 -c $< -o $@
+
+$(BUILD)/wire: $(BUILD)/pc/tests/wire/main.o $(patsubst %.cpp,$(BUILD)/pc/%.o,$(CORE))
+	$(CXX) $^ -o $@
 
 $(BUILD)/tests: $(TEST_OBJECTS)
 	$(CXX) $(SANITIZE) $^ -o $@
@@ -50,4 +76,4 @@ $(BUILD)/xtensa/%.o: %.cpp
 	@mkdir -p $(@D)
 	$(CROSS) $(FLAGS) -Os -mlongcalls -fno-exceptions -fno-rtti -Wstack-usage=1280 -c $< -o $@
 
--include $(patsubst %.o,%.d,$(TEST_OBJECTS) $(PC_OBJECTS) $(CROSS_OBJECTS))
+-include $(wildcard $(BUILD)/*/*/*.d $(BUILD)/*/*/*/*.d)

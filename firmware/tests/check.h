@@ -16,7 +16,7 @@ bool add_test(const char* name, void (*run)());
   do {                                                                      \
     if (condition) break;                                                   \
     fprintf(stderr, "%s:%d: failed: %s\n", __FILE__, __LINE__, #condition); \
-    exit(1);                                                                \
+    abort();                                                                \
   } while (false)
 
 inline bool near(double value, double expected, double tolerance) {

@@ -12,7 +12,8 @@ void MemoryFiles::list(Visit visit, void* context) {
 size_t MemoryFiles::size(const char* name) { return content.count(name) ? content[name].size() : 0; }
 
 size_t MemoryFiles::read(const char* name, size_t offset, void* data, size_t count) {
-  return offset < size(name) ? content[name].copy(static_cast<char*>(data), count, offset) : 0;
+  return offset < size(name) && !refuses_reads ? content[name].copy(static_cast<char*>(data), count, offset)
+                                               : 0;
 }
 
 bool MemoryFiles::append(const char* name, const void* data, size_t count) {
@@ -103,6 +104,7 @@ int Rig::read_serial() {
 
 Link::Result Rig::connect(const char*, const char*) {
   attempts_s.push_back(true_time_s());
+  if (!wifi_up) return Result::kNoWifi;
   if (broker_hangs) sample_for(10);
   return broker_up ? Result::kOnline : Result::kNoBroker;
 }
@@ -112,7 +114,7 @@ bool Rig::poll() {
     if (broker_up) listener_->on_message(("motorwatch/v1/pump/" + leaf).c_str(), text.c_str());
   }
   inbox_.clear();
-  return broker_up;
+  return broker_up && true_time_s() - attempts_s.back() < session_s;
 }
 
 bool Rig::publish(const char* topic, const char* data, size_t size, bool retain) {

@@ -18,7 +18,7 @@ class MemoryFiles : public Files {
  public:
   std::map<std::string, std::string> content;
   size_t blocks = 253, bytes_until_cut = SIZE_MAX, appends = 0;
-  bool refuses_writes = false;
+  bool refuses_writes = false, refuses_reads = false;
   std::function<void()> on_write = [] {};
 
   size_t capacity_bytes() override { return blocks * Spool::kBlockBytes; }
@@ -58,8 +58,10 @@ class Rig : public Link, public System {
 
   Bench bench;
   MemoryFiles files;
-  bool broker_up = true, server_up = true, broker_hangs = false, broker_drops_waveforms = false;
+  bool wifi_up = true, broker_up = true, server_up = true, broker_hangs = false,
+       broker_drops_waveforms = false;
   double server_clock_error_s = 0, receipt_loss = 0;
+  double session_s = INFINITY;  // After which the broker ends a session.
   const char* verdict = "stored";
   std::string status;
   std::vector<double> attempts_s;

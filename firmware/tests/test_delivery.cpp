@@ -90,6 +90,57 @@ TEST(ten_and_a_half_hours_of_readings_fit_the_spool) {
   CHECK(has_no_gaps(rig) && rig.status_has("\"spool_bytes\":0,\"dropped_readings\":0,"));
 }
 
+TEST(eight_hours_offline_cost_only_the_oldest_waveforms_which_are_reported_even_after_a_restart) {
+  QuickRig rig(R"(,"sound_pa_per_v":2,"capture_period_s":300)");
+  rig.bench.inputs_v[4] = [](double) { return 1.65; };
+  rig.files.on_write = [&] {
+    size_t blocks = 0;
+    for (const auto& file : rig.files.content) blocks += (file.second.size() - 1) / Spool::kBlockBytes + 1;
+    CHECK(blocks <= rig.files.blocks);
+  };
+  rig.run(2);
+  rig.broker_up = false;
+  rig.run(8 * 3600);
+  rig.ask("configure");  // Which saves what RAM holds.
+  rig.power_cycle();
+  rig.broker_up = true;
+  rig.run(600);
+  size_t readings = 0, waveforms = 0;
+  double numbers = 0;
+  for (const Record& record : rig.stored("*")) {
+    if (record["boot"] != Rig::kStartS) continue;
+    ++(record.channel.empty() ? readings : waveforms);
+    numbers = std::max(numbers, record["seq"] + 1);
+  }
+  const long lost = std::lround(numbers - readings - waveforms);
+  CHECK(waveforms > 20 && lost + waveforms == 8 * 12 &&
+        rig.stored("acoustic")[0]["time"] > Rig::kStartS + 5 * 3600);
+  CHECK(rig.status_has(
+      "\"spool_bytes\":0,\"dropped_readings\":0,\"dropped_waveforms\":" + std::to_string(lost) + ","));
+  rig.power_cycle();
+  rig.run(2);
+  CHECK(rig.status_has("\"dropped_waveforms\":0,"));
+}
+
+TEST(a_node_that_boots_before_the_router_samples_and_keeps_trying) {
+  QuickRig rig;
+  rig.wifi_up = false;
+  rig.run(900);
+  CHECK(rig.stored().empty() && rig.attempts_s.back() > rig.true_time_s() - 32.1 && rig.resets > 1);
+  rig.wifi_up = true;
+  rig.run(60);
+  const auto readings = rig.stored();
+  CHECK(readings.size() > 955 && has_no_gaps(rig));
+  for (size_t i = 0; i < readings.size(); ++i) CHECK(near(readings[i]["time"], Rig::kStartS + 2 + i, 0.1));
+}
+
+TEST(a_node_that_a_twin_keeps_pushing_off_backs_off_and_loses_nothing) {
+  QuickRig rig;
+  rig.session_s = 2;
+  rig.run(600);
+  CHECK(rig.attempts_s.size() < 600 / 16 && has_no_gaps(rig) && rig.stored().size() > 560);
+}
+
 TEST(sampling_keeps_its_pace_while_connecting_hangs_and_retries_back_off) {
   QuickRig rig;
   rig.broker_up = false;

@@ -80,11 +80,18 @@ TEST(current_is_true_rms_at_any_drive_frequency) {
   CHECK(near(rig.stored().back()["current"], 5, 0.03));
 }
 
-TEST(a_clipped_current_gives_no_value_and_is_no_failure) {
+TEST(a_clipped_current_gives_no_value_or_waveform_and_is_a_failure_once_it_outlasts_a_start) {
   Rig rig(R"(,"current_a_per_v":10)");
+  rig.unplug_fast_sensors();
   rig.bench.inputs_v[0] = tone(3, 50, 0, 1.65);
-  rig.run(3.5);
-  CHECK(std::isnan(rig.stored().back()["current"]) && rig.status_has("\"failed_sensors\":[]"));
+  rig.run(30);
+  CHECK(std::isnan(rig.stored().back()["current"]) && rig.stored("current").empty());
+  CHECK(rig.status_has("\"failed_sensors\":[]"));
+  rig.run(50);
+  CHECK(rig.status_has("\"failed_sensors\":[\"current\"]"));
+  rig.bench.inputs_v[0] = tone(0.5, 50, 0, 1.65);
+  rig.run(3);
+  CHECK(near(rig.stored().back()["current"], 5, 0.03) && rig.status_has("\"failed_sensors\":[]"));
 }
 
 TEST(a_sensor_that_was_never_fitted_is_absent_and_one_that_was_has_failed) {

@@ -30,6 +30,8 @@ TEST(a_bad_setting_is_named_and_the_old_ones_stay) {
   const char* bad[][2] = {{R"(,"axis":3)", "axis"},
                           {R"(,"current_phases":2)", "current_phases"},
                           {R"(,"colour":1)", "colour"},
+                          {R"(,"a\"b\\":1)", "a?b?"},
+                          {R"(,"current_a_per_v":-1e-9)", "current_a_per_v"},
                           {R"(,"node":"a/b")", "node"},
                           {R"(,"broker_host":"")", "broker_host"},
                           {R"(,"broker_port":nan)", "broker_port"},
@@ -96,6 +98,28 @@ TEST(a_settings_command_applies_wholly_or_not_at_all_and_outlives_restarts_and_p
   rig.configure(settings_json());
   rig.run(3);
   CHECK(rig.stored().back()["boot"] == Rig::kStartS + 2 && near(rig.stored().back()["current"], 40, 0.2));
+}
+
+TEST(a_settings_command_is_saved_once_the_flash_takes_writes_again) {
+  Rig rig(R"(,"current_a_per_v":40)");
+  rig.unplug_fast_sensors();
+  rig.run(2);
+  rig.files.refuses_writes = true;
+  rig.command(R"({"command":"settings","settings":{"current_a_per_v":80.0}})");
+  rig.run(1);
+  rig.files.refuses_writes = false;
+  rig.run(20);
+  rig.power_cycle();
+  rig.run(3);
+  CHECK(near(rig.stored().back()["current"], 40, 0.2));
+}
+
+TEST(a_node_whose_calibration_is_damaged_asks_for_settings_and_sends_no_wrong_value) {
+  Rig rig(R"(,"current_a_per_v":40)");
+  save_tuning(rig.files, Tuning());
+  rig.files.content.at("v1.tuning")[9] ^= 1;
+  rig.run(3);
+  CHECK(has(rig.ask("info"), "unprovisioned") && rig.stored().empty());
 }
 
 TEST(identify_blinks_and_readings_go_on_afterwards) {

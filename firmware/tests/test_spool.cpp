@@ -105,6 +105,30 @@ TEST(a_flipped_bit_costs_one_record_which_is_counted) {
   CHECK(spool.dropped_readings == 1 && spool.dropped_waveforms == 1);
 }
 
+TEST(a_file_left_behind_long_ago_hides_no_later_one) {
+  MemoryFiles files;
+  Spool writer = open(files);
+  add_readings(writer, 0, 341);
+  for (const uint32_t seq : {400, 401}) add_waveform(writer, seq, kShort);
+  files.rename("v1.r1", "v1.r70000");
+  files.rename("v1.w1", "v1.w2000000000");
+  files.content["v1.w2000000001"] = "torn";
+  Spool spool = open(files);
+  CHECK(spool.newest_run_ms() == 401 && drain(spool).size() == 343 && files.content.empty());
+}
+
+TEST(records_that_the_flash_will_not_take_or_give_back_are_counted) {
+  MemoryFiles files;
+  Spool spool = open(files);
+  add_readings(spool, 0, 3);
+  for (const uint32_t seq : {3, 4, 5}) {
+    files.refuses_writes = seq == 4;
+    add_waveform(spool, seq);
+  }
+  files.refuses_reads = true;
+  CHECK(drain(spool).empty() && spool.dropped_readings == 3 && spool.dropped_waveforms == 3);
+}
+
 TEST(fuzzed_spool_files_never_yield_a_record_that_was_not_written) {
   std::minstd_rand random(4);
   MemoryFiles sound;

@@ -4,6 +4,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from tests import needs
 from tests.firmware.pc_node import PcNode
 
@@ -13,7 +14,8 @@ FIRMWARE = Path(__file__).parents[2] / "firmware"
 @pytest.fixture(scope="session")
 def pc_program():
     needs.program("g++")
-    subprocess.run([needs.program("make"), "--silent", "-C", FIRMWARE, "pc"], check=True)
+    with FileLock(FIRMWARE / "build" / "pc.lock"):  # Test processes share the folder.
+        subprocess.run([needs.program("make"), "--silent", "-C", FIRMWARE, "pc"], check=True)
     return FIRMWARE / "build" / "node"
 
 

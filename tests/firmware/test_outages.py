@@ -1,4 +1,4 @@
-"""Power cuts in mid-write, a killed broker and a killed server."""
+"""Power cuts in mid-write, a killed broker, a killed server, and two boards with one id."""
 
 import signal
 import sqlite3
@@ -68,3 +68,12 @@ def test_what_reached_the_spool_or_got_a_receipt_is_stored_exactly_once(pc_node,
     times = [datetime.fromisoformat(one["time"]).timestamp() for one in server.items("/motors/pump/readings")]
     assert started < min(times) < max(times) < time.time() + 1
     assert numbers(server) == sorted(numbers(server))
+
+
+def test_two_boards_that_are_forced_to_share_an_id_are_shown_and_both_stored(pc_node, serve):
+    server, twins = serve(), (pc_node(), pc_node())
+    password = server.api.post("/nodes", json={"id": "pump"}).json()["password"]
+    for first_boot, node in zip((1_000, 2_000), twins, strict=True):
+        node.configure("pump", server.mqtt_port, username="pump", password=password, first_boot=first_boot)
+    eventually(lambda: {boot for boot, _ in numbers(server)} == {1_000, 2_000})
+    assert "'pump' connected twice" in server.output

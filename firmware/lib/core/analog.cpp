@@ -9,6 +9,7 @@ constexpr int32_t kFullScale = 4096, kMidScale = kFullScale / 2;
 constexpr uint32_t kLevelTickUs = 197;     // A prime, so that samples do not lock to a phase of the mains.
 constexpr int32_t kMaxBiasError = 1400;    // An unplugged input is pulled to 0, which is 2,048 counts off.
 constexpr uint32_t kSamplesPerClip = 100;  // With more than 1% of samples at a rail, the RMS would read low.
+constexpr uint32_t kLongestStartS = 60;    // An input that clips for longer is too sensitive for its motor.
 constexpr float kQuantisationCounts = 0.29f;
 constexpr float kHearingThresholdPa = 20e-6f;
 
@@ -92,15 +93,17 @@ bool Analog::Input::sound() const {
   return !garbled && bias > -kMaxBiasError && bias < kMaxBiasError;
 }
 
+bool Analog::Input::clips() const { return clipped * kSamplesPerClip > count; }
+
 float Analog::Input::rms_counts() const {
-  if (clipped * kSamplesPerClip > count) return kNoValue;
+  if (clips()) return kNoValue;
   const int64_t spread = static_cast<int64_t>(squares) - int64_t{sum} * sum / count;
   return fmaxf(sqrtf(static_cast<float>(spread) / static_cast<float>(count)), kQuantisationCounts);
 }
 
-bool Analog::inputs_sound() const {
+bool Analog::recording_true() const {
   for (size_t i = 0; i < input_count_; ++i) {
-    if (!inputs_[i].sound()) return false;
+    if (!inputs_[i].sound() || inputs_[i].clips()) return false;
   }
   return input_count_ > 0;
 }
@@ -110,7 +113,10 @@ uint8_t Analog::take_levels(float (&values)[kChannels]) {
   for (size_t i = 0; i < input_count_; ++i) values[inputs_[i].channel] = 0;
   for (size_t i = 0; i < input_count_; ++i) {
     Input& input = inputs_[i];
-    if (!input.sound()) failed = static_cast<uint8_t>(failed | 1 << input.channel);
+    uint32_t& clipped = clipped_readings_[input.pin];
+    clipped = input.clips() ? clipped + 1 : 0;
+    if (!input.sound() || clipped > kLongestStartS)
+      failed = static_cast<uint8_t>(failed | 1 << input.channel);
     values[input.channel] += input.sound() ? input.rms_counts() * units_per_count(input.channel) : kNoValue;
     input = {input.pin, input.channel, 0, 0, 0, 0, 0, 0};
   }

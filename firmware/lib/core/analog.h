@@ -27,7 +27,7 @@ class Analog {
 
   // The true RMS since the last call, in A, V and dB. Returns a bit for each channel that has failed.
   uint8_t take_levels(float (&values)[kChannels]);
-  bool inputs_sound() const;  // Of the recording.
+  bool recording_true() const;  // No input has failed or clipped.
   float units_per_count(Channel channel) const;
   float units_per_sample(Channel channel) const { return units_per_count(channel) / kSampleGain; }
 
@@ -43,6 +43,7 @@ class Analog {
     uint64_t squares;
 
     bool sound() const;
+    bool clips() const;
     float rms_counts() const;
   };
 
@@ -56,6 +57,7 @@ class Analog {
   size_t input_count_ = 0;
   Recorder* recorder_ = nullptr;
   size_t halvings_ = 0;
+  uint32_t clipped_readings_[Scanner::kMaxFrames] = {};  // In a row, by pin.
   Decimator decimators_[kMaxDecimators];
 };
 

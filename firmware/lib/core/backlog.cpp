@@ -77,10 +77,10 @@ void Backlog::spill_waveform() {
   burst_.use = Burst::Use::kFree;
 }
 
-void Backlog::keep_date() {
-  if (!undated_ || !timebase_.knows_date()) return;
-  timebase_.save_anchor();
-  undated_ = false;
+bool Backlog::keep_date() {
+  if (!undated_ || !timebase_.knows_date()) return true;
+  undated_ = !timebase_.save_anchor();
+  return !undated_;
 }
 
 }  // namespace motorwatch

@@ -29,7 +29,7 @@ class Backlog {
 
   void spill_readings();
   void spill_waveform();
-  void keep_date();  // Saves the anchor, once, if the spool needs it.
+  bool keep_date();  // Saves the anchor, once, if the spool needs it. False if that fails.
   void expect_undated() { undated_ = true; }
 
  private:

@@ -74,7 +74,7 @@ void Capture::poll() {
 
 void Capture::finish() {
   tries_ = 0;
-  if (pauses_readings() && !sensors_.analog.inputs_sound()) return cancel();
+  if (pauses_readings() && !sensors_.analog.recording_true()) return cancel();
   Waveform& waveform = burst_.waveform;
   if (!pauses_readings())
     waveform.rate_hz = sensors_.vibration.rate_hz() / static_cast<float>(1 << halvings_);

@@ -10,8 +10,9 @@ namespace {
 constexpr int64_t kStartUs = kSecondUs;  // A supply that keeps collapsing gets no flash written on it.
 constexpr int64_t kReportUs = 60 * kSecondUs;
 constexpr int64_t kAskForDateUs = 5 * kSecondUs;  // The server answers each status with the time.
-constexpr int64_t kWaveformWaitUs =
-    4 * kSecondUs;  // For its receipt, before it makes way for the next capture.
+// For its receipt, before it makes way for the next capture.
+constexpr int64_t kWaveformWaitUs = 4 * kSecondUs;
+constexpr int64_t kSaveAgainUs = 5 * kSecondUs;
 
 }  // namespace
 
@@ -25,6 +26,7 @@ void Node::begin() {
     state_ = State::kUnprovisioned;
     return;
   }
+  drops_.begin();
   const int64_t undated_ms = spool_.newest_run_ms();
   if (undated_ms) backlog_.expect_undated();
   timebase_.begin(settings_.first_boot, undated_ms);
@@ -61,9 +63,7 @@ void Node::loop() {
 
 void Node::spill() {
   const int64_t now_us = board_.clock.uptime_us();
-  backlog_.keep_date();
-  if (tuning_unsaved_) save_tuning(board_.files, settings_.tuning);
-  tuning_unsaved_ = false;
+  if (now_us >= save_again_at_us_ && !save_small_files()) save_again_at_us_ = now_us + kSaveAgainUs;
   const bool deliverable = connection_.online() && !spool_.oldest_waveform();
   if (!deliverable || now_us - captured_at_us_ > kWaveformWaitUs) backlog_.spill_waveform();
   if (static_cast<float>(backlog_.ram_readings()) >= settings_.tuning.spill_after_s &&
@@ -73,12 +73,18 @@ void Node::spill() {
   }
 }
 
+bool Node::save_small_files() {
+  tuning_unsaved_ = tuning_unsaved_ && !save_tuning(board_.files, settings_.tuning);
+  return backlog_.keep_date() && drops_.keep() && !tuning_unsaved_;
+}
+
 void Node::halt() {
   halted_ = true;
   sampler_.stop();
-  backlog_.keep_date();
+  if (state_ != State::kRunning) return;
   backlog_.spill_readings();
   backlog_.spill_waveform();
+  save_small_files();
 }
 
 Status Node::status() {
@@ -98,6 +104,7 @@ void Node::report(bool at_once) {
   if (!at_once && !due && sampler_.sensors.failed() == reported_failures_) return;
   reported_at_us_ = now_us;
   reported_failures_ = sampler_.sensors.failed();
+  drops_.reported();
   Message message;
   encode_status(status(), message);
   connection_.publish("status", message.text(), message.size(), true);
@@ -109,6 +116,7 @@ void Node::on_message(const char* topic, const char* text) {
     Receipt receipt;
     if (!decode_receipt(text, receipt)) return;
     timebase_.hear(receipt.now_ms);
+    drops_.answered();
     return delivery_.on_receipt(receipt);
   }
   switch (decode_command(text, settings_.tuning)) {

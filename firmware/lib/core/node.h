@@ -3,11 +3,12 @@
 
 #include "console.h"
 #include "delivery.h"
+#include "drops.h"
 #include "sampler.h"
 
 namespace motorwatch {
 
-class Node : Link::Listener {
+class Node final : Link::Listener {
  public:
   enum class State : uint8_t { kStarting, kUnprovisioned, kRunning, kNewerFormat };
 
@@ -23,6 +24,7 @@ class Node : Link::Listener {
   void begin();
   void on_message(const char* topic, const char* text) override;
   void spill();
+  bool save_small_files();
   void report(bool at_once);
   Status status();
 
@@ -33,13 +35,14 @@ class Node : Link::Listener {
   Settings settings_;
   Timebase timebase_{board_};
   Spool spool_{board_.files};
+  Drops drops_{board_.files, spool_};
   Backlog backlog_{spool_, timebase_, burst_};
   Sampler sampler_{board_, settings_.tuning, timebase_, backlog_, burst_};
   Connection connection_{board_, settings_};
   Delivery delivery_{board_.clock, connection_, backlog_, timebase_, burst_};
   Console console_{*this};
 
-  int64_t reported_at_us_ = 0, captured_at_us_ = 0, spill_again_at_us_ = 0;
+  int64_t reported_at_us_ = 0, captured_at_us_ = 0, spill_again_at_us_ = 0, save_again_at_us_ = 0;
   uint8_t reported_failures_ = 0;
 };
 

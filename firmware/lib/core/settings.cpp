@@ -14,17 +14,17 @@ static_assert(kMaxSettingsBytes + 2 * kMaxKeyText < sizeof(Burst::message));
 struct Number {
   const char* name;
   float Tuning::*field;
-  float low, high;
+  double low, high;
   bool whole;
 };
 
 #define NUMBER(name) #name, &Tuning::name
 constexpr Number kNumbers[] = {
     {NUMBER(capture_period_s), 30, 86400, false},
-    {NUMBER(jump_ratio), 1.1f, 1000, false},
+    {NUMBER(jump_ratio), 1.1, 1000, false},
     {NUMBER(spill_after_s), 1, 30, false},
     {NUMBER(axis), 0, 2, true},
-    {NUMBER(vibration_gain), 0.5f, 2, false},
+    {NUMBER(vibration_gain), 0.5, 2, false},
     {NUMBER(rtd_nominal_ohm), 50, 2000, false},
     {NUMBER(rtd_reference_ohm), 100, 10000, false},
     {NUMBER(rtd_wires), 2, 4, true},
@@ -35,7 +35,7 @@ constexpr Number kNumbers[] = {
     {NUMBER(voltage_v_per_v), 0, 20000, false},
     {NUMBER(sound_pa_per_v), 0, 1000, false},
     {NUMBER(pulses_per_turn), 0, 16, true},
-    {NUMBER(adc_reference_v), 1, 3.6f, false},
+    {NUMBER(adc_reference_v), 1, 3.6, false},
     {NUMBER(has_vibration), 0, 1, true},
     {NUMBER(has_temperature), 0, 1, true},
     {NUMBER(has_humidity), 0, 1, true},
@@ -69,9 +69,7 @@ double read_number(Json& json, double low, double high, bool whole) {
 void read_tuning(Json& json, const char* key, Tuning& tuning) {
   for (const Number& number : kNumbers) {
     if (strcmp(key, number.name)) continue;
-    // A float's rounding must not refuse a limit itself, such as 1.1.
-    tuning.*number.field =
-        static_cast<float>(read_number(json, number.low - 1e-6, number.high + 1e-6, number.whole));
+    tuning.*number.field = static_cast<float>(read_number(json, number.low, number.high, number.whole));
     if (tuning.current_phases == 2) json.fail();
     return;
   }
@@ -101,6 +99,7 @@ void read_setting(Json& json, const char* key, Settings& settings, char* keys) {
 
 bool complain(Complaint& complaint, const char* about) {
   snprintf(complaint.about, sizeof complaint.about, "%s", about);
+  while (char* special = strpbrk(complaint.about, "\"\\")) *special = '?';  // It goes into a line of JSON.
   return false;
 }
 
@@ -131,13 +130,12 @@ bool parse_settings(Burst& text, Settings& settings, Complaint& complaint) {
 bool load_settings(Files& files, Burst& scratch, Settings& settings) {
   scratch.bytes()[load(files, "settings", scratch.bytes(), kMaxSettingsBytes)] = '\0';
   Complaint complaint;
-  if (!parse_settings(scratch, settings, complaint)) {
-    settings = Settings();
-    return false;
-  }
-  Tuning tuned;
-  if (load(files, "tuning", &tuned, sizeof tuned) == sizeof tuned) settings.tuning = tuned;
-  return true;
+  // A node that has lost its calibration stays silent, which is noticed. Wrong values would not be.
+  const bool good = parse_settings(scratch, settings, complaint) &&
+                    (!files.size(file_name("tuning").text()) ||
+                     load(files, "tuning", &settings.tuning, sizeof(Tuning)) == sizeof(Tuning));
+  if (!good) settings = Settings();
+  return good;
 }
 
 bool save_settings(Files& files, const char* text) { return save(files, "settings", text, strlen(text)); }

@@ -10,7 +10,6 @@ namespace motorwatch {
 namespace {
 
 constexpr size_t kFileBytes = Spool::kReadingsPerFile * sizeof(Reading);
-constexpr uint32_t kMaxIdSpan = 1000;  // Above the count of files that fit. A name further off is not ours.
 
 size_t blocks_of(size_t bytes) { return (bytes + Spool::kBlockBytes - 1) / Spool::kBlockBytes; }
 
@@ -26,26 +25,40 @@ Text<Files::kMaxName> Spool::Queue::name(uint32_t id) const {
   return file_name("").add("%c%lu", letter, static_cast<unsigned long>(id));
 }
 
+// Calls `visit(id, size)` for each of the queue's files.
+template <typename Visit>
+void Spool::list(const Queue& queue, Visit visit) {
+  auto filter = [&](const char* name, size_t size) {
+    const char* letter = strrchr(name, queue.letter);
+    const auto id = static_cast<uint32_t>(letter ? strtoul(letter + 1, nullptr, 10) : 0);
+    if (!strcmp(name, queue.name(id).text()) && id <= INT32_MAX) visit(id, size);
+  };
+  using Filter = decltype(filter);
+  files_.list([](void* self, const char* name, size_t size) { (*static_cast<Filter*>(self))(name, size); },
+              &filter);
+}
+
 void Spool::begin() {
   const size_t blocks = files_.capacity_bytes() / kBlockBytes;
   budget_blocks_ = blocks > kReserveBlocks ? blocks - kReserveBlocks : 0;
-  files_.list(
-      [](void* self, const char* name, size_t size) { static_cast<Spool*>(self)->take_in(name, size); },
-      this);
+  take_in(readings_);
+  take_in(waveforms_);
 }
 
-void Spool::take_in(const char* name, size_t size) {
-  const size_t letter_at = file_name("").size();
-  if (strlen(name) <= letter_at) return;
-  Queue& queue = name[letter_at] == readings_.letter ? readings_ : waveforms_;
-  const auto id = static_cast<uint32_t>(strtoul(name + letter_at + 1, nullptr, 10));
-  if (strcmp(name, queue.name(id).text()) || id > INT32_MAX) return;
-  if (queue.empty()) queue.first = queue.next = id;
-  if (id + kMaxIdSpan < queue.next || id > queue.first + kMaxIdSpan) return;
-  if (id < queue.first) queue.first = id;
-  if (id >= queue.next) queue.next = id + 1;
-  bytes_ += size;
-  blocks_ += blocks_of(size);
+void Spool::take_in(Queue& queue) {
+  list(queue, [&](uint32_t id, size_t size) {
+    if (queue.empty() || id < queue.first) queue.first = id;
+    if (id >= queue.next) queue.next = id + 1;
+    bytes_ += size;
+    blocks_ += blocks_of(size);
+  });
+}
+
+// Ids may be far apart, where a removal once failed and left an old file behind.
+uint32_t Spool::id_before(const Queue& queue, uint32_t later) {
+  uint32_t found = queue.first;
+  list(queue, [&](uint32_t id, size_t) { found = id > found && id < later ? id : found; });
+  return found;
 }
 
 void Spool::clear() {
@@ -58,7 +71,7 @@ int64_t Spool::newest_run_ms() {
   Waveform waveform = {};
   bool found = false;
   for (uint32_t id = readings_.next; !found && id != readings_.first;) {
-    const auto name = readings_.name(--id);
+    const auto name = readings_.name(id = id_before(readings_, id));
     for (size_t index = files_.size(name.text()) / sizeof reading; !found && index;) {
       found = read_record(files_, name.text(), --index * sizeof reading, reading);
     }
@@ -66,7 +79,7 @@ int64_t Spool::newest_run_ms() {
   int64_t newest_ms = found && !Timebase::is_dated(reading.stamp.time_ms) ? reading.stamp.time_ms : 0;
   found = false;
   for (uint32_t id = waveforms_.next; !found && id != waveforms_.first;) {
-    found = read_record(files_, waveforms_.name(--id).text(), 0, waveform);
+    found = read_record(files_, waveforms_.name(id = id_before(waveforms_, id)).text(), 0, waveform);
   }
   const int64_t waveform_ms = waveform.stamp.time_ms;
   return found && !Timebase::is_dated(waveform_ms) && waveform_ms > newest_ms ? waveform_ms : newest_ms;
@@ -117,18 +130,22 @@ void Spool::add(Waveform& waveform, const int16_t* samples) {
     return;
   }
   ++waveforms_.next;
-  // A failed write is counted when its turn comes to be sent.
-  if (append(waveforms_, &waveform, sizeof waveform)) append(waveforms_, samples, size);
+  // What is written in part is counted when its turn comes to be sent.
+  if (append(waveforms_, &waveform, sizeof waveform)) return void(append(waveforms_, samples, size));
+  if (files_.size(waveforms_.name(waveforms_.next - 1).text())) return;
+  files_.remove(waveforms_.name(--waveforms_.next).text());
+  ++dropped_waveforms;
 }
 
 size_t Spool::peek(size_t skip, Reading* readings, size_t count) {
   if (readings_.empty()) return 0;
-  const size_t size = files_.read(readings_.name(readings_.first).text(),
-                                  (forgotten_ + skip) * sizeof(Reading), readings, count * sizeof(Reading));
+  const auto name = readings_.name(readings_.first);
+  const size_t offset = (forgotten_ + skip) * sizeof(Reading);
+  const size_t size = files_.read(name.text(), offset, readings, count * sizeof(Reading));
   size_t good = 0;
   while (good < size / sizeof(Reading) && readings[good].crc == record_crc(readings[good])) ++good;
   if (!good && !skip) {
-    dropped_readings += size > 0;
+    dropped_readings += files_.size(name.text()) > offset;
     forget_readings(1);
   }
   return good;
@@ -186,6 +203,10 @@ void Spool::remove_oldest(Queue& queue) {
   files_.remove(name.text());
   bytes_ -= size;
   blocks_ -= blocks_of(size);
+  if (queue.empty() || files_.size(queue.name(queue.first).text())) return;
+  uint32_t found = queue.next;
+  list(queue, [&](uint32_t id, size_t) { found = id >= queue.first && id < found ? id : found; });
+  queue.first = found;
 }
 
 }  // namespace motorwatch

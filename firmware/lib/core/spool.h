@@ -49,7 +49,10 @@ class Spool {
     Text<Files::kMaxName> name(uint32_t id) const;
   };
 
-  void take_in(const char* name, size_t size);
+  template <typename Visit>
+  void list(const Queue& queue, Visit visit);
+  void take_in(Queue& queue);
+  uint32_t id_before(const Queue& queue, uint32_t later);
   bool make_room(size_t blocks, bool for_readings);
   bool append(const Queue& queue, const void* data, size_t size);
   void remove_oldest(Queue& queue);

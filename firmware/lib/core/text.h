@@ -22,7 +22,7 @@ class Text {
   size_t size() const { return size_; }
 
  private:
-  char text_[kCapacity] = "";
+  char text_[kCapacity] = {};
   size_t size_ = 0;
 };
 

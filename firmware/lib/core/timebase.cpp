@@ -63,6 +63,6 @@ int64_t Timebase::dated(int64_t time_ms) const {
   return time_ms;
 }
 
-void Timebase::save_anchor() { save(board_.files, "anchors", anchors_, sizeof anchors_); }
+bool Timebase::save_anchor() { return save(board_.files, "anchors", anchors_, sizeof anchors_); }
 
 }  // namespace motorwatch

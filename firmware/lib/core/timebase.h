@@ -25,7 +25,7 @@ class Timebase {
   int64_t dated(int64_t time_ms) const;  // Unchanged while the date is not known.
 
   // Keeps the date for the undated records in the spool, should the power fail before they are sent.
-  void save_anchor();
+  bool save_anchor();
 
  private:
   static constexpr int64_t kDatedFromMs = 1000000000000;  // The year 2001, or a run time of 31 years.
