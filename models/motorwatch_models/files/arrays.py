@@ -21,6 +21,8 @@ Fact = TypeVar("Fact")
 MIN_SAMPLES = 32  # A shorter array is a setting or a list of results.
 MAX_SIGNALS = 100  # In one array; a wider one is a batch of windows, not a recording.
 
+_LONGEST_NAME = 200  # Characters. Matching a signal with its facts takes the square of that.
+
 # The group is the name of the record that the fact belongs to: X105 in X105RPM. A bare `rate` is not among
 # them when `sr` or `fs` is there too: some rigs call the shaft's speed so.
 _RATES = (
@@ -61,7 +63,7 @@ def read_numpy(path: Path, hints: Hints) -> list[Signal]:
 
 def _leaves(name: str, array: NDArray[Any]) -> Iterator[tuple[str, NDArray[Any]]]:
     if not array.dtype.names:
-        yield name, np.squeeze(array)
+        yield name[-_LONGEST_NAME:], np.squeeze(array)
     for field in array.dtype.names or ():
         yield from _leaves(f"{name}.{field}".lstrip("."), array[field])
 

@@ -8,7 +8,7 @@ from motorwatch_cloud.api.context import Context
 from motorwatch_cloud.api.fields import FILE_BODY, File
 from motorwatch_cloud.motor_import import ImportedMotor, MotorImport, read_motors
 from motorwatch_cloud.store import motors, nodes
-from motorwatch_cloud.store.database import upsert
+from motorwatch_cloud.store.bulk import upsert
 from motorwatch_core.errors import InputError
 
 router = APIRouter(prefix="/imports")
