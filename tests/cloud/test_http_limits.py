@@ -5,9 +5,10 @@ import socket
 from contextlib import ExitStack
 
 import pytest
-from tests.cloud.plant import NOW, store
+from tests.cloud.plant import NOW, burst, store
 from tests.running import TOKEN, bearer, eventually
 
+from motorwatch_cloud.analysis import uploads
 from motorwatch_core import limits
 from motorwatch_core.measurement import Reading, Waveform
 
@@ -115,3 +116,16 @@ def test_exports_take_turns_and_hold_up_no_page_of_a_list(api, sink, connect, mo
     assert api.get("/motors/m/readings").status_code == 200
     unread[0].close()
     eventually(lambda: api.get("/motors/m/readings?format=csv").status_code == 200)
+
+
+def test_a_large_upload_is_judged_apart_and_under_a_cap_on_memory(api, sink, monkeypatch):
+    store(sink, burst(NOW, 89.6))
+    wav = api.get("/motors/m/waveform?format=wav").content
+    here = api.post("/recordings?bearing=6205", content=wav).raise_for_status().json()
+    monkeypatch.setattr(uploads, "LARGE_BYTES", 0)
+    assert api.post("/recordings?bearing=6205", content=wav).json() == here
+    monkeypatch.setattr(limits, "MAX_UPLOAD_MEMORY_BYTES", 1)
+    refused = api.post(
+        "/recordings", content="time,vibration\n" + "".join(f"{n},1\n" for n in range(500_000))
+    )
+    assert (refused.status_code, "too large" in refused.text) == (422, True)

@@ -10,11 +10,11 @@ from motorwatch_cloud.store import rollups
 from motorwatch_cloud.store.measurements import waveforms
 from motorwatch_cloud.store.rollups import Point
 from motorwatch_core.channels import CHANNELS
+from motorwatch_core.times import HOUR_S
 from motorwatch_models.diagnosis.sensors import STOPPED_RPM
 
 Trends = dict[str, list[Point]]
 
-HOUR_S = 3600
 _LEAST_SHARED_POINTS = 10  # Fewer correlate by chance.
 _RESTING_CURRENT_SHARE = 0.1  # Of the highest. A motor with no load draws more.
 

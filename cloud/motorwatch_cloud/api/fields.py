@@ -4,7 +4,6 @@ from collections.abc import AsyncIterator
 from datetime import UTC, datetime
 from typing import Annotated
 
-import msgspec
 from fastapi import Depends, Query, Request
 from pydantic import AfterValidator, Field, PlainSerializer, WithJsonSchema
 
@@ -12,12 +11,8 @@ from motorwatch_cloud.api.context import Operator
 from motorwatch_cloud.api.turns import taking
 from motorwatch_core.errors import InputError
 from motorwatch_core.limits import MAX_COMMENT_LENGTH
+from motorwatch_core.times import iso
 from motorwatch_core.wire import check_id
-
-
-def iso(time: float) -> str:
-    text: str = msgspec.to_builtins(datetime.fromtimestamp(time, UTC))
-    return text
 
 
 def epoch(moment: datetime) -> float:

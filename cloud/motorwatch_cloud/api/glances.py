@@ -7,7 +7,7 @@ import msgspec
 import sqlalchemy as sa
 from pydantic import Field
 
-from motorwatch_cloud.api.fields import Time, iso
+from motorwatch_cloud.api.fields import Time
 from motorwatch_cloud.api.listing import Row
 from motorwatch_cloud.store import motors, retirement
 from motorwatch_cloud.store.measurements import latest
@@ -15,6 +15,7 @@ from motorwatch_cloud.store.nodes import nodes
 from motorwatch_cloud.store.overdue import MISSED_INTERVALS
 from motorwatch_core.finding import State
 from motorwatch_core.motor import Motor, Nameplate
+from motorwatch_core.times import iso
 
 MotorState = Literal[State, "offline", "out_of_service", "retired"]
 

@@ -7,7 +7,8 @@ from typing import Literal
 
 import sqlalchemy as sa
 
-from motorwatch_cloud.store.database import ConflictError, Database, NotFoundError, metadata, upsert
+from motorwatch_cloud.store.bulk import upsert
+from motorwatch_cloud.store.database import ConflictError, Database, NotFoundError, metadata
 from motorwatch_core import passwords
 from motorwatch_core.wire import ADMIN
 

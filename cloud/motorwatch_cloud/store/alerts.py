@@ -7,7 +7,8 @@ import msgspec
 import sqlalchemy as sa
 
 from motorwatch_cloud.store import measurements, motors, targets
-from motorwatch_cloud.store.database import ConflictError, Database, NotFoundError, Serial, metadata, upsert
+from motorwatch_cloud.store.bulk import upsert
+from motorwatch_cloud.store.database import ConflictError, Database, NotFoundError, Serial, metadata
 from motorwatch_core.faults import FAULTS, SEVERITY_RANK
 from motorwatch_core.finding import Evidence, Finding
 

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import msgspec
 import sqlalchemy as sa
 
-from motorwatch_cloud.store.database import metadata, upsert
+from motorwatch_cloud.store.bulk import upsert
+from motorwatch_cloud.store.database import metadata
 from motorwatch_core.batch import Rejection
 
 SAMPLES = 20

@@ -26,7 +26,7 @@ from motorwatch_cloud.store.nodes import nodes
 from motorwatch_cloud.web import charts, evidence
 from motorwatch_cloud.web.rendering import ROWS, PageRoute, Visit
 from motorwatch_cloud.web.setup_pages import find_nodes
-from motorwatch_cloud.web.words import HOUR_S
+from motorwatch_core.times import HOUR_S
 from motorwatch_models.diagnosis.limits import iso_zones
 
 router = APIRouter(route_class=PageRoute)

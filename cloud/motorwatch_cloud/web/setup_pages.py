@@ -60,7 +60,7 @@ def recording_page(visit: Visit) -> Response:
 
 @router.post("/upload")
 def recording_result(visit: Visit, _: Operator, recording: Recording) -> Response:
-    (first, *_others), assessment = recording.judge()
+    first, assessment = recording.judge()
     plots = []
     if isinstance(first, Waveform):
         found = {

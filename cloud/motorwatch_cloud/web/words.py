@@ -3,11 +3,11 @@
 from dataclasses import asdict
 from typing import Any
 
-from motorwatch_cloud.api.fields import iso as iso
 from motorwatch_cloud.api.routes.alerts import AlertView
 from motorwatch_core.motor import End, Nameplate
+from motorwatch_core.times import DAY_S, HOUR_S
+from motorwatch_core.times import iso as iso
 
-HOUR_S, DAY_S = 3600, 24 * 3600
 STALE_S = HOUR_S  # An older reading does not pass for the present one.
 _LABELS = {
     "fault": "Known fault",

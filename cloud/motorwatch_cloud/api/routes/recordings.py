@@ -1,23 +1,18 @@
-import re
-import tempfile
 from dataclasses import dataclass
-from functools import reduce
-from pathlib import Path
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, Response
 
+from motorwatch_cloud.analysis import uploads
 from motorwatch_cloud.api.context import Context
 from motorwatch_cloud.api.fields import FILE_BODY, File, Id, Label
 from motorwatch_cloud.store import motors
-from motorwatch_core.errors import InputError
 from motorwatch_core.measurement import Measurement
 from motorwatch_core.motor import Nameplate
 from motorwatch_models import report
-from motorwatch_models.assessment import Assessment, assess
-from motorwatch_models.files import Hints, read_file
+from motorwatch_models.assessment import Assessment
+from motorwatch_models.files import Hints
 from motorwatch_models.files.bearing import parse_bearing
-from motorwatch_models.networks import Networks
 
 router = APIRouter(prefix="/recordings")
 
@@ -46,18 +41,9 @@ class _Recording:
             fields["bearings"] = {"drive_end": parse_bearing(self.bearing)}
         return Nameplate(**fields)
 
-    def judge(self) -> tuple[list[Measurement], Assessment]:
+    def judge(self) -> tuple[Measurement, Assessment]:
         hints = Hints(self.rate, self.rpm, self.channel, self.unit, self.quantity)
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, "recording" + "".join(re.findall(r"\.[a-zA-Z]{1,4}$", self.name)))
-            path.write_bytes(self.file)
-            try:
-                measurements = read_file(path, hints).measurements("file")
-            except InputError as error:
-                problem = re.sub(r"--(\w+)", r"`\1`", str(error).removeprefix(f"{path}: "))
-                raise InputError(f"{self.name}: {problem}") from None
-        networks = reduce(Networks.using, self.parts.models, Networks.shipped())
-        return measurements, assess(measurements, self.nameplate(), networks)
+        return uploads.judge(self.name, self.file, hints, self.nameplate(), self.parts.models_of(self.motor))
 
 
 Recording = Annotated[_Recording, Depends()]

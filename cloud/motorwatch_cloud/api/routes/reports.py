@@ -17,10 +17,10 @@ from motorwatch_cloud.store.alerts import Verdict
 from motorwatch_cloud.store.database import ConflictError
 from motorwatch_core.errors import InputError
 from motorwatch_core.limits import MAX_REPORT_ALERTS, MAX_TIME_S
+from motorwatch_core.times import DAY_S
 
 router = APIRouter()
 
-DAY_S = 24 * 3600
 REPORT_S = 30 * DAY_S
 _CORRELATED_POINTS = 500
 _SETTLED_S = 7 * DAY_S  # After a repair, time for the motor to be back at work and its grease to spread.

@@ -1,0 +1,59 @@
+"""Judges an uploaded recording. A large one gets a process of its own, so that ingest is not held up."""
+
+import re
+import sys
+import tempfile
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from contextlib import suppress
+from functools import partial, reduce
+from multiprocessing import get_context
+from pathlib import Path
+
+from motorwatch_core import limits
+from motorwatch_core.errors import InputError
+from motorwatch_core.measurement import Measurement
+from motorwatch_core.motor import Nameplate
+from motorwatch_models.assessment import Assessment, assess
+from motorwatch_models.files import Hints, read_file
+from motorwatch_models.networks import Networks
+
+LARGE_BYTES = 2 << 20  # A smaller file is judged in about the time that a process takes to start.
+
+
+def judge(
+    name: str, content: bytes, hints: Hints, nameplate: Nameplate, models: list[bytes]
+) -> tuple[Measurement, Assessment]:
+    """Also returns the first measurement, which is the whole of a waveform."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "recording" + "".join(re.findall(r"\.[a-zA-Z]{1,4}$", name)))
+        path.write_bytes(content)
+        work = partial(_judge, path, hints, nameplate, models)
+        try:
+            if len(content) < LARGE_BYTES:
+                return work()
+            with ProcessPoolExecutor(
+                1, get_context("spawn"), _cap_memory, (limits.MAX_UPLOAD_MEMORY_BYTES,)
+            ) as apart:
+                return apart.submit(work).result()
+        except InputError as error:
+            problem = re.sub(r"--(\w+)", r"`\1`", str(error).removeprefix(f"{path}: "))
+        except (MemoryError, BrokenExecutor):
+            problem = "too large to judge here; split it, or use `motorwatch diagnose`"
+    raise InputError(f"{name}: {problem}")
+
+
+def _judge(
+    path: Path, hints: Hints, nameplate: Nameplate, models: list[bytes]
+) -> tuple[Measurement, Assessment]:
+    measurements = read_file(path, hints).measurements("file")
+    return measurements[0], assess(
+        measurements, nameplate, reduce(Networks.using, models, Networks.shipped())
+    )
+
+
+def _cap_memory(most_bytes: int) -> None:
+    if sys.platform == "linux":
+        import resource
+
+        with suppress(ValueError):  # The system's own cap is lower.
+            resource.setrlimit(resource.RLIMIT_DATA, (most_bytes, most_bytes))
