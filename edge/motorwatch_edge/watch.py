@@ -2,39 +2,20 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
-
-import msgspec
 
 from motorwatch_core.batch import Batch, MotorReport, NodeReport, Sink
 from motorwatch_core.finding import Condition, Finding
-from motorwatch_core.measurement import Measurement, Waveform
-from motorwatch_core.motor import End, Motor
+from motorwatch_core.measurement import Waveform
+from motorwatch_core.motor import Motor
 from motorwatch_core.quiet import QuietLog
 from motorwatch_edge.journal import Journal, unsaved_reports
-from motorwatch_models.monitor import Monitor
+from motorwatch_models.monitor import Monitor, observe_together
 
 NewMonitor = Callable[[Motor, bytes | None], Monitor]
 
 _FAILED = Condition(
     "cannot_assess", "The diagnosis failed, and the log says why. Measurements are still stored."
 )
-
-
-def observe_together(
-    jobs: Sequence[tuple[Monitor, Sequence[Measurement], End]],
-) -> list[list[Finding] | Exception]:
-    results: list[list[Finding] | Exception] = []
-    for monitor, measurements, end in jobs:
-        try:
-            results.append(_plain(monitor.observe(measurements, end), list[Finding]))
-        except Exception as error:
-            results.append(error)
-    return results
-
-
-def _plain(value: Any, kind: Any) -> Any:
-    return msgspec.convert(msgspec.to_builtins(value, enc_hook=lambda scalar: scalar.item()), kind)
 
 
 @dataclass(slots=True)
@@ -127,10 +108,8 @@ class Watch:
                 if isinstance(result, Exception):
                     raise result
                 if watched.monitor:
-                    condition, changed = _plain(watched.monitor.condition, Condition), result
-                    watched.findings = (
-                        _plain(watched.monitor.findings, list[Finding]) if changed else watched.findings
-                    )
+                    condition, changed = watched.monitor.condition, result
+                    watched.findings = watched.monitor.findings if changed else watched.findings
             except Exception as error:
                 self._log.warn(type(error).__name__, f"Cannot judge motor {report.motor}", error)
                 condition = _FAILED
@@ -145,7 +124,7 @@ class Watch:
         for motor in motors:
             watched = self.motors[motor]
             try:
-                memory = watched.monitor.checkpoint(force=True) if watched.monitor else None
+                memory = watched.monitor.checkpoint() if watched.monitor else None
             except Exception as error:
                 self._log.warn("checkpoint", f"Cannot save the baselines of motor {motor}", error)
             else:

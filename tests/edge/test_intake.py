@@ -1,4 +1,4 @@
-"""The intake on a real store, with a monitor and a link that only take notes."""
+"""The intake on a real store, with a link that only takes notes."""
 
 import json
 import queue
@@ -11,10 +11,11 @@ from motorwatch_cloud.store import measurements, motors
 from motorwatch_cloud.store.database import Database
 from motorwatch_cloud.store.sink import StoreSink
 from motorwatch_core import limits
-from motorwatch_core.finding import Condition
 from motorwatch_edge.arrivals import Arrivals
 from motorwatch_edge.inbox import Inbox, Message, Parcel
 from motorwatch_edge.intake import Intake
+from motorwatch_models.monitor import Monitor
+from motorwatch_models.networks import Networks
 
 
 class Rig:
@@ -41,20 +42,16 @@ class Rig:
             return db.scalars(sa.select(measurements.readings.c.motor).order_by("time")).all()
 
 
-class Notes:
+class Notes(Monitor):
     def __init__(self, rig, motor, memory):
-        if memory == b"newer":
-            raise ValueError("a newer format")
-        self.rig, self.motor, self.condition, self.findings = rig, motor, Condition("healthy"), []
+        super().__init__(motor, Networks.shipped(), memory)
+        self.rig = rig
 
-    def observe(self, measurements, end):
+    def _observe(self, measurements, *others):
         if self.motor.id == "cursed":
             raise ZeroDivisionError
         self.rig.observed += [m.seq for m in measurements]
-        return []
-
-    def checkpoint(self, force=False):
-        return b"learned" if force else None
+        yield from super()._observe(measurements, *others)
 
 
 @pytest.fixture
@@ -84,7 +81,7 @@ def test_an_online_status_gets_the_time(rig):
 
 def test_a_failing_monitor_loses_nothing_and_holds_up_no_other(rig):
     assert rig.send("cursed/readings", record(1))["findings"]["state"] == "cannot_assess"
-    assert rig.send("m/readings", record(1))["findings"]["state"] == "healthy"
+    assert rig.send("m/readings", record(1))["findings"]["state"] == "learning"
     assert rig.stored() == ["cursed", "m"]
 
 
@@ -95,7 +92,7 @@ def test_an_unreadable_memory_is_kept_until_the_baseline_is_relearned(rig):
     with rig.database.write() as db:
         assert motors.memory(db, "m") == b"newer"
         motors.relearn(db, "m")
-    assert rig.send("m/readings", record(2))["findings"]["state"] == "healthy"
+    assert rig.send("m/readings", record(2))["findings"]["state"] == "learning"
 
 
 def test_a_failed_commit_is_not_acknowledged_and_is_retried(rig):
@@ -117,7 +114,8 @@ def test_a_stop_commits_what_has_arrived_and_saves_the_memory(rig):
         rig.offer("m/readings", record(seq))
     rig.intake.stop()
     assert len(rig.stored()) == 500
-    assert StoreSink(rig.database).memory("m") == b"learned"
+    assert StoreSink(rig.database).memory("m") is not None
+    assert StoreSink(rig.database).journal() == {}
 
 
 def test_nodes_beyond_the_limit_are_refused_and_the_known_ones_go_on(rig, monkeypatch):

@@ -56,4 +56,4 @@ def test_a_monitor_that_crashes_again_and_again_ends_as_one_that_never_did(
     for name, own in sent.items():
         calm = new_monitor(plant[name].motor, None)
         calm.observe(own)
-        assert comparable(sink.memory(name)) == comparable(calm.checkpoint(force=True))
+        assert comparable(sink.memory(name)) == comparable(calm.checkpoint())
