@@ -51,6 +51,7 @@ def test_a_bad_request_gets_a_problem_that_names_the_field(api):
         (api.get("/alerts?limit=1001"), 422, "limit"),
         (api.get("/alerts?fault=rust"), 422, "fault"),
         (api.get("/alerts/7"), 404, "7"),
+        (api.get("/motor"), 404, "/docs"),
         (api.post("/alerts/7/close", json={}), 422, "verdict"),
         (api.post("/alerts/7/shelve", json={"until": "2001-01-01T00:00:00Z"}), 422, "until"),
         (api.post("/nodes", json={"id": "a/b"}), 422, "id"),
@@ -115,6 +116,8 @@ def test_filters_combine_and_their_pages_hold_each_alert_once(api, sink):
         "from=2027-01-01T00:00:00Z": [6, 5, 4, 3, 2, 1],
         "to=2027-01-01T00:00:00Z&fault=overload": [],
         "state=open&severity=critical&to=2028-01-01T00:00:00Z": [6, 4],
+        "motor=&state=&fault=overload&from=2027-01-15T08:00:00+01:00&to=": [6, 4, 2],
+        "from=2027-01-15T08:00:01+01:00": [],
         "motor=a&state=closed&fault=overload": [2],
     }.items():
         found, cursor = [], ""

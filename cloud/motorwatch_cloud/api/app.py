@@ -9,6 +9,7 @@ from importlib.metadata import version
 from anyio import to_thread
 from fastapi import Depends, FastAPI
 from fastapi_offline import FastAPIOffline
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from motorwatch_cloud import web
 from motorwatch_cloud.api import routes, turns
@@ -30,6 +31,7 @@ def create_app(parts: Parts) -> FastAPI:
     )
     app.state.parts, app.state.in_session, app.state.places = parts, sessions.caller, turns.places()
     app.add_middleware(limit_bodies)
+    app.add_middleware(_without_empty_parameters)
     answer_with_problems(app)
     for found in pkgutil.iter_modules(routes.__path__):
         module = importlib.import_module(f"{routes.__name__}.{found.name}")
@@ -45,6 +47,17 @@ def create_app(parts: Parts) -> FastAPI:
             app.include_router(module.public, tags=[found.name])
     app.include_router(web.router, include_in_schema=False)
     return app
+
+
+def _without_empty_parameters(app: ASGIApp) -> ASGIApp:
+    """`?motor=&state=` asks for no filter."""
+
+    async def tidied(scope: Scope, receive: Receive, send: Send) -> None:
+        if query := scope.get("query_string"):
+            scope["query_string"] = b"&".join(one for one in query.split(b"&") if one.partition(b"=")[2])
+        await app(scope, receive, send)
+
+    return tidied
 
 
 @asynccontextmanager

@@ -1,11 +1,12 @@
 """Kinds of value that several routes take or give."""
 
+import re
 from collections.abc import AsyncIterator
 from datetime import UTC, datetime
 from typing import Annotated
 
 from fastapi import Depends, Query, Request
-from pydantic import AfterValidator, Field, PlainSerializer, WithJsonSchema
+from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, WithJsonSchema
 
 from motorwatch_cloud.api.context import Operator
 from motorwatch_cloud.api.turns import taking
@@ -18,6 +19,11 @@ from motorwatch_core.wire import check_id
 def epoch(moment: datetime) -> float:
     """A time without a zone is UTC, as on the wire."""
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+
+
+def _with_plus(moment: object) -> object:
+    """The + of a zone that was typed into an address arrives as a space."""
+    return re.sub(r"(:[\d.]+) (\d\d:?\d\d)$", r"\1+\2", moment) if isinstance(moment, str) else moment
 
 
 async def _body(request: Request, _: Operator) -> AsyncIterator[bytes]:
@@ -34,5 +40,6 @@ Id = Annotated[str, AfterValidator(check_id)]
 Comment = Annotated[str, Field(max_length=MAX_COMMENT_LENGTH, pattern=r"^[^\x00]*$")]
 Label = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]*$")]
 Time = Annotated[float, PlainSerializer(iso), WithJsonSchema({"type": "string", "format": "date-time"})]
-From = Annotated[datetime | None, Query(alias="from", description="The earliest time, included.")]
-To = Annotated[datetime | None, Query(description="The latest time, included.")]
+Moment = Annotated[datetime, BeforeValidator(_with_plus)]
+From = Annotated[Moment | None, Query(alias="from", description="The earliest time, included.")]
+To = Annotated[Moment | None, Query(description="The latest time, included.")]

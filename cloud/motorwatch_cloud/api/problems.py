@@ -44,7 +44,9 @@ def problem(
 def answer_with_problems(app: FastAPI) -> None:
     @app.exception_handler(HTTPException)
     async def refused(_: Request, error: HTTPException) -> JSONResponse:
-        return problem(error.status_code, error.detail, error.headers)
+        unrouted = error.status_code in (404, 405) and error.detail == HTTPStatus(error.status_code).phrase
+        detail = "There is no such request. /docs lists them all." if unrouted else error.detail
+        return problem(error.status_code, detail, error.headers)
 
     @app.exception_handler(MotorwatchError)
     async def mendable(_: Request, error: MotorwatchError) -> JSONResponse:

@@ -1,5 +1,4 @@
 from dataclasses import dataclass
-from datetime import datetime
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, Query, Response
@@ -10,7 +9,7 @@ from motorwatch_cloud.analysis import captures, spectra, waveform_files
 from motorwatch_cloud.analysis.captures import Capture, Kind
 from motorwatch_cloud.analysis.spectra import Curve, Spectrogram, View
 from motorwatch_cloud.api.context import Context
-from motorwatch_cloud.api.fields import Id, Label, epoch
+from motorwatch_cloud.api.fields import Id, Label, Moment, epoch
 from motorwatch_cloud.api.routes.measurements import WaveformView
 from motorwatch_cloud.api.turns import turn
 from motorwatch_cloud.store import motors, nodes
@@ -35,7 +34,7 @@ class Analysis(Spectra):
 class _Choice:
     """The newest waveform that fits. The fields are those of the list of waveforms."""
 
-    time: Annotated[datetime | None, Query(description="Taken then, or the last before.")] = None
+    time: Annotated[Moment | None, Query(description="Taken then, or the last before.")] = None
     channel: Label | None = None
     end: End | None = None
     phases: Annotated[int | None, Query(ge=1, le=3)] = None
