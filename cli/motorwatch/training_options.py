@@ -1,6 +1,7 @@
 """The options that say what a network learns from."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -45,7 +46,9 @@ def example_options(command: Command) -> Command:
     return command
 
 
-def numbers(kind: click.ParamType) -> Callable[[click.Context, click.Parameter, str | None], tuple[Any, ...]]:
+def numbers(
+    kind: click.IntRange | click.FloatRange,
+) -> Callable[[click.Context, click.Parameter, str | None], tuple[Any, ...]]:
     """A callback that reads two numbers with a comma between them, or one for both."""
 
     def read(context: click.Context, option: click.Parameter, text: str | None) -> tuple[Any, ...]:
@@ -61,10 +64,10 @@ def labelled(options: dict[str, Any]) -> "list[Source]":
     from motorwatch_models.training.datasets import is_manifest
 
     hints = {name: options[name] for name in ("rate", "channel", "unit", "quantity")}
-    found = sources(options["files"], None, rpm=None, bearing=None, **hints) if options["files"] else []
+    read = partial(sources, rpm=None, bearing=None, **hints)
+    found = read(options["files"], None) if options["files"] else []
     for manifest in options["manifests"]:
-        named = ((), manifest) if is_manifest(manifest) else ([manifest], None)
-        found += sources(*named, rpm=None, bearing=None, **hints)
+        found += read((), manifest) if is_manifest(manifest) else read([manifest], None)
     return found
 
 

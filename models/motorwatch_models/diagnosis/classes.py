@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 
 import msgspec
 import numpy as np
@@ -26,7 +27,7 @@ _STEP_ROWS, _STEP_S = 8, 75  # Readings are judged by their mean chances, over t
 _ROWS = Persistence(raise_count=4, raise_s=60, clear_count=12, clear_s=300)
 _AT_ONCE = Persistence(raise_count=0, raise_s=0, clear_count=0, clear_s=0)
 
-Judged = Iterator[tuple[Outcome, list[Verdict]]]
+Judged = tuple[Outcome, list[Verdict]]
 
 
 def means_healthy(label: str) -> bool:
@@ -52,28 +53,34 @@ class ClassJudge(msgspec.Struct):
     times: list[float] = []  # Of the rows that are not yet judged.
     spoken: dict[str, str] = {}  # By source, the channel that its verdicts name.
 
-    def beside(self, judged: Judged, waveform: Waveform, network: Network) -> Judged:
+    def beside(self, judged: Iterator[Judged], waveform: Waveform, network: Network) -> Iterator[Judged]:
         """What the other judges made of a waveform, then the model's word if shaft and sensor are fit."""
-        settings, last, fit = network.card.conditioning, Outcome("cannot_assess"), True
-        assert isinstance(settings, SignalWindows)
-        for last, verdicts in judged:
-            fit &= last.state not in ("stopped", "sensor_fault")
-            yield last, verdicts
-        if (
-            fit
-            and not settings.misfit(waveform)
-            and (verdicts := self._waveform(waveform, network, settings))
-        ):
-            yield Outcome("judged", last.reason, verdicts[0].symptoms, verdicts[0].count), verdicts
+        return iter(self._joined(list(judged), waveform, network))
 
-    def _waveform(self, waveform: Waveform, network: Network, settings: SignalWindows) -> list[Verdict]:
+    def _joined(self, others: list[Judged], waveform: Waveform, network: Network) -> list[Judged]:
+        settings = network.card.conditioning
+        assert isinstance(settings, SignalWindows)
+        unfit = any(outcome.state in ("stopped", "sensor_fault") for outcome, _ in others)
+        if unfit or waveform.channel not in settings.channels:
+            return others
+        if not (reason := settings.misfit(waveform)):
+            if verdict := self._waveform(waveform, network, settings):
+                outcome = Outcome("judged", others[-1][0].reason, verdict.symptoms, verdict.count)
+                return [*others, (outcome, [verdict])]
+            if WAVEFORM_SOURCE in self.spoken:  # The other channels have come before, and are on their way.
+                return others
+            reason = f"the model takes {' and '.join(settings.channels)} together"
+        note = f"{network.version} was not used: {reason}."
+        return [(replace(one, reason=f"{one.reason} {note}".strip()), verdicts) for one, verdicts in others]
+
+    def _waveform(self, waveform: Waveform, network: Network, settings: SignalWindows) -> Verdict | None:
         self.waiting = {
             other.channel: other
             for other in (*self.waiting.values(), waveform)
             if abs(other.time - waveform.time) <= _TOGETHER_S and not settings.misfit(other)
         }
         if len(self.waiting) < len(settings.channels):
-            return []
+            return None
         rows = settings.rows([self.waiting.pop(channel) for channel in settings.channels])
         windows = _windows(rows, settings.length)
         count = min(_MAX_WINDOWS, -(-rows.shape[1] // settings.length))
@@ -81,7 +88,7 @@ class ClassJudge(msgspec.Struct):
         bursts = max(1, int(rows.shape[1] / settings.rate_hz / BURST_S))
         symptoms = _symptoms(network, settings.inputs(windows[spread]), settings.channels[0])
         self.spoken[WAVEFORM_SOURCE] = settings.channels[0]
-        return [Verdict(WAVEFORM_SOURCE, settings.channels, waveform.time, bursts, BURSTS, symptoms)]
+        return Verdict(WAVEFORM_SOURCE, settings.channels, waveform.time, bursts, BURSTS, symptoms)
 
     def reading(self, reading: Reading, network: Network) -> bool:
         """Queue a reading, and say whether the queue is now due to be judged."""

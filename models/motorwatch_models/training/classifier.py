@@ -113,7 +113,7 @@ def fit(
             epochs.set_postfix_str(f"validation {curves[-1].validation_accuracy:.1%}")
             if not (epoch and recipe.patience) or _merit(curves[-1]) > _merit(curves[best]):
                 best, weights = epoch, copy.deepcopy(network.state_dict())
-            elif epoch - best >= recipe.patience:
+            elif epoch - best >= recipe.patience and epoch >= recipe.epochs // 2:  # Some are slow to start.
                 break
     network.load_state_dict(weights)
     card = ModelCard(

@@ -78,6 +78,16 @@ def test_data_that_does_not_fit_the_model_is_judged_by_the_rest(misfit):
     assert faults(watched.findings) == ["high_vibration"]
 
 
+@pytest.mark.parametrize(
+    ("sensors", "rate_hz", "reason"),
+    [(SENSORS[:1], 4000.0, "at least 7600 Hz"), (SENSORS, 8000.0, "vibration and acoustic together")],
+)
+def test_the_condition_says_why_a_model_is_not_used(sensors, rate_hz, reason):
+    watched, _ = hears_a_whine(sensors=sensors)
+    watched.observe(bursts(0, rate_hz=rate_hz))
+    assert reason in watched.condition.reason
+
+
 def test_a_stopped_shaft_is_not_classified():
     assert hears_a_whine()[0].observe(bursts(1, rpm=0)) == []
 
