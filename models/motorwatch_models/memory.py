@@ -11,7 +11,8 @@ from motorwatch_core.motor import End, Motor
 from motorwatch_models.diagnosis.captures import Outcome
 from motorwatch_models.diagnosis.classes import ClassJudge
 from motorwatch_models.diagnosis.clock import JUMP_S, Clock
-from motorwatch_models.diagnosis.readings import LONGEST_INTERVAL_S, ReadingsJudge
+from motorwatch_models.diagnosis.readings import ReadingsJudge
+from motorwatch_models.diagnosis.stream import LONGEST_INTERVAL_S
 from motorwatch_models.diagnosis.stretch import DUTY, Row
 from motorwatch_models.diagnosis.tracker import Tracker
 from motorwatch_models.diagnosis.waveforms import WaveformJudge

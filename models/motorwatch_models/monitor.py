@@ -14,7 +14,7 @@ from motorwatch_core.measurement import Measurement, Reading, Waveform
 from motorwatch_core.motor import End, Motor
 from motorwatch_models.diagnosis.anomaly import Learning
 from motorwatch_models.diagnosis.captures import Outcome
-from motorwatch_models.diagnosis.readings import Stream
+from motorwatch_models.diagnosis.stream import Stream
 from motorwatch_models.diagnosis.symptom import Verdict
 from motorwatch_models.diagnosis.window import Question, answer
 from motorwatch_models.memory import SAME_MOMENT_S, Memory, Station, recall
@@ -140,6 +140,7 @@ class Monitor:
     def _judge_waveform(self, station: Station, waveform: Waveform, seen: _Seen) -> None:
         memory, late = self._memory, station.waveform_clock.is_late(waveform)
         if not late and station.waveform_clock.follow(waveform):
+            memory.time = waveform.time
             self._redate(station, waveform.time, seen)
         readings = station.readings.around(waveform.time, SAME_MOMENT_S)
         if readings and station.readings.activity == "stopped":
@@ -154,7 +155,7 @@ class Monitor:
             seen.outcomes.append(outcome)
             self._weigh(station, verdicts, seen)
             if not late:
-                memory.time = waveform.time
+                memory.time = max(memory.time, waveform.time)
                 memory.outcomes.pop(waveform.channel, None)
                 memory.outcomes[waveform.channel] = Outcome(outcome.state, outcome.reason)
 
@@ -171,21 +172,27 @@ class Monitor:
         self._condition_stale = True
 
 
+_Job = tuple[int, Monitor, Iterator[Question]]
+
+
 def observe_together(
     jobs: Sequence[tuple[Monitor, Sequence[Measurement], End]],
 ) -> list[list[Finding] | Exception]:
     """What `observe` would return or raise for each job, if they ran one after another."""
     results: list[list[Finding] | Exception] = []
-    queue: deque[tuple[int, Monitor, Iterator[Question]]] = deque()
-    for index, (monitor, measurements, end) in enumerate(jobs):
-        seen = _Seen()
-        results.append(seen.changed)
-        queue.append((index, monitor, monitor._observe(measurements, end, seen)))
-    while queue:
+
+    def start() -> Iterator[_Job]:
+        for index, (monitor, measurements, end) in enumerate(jobs):
+            seen = _Seen()
+            results.append(seen.changed)
+            yield index, monitor, monitor._observe(measurements, end, seen)
+
+    fresh, queue = start(), deque[_Job]()
+    while queue or len(results) < len(jobs):
         asked: dict[Monitor, Question] = {}
         paused = []  # The jobs that asked, and their monitors' later jobs.
-        while queue and len(asked) < _WINDOWS_AT_ONCE:
-            index, monitor, steps = job = queue.popleft()
+        while len(asked) < _WINDOWS_AT_ONCE and (job := queue.popleft() if queue else next(fresh, None)):
+            index, monitor, steps = job
             try:
                 if monitor not in asked and (question := next(steps, None)):
                     asked[monitor] = question
@@ -194,8 +201,9 @@ def observe_together(
             if monitor in asked:
                 paused.append(job)
         for monitor, failure in _answer_all(asked).items():
-            paused.remove(job := next(job for job in paused if job[1] is monitor))
-            results[job[0]] = failure
+            failed = next(job for job in paused if job[1] is monitor)
+            paused.remove(failed)
+            results[failed[0]] = failure
         queue.extendleft(reversed(paused))
     return results
 

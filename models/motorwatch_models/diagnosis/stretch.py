@@ -21,41 +21,39 @@ Columns = dict[str, list[float]]
 
 class Stretch(msgspec.Struct, gc=False):
     times: list[float]
-    rows: list[Row]
-    columns: Columns  # The values that each channel has in the rows. Only these channels count.
+    courses: Columns  # Each channel's value at each of the times; NaN where it has none.
+    columns: Columns  # The values alone, of the channels that have any.
 
     @classmethod
-    def of(cls, times: list[float], rows: list[Row], names: Collection[str]) -> "Stretch":
-        try:
-            return cls(times, rows, {name: [row[name] for row in rows] for name in names if rows})
-        except KeyError:
-            ragged = {name: [row[name] for row in rows if name in row] for name in names}
-            return cls(times, rows, {name: column for name, column in ragged.items() if column})
-
-    @property
-    def whole(self) -> bool:
-        """Whether the columns hold every value of the rows."""
-        return sum(map(len, self.rows)) == sum(map(len, self.columns.values()))
+    def of(cls, times: list[float], courses: Columns) -> "Stretch":
+        columns = {}
+        for name, course in courses.items():
+            ragged = math.isnan(sum(course))
+            if column := [value for value in course if not math.isnan(value)] if ragged else course:
+                columns[name] = column
+        return cls(times, courses, columns)
 
     def only(self, kept: Iterable[bool]) -> "Stretch":
         kept = list(kept)
-        return Stretch.of(list(compress(self.times, kept)), list(compress(self.rows, kept)), self.columns)
+        courses = {name: list(compress(self.courses[name], kept)) for name in self.columns}
+        return Stretch.of(list(compress(self.times, kept)), courses)
 
     def without(self, names: Collection[str]) -> "Stretch":
-        return Stretch(self.times, self.rows, {n: c for n, c in self.columns.items() if n not in names})
+        return Stretch(self.times, self.courses, {n: c for n, c in self.columns.items() if n not in names})
 
     def beside(self, levels: Row) -> "Stretch":
-        return Stretch.of(self.times, [row | levels for row in self.rows], self.columns | levels)
+        level = {name: [value] * len(self.times) for name, value in levels.items()}
+        return Stretch(self.times, self.courses | level, self.columns | level)
 
     def scaled(self) -> Columns:
         return {name: traits(name).to_scale(column) for name, column in self.columns.items()}
 
     def aligned(self, name: str, column: list[float]) -> list[float]:
-        """One value to a row, with NaN where the channel has none."""
-        if len(column) == len(self.rows):
+        """What was made of a channel's column, with the gaps of its course."""
+        if len(column) == len(self.times):
             return column
         values = iter(column)
-        return [next(values) if name in row else math.nan for row in self.rows]
+        return [value if math.isnan(value) else next(values) for value in self.courses[name]]
 
 
 class Course(msgspec.Struct, array_like=True):
@@ -85,7 +83,7 @@ class Course(msgspec.Struct, array_like=True):
                 by_row = enumerate(stretch.aligned(name, values))
                 strays.update(row for row, value in by_row if abs(value - level) > reach)
         if strays:
-            stretch = stretch.only(row not in strays for row in range(len(stretch.rows)))
+            stretch = stretch.only(row not in strays for row in range(len(stretch.times)))
             scaled = stretch.scaled()
         self.at = (at[0], at[1])
         return Point(self.at, (doubt[0], doubt[1])), stretch, scaled

@@ -49,17 +49,12 @@ def condition(times: Array, values: Array, length: int, cutoff: float) -> Array:
     readings = np.arange(float(count))
     places = np.array([np.interp(grid, at, readings) for grid, at in zip(grids, times, strict=True)])[:, None]
     before = np.minimum(places.astype(int), count - 2)
-    flat, index = (
-        repair_glitches(values).ravel(),
-        before + count * np.arange(windows * channels).reshape(windows, -1, 1),
-    )
+    index = before + count * np.arange(windows * channels).reshape(windows, channels, 1)
+    flat = repair_glitches(values).ravel()
     earlier = flat[index]
     even = earlier + (places - before) * (flat[index + 1] - earlier)
     for window, channel in np.argwhere(np.isnan(values.sum(axis=2))).tolist():
-        known = ~np.isnan(course := values[window, channel])
-        even[window, channel] = (
-            np.interp(grids[window], times[window, known], repair_glitches(course[known]))
-            if known.any()
-            else 0
-        )
+        known = ~np.isnan(values[window, channel])
+        at, course = times[window, known], repair_glitches(values[window, channel, known])
+        even[window, channel] = np.interp(grids[window], at, course) if len(at) else 0
     return np.asarray(even @ _low_pass_matrix(length, cutoff))
