@@ -9,6 +9,7 @@ from benchmarks.accuracy.rivals import EnvelopeRule, RawInputNetwork
 
 from motorwatch_core.measurement import Waveform
 from motorwatch_core.motor import Motor
+from motorwatch_core.times import HOUR_S
 from motorwatch_models.diagnosis.bearings import BEARING_FAULTS
 from motorwatch_models.evaluation.scoring import Answer, answers, macro_auroc
 from motorwatch_models.evaluation.trials import Protocol, trials
@@ -125,7 +126,7 @@ def ottawa_baseline(data: Path, work: Path, judge: str, view: str) -> dict[str, 
         for source in (source for source in sources if source is not baseline):
             monitor = Monitor(Motor(id="motor", **dict(baseline.nameplate)), networks)
             monitor.observe(list(_captures(baseline, view)))
-            monitor.observe(list(_captures(source, view, time=3600)))
+            monitor.observe(list(_captures(source, view, time=HOUR_S)))
             said[source.file[:7]] = "+".join(finding.fault for finding in monitor.findings)
         flagged = [bool(fault) for name, fault in said.items() if not name.startswith("H")]
         results[baseline.file[:7]] = f"{_count(flagged)} flagged; {said}"
