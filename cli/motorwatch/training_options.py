@@ -1,13 +1,12 @@
 """The options that say what a network learns from."""
 
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from motorwatch.reading_options import Command, sources
+from motorwatch.reading_options import Command
 from motorwatch_core.channels import WAVEFORM_UNITS
 
 if TYPE_CHECKING:
@@ -54,20 +53,20 @@ def numbers(
     def read(context: click.Context, option: click.Parameter, text: str | None) -> tuple[Any, ...]:
         if not text or text.lower() == "none":
             return ()
-        parts = [kind.convert(part, option, context) for part in text.split(",", 1)]
+        parts = [kind(part, option, context) for part in text.split(",", 1)]
         return parts[0], parts[-1]
 
     return read
 
 
 def labelled(options: dict[str, Any]) -> "list[Source]":
+    from motorwatch_models.files import Hints, read_file, read_manifest
     from motorwatch_models.training.datasets import is_manifest
 
-    hints = {name: options[name] for name in ("rate", "channel", "unit", "quantity")}
-    read = partial(sources, rpm=None, bearing=None, **hints)
-    found = read(options["files"], None) if options["files"] else []
-    for manifest in options["manifests"]:
-        found += read((), manifest) if is_manifest(manifest) else read([manifest], None)
+    hints = Hints(options["rate"], None, options["channel"], options["unit"], options["quantity"])
+    found = [read_file(Path(file), hints) for file in options["files"]]
+    for path in options["manifests"]:
+        found += read_manifest(path, hints) if is_manifest(path) else [read_file(path, hints)]
     return found
 
 

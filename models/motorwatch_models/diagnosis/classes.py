@@ -40,7 +40,7 @@ def fault_of(label: str) -> Fault:
 
 
 def _key(label: str) -> str:
-    return re.sub(r"\W+", "_", label.strip().lower())
+    return re.sub(r"\W+", "_", label.lower()).strip("_")
 
 
 class ClassJudge(msgspec.Struct):

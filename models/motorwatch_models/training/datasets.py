@@ -128,8 +128,8 @@ def _read(sources: Sequence[Source]) -> tuple[list[Capture], list[_Table]]:
 
 
 def _reading_rows(tables: list[_Table], channels: Sequence[str], length: int) -> ReadingRows:
-    each = [dict.fromkeys(name for row in table.readings for name in row.values) for table in tables]
-    names = tuple(channels or (name for name in each[0] if all(name in other for other in each)))
+    each = [{name for row in table.readings for name in row.values} for table in tables]
+    names = tuple(channels or sorted(set.intersection(*each)))
     if not names:
         raise InputError("the tables have no channel in common; choose some with --channels")
     return ReadingRows(names, (0.0,) * len(names), (1.0,) * len(names), length)
