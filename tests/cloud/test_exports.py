@@ -93,3 +93,10 @@ def test_the_report_counts_verdicts_and_hours_without_measurements(api, sink):
     assert report["total"] == {"alerts": 3, "verdicts": verdicts, "false_alarm_share": 0.5, "coverage": 0.5}
     assert [motor["coverage"] for motor in report["motors"]] == [0.5, None]
     assert api.get("/report?motor=m&to=2026-01-01").json()["alerts"] == []
+
+
+def test_coverage_takes_in_readings_that_are_not_rolled_up_yet(api, sink, clock):
+    for time in (NOW - 10, NOW + 10):
+        store(sink, Reading("m", time, {"speed": 1}))
+    clock.now += HOUR + 20
+    assert api.get("/report").json()["total"]["coverage"] == 1

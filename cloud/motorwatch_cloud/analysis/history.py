@@ -2,12 +2,13 @@
 
 import statistics
 from functools import cache
+from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
 
 from motorwatch_cloud.store import rollups
-from motorwatch_cloud.store.measurements import waveforms
+from motorwatch_cloud.store.measurements import latest, waveforms
 from motorwatch_cloud.store.rollups import Point
 from motorwatch_core.channels import CHANNELS
 from motorwatch_core.times import HOUR_S
@@ -66,15 +67,27 @@ def last_running_hour(
 
 def coverage(db: sa.Connection, motor: str, start: float, end: float) -> float | None:
     """The share of clock hours with a measurement, from the motor's first. None if that is still to come."""
-    fine = (rollups.rollups.c.motor == motor) & (rollups.rollups.c.period_s == rollups.FINE_S)
     first, last = int(start // HOUR_S), int(end // HOUR_S)
-    hours: set[int] = set()
-    begun = last + 1
-    for time, own in ((rollups.rollups.c.time, fine), (waveforms.c.time, waveforms.c.motor == motor)):
-        if (earliest := db.scalar(sa.select(sa.func.min(time)).where(own))) is not None:
-            begun = min(begun, max(first, int(earliest // HOUR_S)))
-            hour = sa.cast(time, sa.BigInteger) // HOUR_S
-            hours.update(db.scalars(sa.select(hour).where(own, time.between(first * HOUR_S, end)).distinct()))
-    if last not in hours:
+    span = {"motor": motor, "start": first * HOUR_S, "end": end}
+    count, newest, *earliest = db.execute(_measured_hours(), span).one()
+    since = min((time for time in earliest if time is not None), default=None)
+    if since is None:
+        return None
+    begun = max(first, int(since // HOUR_S))
+    if newest != last:
         last -= 1  # It is not over yet.
-    return min(1.0, len(hours) / (last - begun + 1)) if begun <= last else None
+    return min(1.0, count / (last - begun + 1)) if begun <= last else None
+
+
+@cache
+def _measured_hours() -> sa.Select[*tuple[Any, ...]]:
+    """Their count, the newest, and each table's earliest time. `latest` has what is not yet rolled up."""
+    hours, earliest = [], []
+    for table in (rollups.rollups, waveforms, latest):
+        own = [table.c.motor == sa.bindparam("motor")]
+        own += [table.c.period_s == HOUR_S] if "period_s" in table.c else []
+        within = table.c.time.between(sa.bindparam("start"), sa.bindparam("end"))
+        hours.append(sa.select(sa.cast(table.c.time, sa.BigInteger) // HOUR_S).where(*own, within))
+        earliest.append(sa.select(sa.func.min(table.c.time)).where(*own).scalar_subquery())
+    (hour,) = sa.union(*hours).subquery().c
+    return sa.select(sa.func.count(hour), sa.func.max(hour), *earliest)
