@@ -40,17 +40,20 @@ def manifest(folder, channels):
 
 
 @pytest.mark.parametrize(
-    ("network", "preset", "channels"),
-    [("iinception", "grey-image", ("vibration",)), ("cnn-lstm", "low-pass", ("vibration", "acoustic"))],
+    ("network", "preset", "channels", "length"),
+    [
+        ("iinception", "grey-image", ("vibration",), None),
+        ("cnn-lstm", "low-pass", ("vibration", "acoustic"), 128),
+    ],
 )
 def test_a_model_with_a_papers_preset_is_uploaded_and_raises_an_alert(
-    serve, tmp_path, network, preset, channels
+    serve, tmp_path, network, preset, channels, length
 ):
     needs.module("torch", "train")
     from motorwatch_models.training import classifier, datasets
     from motorwatch_models.training.recipe import Recipe
 
-    examples = datasets.examples(manifest(tmp_path, channels), preset)
+    examples = datasets.examples(manifest(tmp_path, channels), preset, length=length)
     trained = classifier.train(
         Recipe(network, (16, 16), epochs=3, learning_rate=0.02, batch=4, epoch_size=64), examples
     )

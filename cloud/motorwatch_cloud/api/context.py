@@ -38,10 +38,6 @@ class Parts:
     data: Path | None = None  # The folder whose disk is watched.
     stopping: Callable[[], bool] = lambda: False
 
-    @property
-    def models(self) -> list[bytes]:
-        return self.models_of(None)
-
     def models_of(self, motor: str | None) -> list[bytes]:
         """The files of the user's own models that judge a motor; without one, those of all motors."""
         shelf = StoreShelf(self.database)

@@ -6,7 +6,8 @@ from functools import lru_cache
 import msgspec
 import sqlalchemy as sa
 
-from motorwatch_cloud.store.database import NotFoundError, metadata, upsert
+from motorwatch_cloud.store.bulk import upsert
+from motorwatch_cloud.store.database import NotFoundError, metadata
 from motorwatch_core.batch import MotorReport
 from motorwatch_core.motor import Motor, Nameplate
 

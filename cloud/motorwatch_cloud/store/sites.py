@@ -8,7 +8,8 @@ import sqlalchemy as sa
 
 from motorwatch_cloud.store import models, nodes
 from motorwatch_cloud.store.access import credentials
-from motorwatch_cloud.store.database import Serial, metadata, upsert
+from motorwatch_cloud.store.bulk import upsert
+from motorwatch_cloud.store.database import Serial, metadata
 from motorwatch_cloud.store.motors import memories, motors
 from motorwatch_core.replies import Command
 from motorwatch_core.uplink import EdgeStatus, Plant
