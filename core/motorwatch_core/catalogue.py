@@ -2,7 +2,7 @@
 
 import csv
 import re
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 
 from motorwatch_core.bearings import Orders
@@ -17,6 +17,7 @@ def rows() -> list[dict[str, str]]:
     return list(csv.DictReader(files(__package__).joinpath("catalogue.csv").read_text("utf-8").splitlines()))
 
 
+@lru_cache(maxsize=1_000)  # Every waveform asks.
 def look_up(designation: str) -> Orders | None:
     """The orders of a bearing as a nameplate prints it, such as "SKF 6205-2Z/C3".
 

@@ -11,7 +11,13 @@ from motorwatch_core.motor import End, Nameplate
 from motorwatch_core.times import HOUR_S
 from motorwatch_models.diagnosis.artefacts import false_level, only_hiss
 from motorwatch_models.diagnosis.baseline import Baseline, Pair, Point, Sample, within_band
-from motorwatch_models.diagnosis.bearings import bearing_symptom, score_bearings, why_unfit, why_wrong_speed
+from motorwatch_models.diagnosis.bearings import (
+    BEARING_FAULTS,
+    bearing_symptom,
+    score_bearings,
+    why_unfit,
+    why_wrong_speed,
+)
 from motorwatch_models.diagnosis.captures import BURST_S, MIN_BURST_S, Outcome, pieces, sensor_fault
 from motorwatch_models.diagnosis.levels import levels_db, louder, sized
 from motorwatch_models.diagnosis.limits import iso_zones, limit_symptoms
@@ -50,6 +56,7 @@ class VibrationJudge(msgspec.Struct):
     rate_hz: float = 0.0
     baseline: Baseline = msgspec.field(default_factory=Baseline)
     time: float | None = None
+    network: str = ""  # The version whose log-odds are in the baseline.
 
     def judge(
         self, waveform: Waveform, signal: Array, time: float, context: Context, network: Scorer
@@ -59,6 +66,8 @@ class VibrationJudge(msgspec.Struct):
         duration_s = len(signal) / rate_hz
         if duration_s < MIN_BURST_S:
             return Outcome("cannot_assess", f"The waveform is {duration_s:.2f} s long; 0.5 s is needed.")
+        if self.network != network.version:
+            self._forget_log_odds(network.version)
         to_si, signal = si_factor(waveform), in_si(waveform, signal)
         burst_s = min(max(BURST_S, _BURST_TURNS / (shaft_hz or math.inf)), _LONGEST_BURST_S)
         bursts = pieces(signal, burst_s * rate_hz)
@@ -105,6 +114,12 @@ class VibrationJudge(msgspec.Struct):
             samples = {name: Sample(value, count=_BURST_WORTH) for name, value in (each | log_odds).items()}
             self.baseline.learn(context.point, samples, _BURST_WORTH, seconds / len(levels))
         return Outcome("levels_only" if reason else "judged", reason, symptoms, len(bursts), log_odds)
+
+    def _forget_log_odds(self, network: str) -> None:
+        """Another network's low scores would lower the bar for this one's."""
+        self.network = network
+        for state in self.baseline.states:
+            state.normals = {name: past for name, past in state.normals.items() if name not in BEARING_FAULTS}
 
 
 def _too_quiet(

@@ -1,9 +1,13 @@
+from dataclasses import replace
+from types import SimpleNamespace
+
 import msgspec
 import numpy as np
 import pytest
 from tests.models.motors import START, faults, monitor, waveform
 from tests.models.signals import FITTED, PARTS, RPM, bursts, currents, judge, signal
 
+from motorwatch_models.networks import Networks
 from motorwatch_models.simulation.electrical import three_phase
 from motorwatch_models.simulation.vibration import Shaft
 
@@ -145,3 +149,18 @@ def test_bursts_with_no_speed_do_not_clear_a_bearing_and_sound_ones_do():
     assert faults(watched.findings) == [PARTS[0]]
     watched.observe(bursts(10, 13))
     assert watched.findings == []
+
+
+def test_one_networks_low_scores_do_not_lower_the_bar_for_the_next():
+    def scoring(log_odds, version):
+        network = SimpleNamespace(version=version, logits=lambda images: np.full((len(images), 4), log_odds))
+        return replace(Networks.shipped(), bearings=network)
+
+    found = {}
+    for version in ("first", "second"):
+        watcher = monitor(**FITTED)
+        watcher.networks = scoring(-8.0, "first")
+        watcher.observe(bursts(5))
+        watcher.networks = scoring(1.0, version)
+        found[version] = faults(watcher.observe(bursts(4, first=5)))
+    assert found == {"first": ["bearing"], "second": []}
