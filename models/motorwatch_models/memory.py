@@ -74,7 +74,8 @@ class Memory(msgspec.Struct):
         if abs(station.time - predecessor.silent_since) <= LONGEST_INTERVAL_S:
             return False
         new, past = station.readings, old.readings
-        new.sensors, new.anomalies, new.reported = past.sensors, past.anomalies, past.reported
+        new.sensors, new.anomalies = past.sensors, past.anomalies
+        new.reported += tuple(name for name in past.reported if name not in new.reported)
         station.waveforms, station.classes, station.follows = old.waveforms, old.classes, old.follows
         self.stations.remove(old)
         self.tracker.hand_over(station.end, old.node, station.node)
