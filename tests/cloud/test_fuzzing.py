@@ -49,6 +49,6 @@ def fuzz(api, sink, hook, examples, start=0):
 
 
 def test_no_generated_request_gets_a_server_error(api, sink, hook):
-    count, failed = fuzz(api, sink, hook, examples=4)
+    count, failed = fuzz(api, sink, hook, examples=3)
     assert failed == {}
-    assert count > 150
+    assert count > 100

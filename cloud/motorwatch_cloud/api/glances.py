@@ -1,5 +1,6 @@
 """Motors at a glance: the nameplate, the state and the newest values, cheap enough for a whole plant."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, Literal
 
@@ -8,7 +9,6 @@ import sqlalchemy as sa
 from pydantic import Field
 
 from motorwatch_cloud.api.fields import Time
-from motorwatch_cloud.api.listing import Row
 from motorwatch_cloud.store import motors, retirement
 from motorwatch_cloud.store.measurements import latest
 from motorwatch_cloud.store.nodes import nodes
@@ -99,7 +99,7 @@ class Glance(msgspec.Struct, gc=False):
         }
 
 
-def glance(row: Row) -> Glance:
+def glance(row: Sequence[Any]) -> Glance:
     """The monitor speaks only when it gets a measurement, so its last word does not hold without them."""
     id, nameplate, generation, condition, out_of_service, time, channels, *hearing = row
     placed, heard, offline, last_seen, live_since, live_reports, failing = hearing

@@ -6,6 +6,7 @@ import io
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
 import msgspec
@@ -99,6 +100,21 @@ async def _listing(
 
 
 Listing = Annotated[_Listing, Depends(_listing)]
+
+
+def in_one_piece(db: sa.Connection, query: Rows, **parameters: object) -> Sequence[Sequence[Any]]:
+    """The rows of a statement that is built once, in any order and with numbers to 15 digits.
+
+    SQLite lets go of the interpreter for every value, and beside ingest each return to it can mean a wait.
+    """
+    if db.dialect.name != "sqlite":
+        return db.execute(query, parameters).all()
+    return msgspec.json.decode(db.scalars(_as_one_text(query), parameters).one(), type=list[list[Any]])
+
+
+@lru_cache
+def _as_one_text(query: Rows) -> sa.Select[str]:
+    return sa.select(sa.func.json_group_array(sa.func.json_array(*query.subquery().c)))
 
 
 def as_json(document: object) -> Response:

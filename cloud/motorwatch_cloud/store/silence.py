@@ -1,5 +1,7 @@
 """Decides, by the clock, which nodes and edges are offline."""
 
+import time
+
 import msgspec
 import sqlalchemy as sa
 
@@ -40,7 +42,8 @@ def sweep(database: Database, now: float, listening_since: float) -> None:
             for outage in outages.going_on(db):
                 for node in outages.follow(db, outage, turned, look):
                     _raise(db, node, now)
-        more = len(turned) == _NODES_AT_ONCE
+        if more := len(turned) == _NODES_AT_ONCE:
+            time.sleep(0.01)  # Other writers get their turn.
 
 
 def end_alert(db: sa.Connection, node: Row, now: float) -> None:

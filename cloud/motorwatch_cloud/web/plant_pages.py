@@ -1,25 +1,30 @@
 """The pages about all motors."""
 
 from collections import Counter
+from functools import cache
 from typing import Annotated, Literal
 
 import sqlalchemy as sa
 from fastapi import APIRouter, Query, Response
+from msgspec.json import decode
 
-from motorwatch_cloud.api import glances
 from motorwatch_cloud.api.fields import From, Id, To
-from motorwatch_cloud.api.routes.alerts import find_alerts, matching
+from motorwatch_cloud.api.listing import Rows, in_one_piece
+from motorwatch_cloud.api.routes.alerts import matching
 from motorwatch_cloud.api.routes.plant import Standing, ranked
 from motorwatch_cloud.api.routes.reports import get_report
 from motorwatch_cloud.api.turns import turn
 from motorwatch_cloud.store.alerts import alerts
-from motorwatch_cloud.store.motors import motors
+from motorwatch_cloud.store.motors import SETTINGS, motors, to_motor
 from motorwatch_cloud.store.targets import targets
 from motorwatch_cloud.upkeep import warnings
 from motorwatch_cloud.web.plant_rows import plant_row
 from motorwatch_cloud.web.rendering import ROWS, PageRoute, Visit
+from motorwatch_core.faults import FAULTS
 
 router = APIRouter(route_class=PageRoute)
+
+_ALERTS = 50  # On a page.
 
 
 @router.get("/")
@@ -57,10 +62,35 @@ def alert_list(
     state: Literal["open", "cleared", "closed"] = "open",
     before: Annotated[int, Query(ge=0, lt=2**31)] = 2**31 - 1,
 ) -> Response:
-    found = find_alerts(visit.parts, matching(state).where(alerts.c.id < before).limit(ROWS + 1))
     with visit.parts.database.read() as db:
-        names = glances.names(db, motors.c.id.in_({alert.motor for alert in found}))
-    return visit.page("alerts", alerts=found[:ROWS], more=len(found) > ROWS, state=state, names=names)
+        found = sorted(in_one_piece(db, _alerts_before(state), before=before), reverse=True)
+    rows = [
+        (
+            id,
+            motor,
+            to_motor(motor, plate, generation).name,
+            FAULTS[fault].title,
+            at,
+            comment or decode(evidence)["summary"],
+            *rest,
+        )
+        for id, motor, plate, generation, fault, at, comment, evidence, *rest in found[:_ALERTS]
+    ]
+    return visit.page("alerts", rows=rows, more=len(found) > _ALERTS, state=state)
+
+
+@cache
+def _alerts_before(state: str) -> Rows:
+    own = alerts.c
+    shown = own.fault, own.raised_at, own.comment, own.evidence, own.severity, own.state, own.verdict
+    return (
+        matching(state)
+        .with_only_columns(own.id, own.motor, *SETTINGS, *shown, own.assignee, own.work_order)
+        .outerjoin(motors, motors.c.id == own.motor)
+        .where(own.id < sa.bindparam("before"))
+        .order_by(own.id.desc())
+        .limit(_ALERTS + 1)
+    )
 
 
 @router.get("/report", dependencies=[turn("analyses")])

@@ -47,7 +47,12 @@ _templates = jinja2.Environment(
 )
 _templates.globals |= {"words": words, "query": query, "unit_of": unit_of, "FAULTS": FAULTS}
 _templates.policies["json.dumps_function"] = lambda value, **_: _encode(value).decode()
-_templates.filters |= {"number": words.number, "label": words.label, "segment": lambda id: quote(id, safe="")}
+_templates.filters |= {
+    "iso": words.iso,
+    "number": words.number,
+    "label": words.label,
+    "segment": lambda id: quote(id, safe=""),
+}
 
 
 def render(template: str, status: int = 200, **values: object) -> HTMLResponse:

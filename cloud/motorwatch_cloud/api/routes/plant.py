@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from motorwatch_cloud.api.context import Context
 from motorwatch_cloud.api.glances import GLANCES, Glance, MotorView, glance
-from motorwatch_cloud.api.listing import Row, as_json
+from motorwatch_cloud.api.listing import Row, as_json, in_one_piece
 from motorwatch_cloud.api.routes.alerts import AlertView, alert_fields, matching
 from motorwatch_cloud.store.motors import motors
 
@@ -66,7 +66,7 @@ def ranked(db: sa.Connection, motor: str | None = None) -> list[Ranked]:
     by_motor = defaultdict(list)
     for alert in db.execute(matching("open", motor=motor)).all():
         by_motor[alert.motor].append(alert)
-    rows = db.execute(GLANCES.where(motors.c.id == motor) if motor else GLANCES).all()
+    rows = db.execute(GLANCES.where(motors.c.id == motor)).all() if motor else in_one_piece(db, GLANCES)
     return sorted((_with_standing(glance(row), by_motor.get(row[0])) for row in rows), key=_urgency)
 
 
