@@ -31,7 +31,8 @@ ABLATIONS = (
 
 def cwru_checks(data: Path) -> Iterator[tuple[str, Check]]:
     in_time = partial(cwru.in_time, data)
-    yield "cwru at random", partial(cwru.at_random, data)
+    yield "cwru at random", partial(cwru.at_random, data, False)
+    yield "cwru at random, whole", partial(cwru.at_random, data, True)
     yield "cwru in time", partial(in_time, "grey-image", None, cwru.PAPER, False)
     fresh = replace(cwru.PAPER, learning_rate=3e-3)
     for snr_db in SNRS_DB[::-1]:

@@ -47,13 +47,18 @@ def records(data: Path, preset: str) -> tuple[Examples, np.ndarray]:
     return found[kept], places[kept]
 
 
-def at_random(data: Path, seed: int) -> dict[str, float]:
-    """The paper's protocol. It has no validation part, so the last epoch is tested."""
+def at_random(data: Path, whole: bool, seed: int) -> dict[str, float]:
+    """The paper's protocol. `whole` learns from all of the 70% and tests the last epoch, as the paper does.
+
+    Otherwise a seventh of those windows choose the epoch, as in the time split.
+    """
     found, places = records(data, "grey-image")
     found = found[places % _STEP == 0]
-    tested = np.random.default_rng(seed).permutation(len(found)) >= _TESTED_FROM * len(found)
-    parts = Split(found[~tested], found[~tested], "at random")
-    return accuracy(classifier.fit(replace(PAPER, patience=0, seed=seed), parts), found[tested])
+    share = np.random.default_rng(seed).permutation(len(found)) / len(found)
+    training = found[share < (_TESTED_FROM if whole else _VALIDATED_FROM)]
+    parts = Split(training, found[(share >= _VALIDATED_FROM) & (share < _TESTED_FROM)], "at random")
+    recipe = replace(PAPER, patience=0 if whole else PAPER.epochs, seed=seed)
+    return accuracy(classifier.fit(recipe, parts), found[share >= _TESTED_FROM])
 
 
 def time_split(data: Path, preset: str, snr_db: float | None, fresh: bool) -> tuple[Split, Examples]:
