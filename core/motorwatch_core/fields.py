@@ -22,7 +22,7 @@ class WireError(InputError):
 
     def __init__(self, reason: str, detail: str, record: object = None) -> None:
         super().__init__(detail)
-        self.reason = reason  # "malformed", "oversized" or "wrong_type".
+        self.reason = reason  # Such as "malformed", "oversized" or "wrong_type".
         self.boot, self.seq = None, None
         if isinstance(record, dict):
             fields = {key.strip().lower(): value for key, value in record.items()}

@@ -18,10 +18,10 @@ _CLOCK_SET_S = 1  # A clock that is further behind the last arrival has been set
 
 
 class Arrivals:
-    def __init__(self, parcels: list[Parcel], after: float, nodes: set[str]) -> None:
+    def __init__(self, parcels: list[Parcel], after: float, nodes: dict[str, list[int]]) -> None:
         """Arrival times rise strictly from `after`, with room for each record, even if the clock stands.
 
-        `nodes` are those heard before, and gets the new ones.
+        `nodes` are those heard before, each with the boots of its last logins. It is kept up to date.
         """
         self._nodes = nodes
         self.reports: dict[str, NodeReport] = {}
@@ -81,7 +81,7 @@ class Arrivals:
                 raise WireError(
                     "oversized", f"more than {limits.MAX_NODES} nodes; add an edge for the others"
                 )
-            self._nodes.add(wire.check_id(node))
+            self._nodes[wire.check_id(node)] = []
         return node, kind
 
     def _status(self, node: str, message: Message, arrived: float) -> None:
@@ -94,6 +94,19 @@ class Arrivals:
         self._due.setdefault((node, status.boot or 0), ([], []))
         if not message.retained:
             report.heard_at, report.gone_at = arrived, None
+            self._look_for_twin(node, status.boot)
+
+    def _look_for_twin(self, node: str, boot: int | None) -> None:
+        """Two boards with one id push each other off the broker, so their boots take turns."""
+        boots = self._nodes[node]
+        if boot is not None and boots[-1:] != [boot]:
+            boots[:] = [*boots[-3:], boot]
+            if boots[:2] == boots[2:]:
+                raise WireError(
+                    "same_id",
+                    f"two boards seem to share the id {node!r}, with boots {boots[-2]} and {boot}. "
+                    "Their measurements are stored, mixed as one node's. Flash one with another id.",
+                )
 
     def _refuse(self, node: str, error: WireError, message: Message, arrived: float) -> None:
         sample = message.payload[:_SAMPLE_BYTES].decode(errors="backslashreplace")

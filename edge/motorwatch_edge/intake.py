@@ -41,7 +41,7 @@ class Intake(threading.Thread):
         self._inbox, self._link, self._sink, self._clock = inbox, link, sink, clock
         self._watch = Watch(sink, new_monitor)
         self._arrived_until = 0.0
-        self._nodes: set[str] = set()
+        self._nodes: dict[str, list[int]] = {}
         self._announced: dict[str, object] = {}
         self._discovery = discovery
         self._discovered: dict[str, Motor] = {}

@@ -75,8 +75,8 @@ class Monitor:
                 self._condition = now
         return self._condition
 
-    def checkpoint(self, force: bool = True) -> bytes:
-        """The memory to start from after a restart. The caller decides when, so `force` changes nothing."""
+    def checkpoint(self) -> bytes:
+        """The memory to start from after a restart."""
         return _encode(self._memory)
 
     def _alone(self, steps: Iterator[Question], seen: _Seen) -> list[Finding]:

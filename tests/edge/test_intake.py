@@ -7,7 +7,7 @@ import pytest
 import sqlalchemy as sa
 from tests.running import eventually
 
-from motorwatch_cloud.store import measurements, motors
+from motorwatch_cloud.store import measurements, motors, rejections
 from motorwatch_cloud.store.database import Database
 from motorwatch_cloud.store.sink import StoreSink
 from motorwatch_core import limits
@@ -125,6 +125,14 @@ def test_nodes_beyond_the_limit_are_refused_and_the_known_ones_go_on(rig, monkey
     assert rig.stored() == ["a", "b", "a"]
 
 
+@pytest.mark.parametrize(("boots", "shown"), [([1, 1, 2, 2, 3, 4, 1], []), ([7, 90, 90, 7, 90], ["same_id"])])
+def test_two_boards_with_one_id_are_shown_and_restarts_are_not(rig, boots, shown):
+    for boot in boots:
+        rig.send("m/status", {"online": True, "boot": boot})
+    with rig.database.read() as db:
+        assert db.scalars(sa.select(rejections.rejections.c.reason)).all() == shown
+
+
 def test_a_client_that_has_filled_its_share_of_the_inbox_leaves_room_for_others():
     inbox, taken = Inbox(), 0
     while inbox.has_room("flood"):
@@ -137,8 +145,8 @@ def test_a_client_that_has_filled_its_share_of_the_inbox_leaves_room_for_others(
 
 def test_arrival_times_rise_though_the_clock_stands_and_follow_it_when_it_is_set_back():
     messages = [Message("motorwatch/v1/m/readings", b'[{"speed":1},{"speed":1},{"speed":1}]')] * 500
-    arrivals = Arrivals([Parcel(1.8e9, messages, list)] * 2, 0, set())
+    arrivals = Arrivals([Parcel(1.8e9, messages, list)] * 2, 0, {})
     times = [reading.time for reading in arrivals.reports["m"].measurements]
     assert (times, len(times)) == (sorted(set(times)), 3000)
-    later = Arrivals([Parcel(1.7e9, messages, list)], arrivals.until, set())
+    later = Arrivals([Parcel(1.7e9, messages, list)], arrivals.until, {})
     assert later.reports["m"].measurements[0].time == 1.7e9

@@ -76,4 +76,4 @@ def test_two_boards_that_are_forced_to_share_an_id_are_shown_and_both_stored(pc_
     for first_boot, node in zip((1_000, 2_000), twins, strict=True):
         node.configure("pump", server.mqtt_port, username="pump", password=password, first_boot=first_boot)
     eventually(lambda: {boot for boot, _ in numbers(server)} == {1_000, 2_000})
-    assert "'pump' connected twice" in server.output
+    assert [item["reason"] for item in eventually(lambda: server.items("/rejections"))] == ["same_id"]

@@ -97,7 +97,7 @@ def test_ever_new_units_do_not_fill_the_memory():
     watched, values, sizes = monitor(), signal(), []
     for number in range(100, 160):
         watched.observe([waveform(values, 12_000, START + number, unit=f"unit {number}")])
-        sizes.append(len(watched.checkpoint(force=True)))
+        sizes.append(len(watched.checkpoint()))
     assert sizes[-1] < 1.05 * sizes[20]
 
 

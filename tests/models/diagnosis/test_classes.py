@@ -62,7 +62,7 @@ def test_channels_in_separate_messages_are_judged_together_even_across_a_restart
         bursts(0), bursts(1, start=START + 2, channel="acoustic", unit="Pa"), strict=True
     ):
         watched.observe([vibration])
-        watched = Monitor(watched.motor, watched.networks, watched.checkpoint(force=True))
+        watched = Monitor(watched.motor, watched.networks, watched.checkpoint())
         found += watched.observe([sound])
     assert faults(found) == ["anomaly"]
 
