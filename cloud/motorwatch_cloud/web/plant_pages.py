@@ -63,7 +63,7 @@ def alert_list(
     before: Annotated[int, Query(ge=0, lt=2**31)] = 2**31 - 1,
 ) -> Response:
     with visit.parts.database.read() as db:
-        found = sorted(in_one_piece(db, _alerts_before(state), before=before), reverse=True)
+        found = sorted(in_one_piece(db, _alerts_before(state), before=before), key=lambda row: -row[0])
     rows = [
         (
             id,
