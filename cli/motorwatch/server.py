@@ -103,7 +103,7 @@ def running_edge(
             monitors.refresh()
 
         mirror.follow(follow)
-        process.run(Uplink(mirror, cloud, intake, options.data).run)
+        process.run(Uplink(mirror, cloud, intake, monitors, options.data).run)
         url = None
         if options.http_port is not None:
             http = process.listen(options.http_port, "--http-port")

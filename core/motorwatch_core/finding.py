@@ -1,9 +1,12 @@
 """What the monitor says about a motor. Times are measurement times, in epoch seconds."""
 
 from dataclasses import dataclass, field
+from importlib.metadata import version
 from typing import Literal
 
 from motorwatch_core.faults import Fault, Severity
+
+RULES = f"rules {version('motorwatch')}"  # They change only with a release.
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,7 @@ class Evidence:
     end: str | None = None  # The end of the motor at which it was measured.
     lines_hz: tuple[float, ...] = ()  # Spectral lines to mark in a plot.
     trend: Trend | None = None
-    model: str | None = None  # Name and version of the network behind it; none for a rule.
+    model: str = RULES  # Name and version of what judged.
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from motorwatch_edge import metrics
 from motorwatch_edge.cloud_client import CloudClient, CloudError, RefusedError
 from motorwatch_edge.intake import Intake
 from motorwatch_edge.mirror import Mirror
+from motorwatch_edge.monitors import Monitors
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +27,10 @@ _MOST_BYTES = 2 << 20
 
 
 class Uplink:
-    def __init__(self, mirror: Mirror, cloud: CloudClient, intake: Intake, folder: Path) -> None:
+    def __init__(
+        self, mirror: Mirror, cloud: CloudClient, intake: Intake, monitors: Monitors, folder: Path
+    ) -> None:
+        self._monitors = monitors
         self._mirror, self._cloud, self._intake, self._folder = mirror, cloud, intake, folder
         self._listening = Listening(time.time())
         self._singly = 0  # So many batches go one by one, to find the one that was refused.
@@ -55,7 +59,8 @@ class Uplink:
     def _visit(self) -> bool:
         """True if more is waiting."""
         now, trouble = time.time(), self._intake.trouble
-        status = EdgeStatus(0, self._mirror.set_aside, trouble, disk_warning(self._folder))
+        warning = disk_warning(self._folder) or self._monitors.warning
+        status = EdgeStatus(0, self._mirror.set_aside, trouble, warning)
         listening_since = self._listening.look(now, bool(trouble))
         due = self._mirror.waiting
         self._mirror.refresh()

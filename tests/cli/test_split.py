@@ -4,6 +4,7 @@ import json
 import sqlite3
 import subprocess
 from contextlib import closing
+from importlib.metadata import version
 
 import pytest
 from tests.cloud.test_notifications import webhook
@@ -52,7 +53,8 @@ def test_an_edge_works_alone_over_a_restart_and_delivers_afterwards(cloud, edge,
     assert box.api.get(f"{box.url}/metrics", headers={"Authorization": ""}).status_code == 401
 
     cable.plug()
-    assert eventually(lambda: centre.items("/alerts"))[0]["motor"] == "pump"
+    (alert,) = eventually(lambda: centre.items("/alerts"))
+    assert (alert["motor"], alert["evidence"]["model"]) == ("pump", f"rules {version('motorwatch')}")
     assert len(centre.items("/motors/pump/readings")) == 300
     with Peer(box.mqtt_port, "n", password) as node:
         node.subscribe("n/command")

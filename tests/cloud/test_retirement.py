@@ -36,7 +36,7 @@ def test_a_retired_motor_leaves_the_plant_with_its_history_kept_and_can_return(a
     assert [one["standing"] for one in api.get("/plant").json()["motors"]] == ["warning"]
 
 
-def test_a_removed_node_is_cut_off_from_the_broker(serve):
+def test_a_removed_node_is_cut_off_and_its_last_will_does_not_bring_it_back(serve):
     server = serve()
     password = server.api.post("/nodes", json={"id": "typo", "motor": "pump"}).json()["password"]
     will = "motorwatch/v1/typo/status", '{"online": false}'
@@ -47,4 +47,6 @@ def test_a_removed_node_is_cut_off_from_the_broker(serve):
         eventually(lambda: not node.client.is_connected())
     with Peer(server.mqtt_port, "typo", password) as again:
         assert not again.admitted
-    assert len(server.items("/motors/pump/readings")) == 1
+    server.publish("pump/readings", b'{"speed": 1471}')
+    eventually(lambda: len(server.items("/motors/pump/readings")) == 2)
+    assert [[one["id"] for one in server.items(path)] for path in ("/nodes", "/motors")] == [["pump"]] * 2

@@ -71,6 +71,8 @@ def record(db: sa.Connection, reports: Sequence[NodeReport]) -> None:
     known: dict[str, Sequence[Any]] = {
         row[0]: row for row in select_among(db, _HEARING, {r.node for r in reports})
     }
+    # A last will or a retained status must not bring back a node that was removed.
+    reports = [r for r in reports if r.node in known or r.heard_at is not None or r.measurements]
     motors.ensure(db, {report.motor for report in reports if report.node not in known})
     rows: dict[str, Row] = {}
     for report in reports:

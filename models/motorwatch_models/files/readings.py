@@ -132,6 +132,8 @@ def _labels(table: Table) -> list[str] | None:
         for column, header in enumerate(table.headers):
             if word in header.key.split("_") and any(texts := table.texts(column)):
                 labels = {text: label_of(text) for text in set(texts)}
+                if len(labels) == len(texts) > 2 and all(map(str.isdigit, labels)):
+                    continue  # Row numbers, as under `Label` in the CNN-LSTM paper's table.
                 return [labels[text] for text in texts]
     return None
 

@@ -22,14 +22,18 @@ def manifest(folder, units, seconds=2.0, quantities=("vibration",), tones=TONES_
 
 
 def table(path, rows=200):
-    """Laid out as the CNN-LSTM paper's Table 2, but for its row numbers."""
+    """Laid out as the CNN-LSTM paper's Table 2, whose `Label` is a row number."""
     rng, lines = (
         np.random.default_rng(0),
-        ["Vibration,Temperature,Current,Acoustic,Speed,Voltage,Humidity,Condition"],
+        ["Label,Vibration,Temperature,Current,Acoustic,Speed,Voltage,Humidity,Condition"],
     )
     for faulty in rng.random(rows) < 0.4:
         values = rng.normal([2, 60, 19, 68, 1470, 390, 56], [0.3, 3, 0.3, 2, 20, 6, 3])
         values += faulty * np.array([2, 10, 2, -3, -30, 5, 0])
-        lines.append(",".join([*(f"{value:.2f}" for value in values), "Fault" if faulty else "Normal"]))
+        lines.append(
+            ",".join(
+                [str(len(lines) - 1), *(f"{value:.2f}" for value in values), "Fault" if faulty else "Normal"]
+            )
+        )
     path.write_text("\n".join(lines))
     return path

@@ -36,7 +36,7 @@ class AlertView(BaseModel):
     confidence: float | None
     evidence: dict[str, Any] = Field(
         description="A `summary`, `figures` with values against limits, and the `model` that judged, "
-        "which is null for a rule."
+        "with its version; `rules` where no network did."
     )
     advice: str
     started_at: Time = Field(description="The first evidence.")

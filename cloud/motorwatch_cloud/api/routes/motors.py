@@ -78,7 +78,7 @@ def remove_motor(id: Id, parts: Context) -> None:
             db.execute(table.select().filter_by(motor=id).limit(1)).first()
             for table in (nodes, latest, alerts.alerts)
         ):
-            raise ConflictError(f"Motor {id!r} has a node or a history. Take it out of service instead.")
+            raise ConflictError(f"Motor {id!r} has a node or a history. Retire it instead.")
         db.execute(_TABLE.delete().filter_by(id=id))
         db.execute(assignments.delete().filter_by(motor=id))
 
