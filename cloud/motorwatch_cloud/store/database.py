@@ -8,10 +8,9 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from motorwatch_cloud.store.bulk import among, select_among, upsert  # noqa: F401
 from motorwatch_core.errors import MotorwatchError
 
-REVISION = "alert_filters"  # The last in `migrations/versions`.
+REVISION = "first"  # The last in `migrations/versions`.
 metadata = sa.MetaData()
 Serial = sa.BigInteger().with_variant(sa.Integer(), "sqlite")  # SQLite counts up only INTEGER keys.
 
