@@ -21,20 +21,25 @@ class Channel:
     log_offset: float | None = None
     thermal: bool = False  # It lags the load, and is compared with the hottest that it has settled at.
     kin: tuple[str, ...] = ()  # A user's own channel with one of these in its name is of the same kind.
+    synonyms: tuple[str, ...] = ()  # Its other names in a table's header.
 
 
 CHANNELS = {
     channel.name: channel
     for channel in (
-        Channel("vibration", "mm/s", (0, 500), 0.01, "rise", (0.2, 1.3, 0.5), 0.5, kin=("vib", "accel")),
-        Channel("temperature", "°C", (-60, 300), 0.25, "rise", thermal=True, kin=("temp", "thermo")),
-        Channel("current", "A", (-1, 20_000), 0.01, "never", (0.08, 0, 1), 0.01),
-        Channel("acoustic", "dB", (-120, 160), 0.25, "rise", (3, 13, 4)),
-        Channel("speed", "rpm", (0, 60_000), 1, "never", (0.02, 1, 0), 1),
-        Channel("voltage", "V", (0, 20_000), 0.5, "change", (0.04, 0.8, 0.02), 1),
-        Channel("humidity", "%RH", (0, 100), 1, "never", (25, 0, 0)),
+        Channel("vibration", "mm/s", (0, 500), 0.01, "rise", (0.2, 1.3, 0.5), 0.5, kin=("vib", "accel"),
+                synonyms=("vib", "vibrations", "velocity")),
+        Channel("temperature", "°C", (-60, 300), 0.25, "rise", thermal=True, kin=("temp", "thermo"),
+                synonyms=("temp",)),
+        Channel("current", "A", (-1, 20_000), 0.01, "never", (0.08, 0, 1), 0.01,
+                synonyms=("amps", "amp", "amperage", "amperes")),
+        Channel("acoustic", "dB", (-120, 160), 0.25, "rise", (3, 13, 4),
+                synonyms=("acoustics", "sound", "noise", "spl")),
+        Channel("speed", "rpm", (0, 60_000), 1, "never", (0.02, 1, 0), 1, synonyms=("rpm",)),
+        Channel("voltage", "V", (0, 20_000), 0.5, "change", (0.04, 0.8, 0.02), 1, synonyms=("volts", "volt")),
+        Channel("humidity", "%RH", (0, 100), 1, "never", (25, 0, 0), synonyms=("rh", "hum")),
     )
-}
+}  # fmt: skip
 
 # For each waveform channel: its units, and how many SI units one of them is. No unit means uncalibrated.
 WAVEFORM_UNITS = {

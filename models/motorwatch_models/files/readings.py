@@ -16,15 +16,6 @@ from motorwatch_core.measurement import Reading
 from motorwatch_models.files.table import Table
 from motorwatch_models.files.timeline import Timeline
 
-SYNONYMS = {
-    "vibration": ("vib", "vibrations", "velocity"),
-    "temperature": ("temp",),
-    "current": ("amps", "amp", "amperage", "amperes"),
-    "acoustic": ("acoustics", "sound", "noise", "spl"),
-    "speed": ("rpm",),
-    "voltage": ("volts", "volt"),
-    "humidity": ("rh", "hum"),
-}
 _FILLER = {"motor", "shaft", "rotor", "supply", "line", "relative", "overall", "level", "rms", "avg", "mean"}
 
 # A column with one of these words is the answer, best first. Diagnosis must not see it.
@@ -74,7 +65,7 @@ def channel_of(header: Header) -> tuple[str, str] | None:
     """The standard channel that a header names, and its unit."""
     words = [word for word in header.key.split("_") if word not in _FILLER]
     for channel in CHANNELS:
-        names = (channel, *SYNONYMS.get(channel, ()))
+        names = (channel, *CHANNELS[channel].synonyms)
         suffix = "".join(word for word in words if word not in names)
         if words and words[0] in names and conversion(channel, suffix):
             return channel, header.unit or suffix

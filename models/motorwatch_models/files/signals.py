@@ -1,5 +1,7 @@
 """The signals in a recording, and the choice of one."""
 
+import io
+import math
 import re
 from dataclasses import dataclass
 from typing import Any
@@ -18,6 +20,7 @@ MAX_MISSING_SHARE = 0.01  # Bridging more samples than this would change the spe
 MAX_STEP_RATIO = 2.5  # Rounded times step unevenly by up to twice; a longer step is a gap.
 MAX_LISTED = 24
 
+_SAMPLES_AT_ONCE = 1 << 16
 _NAMES = {
     "vibration": re.compile(r"vib|acc|veloc"),
     "acoustic": re.compile(r"acoustic|sound|audio|(^|_)mic"),
@@ -92,27 +95,31 @@ def to_waveform(signals: list[Signal], hints: Hints, scale: float, node: str, ti
     quantity = quantity or "vibration"
     unit = spell_unit(quantity, unit)
     rpm = hints.rpm if hints.rpm is not None else first.rpm
-    samples = np.column_stack([signal.samples for signal in chosen])
-    scale *= first.scale
-    if not samples.size:
+    samples, scale = _quantised([signal.samples for signal in chosen], scale * first.scale)
+    return Waveform(node, time, quantity, unit, rate_hz, scale, samples, len(chosen), rpm)
+
+
+def _quantised(phases: list[NDArray[Any]], scale: float) -> tuple[bytes, float]:
+    """Interleaved 16-bit counts, and the value of one. A block at a time, so that no third copy is made."""
+    if not len(phases[0]):
         raise InputError("the file holds no samples")
-    if samples.dtype == np.int16:
-        return Waveform(
-            node,
-            time,
-            quantity,
-            unit,
-            rate_hz,
-            scale,
-            samples.astype("<i2", copy=False).tobytes(),
-            len(chosen),
-            rpm,
-        )
-    values = _bridge_gaps(samples.astype(float, copy=False))
-    values *= scale
-    if np.abs(values).max() > MAX_VALUE:
-        raise InputError(f"a sample is larger than {MAX_VALUE:g}")
-    return Waveform.from_values(node, time, quantity, unit, rate_hz, values, rpm)
+    counted, step = np.result_type(*phases) == np.int16, scale
+    if not counted:
+        if not math.isfinite(peak := _peak(phases)):
+            phases = _bridge_gaps(phases)
+            peak = _peak(phases)
+        if peak * scale > MAX_VALUE:
+            raise InputError(f"a sample is larger than {MAX_VALUE:g}")
+        step = peak * scale / 32767 or 1.0
+    counts = io.BytesIO()
+    for at in range(0, len(phases[0]), _SAMPLES_AT_ONCE):
+        block = np.column_stack([phase[at : at + _SAMPLES_AT_ONCE] for phase in phases])
+        counts.write((block if counted else np.round(block.astype(float) * scale / step)).astype("<i2").data)
+    return counts.getvalue(), step
+
+
+def _peak(phases: list[NDArray[Any]]) -> float:
+    return float(np.abs([float(end) for phase in phases for end in (phase.min(), phase.max())]).max())
 
 
 def _quantity(name: str, unit: str) -> str | None:
@@ -154,11 +161,9 @@ def _named(signals: list[Signal], name: str) -> list[Signal]:
     )
 
 
-def _bridge_gaps(values: NDArray[np.float64]) -> NDArray[np.float64]:
+def _bridge_gaps(phases: list[NDArray[Any]]) -> list[NDArray[Any]]:
     """Drop missing samples at the ends, and interpolate the few between."""
-    if np.isfinite(values).all():
-        return values
-    known = np.flatnonzero(np.isfinite(values).all(axis=1))
+    known = np.flatnonzero(np.all([np.isfinite(phase) for phase in phases], axis=0))
     if not len(known):
         raise InputError("the signal holds no numbers")
     rows = np.arange(known[0], known[-1] + 1)
@@ -166,4 +171,4 @@ def _bridge_gaps(values: NDArray[np.float64]) -> NDArray[np.float64]:
         raise InputError(
             f"{len(rows) - len(known)} of {len(rows)} samples are missing; cut out an unbroken part"
         )
-    return np.column_stack([np.interp(rows, known, phase[known]) for phase in values.T])
+    return [np.interp(rows, known, phase[known].astype(float)) for phase in phases]

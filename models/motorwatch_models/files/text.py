@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from motorwatch_core import spelling
+from motorwatch_core.channels import WAVEFORM_UNITS
 from motorwatch_core.errors import InputError
 from motorwatch_core.headers import conversion
 from motorwatch_models.files.layout import RATE
@@ -18,7 +19,6 @@ from motorwatch_models.files.timeline import Timeline, find_timeline
 SWING_SHARE = 0.2  # A waveform spends at least this share of its time on each side of zero.
 MIN_RAMP_ROWS = 8  # Fewer samples than this can rise evenly by chance.
 
-_SLOW = ("speed", "temperature", "humidity")  # Logged beside a waveform, but never one.
 _UNIT_IN_KEY = re.compile(r".+_(m?g|pa|m_s2|mm_s|in_s)")
 
 
@@ -67,7 +67,9 @@ def _rate(table: Table, timeline: Timeline | None, hints: Hints) -> float | None
 def _signals(
     table: Table, columns: list[int], timeline: Timeline | None, rate_hz: float | None
 ) -> list[Signal]:
-    slow = {c: found for c in columns if (found := channel_of(table.headers[c])) and found[0] in _SLOW}
+    """A channel that is never a waveform, such as the speed, may be logged beside one."""
+    channels = {c: found for c in columns if (found := channel_of(table.headers[c]))}
+    slow = {c: found for c, found in channels.items() if found[0] not in WAVEFORM_UNITS}
     to_rpm = {c: conversion(*found) for c, found in slow.items() if found[0] == "speed"}
     speeds = [table.numbers(column) * factor[0] for column, factor in to_rpm.items() if factor]
     known = speeds[0][np.isfinite(speeds[0])] if speeds else ()

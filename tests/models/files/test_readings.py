@@ -1,6 +1,7 @@
 import pytest
 from tests import needs
 
+from motorwatch_core.channels import CHANNELS, Channel
 from motorwatch_core.errors import InputError
 from motorwatch_models.files import Hints, read_file
 
@@ -103,3 +104,9 @@ def test_skab_keeps_its_answers_out_of_the_readings():
     assert set(labels) == {"0.0", "1.0"}
     assert len(readings[0].values) == 8
     assert {"current", "temperature", "voltage", "pressure"} < readings[0].values.keys()
+
+
+def test_a_new_channels_other_names_come_from_its_row_in_the_table(tmp_path, monkeypatch):
+    monkeypatch.setitem(CHANNELS, "torque", Channel("torque", "N m", (0, 1e5), 1, synonyms=("moment",)))
+    (tmp_path / "t.csv").write_text("Shaft moment (Nm),rpm\n140,1470\n141,1471\n")
+    assert read_file(tmp_path / "t.csv").measurements("n")[0].values == {"torque": 140, "speed": 1470}

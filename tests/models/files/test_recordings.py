@@ -1,5 +1,6 @@
 import contextlib
 import random
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -158,3 +159,15 @@ def test_untouched_downloads_are_read():
     ims = read(originals / "2004.02.17.07.12.39", channel="0", rate_hz=20_480)
     assert (ims.time, ims.duration_s, ims.values()[0, 0]) == (1077001959, 1, pytest.approx(-0.098, abs=1e-4))
     assert read(originals / "H_H_1_0.mat", channel="0", rate_hz=42_000).duration_s == 10
+
+
+@pytest.mark.parametrize(("subtype", "bytes_per_sample"), [("PCM_16", 2), ("PCM_24", 4)])
+def test_a_long_recording_is_held_only_as_read_and_as_counts(tmp_path, subtype, bytes_per_sample):
+    samples = np.tile(TONE, 5000)
+    soundfile.write(tmp_path / "long.wav", samples, 48_000, subtype)
+    tracemalloc.start()
+    waveform = read(tmp_path / "long.wav")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < (bytes_per_sample + 3.5) * len(samples)
+    assert np.abs(waveform.values()[:, 0] - samples).max() < 1e-4
