@@ -8,6 +8,7 @@ from numpy.random import Generator
 from motorwatch_core.bearings import Geometry, Orders
 from motorwatch_core.faults import Fault
 from motorwatch_core.motor import Motor
+from motorwatch_core.times import HOUR_S
 from motorwatch_models.simulation.vibration import Modes, log_uniform, random_modes
 
 
@@ -96,7 +97,7 @@ class Design:
             inverter=rng.random() < 0.4,
             load_range=(top_load * max(0.1, 1 - spread * rng.uniform(0, 0.6)), top_load),
             stop_share=rng.uniform(0, 0.3),
-            stretch_s=log_uniform(rng, 1800 / spread, 6 * 3600 * spread),
+            stretch_s=log_uniform(rng, 1800 / spread, 6 * HOUR_S * spread),
             rated_rise_k=rng.uniform(30, 50),
             thermal_lag_s=log_uniform(rng, 900 / spread, 2700 * spread),
             daily_swing_k=rng.uniform(1, 6 * spread),

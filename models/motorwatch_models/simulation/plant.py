@@ -9,6 +9,7 @@ import numpy as np
 from motorwatch_core.channels import CHANNELS
 from motorwatch_core.faults import Fault
 from motorwatch_core.measurement import Measurement, Reading, Waveform
+from motorwatch_core.times import HOUR_S
 from motorwatch_models.signal import Array
 from motorwatch_models.simulation.design import EFFECTS, Design
 from motorwatch_models.simulation.electrical import three_phase
@@ -16,7 +17,6 @@ from motorwatch_models.simulation.node import G_M_S2, NODE_RANGE_G, NODE_RATES_H
 from motorwatch_models.simulation.process import Process
 from motorwatch_models.simulation.vibration import Shaft
 
-HOUR_S = 3600
 _BLOCK = 360  # Readings made at a time.
 
 

@@ -4,11 +4,11 @@ import numpy as np
 from numpy.random import Generator
 from scipy.signal import lfilter
 
+from motorwatch_core.times import DAY_S, HOUR_S
 from motorwatch_models.signal import Array
 from motorwatch_models.simulation.design import Design, Effect
 from motorwatch_models.simulation.vibration import log_uniform
 
-DAY_S = 86_400
 _RAMP_S = 4.0  # Time constant of speed and load changes.
 
 
@@ -32,7 +32,7 @@ class Process:
         load = self._lag("load", demand, _RAMP_S) * (1 + 0.015 * self._wander("load", time, 300))
         if effect.load:
             load += strength * (effect.load - load) * running
-        mains = 1 + 0.012 * self._wander("mains", time, 7200) + effect.voltage * strength
+        mains = 1 + 0.012 * self._wander("mains", time, 2 * HOUR_S) + effect.voltage * strength
         slip = design.rated_slip * load / mains**2
         current = running * np.hypot(
             design.no_load_current * mains, np.sqrt(1 - design.no_load_current**2) * load / mains
@@ -60,7 +60,7 @@ class Process:
             "broadband": 0.5 * healthy + effect.broadband * added,
         }
         sound_db = 72 + 30 * np.log10(np.maximum(drive, 0.01)) + 3 * load + effect.sound_db * strength
-        hall_db = 52 + 25 * design.wander * self._wander("hall", time, 3600)
+        hall_db = 52 + 25 * design.wander * self._wander("hall", time, HOUR_S)
         return parts | {
             "drive": drive,
             "slip": slip,
@@ -75,7 +75,7 @@ class Process:
             "flow": self._flow_gain * drive * np.sqrt(np.maximum(load, 0)) * (1 + effect.flow * strength),
             "pressure": 4
             * drive**2
-            * (1 - 0.5 * effect.flow * strength + 0.01 * self._wander("head", time, 3600)),
+            * (1 - 0.5 * effect.flow * strength + 0.01 * self._wander("head", time, HOUR_S)),
         }
 
     def measure(self, truth: dict[str, Array]) -> dict[str, Array]:

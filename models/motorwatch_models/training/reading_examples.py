@@ -9,6 +9,7 @@ from tqdm import tqdm
 
 from motorwatch_core.faults import Fault
 from motorwatch_core.measurement import Reading
+from motorwatch_core.times import DAY_S
 from motorwatch_models.diagnosis.expectation import traits
 from motorwatch_models.diagnosis.readings import ReadingsJudge
 from motorwatch_models.diagnosis.window import INPUT_ROWS, NAMED_ROWS, answer, conditioned, network_input
@@ -56,11 +57,11 @@ def motor_examples(seed: tuple[int, int], count: int) -> Arrays:
 
 def _one_motor(rng: Generator) -> Arrays:
     interval_s = float(rng.choice(_INTERVALS_S))
-    life_s, start = _READINGS * interval_s, 1e9 + rng.uniform(0, 86_400)
+    life_s, start = _READINGS * interval_s, 1e9 + rng.uniform(0, DAY_S)
     design = Design.random(rng)
     # A short life must hold as many changes and disturbances as a long one.
     design = replace(
-        design, stretch_s=life_s * log_uniform(rng, 0.1, 2), bumps_per_day=rng.uniform(0, 4) * 86_400 / life_s
+        design, stretch_s=life_s * log_uniform(rng, 0.1, 2), bumps_per_day=rng.uniform(0, 4) * DAY_S / life_s
     )
     failure = Failure()
     if rng.random() < 0.6:
