@@ -7,8 +7,10 @@ import numpy as np
 from benchmarks.accuracy.rivals import MeanRule
 
 from motorwatch_core.channels import CHANNELS
+from motorwatch_core.times import DAY_S
 from motorwatch_models.assessment import assess
-from motorwatch_models.evaluation.scoring import answers, summary
+from motorwatch_models.evaluation.answers import answers
+from motorwatch_models.evaluation.scoring import summary
 from motorwatch_models.evaluation.trials import Protocol
 from motorwatch_models.files import Source, read_file
 from motorwatch_models.monitor import Monitor
@@ -19,7 +21,7 @@ from motorwatch_models.simulation.plant import Failure, SimulatedMotor
 MOTORS, DAYS = 40, 30
 _FIRST_SEED = 9200
 _SPREAD = 1.3  # Wider ranges of duty, weather, noise and disturbance than the networks were trained on.
-_START, _DAY_S = 1.8e9, 86_400
+_START = 1.8e9
 _SKAB_BASELINE_ROWS = 400
 
 
@@ -49,6 +51,6 @@ def healthy_month(judge: str, number: int) -> dict[str, str]:
     motor = SimulatedMotor("motor", design, _START, seed, Failure(), 10, None, channels)
     monitor, raised = Monitor(motor.motor, judges(judge)), {}
     for day in range(1, DAYS + 1):
-        for finding in monitor.observe(motor.advance(_START + day * _DAY_S)):
+        for finding in monitor.observe(motor.advance(_START + day * DAY_S)):
             raised.setdefault(finding.episode, f"day {day}: {finding.evidence.summary}")
     return raised

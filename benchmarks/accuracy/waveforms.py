@@ -11,7 +11,8 @@ from motorwatch_core.measurement import Waveform
 from motorwatch_core.motor import Motor
 from motorwatch_core.times import HOUR_S
 from motorwatch_models.diagnosis.bearings import BEARING_FAULTS
-from motorwatch_models.evaluation.scoring import Answer, answers, macro_auroc
+from motorwatch_models.evaluation.answers import Answer, answers
+from motorwatch_models.evaluation.scoring import macro_auroc
 from motorwatch_models.evaluation.trials import Protocol, trials
 from motorwatch_models.files import Source, read_manifest
 from motorwatch_models.monitor import Monitor

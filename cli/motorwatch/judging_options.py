@@ -1,6 +1,7 @@
 """The options that `diagnose` and `evaluate` share."""
 
 from collections.abc import Sequence
+from functools import reduce
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -23,7 +24,7 @@ _OPTIONS = (
         "models",
         multiple=True,
         type=click.Path(exists=True, dir_okay=False, path_type=Path),
-        help="An ONNX file from `motorwatch train`, in place of the shipped one.",
+        help="An ONNX file from `motorwatch train` or `tune`.",
     ),
     click.option("--json", "as_json", is_flag=True, help="Print JSON."),
 )
@@ -38,7 +39,4 @@ def judging_options(command: Command) -> Command:
 def networks(models: Sequence[Path]) -> "Networks":
     from motorwatch_models.networks import Networks
 
-    chosen = Networks.shipped()
-    for path in models:
-        chosen = chosen.using(path)
-    return chosen
+    return reduce(Networks.using, models, Networks.shipped())

@@ -1,6 +1,8 @@
-"""The options that say what a network learns from."""
+"""What `train`, `tune` and `retrain` share: the options that say what a network learns from, and how."""
 
 from collections.abc import Callable
+from dataclasses import fields
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,6 +10,8 @@ import click
 
 from motorwatch.reading_options import Command
 from motorwatch_core.channels import WAVEFORM_UNITS
+from motorwatch_core.errors import MotorwatchError
+from motorwatch_models.training.recipe import Recipe
 
 if TYPE_CHECKING:
     from motorwatch_models.files import Source
@@ -59,9 +63,17 @@ def numbers(
     return read
 
 
+def check_installed(*modules: str) -> None:
+    if not all(map(find_spec, modules)):
+        raise MotorwatchError("training needs the `train` extra: in the checkout, run pip install '.[train]'")
+
+
+def recipe_of(options: dict[str, Any]) -> Recipe:
+    return Recipe(**{field.name: options[field.name] for field in fields(Recipe)})
+
+
 def labelled(options: dict[str, Any]) -> "list[Source]":
-    from motorwatch_models.files import Hints, read_file, read_manifest
-    from motorwatch_models.training.datasets import is_manifest
+    from motorwatch_models.files import Hints, is_manifest, read_file, read_manifest
 
     hints = Hints(options["rate"], None, options["channel"], options["unit"], options["quantity"])
     found = [read_file(Path(file), hints) for file in options["files"]]

@@ -1,7 +1,7 @@
-"""What `diagnose` and `evaluate` print."""
+"""What `diagnose` prints. `beside` names the files of other channels that were judged with the file."""
 
 import textwrap
-from typing import Any
+from collections.abc import Sequence
 
 import msgspec
 
@@ -11,7 +11,7 @@ from motorwatch_core.times import iso
 from motorwatch_models.assessment import Assessment
 
 
-def as_json(file: str, assessment: Assessment) -> str:
+def as_json(file: str, assessment: Assessment, beside: Sequence[str] = ()) -> str:
     findings = [
         {
             "fault": finding.fault,
@@ -24,11 +24,13 @@ def as_json(file: str, assessment: Assessment) -> str:
         for finding in assessment.findings
     ]
     line = {"file": file, "verdict": assessment.verdict, "findings": findings, "reason": assessment.reason}
-    return msgspec.json.encode(line).decode()
+    return msgspec.json.encode(line | ({"with": beside} if beside else {})).decode()
 
 
-def as_text(file: str, assessment: Assessment) -> str:
+def as_text(file: str, assessment: Assessment, beside: Sequence[str] = ()) -> str:
     lines = [f"{file}: {assessment.verdict.replace('_', ' ')}"]
+    if beside:
+        lines.append(f"  Judged together with {' and '.join(beside)}.")
     if assessment.reason and not assessment.findings:
         lines.append(_wrapped(assessment.reason, 2))
     for finding in assessment.findings:
@@ -39,17 +41,6 @@ def as_text(file: str, assessment: Assessment) -> str:
         if not assessment.outcomes:
             lines.append("    From {started_at} to {ended_at}.".format_map(_span(finding, assessment)))
         lines += [_wrapped(finding.evidence.summary, 4), _wrapped(f"Next: {kind.advice}", 4)]
-    return "\n".join(lines)
-
-
-def scores_as_text(scores: dict[str, Any]) -> str:
-    lines = [
-        f"{name.replace('_', ' '):24}{value:g}"
-        for name, value in scores.items()
-        if isinstance(value, int | float)
-    ]
-    for label, said in scores["confusion"].items():
-        lines.append(f"{label} was called: {', '.join(f'{name} {count}' for name, count in said.items())}")
     return "\n".join(lines)
 
 

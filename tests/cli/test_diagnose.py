@@ -1,12 +1,15 @@
 import csv
 import json
 
+import numpy as np
 import pytest
 from click.testing import CliRunner
 from tests import needs
 from tests.models.motors import Logger
+from tests.models.training.plant import TONES_HZ, listener, manifest, model
 
 from motorwatch.main import main
+from motorwatch_models.signal.presets import ReadingRows
 
 
 def run(*arguments, exit_code=0):
@@ -70,6 +73,31 @@ def test_a_bad_file_costs_no_other_files_answer(tmp_path):
     assert [line["verdict"] for line in found] == ["cannot_assess", "cannot_assess", "healthy"]
 
 
+@pytest.mark.parametrize("seconds", [2, 125])
+def test_a_model_of_several_channels_hears_each_file_with_those_of_its_moment(tmp_path, seconds):
+    both = ("vibration", "acoustic")
+    manifest(tmp_path, [("healthy", "a"), ("belt slap", "b"), ("belt slap", "c")], seconds, both)
+    (tmp_path / "m.onnx").write_bytes(listener(TONES_HZ, both))
+    (tmp_path / "2-acoustic.wav").write_bytes(b"RIFF")
+    arguments = "diagnose", "--manifest", tmp_path / "manifest.csv", "--model", tmp_path / "m.onnx"
+    found = lines(*arguments, exit_code=1)
+    assert [line["verdict"] for line in found] == 2 * ["healthy"] + 2 * ["fault"] + 2 * ["cannot_assess"]
+    assert [line.get("with") for line in found[2:5]] == [["1-acoustic.wav"], ["1-vibration.wav"], None]
+    assert ["was not used" in line["reason"] for line in found[:5]] == 4 * [False] + [True]
+
+
+@pytest.mark.parametrize(
+    ("rows", "humidity", "verdict"), [(12, 40, "healthy"), (4, 90, "cannot_assess"), (24, 90, "fault")]
+)
+def test_a_table_too_short_for_a_baseline_is_judged_by_a_model_of_own_classes(
+    tmp_path, rows, humidity, verdict
+):
+    settings = ReadingRows(("humidity",), (65.0,), (5.0,))
+    (tmp_path / "m.onnx").write_bytes(model(settings, ["healthy", "damp"], np.array([[[-1, 1]]])))
+    path = table(tmp_path / "t.csv", Logger()(rows, humidity=humidity))
+    assert lines("diagnose", path, "--model", tmp_path / "m.onnx")[0]["verdict"] == verdict
+
+
 def test_evaluate_scores_a_manifest_and_cannot_see_its_labels(tmp_path):
     folder = needs.data("itsc")
     rows = [(folder / "SC_HLT_001.wav", "healthy"), (folder / "SC_A4_B0_C0_001.wav", "stator_winding")]
@@ -87,26 +115,3 @@ def test_evaluate_scores_each_row_of_a_labelled_table_without_looking_ahead(tmp_
     (scores,) = lines("evaluate", path, "--baseline-rows", 200)
     assert (scores["count"], scores["false_alarms"]) == (400, 0)
     assert 0.85 < scores["faults_flagged"] < 1
-
-
-@pytest.mark.parametrize(("network", "simulated"), [("iinception", 40), ("cnn-lstm", 10)])
-def test_a_trained_model_runs_in_diagnose(tmp_path, network, simulated):
-    needs.module("torch", "train")
-    recording = needs.data("cwru/105_DE_IR007_0.wav")
-    (tmp_path / "m.csv").write_text(f"file,label,rpm,bearing\n{recording},bearing_inner_race,1797,6205\n")
-    own = ["--manifest", tmp_path / "m.csv"] * (network == "iinception")
-    run(
-        "train",
-        "--network",
-        network,
-        *own,
-        "--out",
-        tmp_path / "m.onnx",
-        "--work",
-        tmp_path,
-        "--simulated",
-        simulated,
-    )
-    readings = table(tmp_path / "pump.csv", Logger()(300))
-    found = lines("diagnose", readings, "--manifest", tmp_path / "m.csv", "--model", tmp_path / "m.onnx")
-    assert [line["verdict"] in ("healthy", "fault") for line in found] == [True, True]

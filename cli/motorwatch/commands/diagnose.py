@@ -17,17 +17,20 @@ def command(baseline_rows: int | None, models: tuple[Path, ...], as_json: bool, 
     """
     from motorwatch_models import report
     from motorwatch_models.assessment import Assessment, assess
+    from motorwatch_models.moments import companions
 
     files, judges, unread = sources(**reading), networks(models), 0
-    for source in files:
+    for source, beside in zip(files, companions(files, judges), strict=True):
         try:
-            assessment = assess(source.measurements("file"), source.nameplate, judges, baseline_rows)
+            measurements = [one for file in (*beside, source) for one in file.measurements("file")]
+            assessment = assess(measurements, source.nameplate, judges, baseline_rows)
         except InputError as error:  # One bad file does not cost the answers for the others.
             if len(files) == 1:
                 raise
             unread += 1
             assessment = Assessment("cannot_assess", str(error), [], [], [])
             click.echo(f"Error: {error}", err=True)
-        click.echo((report.as_json if as_json else report.as_text)(source.file, assessment))
+        names = [other.file for other in beside]
+        click.echo((report.as_json if as_json else report.as_text)(source.file, assessment, names))
     if unread:
         raise InputError(f"{unread} of {len(files)} files could not be read")

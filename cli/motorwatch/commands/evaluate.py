@@ -36,9 +36,8 @@ def command(
     from motorwatch_models.evaluation import examine
     from motorwatch_models.evaluation.page import page
     from motorwatch_models.evaluation.trials import Protocol
+    from motorwatch_models.files import is_manifest
     from motorwatch_models.files.source import naming
-    from motorwatch_models.report import scores_as_text
-    from motorwatch_models.training.datasets import is_manifest
 
     if report and report.suffix.lower() not in (".html", ".htm"):
         raise click.BadParameter("the name must end in .html", param_hint="--report")
@@ -48,9 +47,7 @@ def command(
     if as_json:
         click.echo(json.dumps(exam.scores))
     else:
-        click.echo(
-            "\n".join(filter(None, [scores_as_text(exam.scores), *exam.scores["notes"], exam.warning]))
-        )
+        click.echo(exam.as_text())
         report = report or Path(time.strftime("evaluation-%Y%m%d-%H%M%S.html"))
     if report:
         data = [reading["manifest"]] if reading["manifest"] else reading["files"]

@@ -1,11 +1,10 @@
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import click
 
 from motorwatch.server_options import HTTP_PORT, LOOPBACK
-from motorwatch_core.errors import MotorwatchError
+from motorwatch.training_options import check_installed
 
 
 @click.command()
@@ -38,8 +37,7 @@ def command(api: str, token: str | None, **plan: Any) -> None:
 
     It exits 0 whether or not the model is promoted, also when there is too little data.
     """
-    if not find_spec("torch"):
-        raise MotorwatchError("training needs the `train` extra: in the checkout, run pip install '.[train]'")
+    check_installed("torch")
     from motorwatch_edge.api_client import ApiClient
     from motorwatch_models.training.retraining import Plan, retrain
 

@@ -1,13 +1,17 @@
 import json
-from dataclasses import fields
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import click
 
-from motorwatch.training_options import example_options, examples, labelled, numbers
-from motorwatch_core.errors import MotorwatchError
+from motorwatch.training_options import (
+    check_installed,
+    example_options,
+    examples,
+    labelled,
+    numbers,
+    recipe_of,
+)
 from motorwatch_models.training.recipe import Recipe
 
 
@@ -66,11 +70,10 @@ def command(
 
     With no files, or with --preset shipped, it makes one of the two shipped networks again.
     """
-    if not find_spec("torch"):
-        raise MotorwatchError("training needs the `train` extra: in the checkout, run pip install '.[train]'")
+    check_installed("torch")
     from motorwatch_models.training import classifier, fitting, shipped, summary
 
-    recipe = Recipe(**{field.name: options.pop(field.name) for field in fields(Recipe)})
+    recipe = recipe_of(options)
     sources = labelled(options)
     fitting.check_writable(out)
     if options["preset"] == "shipped" or (not options["preset"] and (simulated or not sources)):

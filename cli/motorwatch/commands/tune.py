@@ -1,7 +1,6 @@
 import json
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from functools import partial
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +8,7 @@ import click
 from click.core import ParameterSource
 
 from motorwatch.commands import train
-from motorwatch.training_options import examples, labelled
-from motorwatch_core.errors import MotorwatchError
-from motorwatch_models.training.recipe import Recipe
+from motorwatch.training_options import check_installed, examples, labelled, recipe_of
 
 _OF_TRAIN = [option for option in train.command.params if option.name not in ("simulated", "work")]
 
@@ -40,8 +37,7 @@ def command(
     Any of the four that you give is held fixed. The same command goes on where a stopped one was, or joins
     one that is running.
     """
-    if not (find_spec("torch") and find_spec("optuna")):
-        raise MotorwatchError("tuning needs the `train` extra: in the checkout, run pip install '.[train]'")
+    check_installed("torch", "optuna")
     if options["preset"] == "shipped":
         raise click.UsageError("The preset `shipped` has fixed settings; tune a model with your own classes.")
     from motorwatch_models.training import classifier, fitting, summary, tuning
@@ -50,7 +46,7 @@ def command(
     search = tuning.Search(
         storage, trials, population, [name for name in options if source_of(name) != ParameterSource.DEFAULT]
     )
-    recipe = Recipe(**{field.name: options.pop(field.name) for field in fields(Recipe)})
+    recipe = recipe_of(options)
     fitting.check_writable(out)
     found = examples(labelled(options), options)
     best = tuning.tune(recipe, found, search, partial(click.echo, err=as_json), folds, healthy)

@@ -7,9 +7,9 @@ import numpy as np
 
 from motorwatch_core.errors import InputError
 from motorwatch_models.diagnosis.classes import means_healthy
+from motorwatch_models.evaluation.answers import Answer
 from motorwatch_models.evaluation.curves import Curve
 from motorwatch_models.evaluation.exam import AbsentError, Exam
-from motorwatch_models.evaluation.scoring import Answer
 from motorwatch_models.evaluation.trials import Protocol
 from motorwatch_models.files import Source
 from motorwatch_models.networks import Network
@@ -32,7 +32,7 @@ class ClassExam(Exam):
         self._noun = "rows" if isinstance(held.conditioning, ReadingRows) else "windows"
         firsts = _first_windows(held, protocol.burst_s)
         said = np.add.reduceat(self._chances, firsts).argmax(axis=1)
-        by_name = {(source.file, source.unit_id or source.file): source for source in sources}
+        by_name = {(source.file, source.unit): source for source in sources}
         origins = [by_name[recording.file, recording.unit] for recording in held.recordings]
         healthy = [name in card.healthy or means_healthy(name) for name in held.labels]
         verdicts = ["healthy" if name in card.healthy else "fault" for name in card.labels]

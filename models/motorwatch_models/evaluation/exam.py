@@ -4,8 +4,9 @@ from abc import ABC, abstractmethod
 from pathlib import PureWindowsPath
 from typing import Any
 
+from motorwatch_models.evaluation.answers import Answer
 from motorwatch_models.evaluation.curves import Curve
-from motorwatch_models.evaluation.scoring import Answer, summary
+from motorwatch_models.evaluation.scoring import summary
 from motorwatch_models.networks import Epoch, Scorer
 from motorwatch_models.signal import Array
 
@@ -26,11 +27,11 @@ class Exam(ABC):
         learned = {unit for model in models for unit in model.card.trained_on}
         files = {PureWindowsPath(unit).name for unit in learned}
         units = {
-            source.unit_id or source.file: source.unit_id in learned or source.path.name in files
+            source.unit: source.unit_id in learned or source.path.name in files
             for source in {id(answer.source): answer.source for answer in answers}.values()
         }
         seen = [unit for unit, known in units.items() if known]
-        unseen = [answer for answer in answers if not units[answer.source.unit_id or answer.source.file]]
+        unseen = [answer for answer in answers if not units[answer.source.unit]]
         self.scores |= {"trained_on": seen, "notes": notes}
         self.warning = ""
         if seen:
@@ -45,6 +46,17 @@ class Exam(ABC):
                 f" On the others, which may have served to validate it, {accuracy:.1%} of {len(unseen):,} "
                 "answers are right."
             )
+
+    def as_text(self) -> str:
+        lines = [
+            f"{name.replace('_', ' '):24}{value:g}"
+            for name, value in self.scores.items()
+            if isinstance(value, int | float)
+        ]
+        for label, said in self.scores["confusion"].items():
+            counts = ", ".join(f"{name} {count}" for name, count in said.items())
+            lines.append(f"{label} was called: {counts}")
+        return "\n".join(filter(None, [*lines, *self.scores["notes"], self.warning]))
 
     @abstractmethod
     def curves(self) -> tuple[dict[str, Curve], str]: ...

@@ -8,9 +8,10 @@ import numpy as np
 
 from motorwatch_core.measurement import Waveform
 from motorwatch_models.diagnosis.bearings import BEARING_FAULTS
+from motorwatch_models.evaluation.answers import Answer, answers
 from motorwatch_models.evaluation.curves import Curve
 from motorwatch_models.evaluation.exam import AbsentError, Exam
-from motorwatch_models.evaluation.scoring import Answer, answers, part_curves, summary
+from motorwatch_models.evaluation.scoring import part_curves, summary
 from motorwatch_models.evaluation.trials import Protocol
 from motorwatch_models.files import Source
 from motorwatch_models.networks import Networks

@@ -1,14 +1,17 @@
 """Cuts a labelled recording into what the monitor is shown in a test."""
 
 import zlib
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+from msgspec.structs import replace
 
 from motorwatch_core.channels import WAVEFORM_UNITS
 from motorwatch_core.measurement import Waveform
 from motorwatch_models.diagnosis.captures import cut
+from motorwatch_models.diagnosis.classes import means_healthy
 
 Capture = Literal["wide", "low"]
 
@@ -20,20 +23,25 @@ class Protocol:
     geometry: bool = True
     baseline_rows: int | None = None
     snr_db: float | None = None  # Of white noise that is added to each waveform.
+    healthy: Collection[str] = ()  # The user's own labels that should raise nothing, beside the usual words.
+    named_rows: bool = False  # A row's fault must be named; by default, any fault is right.
+
+    def is_healthy(self, label: str) -> bool:
+        return label in self.healthy or means_healthy(label)
 
 
 def trials(waveform: Waveform, protocol: Protocol) -> list[Waveform]:
     if protocol.snr_db is not None:
         waveform = _noisy(waveform, protocol.snr_db)
     if protocol.node and waveform.channel == "vibration":
-        return node_captures(waveform, protocol.node)
+        return _node_captures(waveform, protocol.node)
     if protocol.burst_s and protocol.burst_s < waveform.duration_s:
         size = int(protocol.burst_s * waveform.rate_hz)
         return [cut(waveform, at, at + size) for at in range(0, len(waveform.counts()) - size + 1, size)]
     return [waveform]
 
 
-def node_captures(waveform: Waveform, capture: Capture) -> list[Waveform]:
+def _node_captures(waveform: Waveform, capture: Capture) -> list[Waveform]:
     """At the node's rate, length, range and noise. A recording with no unit is taken to be in g."""
     from motorwatch_models.simulation import node  # It brings scipy.signal, which doubles the start-up time.
 
@@ -44,17 +52,8 @@ def node_captures(waveform: Waveform, capture: Capture) -> list[Waveform]:
     samples = (
         node.node_counts(np.random.default_rng(int(waveform.time)), signal, rate_hz).astype("<i2").tobytes()
     )
-    unit = "g" if waveform.unit else ""
-    whole = Waveform(
-        waveform.node,
-        waveform.time,
-        "vibration",
-        unit,
-        rate_hz,
-        node.NODE_RANGE_G / 32768,
-        samples,
-        rpm=waveform.rpm,
-    )
+    unit, scale = "g" if waveform.unit else "", node.NODE_RANGE_G / 32768
+    whole = replace(waveform, unit=unit, rate_hz=rate_hz, scale=scale, samples=samples, phases=1)
     return trials(whole, Protocol(burst_s=(node.NODE_SAMPLES + 0.5) / rate_hz))
 
 

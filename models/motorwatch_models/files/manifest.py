@@ -20,7 +20,7 @@ from motorwatch_models.files.source import Source, naming, time_in_name
 from motorwatch_models.files.table import Table
 from motorwatch_models.files.timeline import timeline_of
 
-SYNONYMS = {
+_SYNONYMS = {
     "file": ("filename", "file_name", "path"),
     "unit_id": ("unitid",),
     "unit": ("units",),
@@ -29,7 +29,8 @@ SYNONYMS = {
     "supply_hz": ("supply", "supplyhz", "supply_frequency"),
     "time": ("timestamp", "datetime", "date_time", "date"),
 }
-_KEYS = {synonym: key for key, synonyms in SYNONYMS.items() for synonym in synonyms}
+_KEYS = {synonym: key for key, synonyms in _SYNONYMS.items() for synonym in synonyms}
+_FILE = ("file", *_SYNONYMS["file"])
 # Each number's units, its own first.
 _UNITS: dict[str, dict[str, float]] = {
     "rate_hz": {"Hz": 1, "kHz": 1e3, "S/s": 1, "kS/s": 1e3, "sps": 1, "1/s": 1},
@@ -42,7 +43,7 @@ def read_manifest(path: Path, hints: Hints = Hints()) -> list[Source]:  # noqa: 
     """No recording is opened until its measurements are asked for."""
     with naming(str(path)):
         check_size(path)
-        table = Table(path.read_bytes(), ("file", *SYNONYMS["file"]), MAX_MANIFEST_ROWS)
+        table = Table(path.read_bytes(), _FILE, MAX_MANIFEST_ROWS)
         columns = _columns(table.headers)
         texts = {key: table.texts(column) for key, column in columns.items()}
         numbers = {
@@ -62,6 +63,13 @@ def read_manifest(path: Path, hints: Hints = Hints()) -> list[Source]:  # noqa: 
             except InputError as error:
                 raise InputError(f"{line}, {error}") from error
         return sources
+
+
+def is_manifest(path: Path) -> bool:
+    """As against a table that holds the readings itself."""
+    with naming(str(path)):
+        check_size(path)
+        return any(header.key in _FILE for header in Table(path.read_bytes(), _FILE).headers)
 
 
 def _source(folder: Path, row: dict[str, str], number: dict[str, float], hints: Hints, origin: str) -> Source:

@@ -35,6 +35,11 @@ class Source:
     columns: dict[str, str] = field(default_factory=dict)  # The manifest's row.
     origin: str = ""  # Where in a manifest the file is named.
 
+    @property
+    def unit(self) -> str:
+        """What stays on one side of a split: the motor or bearing, or else the file."""
+        return self.unit_id or self.file
+
     def measurements(self, node: str, time: float = 0.0) -> list[Measurement]:
         """One waveform, or a table's readings in order of time. `time` serves where the source has none."""
         with naming(self.origin + self.file):

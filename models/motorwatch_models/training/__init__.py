@@ -1,1 +1,1 @@
-"""Makes the ONNX models. Needs the `train` extra."""
+"""Makes the ONNX models. The modules that import torch or Optuna need the `train` extra."""

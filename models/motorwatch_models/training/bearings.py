@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from motorwatch_models.diagnosis.bearings import BEARING_FAULTS
 from motorwatch_models.files import Source
+from motorwatch_models.files.source import naming
 from motorwatch_models.networks import ModelCard, OrderImages
 from motorwatch_models.signal.order_image import SIZE
 from motorwatch_models.training.architectures import IInceptionCbamIBiGru
@@ -52,18 +53,24 @@ def unit_examples(sources: list[Source], work: Path, seed: int) -> list[Arrays]:
     parts = []
     for recordings in _units(sources).values():
         count = min(_CUTS_PER_RECORDING * len(recordings), _CUTS_PER_UNIT)
-        inputs = seed, [(source.file, source.label, source.columns) for source in recordings]
+        inputs = seed, [_identity(source) for source in recordings]
         parts.append(
             cached(work, "recorded-bursts", inputs, partial(recorded_examples, recordings, seed, count))
         )
     return parts
 
 
+def _identity(source: Source) -> object:
+    """A recording that was made again under its old name, or is read with other options, is cut again."""
+    with naming(source.origin + source.file):
+        return source.file, source.label, source.columns, source.hints, source.path.stat().st_mtime_ns
+
+
 def _units(sources: list[Source]) -> dict[str, list[Source]]:
     units: dict[str, list[Source]] = {}
     for source in sources:
-        if source.label:
-            units.setdefault(source.unit_id or source.file, []).append(source)
+        if source.label not in (None, "fault"):  # That may or may not be a bearing's.
+            units.setdefault(source.unit, []).append(source)
     return units
 
 

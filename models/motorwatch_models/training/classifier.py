@@ -168,9 +168,8 @@ def _scores(logits: Tensor, targets: Tensor) -> tuple[float, float]:
     """Loss and accuracy, each as the mean over the classes."""
     losses = nn.functional.cross_entropy(logits, targets, reduction="none")
     each = torch.stack([losses, (logits.argmax(1) == targets).float()], dim=1)
-    loss, accuracy = torch.stack([each[targets == target].mean(0) for target in torch.unique(targets)]).mean(
-        0
-    )
+    by_class = [each[targets == target].mean(0) for target in torch.unique(targets)]
+    loss, accuracy = torch.stack(by_class).mean(0)
     return round(float(loss), 5), round(float(accuracy), 5)
 
 

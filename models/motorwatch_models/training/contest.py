@@ -12,7 +12,7 @@ from scipy.stats import binomtest
 
 from motorwatch_core.faults import FAULTS
 from motorwatch_models.diagnosis.bearings import BEARING_FAULTS
-from motorwatch_models.evaluation.scoring import answers
+from motorwatch_models.evaluation.answers import answers
 from motorwatch_models.evaluation.trials import Protocol
 from motorwatch_models.files import Source
 from motorwatch_models.networks import Networks
@@ -36,20 +36,16 @@ class Result:
     objection: str  # Empty for a win.
 
 
-def unit_of(source: Source) -> str:
-    return source.unit_id or source.file
-
-
 def tally(sources: Sequence[Source], networks: Networks, healthy: Collection[str] = ()) -> Tally:
-    """`healthy` holds the user's own labels that should raise nothing."""
+    """The whole monitor is scored, as in service. `healthy` must be the same for both sides."""
     found = Tally()
-    for answer in answers(sources, networks, Protocol()):
-        unit, label, alarmed = unit_of(answer.source), answer.label, answer.verdict == "fault"
-        well, of_bearing = answer.healthy or label in healthy, label in BEARING_FAULTS
+    for answer in answers(sources, networks, Protocol(healthy=healthy, named_rows=True)):
+        unit, label, alarmed = answer.source.unit, answer.label, answer.verdict == "fault"
+        well, of_bearing = answer.healthy, label in BEARING_FAULTS
         # Counted apart, since a rule's alarm on the same recording would hide it.
         accused = answer.accuses_bearing and (well or label in FAULTS) and not of_bearing
         found.count += 1
-        found.mistakes[unit] += accused + (not answer.right if label in FAULTS else alarmed == well)
+        found.mistakes[unit] += accused + (alarmed if well else not answer.right)
         found.false_alarms += accused or (alarmed and well)
         if not well:
             found.caught[unit, label] += answer.accuses_bearing if of_bearing else alarmed

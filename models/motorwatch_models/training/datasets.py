@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import msgspec
 import numpy as np
@@ -13,10 +12,7 @@ from tqdm import tqdm
 from motorwatch_core.errors import InputError
 from motorwatch_core.measurement import Reading, Waveform
 from motorwatch_models.files import Source
-from motorwatch_models.files.formats import check_size
-from motorwatch_models.files.manifest import SYNONYMS
-from motorwatch_models.files.source import naming
-from motorwatch_models.files.table import Table
+from motorwatch_models.moments import together
 from motorwatch_models.networks import ModelCard
 from motorwatch_models.signal import Array
 from motorwatch_models.signal.presets import (
@@ -31,11 +27,7 @@ from motorwatch_models.signal.presets import (
 from motorwatch_models.training.examples import Examples, Recording
 
 _PAPER_RATE_HZ = 1000.0
-_LENGTHS = {
-    "filter-bank": PIXELS,
-    "grey-image": PIXELS,
-    "low-pass": 512,
-}  # The last fits a node's 0.6 s capture.
+_LENGTHS = {"filter-bank": PIXELS, "grey-image": PIXELS, "low-pass": 512}  # 512 fits a node's 0.6 s capture.
 _SPECTRUM_S = 0.5  # At most; for the same reason.
 _LEAST_LENGTH = 64
 _STEPS_PER_WINDOW = 8  # In training. Each shift is a new example to a network.
@@ -50,14 +42,6 @@ class _Table:
 
 Capture = tuple[Source, Waveform]
 _Part = tuple[Source, Array, Sequence[str]]  # Rows, with the label of each sample or one for all.
-
-
-def is_manifest(path: Path) -> bool:
-    """As against a table that holds the readings itself."""
-    names = ("file", *SYNONYMS["file"])
-    with naming(str(path)):
-        check_size(path)
-        return any(header.key in names for header in Table(path.read_bytes(), names).headers)
 
 
 def examples(
@@ -86,11 +70,11 @@ def examples(
     return found
 
 
-def examples_for(card: ModelCard, sources: Sequence[Source], step: int | None = None) -> Examples:
+def examples_for(card: ModelCard, sources: Sequence[Source]) -> Examples:
     """For a model that exists: windows end to end. Labels that it does not know follow its own."""
     if not isinstance(card.conditioning, SignalWindows | ReadingRows):
         raise InputError("this model stands in for a shipped one, and has no classes of its own")
-    step = step or (1 if isinstance(card.conditioning, ReadingRows) else card.conditioning.length)
+    step = 1 if isinstance(card.conditioning, ReadingRows) else card.conditioning.length
     return _cut(card.conditioning, *_read(sources), card.labels, step)
 
 
@@ -182,7 +166,7 @@ def _cut(
     return Examples(
         settings,
         list(index),
-        [Recording(source.file, source.unit_id or source.file, source.time) for source, _, _ in parts],
+        [Recording(source.file, source.unit, source.time) for source, _, _ in parts],
         np.concatenate([rows for _, rows, _ in parts], axis=1, dtype=np.float32),
         np.concatenate(starts),
         np.array([index[name] for name in names]),
@@ -205,26 +189,13 @@ def _table_parts(settings: ReadingRows, tables: list[_Table], left_out: Counter[
 
 
 def _waveform_parts(settings: SignalWindows, captures: list[Capture], left_out: Counter[str]) -> list[_Part]:
-    """Channels go together, in the order listed, where the manifest says the same of motor and moment."""
-    moments: dict[object, dict[str, list[Capture]]] = {}
-    for at, (source, waveform) in enumerate(captures):
-        if reason := settings.misfit(waveform):
-            left_out[reason] += 1
-            continue
-        same = source.unit_id, source.label, source.columns.get("load"), source.hints.rpm
-        moment = moments.setdefault(same if len(settings.channels) > 1 else at, {})
-        moment.setdefault(waveform.channel, []).append((source, waveform))
+    left_out.update(filter(None, (settings.misfit(waveform) for _, waveform in captures)))
+    fitting = [capture for capture in captures if not settings.misfit(capture[1])]
+    sets = together([(source, waveform.channel) for source, waveform in fitting], settings.channels)
+    alone = f"the model takes {' and '.join(settings.channels)} of the same unit, label, load, rpm and time"
+    left_out[alone] = len(fitting) - len(set().union(*sets))
     parts: list[_Part] = []
-    for moment in moments.values():
-        if len(moment) < len(settings.channels):
-            reason = (
-                f"the model takes {' and '.join(settings.channels)} of the same unit, label, load and rpm"
-            )
-            left_out[reason] += sum(map(len, moment.values()))
-            continue
-        count = max(map(len, moment.values()))
-        for at in range(count):
-            together = [moment[name][at * len(moment[name]) // count] for name in settings.channels]
-            source = together[0][0]
-            parts.append((source, settings.rows([waveform for _, waveform in together]), [str(source.label)]))
+    for chosen in sets:
+        source = fitting[chosen[0]][0]
+        parts.append((source, settings.rows([fitting[at][1] for at in chosen]), [str(source.label)]))
     return parts

@@ -52,15 +52,17 @@ def retrain(server: Server, plan: Plan, say: Callable[[str], None]) -> None:
     rival: Network | None = getattr(present, plan.job)
     card, out = rival.card if rival else None, plan.work / f"{plan.job}.onnx"
     say(f"In force for the job {plan.job}: {rival.version if rival else 'no model'}.")
+    classed = filter(None, (present.waveform_classes, present.reading_classes))
+    healthy = {label for model in classed for label in model.card.healthy}
     plan.work.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix="export-", dir=plan.work) as folder:
         training, held = _split(_export(server, Path(folder), plan.job, card) + own, card)
         say(f"Motors to learn from: {_count(training)}. Held out: {_count(held)}.")
-        tally = partial(contest.tally, held, healthy=card.healthy if card else ())
+        tally = partial(contest.tally, held, healthy=healthy)
         try:
             old = tally(present)
             _check_room(old)
-            _train(plan, training, card, out)
+            _train(plan, training, card, healthy, out)
         except _TooLittleError as why:
             say(f"Too little data: {why}. Nothing was changed.")
             return
@@ -91,13 +93,12 @@ def _split(sources: list[Source], card: ModelCard | None) -> tuple[list[Source],
     seen = set(card.trained_on if card else ())
     parts: tuple[list[Source], list[Source]] = [], []
     for source in sources:
-        unit = contest.unit_of(source)
-        parts[is_held_out(unit) and unit not in seen].append(source)
+        parts[is_held_out(source.unit) and source.unit not in seen].append(source)
     return parts
 
 
 def _count(sources: list[Source]) -> int:
-    return len(set(map(contest.unit_of, sources)))
+    return len({source.unit for source in sources})
 
 
 def _check_room(old: contest.Tally) -> None:
@@ -111,10 +112,9 @@ def _check_room(old: contest.Tally) -> None:
         )
 
 
-def _train(plan: Plan, sources: list[Source], card: ModelCard | None, out: Path) -> None:
+def _train(plan: Plan, sources: list[Source], card: ModelCard | None, healthy: set[str], out: Path) -> None:
     """A model with classes is made as the one in force was."""
     labels = {label for source in sources for label in source.row_labels() or [source.label or ""] if label}
-    healthy = [label for label in card.healthy if label in labels] if card else []
     well = {label for label in labels if means_healthy(label) or label in healthy}
     if not well or not labels - well:
         raise _TooLittleError("the motors to learn from need both healthy times and a confirmed fault")
@@ -126,23 +126,27 @@ def _train(plan: Plan, sources: list[Source], card: ModelCard | None, out: Path)
         for cuts in set(plan.work.glob("recorded-*")) - kept:  # Next month's export is another.
             cuts.unlink()
         return
-    if card and (lacking := set(card.labels) - set(card.healthy) - labels):
-        raise _TooLittleError(
-            f"the model in force knows {', '.join(sorted(lacking))}, which a new one would forget; add "
-            "examples with --manifest"
-        )
     from motorwatch_models.training import classifier
 
     usual = {"network": "cnn-lstm" if plan.job == "reading_classes" else "iinception"}
     fields = card.training.recipe if card and card.training else usual
     recipe = msgspec.convert(fields | {"seed": plan.seed}, Recipe)
     try:
-        trained = classifier.train(
-            recipe, datasets.examples(sources, **_input(plan.job, card)), healthy=healthy
-        )
+        found = datasets.examples(sources, **_input(plan.job, card))
+        _check_classes(card, found.labels)
+        trained = classifier.train(recipe, found, healthy=sorted(healthy.intersection(found.labels)))
     except InputError as error:  # Every file was read above, so it is the examples that fall short.
         raise _TooLittleError(str(error)) from error
     classifier.export(trained, out)
+
+
+def _check_classes(card: ModelCard | None, labels: list[str]) -> None:
+    """A healthy class such as `idle` counts too: a model that forgot it would raise an alert on it."""
+    if card and (lacking := [name for name in card.labels if name not in labels and not means_healthy(name)]):
+        raise _TooLittleError(
+            f"the model in force knows {', '.join(lacking)}, which a new one would forget; add examples with "
+            "--manifest"
+        )
 
 
 def _input(job: Job, card: ModelCard | None) -> dict[str, Any]:

@@ -26,9 +26,7 @@ SPACE: dict[str, Range] = {
     "epochs": IntDistribution(20, 50),
     "learning_rate": FloatDistribution(5e-4, 5e-3, log=True),
 }
-_TIE_WEIGHT = (
-    1e-4  # Of the loss. Less than one validation window's worth of accuracy, so it only breaks ties.
-)
+_TIE_WEIGHT = 1e-4  # Of the loss. It is worth less than one validation window, so it only breaks ties.
 _DIVERGED = 2.0  # A cost above that of any training that ends.
 
 

@@ -5,8 +5,9 @@ import pytest
 from tests import needs
 from tests.models.motors import waveform
 
+from motorwatch_models.evaluation.answers import Answer
 from motorwatch_models.evaluation.curves import Curve
-from motorwatch_models.evaluation.scoring import Answer, summary
+from motorwatch_models.evaluation.scoring import summary
 from motorwatch_models.evaluation.trials import Protocol, trials
 
 

@@ -1,9 +1,12 @@
-"""Small labelled data sets, as a user would save them."""
+"""Small labelled data sets, as a user would save them, and models that need no training for them."""
 
 import numpy as np
 import soundfile
+from tests.models.handmade import linear
 
 from motorwatch_models.files import read_manifest
+from motorwatch_models.networks import ModelCard
+from motorwatch_models.signal.presets import Sensor, SignalWindows
 
 TONES_HZ = {"healthy": 30, "belt slap": 55, "unbalance": 80}
 
@@ -37,3 +40,17 @@ def table(path, rows=200):
         )
     path.write_text("\n".join(lines))
     return path
+
+
+def model(settings, labels, weights):
+    card = ModelCard("linear", list(labels), settings, [], healthy=["healthy", "idle"])
+    return linear(card, weights).SerializeToString()
+
+
+def listener(tones, channels):
+    """Names the class whose tone its last channel hears."""
+    weights = np.zeros((len(channels), 1024, len(tones)))
+    for at, hz in enumerate(tones.values()):
+        weights[-1, round(hz * 2048 / 2000) - 1, at] = 4
+    sensors = tuple(Sensor(channel, "") for channel in channels)
+    return model(SignalWindows("spectrum", sensors, 2000.0, 2048), tones, weights)

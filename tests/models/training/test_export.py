@@ -8,7 +8,7 @@ from motorwatch_models.training.recipe import Recipe
 
 
 @pytest.mark.parametrize(
-    ("name", "preset", "length"), [("cnn-lstm", "low-pass", 64), ("iinception", "filter-bank", 130)]
+    ("name", "preset", "length"), [("cnn-lstm", "low-pass", 16), ("iinception", "filter-bank", 130)]
 )
 def test_onnx_agrees_with_pytorch_at_batch_1_and_5(tmp_path, name, preset, length):
     needs.module("torch", "train")

@@ -1,0 +1,111 @@
+"""What the whole monitor says of labelled data, put in the labels' own terms."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from statistics import mode
+
+import numpy as np
+from tqdm import tqdm
+
+from motorwatch_core.faults import FAULTS
+from motorwatch_core.measurement import Measurement, Waveform
+from motorwatch_models.assessment import CLASS_SOURCES, Assessment, assess
+from motorwatch_models.diagnosis.bearings import BEARING_FAULTS
+from motorwatch_models.diagnosis.symptom import Verdict
+from motorwatch_models.evaluation.trials import Protocol, trials
+from motorwatch_models.files import Source
+from motorwatch_models.moments import companions
+from motorwatch_models.networks import Networks
+
+
+@dataclass(frozen=True)
+class Answer:
+    """To one recording, one burst, or one row of a table."""
+
+    source: Source
+    label: str
+    said: str  # No more specific than the label: to the label `fault`, any fault is `fault`.
+    healthy: bool  # By the label.
+    verdict: str
+    faults: tuple[str, ...] = ()  # All that the monitor found, most specific first.
+    log_odds: dict[str, float] = field(default_factory=dict)  # The bearing network's.
+
+    @property
+    def right(self) -> bool:
+        return self.said == self.label
+
+    @property
+    def accuses_bearing(self) -> bool:
+        return any(fault in BEARING_FAULTS for fault in self.faults)
+
+
+def answers(sources: Sequence[Source], networks: Networks, protocol: Protocol) -> Iterator[Answer]:
+    """From a fresh monitor for each file. Which answers there are does not depend on the networks."""
+    files = list(zip(sources, companions(sources, networks), strict=True))
+    for source, beside in tqdm(files, "evaluating", disable=None, leave=False, delay=1):
+        nameplate = (
+            source.nameplate if protocol.geometry else source.nameplate.model_copy(update={"bearings": {}})
+        )
+        measurements = source.measurements("file")
+        if isinstance(waveform := measurements[0], Waveform):
+            for trial in trials(waveform, protocol) if source.label else ():
+                others = [other.measurements("file")[0] for other in beside]
+                yield _answer(source, assess([*others, trial], nameplate, networks), protocol)
+        elif (labels := source.row_labels()) or source.label:
+            assessment = assess(measurements, nameplate, networks, protocol.baseline_rows)
+            if labels:
+                yield from _row_answers(source, measurements, labels, assessment, protocol)
+            else:
+                yield _answer(source, assessment, protocol)
+
+
+def _answer(source: Source, assessment: Assessment, protocol: Protocol) -> Answer:
+    label = "healthy" if protocol.is_healthy(str(source.label)) else str(source.label)
+    faults = tuple(finding.fault for finding in assessment.findings)
+    flagged = assessment.verdict == "fault"
+    said = _said(label, faults, assessment.verdicts) if flagged else assessment.verdict
+    heard: dict[str, list[float]] = {}
+    for outcome in assessment.outcomes:
+        for fault, log_odds in outcome.log_odds.items():
+            heard.setdefault(fault, []).append(log_odds)
+    means = {fault: float(np.mean(each)) for fault, each in heard.items()}
+    return Answer(source, label, said, label == "healthy", assessment.verdict, faults, means)
+
+
+def _row_answers(
+    source: Source,
+    readings: Sequence[Measurement],
+    labels: list[str],
+    assessment: Assessment,
+    protocol: Protocol,
+) -> Iterator[Answer]:
+    """Each row gets what the monitor had last seen by that row's time: nothing looks ahead."""
+    verdicts = iter(assessment.verdicts)
+    upcoming = next(verdicts, None)
+    latest: dict[str, Verdict] = {}
+    faults: tuple[str, ...] = ()
+    for reading, label in list(zip(readings, labels, strict=True))[protocol.baseline_rows :]:
+        while upcoming and upcoming.time <= reading.time:
+            latest[upcoming.source] = upcoming
+            shown = {one.fault for verdict in latest.values() for one in verdict.symptoms if one.severity}
+            faults = tuple(fault for fault in FAULTS if fault in shown and fault != "sensor_fault")
+            upcoming = next(verdicts, None)
+        if label:
+            healthy, verdict = protocol.is_healthy(label), "fault" if faults else "healthy"
+            label = "healthy" if healthy else label if protocol.named_rows else "fault"
+            said = _said(label, faults, latest.values()) if faults and protocol.named_rows else verdict
+            yield Answer(source, label, said, healthy, verdict, faults)
+
+
+def _said(label: str, faults: tuple[str, ...], verdicts: Iterable[Verdict]) -> str:
+    """A class of the user's own is raised as an `anomaly`, so its name is taken from the model's evidence."""
+    if label == "fault" or (label == "bearing" and faults[0] in BEARING_FAULTS):
+        return label
+    classes = [
+        symptom.evidence.figures[0].name.removeprefix("chance of ")
+        for verdict in verdicts
+        if verdict.source in CLASS_SOURCES
+        for symptom in verdict.symptoms
+        if symptom.severity
+    ]
+    return mode(classes) if classes and label not in FAULTS else faults[0]
