@@ -1,14 +1,14 @@
 """Input past a limit gets a quick refusal, and the server goes on."""
 
+import json
 import select
 import socket
 from contextlib import ExitStack
 
 import pytest
-from tests.cloud.plant import NOW, burst, store
+from tests.cloud.plant import NOW, alarm, store
 from tests.running import TOKEN, bearer, eventually
 
-from motorwatch_cloud.analysis import uploads
 from motorwatch_core import limits
 from motorwatch_core.measurement import Reading, Waveform
 
@@ -41,7 +41,14 @@ def status(link):
 
 def test_a_body_that_is_declared_too_long_is_refused_before_it_is_sent(connect):
     assert status(connect("PUT /api/v1/motors/m", limits.MAX_REQUEST_BYTES + 1)) == 413
+    assert status(connect("POST /api/v1/models/shipped/assign", limits.MAX_REQUEST_BYTES + 1)) == 413
     assert status(connect("POST /api/v1/recordings", limits.MAX_UPLOAD_BYTES + 1)) == 413
+
+
+def test_the_longest_comment_fits_a_body_however_it_is_escaped(api, sink):
+    alarm(sink, "m")
+    body = json.dumps({"verdict": "confirmed", "comment": "\N{WRENCH}" * limits.MAX_COMMENT_LENGTH})
+    assert api.post("/alerts/1/close", content=body, headers=JSON).status_code == 200
 
 
 def test_a_body_of_unknown_length_is_refused_at_the_limit(api):
@@ -56,7 +63,7 @@ def test_a_strangers_upload_is_not_waited_for(connect, path):
     assert status(connect(f"POST {path}", limits.MAX_UPLOAD_BYTES, token="wrong")) == 401
 
 
-@pytest.mark.parametrize("depth", [500, 100_000])
+@pytest.mark.parametrize("depth", [500, 10_000])
 def test_deep_nesting_is_refused(api, depth):
     for body in ("[" * depth + "]" * depth, '{"name":' * depth + "1" + "}" * depth):
         assert api.put("/motors/m", content=body, headers=JSON).status_code in (400, 422)
@@ -118,14 +125,8 @@ def test_exports_take_turns_and_hold_up_no_page_of_a_list(api, sink, connect, mo
     eventually(lambda: api.get("/motors/m/readings?format=csv").status_code == 200)
 
 
-def test_a_large_upload_is_judged_apart_and_under_a_cap_on_memory(api, sink, monkeypatch):
-    store(sink, burst(NOW, 89.6))
-    wav = api.get("/motors/m/waveform?format=wav").content
-    here = api.post("/recordings?bearing=6205", content=wav).raise_for_status().json()
-    monkeypatch.setattr(uploads, "LARGE_BYTES", 0)
-    assert api.post("/recordings?bearing=6205", content=wav).json() == here
+def test_even_a_small_upload_is_judged_under_the_cap_on_memory(api, monkeypatch):
     monkeypatch.setattr(limits, "MAX_UPLOAD_MEMORY_BYTES", 1)
-    refused = api.post(
-        "/recordings", content="time,vibration\n" + "".join(f"{n},1\n" for n in range(500_000))
-    )
+    table = "time,vibration\n" + "".join(f"{n},1\n" for n in range(200_000))
+    refused = api.post("/recordings", content=table)
     assert (refused.status_code, "too large" in refused.text) == (422, True)

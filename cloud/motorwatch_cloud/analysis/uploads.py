@@ -1,4 +1,4 @@
-"""Judges an uploaded recording. A large one gets a process of its own, so that ingest is not held up."""
+"""Judges an uploaded recording in a process of its own. Even a small file can unpack to a lot."""
 
 import re
 import sys
@@ -17,8 +17,6 @@ from motorwatch_models.assessment import Assessment, assess
 from motorwatch_models.files import Hints, read_file
 from motorwatch_models.networks import Networks
 
-LARGE_BYTES = 2 << 20  # A smaller file is judged in about the time that a process takes to start.
-
 
 def judge(
     name: str, content: bytes, hints: Hints, nameplate: Nameplate, models: list[bytes]
@@ -27,14 +25,10 @@ def judge(
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "recording" + "".join(re.findall(r"\.[a-zA-Z]{1,4}$", name)))
         path.write_bytes(content)
-        work = partial(_judge, path, hints, nameplate, models)
+        cap = partial(_cap_memory, limits.MAX_UPLOAD_MEMORY_BYTES)
         try:
-            if len(content) < LARGE_BYTES:
-                return work()
-            with ProcessPoolExecutor(
-                1, get_context("spawn"), _cap_memory, (limits.MAX_UPLOAD_MEMORY_BYTES,)
-            ) as apart:
-                return apart.submit(work).result()
+            with ProcessPoolExecutor(1, get_context("spawn"), cap) as apart:
+                return apart.submit(_judge, path, hints, nameplate, models).result()
         except InputError as error:
             problem = re.sub(r"--(\w+)", r"`\1`", str(error).removeprefix(f"{path}: "))
         except (MemoryError, BrokenExecutor):

@@ -1,6 +1,7 @@
 """Bounds the size of each request's body, the size of all that are held, and the time that a client takes."""
 
 import asyncio
+import re
 from collections import Counter
 
 from fastapi import HTTPException
@@ -10,7 +11,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from motorwatch_cloud.api.turns import busy
 from motorwatch_core import limits
 
-UPLOADS = ("/api/v1/recordings", "/api/v1/imports", "/api/v1/models", "/api/v1/edge/", "/upload")
+# Only routes that read the body themselves. JSON is parsed, and before the token is checked.
+_UPLOADS = re.compile(r"/api/v1/(recordings|imports/motors|models|edge/\d+/batches)|/upload(/motors)?")
 _SMALL_BYTES = 8 << 10  # An everyday body, which large ones must not crowd out.
 
 
@@ -20,7 +22,7 @@ def limit_bodies(app: ASGIApp) -> ASGIApp:
     async def limited(scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await app(scope, receive, send)
-        upload, size, whole = scope["path"].startswith(UPLOADS), 0, False
+        upload, size, whole = bool(_UPLOADS.fullmatch(scope["path"])), 0, False
         most = limits.MAX_UPLOAD_BYTES if upload else limits.MAX_REQUEST_BYTES
         most_held = limits.MAX_HELD_UPLOAD_BYTES if upload else limits.MAX_HELD_REQUEST_BYTES
 
