@@ -5,7 +5,7 @@ from tests.running import TOKEN
 
 from motorwatch_cloud.store.access import Access
 from motorwatch_cloud.web import sessions
-from motorwatch_core.batch import Batch, MotorReport
+from motorwatch_core.batch import Batch, MotorReport, Rejection
 from motorwatch_core.finding import Condition
 from motorwatch_core.measurement import Reading, Waveform
 
@@ -70,6 +70,21 @@ def test_the_plant_is_worst_first_and_no_two_states_share_a_word_or_a_shape(api,
     ids, shapes, words = zip(*rows, strict=True)
     assert (list(ids), len(set(shapes)), len(set(words))) == (order, 7, 7)
     assert "40% of its baseline" in page
+
+
+def test_refusals_are_on_the_nodes_page_and_warned_of_for_an_hour(api, sink, clock):
+    bad = [Rejection(NOW - at, "<i>{0}", SCRIPT, "malformed", f"{SCRIPT} {at}", SCRIPT) for at in (9, 8)]
+    sink.commit(Batch(rejections=[*bad, Rejection(NOW - 60, "twin", "t", "same_id", "Flash one.", "")]))
+    with browser(api, TOKEN) as client:
+        plant, nodes = (client.get(path).text for path in ("/", "/setup/nodes"))
+        assert "share the id &#39;twin&#39;" in plant
+        assert "from &#39;&lt;i&gt;{0}&#39; was refused" in plant
+        assert all(text in nodes for text in ("&lt;/script&gt; 8", "2 in all", "Flash one."))
+        assert SCRIPT not in nodes
+        assert "2 in all" not in client.get("/setup/nodes?q=twin").text
+        clock.now += HOUR
+        assert "See why" not in client.get("/").text
+        assert "2 in all" in client.get("/setup/nodes").text
 
 
 def test_a_session_changes_nothing_from_another_site(api, sink):

@@ -11,6 +11,7 @@ from motorwatch_cloud.store.database import metadata
 from motorwatch_core.batch import Rejection
 
 SAMPLES = 20
+SAME_ID = "same_id"  # The one reason for which nothing is dropped.
 
 rejections = sa.Table(
     "rejections",
@@ -45,3 +46,9 @@ def samples(db: sa.Connection, reason: str) -> list[Rejection]:
     query = sa.select(rejections.c.samples).where(rejections.c.reason == reason)
     rows = db.scalars(query.order_by(rejections.c.last_at.desc()).limit(SAMPLES))
     return sorted((sample for row in rows for sample in _decode(row)), key=lambda s: -s.arrived)[:SAMPLES]
+
+
+def newest(db: sa.Connection, count: int, *chosen: sa.ColumnElement[bool]) -> list[tuple[Rejection, int]]:
+    """For each reason and node, the last one and the total. The most recent first."""
+    query = rejections.select().where(*chosen).order_by(rejections.c.last_at.desc()).limit(count)
+    return [(_decode(row.samples)[-1], row.total) for row in db.execute(query)]

@@ -14,12 +14,14 @@ from motorwatch_cloud.api.routes.alerts import matching
 from motorwatch_cloud.api.routes.plant import Standing, ranked
 from motorwatch_cloud.api.routes.reports import get_report
 from motorwatch_cloud.api.turns import turn
+from motorwatch_cloud.store import rejections
 from motorwatch_cloud.store.alerts import alerts
 from motorwatch_cloud.store.motors import SETTINGS, motors, to_motor
 from motorwatch_cloud.store.targets import targets
 from motorwatch_cloud.upkeep import warnings
 from motorwatch_cloud.web.plant_rows import plant_row
 from motorwatch_cloud.web.rendering import ROWS, PageRoute, Visit
+from motorwatch_cloud.web.words import STALE_S
 from motorwatch_core.faults import FAULTS
 
 router = APIRouter(route_class=PageRoute)
@@ -32,6 +34,7 @@ def plant(visit: Visit, standing: Standing | None = None, q: str = "") -> Respon
     with visit.parts.database.read() as db:
         everything = ranked(db)
         failing = db.scalars(sa.select(targets.c.name).where(targets.c.error.is_not(None))).all()
+        refusals = _refusals(db, visit.parts.clock())
     chosen = [one for one in everything if standing in (None, one.standing)]
     if wanted := q.strip().casefold():
         own = (one.glance.motor for one in chosen)
@@ -53,7 +56,20 @@ def plant(visit: Visit, standing: Standing | None = None, q: str = "") -> Respon
         standing=standing,
         q=q,
         troubles=filter(None, troubles),
+        refusals=refusals,
     )
+
+
+def _refusals(db: sa.Connection, now: float) -> list[str]:
+    """The latest of each kind, if it is recent."""
+    column = rejections.rejections.c
+    recent, twins = column.last_at > now - STALE_S, column.reason == rejections.SAME_ID
+    kinds = {"Two boards seem to share the id {!r}.": twins, "A message from {!r} was refused.": ~twins}
+    return [
+        text.format(last.node or last.topic)
+        for text, kind in kinds.items()
+        for last, _ in rejections.newest(db, 1, recent, kind)
+    ]
 
 
 @router.get("/alerts")

@@ -11,7 +11,7 @@ from motorwatch_cloud.api.routes.imports import import_motors
 from motorwatch_cloud.api.routes.nodes import NodeView, node_view
 from motorwatch_cloud.api.routes.notifications import target_view
 from motorwatch_cloud.api.routes.recordings import Recording
-from motorwatch_cloud.store import access, targets
+from motorwatch_cloud.store import access, rejections, targets
 from motorwatch_cloud.store.nodes import nodes
 from motorwatch_cloud.web import charts, evidence
 from motorwatch_cloud.web.rendering import ROWS, PageRoute, Visit
@@ -19,13 +19,17 @@ from motorwatch_core.measurement import Waveform
 
 router = APIRouter(route_class=PageRoute)
 
+_REFUSALS = 10
+
 
 @router.get("/setup/nodes")
 def node_list(visit: Visit, q: Comment = "") -> Response:
     found = find_nodes(visit.parts, (nodes.c.id + " " + nodes.c.motor).icontains(q.strip(), autoescape=True))
     with visit.parts.database.read() as db:
         names = glances.names(db)
-    return visit.page("nodes", nodes=found, more=len(found) == ROWS, q=q, names=names)
+        own = rejections.rejections.c.node.icontains(q.strip(), autoescape=True)
+        refused = rejections.newest(db, _REFUSALS, own)
+    return visit.page("nodes", nodes=found, more=len(found) == ROWS, q=q, names=names, refused=refused)
 
 
 @router.get("/setup/import")

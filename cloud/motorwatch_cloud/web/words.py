@@ -21,6 +21,7 @@ _LABELS = {
     "renamed": "Fault named more exactly",
     "escalated": "Became critical",
     "active": "New",
+    "same_id": "Shared id, nothing dropped",
 }
 _SPANS = ((2 * DAY_S, DAY_S, "days"), (2 * HOUR_S, HOUR_S, "h"), (120, 60, "min"), (0, 1, "s"))
 
