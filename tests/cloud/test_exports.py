@@ -98,5 +98,6 @@ def test_the_report_counts_verdicts_and_hours_without_measurements(api, sink):
 def test_coverage_takes_in_readings_that_are_not_rolled_up_yet(api, sink, clock):
     for time in (NOW - 10, NOW + 10):
         store(sink, Reading("m", time, {"speed": 1}))
-    clock.now += HOUR + 20
+    store(sink, burst(NOW + HOUR + 10))
+    clock.now += 2 * HOUR + 20
     assert api.get("/report").json()["total"]["coverage"] == 1

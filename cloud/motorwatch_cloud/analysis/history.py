@@ -8,7 +8,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from motorwatch_cloud.store import rollups
-from motorwatch_cloud.store.measurements import latest, waveforms
+from motorwatch_cloud.store.measurements import readings, waveforms
 from motorwatch_cloud.store.rollups import Point
 from motorwatch_core.channels import CHANNELS
 from motorwatch_core.times import HOUR_S
@@ -81,13 +81,17 @@ def coverage(db: sa.Connection, motor: str, start: float, end: float) -> float |
 
 @cache
 def _measured_hours() -> sa.Select[*tuple[Any, ...]]:
-    """Their count, the newest, and each table's earliest time. `latest` has what is not yet rolled up."""
+    """Their count, the newest, and each table's earliest time.
+
+    The readings that are not rolled up yet span minutes, so only the newest can add an hour.
+    """
     hours, earliest = [], []
-    for table in (rollups.rollups, waveforms, latest):
+    for table in (rollups.rollups, waveforms, readings):
         own = [table.c.motor == sa.bindparam("motor")]
         own += [table.c.period_s == HOUR_S] if "period_s" in table.c else []
         within = table.c.time.between(sa.bindparam("start"), sa.bindparam("end"))
-        hours.append(sa.select(sa.cast(table.c.time, sa.BigInteger) // HOUR_S).where(*own, within))
+        time = sa.func.max(table.c.time) if table is readings else table.c.time
+        hours.append(sa.select(sa.cast(time, sa.BigInteger) // HOUR_S).where(*own, within))
         earliest.append(sa.select(sa.func.min(table.c.time)).where(*own).scalar_subquery())
     (hour,) = sa.union(*hours).subquery().c
     return sa.select(sa.func.count(hour), sa.func.max(hour), *earliest)
