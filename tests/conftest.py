@@ -1,10 +1,19 @@
-"""Real parts for tests: Mosquitto, PostgreSQL and Motorwatch's own servers."""
+"""Real parts for tests: Mosquitto, PostgreSQL, Chromium and Motorwatch's own servers."""
 
 from contextlib import ExitStack
 
 import pytest
+from tests import needs
 from tests.running import Served
 from tests.services import Mosquitto, Postgres
+
+QUIET_BROWSER = (
+    "disable-gpu",
+    "disable-quic",
+    "disable-background-networking",
+    "disable-component-update",
+    "disable-sync",
+)
 
 
 @pytest.fixture
@@ -31,6 +40,15 @@ def database_url(request, tmp_path):
     return (
         f"sqlite:///{tmp_path}/test.db" if request.param == "sqlite" else request.getfixturevalue("postgres")
     )
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    from playwright.sync_api import sync_playwright  # Slow to load, and few tests need it.
+
+    with sync_playwright() as playwright:
+        flags = [f"--{flag}" for flag in QUIET_BROWSER]
+        yield playwright.chromium.launch(executable_path=needs.program("chromium"), args=flags)
 
 
 @pytest.fixture

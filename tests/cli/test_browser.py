@@ -8,30 +8,15 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
-from tests import needs
+from playwright.sync_api import expect
 from tests.cloud.plant import SCRIPT, burst
 from tests.running import Peer, Served, eventually
 
 from motorwatch_core import wire
 
-QUIET = (
-    "disable-gpu",
-    "disable-quic",
-    "disable-background-networking",
-    "disable-component-update",
-    "disable-sync",
-)
 PATIENCE_MS = 90_000
 PHONE_PX = 390
 expect.set_options(timeout=PATIENCE_MS)
-
-
-@pytest.fixture(scope="module")
-def chromium():
-    with sync_playwright() as playwright:
-        flags = [f"--{flag}" for flag in QUIET]
-        yield playwright.chromium.launch(executable_path=needs.program("chromium"), args=flags)
 
 
 @pytest.fixture(scope="module")

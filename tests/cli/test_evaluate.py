@@ -9,7 +9,7 @@ import pytest
 import soundfile
 from playwright.sync_api import expect
 from tests import needs
-from tests.cli.test_browser import PHONE_PX, chromium  # noqa: F401 (a fixture)
+from tests.cli.test_browser import PHONE_PX
 from tests.cli.test_diagnose import lines, run, table
 from tests.models.handmade import linear
 from tests.models.motors import Logger
@@ -59,7 +59,7 @@ def tones(tmp_path):
 
 
 @pytest.fixture
-def opened(chromium, tmp_path):  # noqa: F811
+def opened(chromium, tmp_path):
     """`opened(*arguments)` is the report. It must ask for nothing and log nothing."""
     page, events = chromium.new_page(offline=True), []
 
