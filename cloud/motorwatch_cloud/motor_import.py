@@ -9,7 +9,8 @@ from typing import Any
 import msgspec
 from pydantic import BaseModel, ValidationError
 
-from motorwatch_cloud.api.routes.motors import TypedNameplate, warnings
+from motorwatch_cloud.api.fields import TypedNameplate
+from motorwatch_cloud.api.glances import warnings
 from motorwatch_core.errors import InputError
 from motorwatch_core.limits import MAX_IMPORT_MOTORS, MAX_NAME_LENGTH
 from motorwatch_core.motor import End
@@ -85,9 +86,6 @@ def read_motors(data: bytes) -> MotorImport:
     sheet = Table(data, _ID_HEADERS, MAX_IMPORT_MOTORS)
     columns = _columns(sheet)
     readers = {field: cache(_reader(sheet, field, column)) for field, column in columns.items()}
-    warn = cache(
-        lambda *bearings: warnings(TypedNameplate(bearings=dict(bearings)))
-    )  # A plant has few kinds.
     found = MotorImport(motors=[], errors=[], ignored_columns=[])
     first_lines: dict[tuple[bool, str], int] = {}
     for row, texts in enumerate(zip(*map(sheet.texts, columns.values()), strict=True)):
@@ -118,11 +116,7 @@ def read_motors(data: bytes) -> MotorImport:
         nodes: Any = {field.removeprefix("nodes."): id for field, id in ids.items() if field != "id"}
         found.motors.append(
             ImportedMotor(
-                line=line,
-                id=ids["id"],
-                nameplate=nameplate,
-                nodes=nodes,
-                warnings=warn(*nameplate.bearings.items()),
+                line=line, id=ids["id"], nameplate=nameplate, nodes=nodes, warnings=warnings(nameplate)
             )
         )
     found.ignored_columns = [

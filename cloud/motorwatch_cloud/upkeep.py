@@ -7,26 +7,30 @@ import msgspec
 import sqlalchemy as sa
 
 from motorwatch_cloud.api.context import Parts
-from motorwatch_cloud.store import alerts, retention, silence, sites
+from motorwatch_cloud.lapses import Lapses
+from motorwatch_cloud.store import handling, retention, silence, sites
 from motorwatch_core.quiet import QuietLog
+from motorwatch_core.times import DAY_S, HOUR_S
 from motorwatch_core.uplink import EdgeStatus
 from motorwatch_core.vigil import Listening, disk_warning
 
 PERIOD_S = 1.0
-_RETENTION_PERIOD_S = 3600
-_WARNING_PERIOD_S = 3600
+_RETENTION_PERIOD_S = HOUR_S
+_WARNING_PERIOD_S = HOUR_S
 
 
 def keep_up(parts: Parts, stop: threading.Event) -> None:
     listening, failing = Listening(parts.clock()), False
     failures, reminders = QuietLog(__name__), QuietLog(__name__, _WARNING_PERIOD_S)
+    lapses = Lapses()
     while not stop.wait(PERIOD_S):
         now = parts.clock()
         since = listening.look(now, deaf=failing or bool(parts.trouble()))
         try:
-            alerts.expire_shelves(parts.database, now)
+            handling.expire_shelves(parts.database, now)
             if since != now:
                 silence.sweep(parts.database, now, since)
+                lapses.sweep(parts.database, now)
             for source, warning in warnings(parts).items():
                 reminders.warn(source, f"{source}: {warning}")
             failing = False
@@ -38,7 +42,7 @@ def keep_up(parts: Parts, stop: threading.Event) -> None:
 def keep_only(days: float, parts: Parts, stop: threading.Event) -> None:
     while not stop.is_set():
         try:
-            for _ in retention.prune(parts.database, parts.clock() - days * 86_400):
+            for _ in retention.prune(parts.database, parts.clock() - days * DAY_S):
                 if stop.wait(0.01):  # Other writers get their turn.
                     return
         except sa.exc.SQLAlchemyError as error:

@@ -13,7 +13,7 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from motorwatch_cloud.store import alerts, motors, targets
+from motorwatch_cloud.store import alerts, handling, motors, targets
 from motorwatch_cloud.store.alerts import OPEN, Act
 from motorwatch_cloud.store.database import ConflictError
 from motorwatch_core.faults import SEVERITY_RANK
@@ -85,28 +85,28 @@ class AlertLife(RuleBasedStateMachine):
     @precondition(lambda self: self.alerts)
     @rule(pick=PICKS)
     def acknowledged(self, pick):
-        self.act(pick, OPEN, alerts.acknowledge)
+        self.act(pick, OPEN, handling.acknowledge)
 
     @precondition(lambda self: self.alerts)
     @rule(pick=PICKS, span_s=PAUSES_S)
     def shelved(self, pick, span_s):
-        self.act(pick, OPEN, alerts.shelve, self.now + span_s)
+        self.act(pick, OPEN, handling.shelve, self.now + span_s)
 
     @precondition(lambda self: self.alerts)
     @rule(pick=PICKS, verdict=st.sampled_from(["confirmed", "false_alarm"]))
     def closed(self, pick, verdict):
-        self.act(pick, (*OPEN, "cleared"), alerts.close, verdict)
+        self.act(pick, (*OPEN, "cleared"), handling.close, verdict)
 
     @rule(in_service=st.booleans())
     def service_changes(self, in_service):
         self.in_service = in_service
         with self.database.write() as db:
-            alerts.set_service(db, "m", in_service, Act(self.now, "fitter"))
+            handling.set_service(db, "m", in_service, Act(self.now, "fitter"))
 
     @rule(pause_s=PAUSES_S)
     def time_passes(self, pause_s):
         self.now += pause_s
-        alerts.expire_shelves(self.database, self.now)
+        handling.expire_shelves(self.database, self.now)
         assert all(row.shelved_until is None or row.shelved_until > self.now for row in self.stored()[0])
 
     @invariant()

@@ -1,6 +1,6 @@
 import pytest
 
-from motorwatch_cloud.store import alerts
+from motorwatch_cloud.store import alerts, handling
 from motorwatch_cloud.store.alerts import Act
 from motorwatch_core.batch import Batch, MotorReport, NodeReport
 from motorwatch_core.finding import Condition, Evidence, Figure, Finding
@@ -29,7 +29,7 @@ def report(sink, database):
 
 def close(database, verdict):
     with database.write() as db:
-        alerts.close(db, 1, verdict, Act(0))
+        handling.close(db, 1, verdict, Act(0))
 
 
 def test_an_alert_is_renamed_in_place_and_then_clears(report):
@@ -92,9 +92,9 @@ def test_an_engineer_acknowledges_shelves_and_closes(report, api, database, cloc
     assert report(finding(15))[0][2] == "acknowledged"
     assert report(finding(20, severity="critical"))[0][2] == "active"
     assert api.post("/alerts/1/shelve", json={"hours": 1, "reason": "Part ordered"}).json()["shelved_until"]
-    alerts.expire_shelves(database, clock.now + 3599)
+    handling.expire_shelves(database, clock.now + 3599)
     assert report()[0][2] == "shelved"
-    alerts.expire_shelves(database, clock.now + 3600)
+    handling.expire_shelves(database, clock.now + 3600)
     assert report()[0][2] == "active"
 
     closed = api.post("/alerts/1/close", json={"verdict": "confirmed", "comment": "Pitted"}).json()

@@ -16,7 +16,7 @@ from tests.running import eventually, free_port
 from motorwatch_cloud.api.context import Parts
 from motorwatch_cloud.notifications.delivery import deliver
 from motorwatch_cloud.notifications.sending import secret_for
-from motorwatch_cloud.store import alerts, targets
+from motorwatch_cloud.store import alerts, handling, targets
 from motorwatch_cloud.store.access import Access
 from motorwatch_cloud.store.database import Database
 
@@ -124,8 +124,8 @@ def test_two_servers_send_once_and_take_over_from_one_that_died(hook, sink, part
 def test_an_alert_that_is_rolled_back_notifies_nobody(hook, api, sink, database, clock):
     alarm(sink, "m")
     with pytest.raises(ZeroDivisionError), database.write() as db:  # noqa: PT012
-        alerts.set_service(db, "m", False, alerts.Act(clock.now))
-        alerts.set_service(db, "m", True, alerts.Act(clock.now))
+        handling.set_service(db, "m", False, alerts.Act(clock.now))
+        handling.set_service(db, "m", True, alerts.Act(clock.now))
         assert targets.get(db, "hook").waiting == 2
         raise ZeroDivisionError
     assert api.get("/notifications").json()["items"][0]["waiting"] == 1

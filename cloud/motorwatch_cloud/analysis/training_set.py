@@ -14,8 +14,8 @@ import sqlalchemy as sa
 
 from motorwatch_cloud.analysis import captures, waveform_files
 from motorwatch_cloud.analysis.captures import Capture, Kind
+from motorwatch_cloud.analysis.csv_text import csv_lines
 from motorwatch_cloud.analysis.verdicts import Stretch, known_stretches
-from motorwatch_cloud.api.listing import csv_lines
 from motorwatch_cloud.store import motors
 from motorwatch_cloud.store.database import Database
 from motorwatch_cloud.store.measurements import readings, waveforms

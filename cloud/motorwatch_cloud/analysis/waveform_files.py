@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from motorwatch_cloud.api.listing import csv_lines
+from motorwatch_cloud.analysis.csv_text import csv_lines
 from motorwatch_core.measurement import Waveform
 
 _ROWS_AT_ONCE = 10_000

@@ -6,14 +6,30 @@ from datetime import UTC, datetime
 from typing import Annotated
 
 from fastapi import Depends, Query, Request
-from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, WithJsonSchema
+from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, WithJsonSchema, field_validator
 
 from motorwatch_cloud.api.context import Operator
 from motorwatch_cloud.api.turns import taking
 from motorwatch_core.errors import InputError
 from motorwatch_core.limits import MAX_COMMENT_LENGTH
+from motorwatch_core.motor import Nameplate
 from motorwatch_core.times import iso
 from motorwatch_core.wire import check_id
+from motorwatch_models.files.bearing import parse_bearing
+
+
+class TypedNameplate(Nameplate):
+    """A bearing's orders may also be text, as in `bpfo=3.585,bpfi=5.415,bsf=2.357,ftf=0.398`."""
+
+    @field_validator("bearings", mode="before")
+    @classmethod
+    def _read_orders(cls, bearings: object) -> object:
+        if not isinstance(bearings, dict):
+            return bearings
+        return {
+            end: parse_bearing(given) if isinstance(given, str) and "bpf" in given.lower() else given
+            for end, given in bearings.items()
+        }
 
 
 def epoch(moment: datetime) -> float:

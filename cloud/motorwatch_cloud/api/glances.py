@@ -20,6 +20,7 @@ from motorwatch_core.times import iso
 MotorState = Literal[State, "offline", "out_of_service", "retired"]
 
 UNMEASURED_S = 15 * 60  # A node that reports on itself for so long, and measures nothing, watches nothing.
+UNMEASURED = "Its node is heard, but sends no present measurements."
 _FAILED = nodes.c.status.contains('"failed_sensors":["', autoescape=True)
 _TABLE = motors.motors
 GLANCES = (
@@ -74,6 +75,7 @@ class Glance(msgspec.Struct, gc=False):
     judged: _Judged
     time: float | None
     stored_channels: str | None
+    lapse: str | None  # How its nodes, while heard, fail to measure.
 
     def channels(self) -> dict[str, tuple[float, float]]:
         """The time and the value of each channel's newest reading."""
@@ -105,6 +107,14 @@ def glance(row: Sequence[Any]) -> Glance:
     placed, heard, offline, last_seen, live_since, live_reports, failing = hearing
     judged = _decode_judged(condition or "{}")
     said: tuple[MotorState, str] = judged.state, judged.reason
+    lapse = None
+    if failing:
+        lapse = (
+            f"Its node reports failed sensors: {', '.join(msgspec.json.decode(failing)['failed_sensors'])}."
+        )
+    elif time and live_since:
+        usual_s = (time - live_since) / live_reports
+        lapse = UNMEASURED if last_seen - time > max(UNMEASURED_S, MISSED_INTERVALS * usual_s) else None
     if out_of_service:
         retired = not placed and retirement.is_retired(out_of_service)
         said = "retired" if retired else "out_of_service", out_of_service
@@ -112,15 +122,12 @@ def glance(row: Sequence[Any]) -> Glance:
         said = "offline", "None of its nodes is being heard."
     elif time is not None and not heard:
         said = "cannot_assess", "Its node has not been heard yet." if placed else "No node is on this motor."
-    elif failing and judged.state != "fault":
-        failed = ", ".join(msgspec.json.decode(failing)["failed_sensors"])
-        said = "sensor_fault", f"Its node reports failed sensors: {failed}."
-    elif time and live_since:
-        usual_s = (time - live_since) / live_reports
-        if last_seen - time > max(UNMEASURED_S, MISSED_INTERVALS * usual_s):
-            said = "cannot_assess", "Its node is heard, but sends no present measurements."
+    elif lapse == UNMEASURED:
+        said = "cannot_assess", UNMEASURED
+    elif lapse and judged.state != "fault":
+        said = "sensor_fault", lapse
     settings = id, nameplate, generation
-    return Glance(settings, motors.to_motor(*settings), *said, judged, time, channels)
+    return Glance(settings, motors.to_motor(*settings), *said, judged, time, channels, lapse)
 
 
 def names(db: sa.Connection, *chosen: sa.ColumnElement[bool]) -> dict[str, str | None]:

@@ -1,8 +1,6 @@
 """Lists: a page at a time as JSON, or whole as CSV."""
 
 import base64
-import csv
-import io
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -15,6 +13,7 @@ from fastapi import Depends, Query, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel
 
+from motorwatch_cloud.analysis.csv_text import csv_lines
 from motorwatch_cloud.api.context import Context, Parts
 from motorwatch_cloud.api.turns import taking
 from motorwatch_core.errors import InputError
@@ -26,7 +25,6 @@ Key = Sequence[sa.ColumnElement[Any]]
 Item = TypeVar("Item")
 
 _CSV_ROWS_AT_ONCE = 5_000
-_FORMULA_STARTS = ("=", "+", "-", "@")
 _CURSOR_TYPES: dict[type, object] = {
     int: Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)],
     float: float,
@@ -133,15 +131,3 @@ def _decode_cursor(cursor: str, key: Key) -> list[object]:
         return [msgspec.convert(value, kind) for value, kind in zip(values, types, strict=True)]
     except (ValueError, msgspec.DecodeError):
         raise InputError("cursor: give the `next` of the page before, as it came") from None
-
-
-def csv_lines(rows: Iterable[Iterable[object]]) -> str:
-    text = io.StringIO()
-    csv.writer(text).writerows([v if type(v) is float else _cell(v) for v in row] for row in rows)
-    return text.getvalue()
-
-
-def _cell(value: object) -> object:
-    if isinstance(value, str):
-        return "'" + value if value.lstrip().startswith(_FORMULA_STARTS) else value
-    return msgspec.json.encode(value).decode() if isinstance(value, dict | list | msgspec.Raw) else value

@@ -1,23 +1,25 @@
-"""Alerts: how findings open, change and clear them, and what people do with them."""
+"""Alerts, and how findings open, change and clear them. What people do with them is in `handling`."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
 import msgspec
 import sqlalchemy as sa
 
-from motorwatch_cloud.store import measurements, motors, targets
+from motorwatch_cloud.store import motors, targets
 from motorwatch_cloud.store.bulk import upsert
-from motorwatch_cloud.store.database import ConflictError, Database, NotFoundError, Serial, metadata
+from motorwatch_cloud.store.database import NotFoundError, Serial, metadata
 from motorwatch_core.faults import FAULTS, SEVERITY_RANK
 from motorwatch_core.finding import Evidence, Finding
+from motorwatch_core.times import DAY_S
 
 AlertState = Literal["active", "acknowledged", "shelved", "cleared", "closed"]
 Verdict = Literal["confirmed", "false_alarm", "sensor_fault"]
 Row = sa.Row[*tuple[Any, ...]]
 
 OPEN = ("active", "acknowledged", "shelved")
-REPAIR_S = 24 * 3600  # A confirmed fault that is still there this long after its closing was not mended.
+REPAIR_S = DAY_S  # A confirmed fault that is still there this long after its closing was not mended.
 
 alerts = sa.Table(
     "alerts",
@@ -81,8 +83,11 @@ events = sa.Table(
     sa.Column("comment", sa.Text),
 )
 
-_UNSHELVED = sa.select(alerts.c.id).where(
-    alerts.c.state == "shelved", alerts.c.shelved_until <= sa.bindparam("now")
+_GOING_ON = sa.select(episodes.c.episode, episodes.c.motor, episodes.c.seen_at).where(
+    # Unlike LIKE, a range uses the index in any collation.
+    episodes.c.episode.between(sa.bindparam("kind"), sa.bindparam("beyond")),
+    episodes.c.episode.like(sa.bindparam("start")),
+    episodes.c.ended_at.is_(None),
 )
 
 
@@ -100,6 +105,27 @@ def get(db: sa.Connection, alert_id: int, *, lock: bool = False) -> Row:
     if row is None:
         raise NotFoundError(f"There is no alert {alert_id}.")
     return row
+
+
+def change(db: sa.Connection, alert_id: int, kind: str, act: Act, **changes: object) -> None:
+    """Whatever makes an alert active is notified, unless its motor is out of service."""
+    calling = get(db, alert_id) if changes.get("state") == "active" else None
+    if calling and motors.is_out_of_service(db, calling.motor):
+        calling, changes["state"] = None, "shelved"
+    if "state" in changes:
+        changes.setdefault("shelved_until", None)
+    if changes:
+        db.execute(alerts.update().where(alerts.c.id == alert_id).values(changes))
+    event = events.insert().values(alert=alert_id, kind=kind, **msgspec.structs.asdict(act))
+    event_id = db.scalars(event.returning(events.c.id)).one()
+    if calling:
+        targets.enqueue(db, event_id, calling.severity)
+
+
+def going_on(db: sa.Connection, kind: str) -> Sequence[Row]:
+    """The episodes named `kind/...` that have not ended: each one's name, motor and `seen_at`."""
+    beyond = kind[:-1] + chr(ord(kind[-1]) + 1)
+    return db.execute(_GOING_ON, {"kind": kind, "beyond": beyond, "start": f"{kind}/%"}).all()
 
 
 def motor_of(db: sa.Connection, episode: str) -> str | None:
@@ -132,57 +158,6 @@ def end(db: sa.Connection, episode: str, now: float) -> None:
         )
 
 
-def acknowledge(db: sa.Connection, alert_id: int, act: Act) -> None:
-    if _in_state(db, alert_id, OPEN).state != "acknowledged":
-        _change(db, alert_id, "acknowledged", act, state="acknowledged")
-
-
-def shelve(db: sa.Connection, alert_id: int, until: float, act: Act) -> None:
-    _in_state(db, alert_id, OPEN)
-    _change(db, alert_id, "shelved", act, state="shelved", shelved_until=until)
-
-
-def close(db: sa.Connection, alert_id: int, verdict: Verdict, act: Act) -> None:
-    alert = _in_state(db, alert_id, (*OPEN, "cleared"))
-    measured = max(alert.seen_at, measurements.newest_time(db, alert.motor) or 0.0)
-    closing = {"closed_at": act.time, "measured_at_close": measured, "comment": act.comment}
-    _change(db, alert_id, "closed", act, state="closed", verdict=verdict, **closing)
-
-
-def note(db: sa.Connection, alert_id: int, kind: str, act: Act, **changes: str | None) -> None:
-    """A comment, an assignee or a work order. A closed alert takes them too."""
-    alert = get(db, alert_id, lock=True)
-    if not changes or any(getattr(alert, name) != value for name, value in changes.items()):
-        _change(db, alert_id, kind, act, **changes)
-
-
-def set_service(db: sa.Connection, motor: str, in_service: bool, act: Act) -> None:
-    """Out of service, a motor's alerts are shelved. Those that are still open at its return are active."""
-    why = f"Taken out of service by {act.actor}" + (f": {act.comment}" if act.comment else ".")
-    motors.set_out_of_service(db, motor, None if in_service else why)
-    for alert in db.execute(alerts.select().where(alerts.c.motor == motor, IS_OPEN).with_for_update()).all():
-        held = alert.state == "shelved" and alert.shelved_until is None
-        if in_service and held:
-            _change(db, alert.id, "in_service", act, state="active")
-        elif not in_service and not held:
-            _change(db, alert.id, "out_of_service", act, state="shelved")
-
-
-def clear_all(db: sa.Connection, motor: str, kind: str, act: Act) -> None:
-    """For a motor of which nothing more will be heard. A fault that is reported again is a new alert."""
-    for alert in db.execute(alerts.select().where(alerts.c.motor == motor, IS_OPEN).with_for_update()).all():
-        _change(db, alert.id, kind, act, state="cleared", ended_at=alert.seen_at)
-
-
-def expire_shelves(database: Database, now: float) -> None:
-    with database.read() as db:
-        if db.scalar(_UNSHELVED, {"now": now}) is None:
-            return
-    with database.write() as db:
-        for alert_id in db.scalars(_UNSHELVED, {"now": now}).all():
-            _change(db, alert_id, "unshelved", Act(now), state="active")
-
-
 def _recency(finding: Finding | Row) -> tuple[float, bool, int, int]:
     """Orders the findings of an episode, also those that one timestamp gave."""
     time, ended = max(finding.seen_at, finding.ended_at or 0.0), finding.ended_at is not None
@@ -211,7 +186,7 @@ def _alert_for(db: sa.Connection, motor: str, finding: Finding, own: Row | None,
         **_observed(finding),
     )
     alert = db.execute(opened.returning(alerts)).one()
-    _change(db, alert.id, "raised", Act(now), state="active")
+    change(db, alert.id, "raised", Act(now), state="active")
     return alert
 
 
@@ -224,18 +199,18 @@ def _follow(db: sa.Connection, alert: Row, finding: Finding, now: float) -> None
     """Update an open alert. When it clears, it keeps the evidence of the fault."""
     severities = _severities(db, alert.id)
     if not severities:
-        _change(db, alert.id, "cleared", Act(now), state="cleared", ended_at=finding.ended_at)
+        change(db, alert.id, "cleared", Act(now), state="cleared", ended_at=finding.ended_at)
         return
     severity = max(severities, key=SEVERITY_RANK.__getitem__)
     changes: dict[str, Any] = {"severity": severity}
     if finding.ended_at is None:
         if finding.fault != alert.fault:
-            _change(db, alert.id, "renamed", Act(now), fault=finding.fault)
+            change(db, alert.id, "renamed", Act(now), fault=finding.fault)
         if finding.severity == severity:
             changes |= _observed(finding)
     db.execute(alerts.update().where(alerts.c.id == alert.id).values(changes))
     if SEVERITY_RANK[severity] > SEVERITY_RANK[alert.severity]:
-        _change(db, alert.id, "escalated", Act(now), state="active")
+        change(db, alert.id, "escalated", Act(now), state="active")
 
 
 def _observed(finding: Finding) -> dict[str, Any]:
@@ -247,25 +222,3 @@ def _severities(db: sa.Connection, alert_id: int) -> list[Any]:
     """One for each episode of the alert that has not ended."""
     going_on = (episodes.c.alert == alert_id) & episodes.c.ended_at.is_(None)
     return list(db.scalars(sa.select(episodes.c.severity).where(going_on)))
-
-
-def _in_state(db: sa.Connection, alert_id: int, states: tuple[str, ...]) -> Row:
-    alert = get(db, alert_id, lock=True)
-    if alert.state not in states:
-        raise ConflictError(f"Alert {alert_id} is already {alert.state}.")
-    return alert
-
-
-def _change(db: sa.Connection, alert_id: int, kind: str, act: Act, **changes: object) -> None:
-    """Whatever makes an alert active is notified, unless its motor is out of service."""
-    calling = get(db, alert_id) if changes.get("state") == "active" else None
-    if calling and motors.is_out_of_service(db, calling.motor):
-        calling, changes["state"] = None, "shelved"
-    if "state" in changes:
-        changes.setdefault("shelved_until", None)
-    if changes:
-        db.execute(alerts.update().where(alerts.c.id == alert_id).values(changes))
-    event = events.insert().values(alert=alert_id, kind=kind, **msgspec.structs.asdict(act))
-    event_id = db.scalars(event.returning(events.c.id)).one()
-    if calling:
-        targets.enqueue(db, event_id, calling.severity)

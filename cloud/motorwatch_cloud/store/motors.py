@@ -1,12 +1,12 @@
 """Motors: their nameplates, their condition and their monitors' memory."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 
 import msgspec
 import sqlalchemy as sa
 
-from motorwatch_cloud.store.bulk import upsert
+from motorwatch_cloud.store.bulk import among, select_among, upsert
 from motorwatch_cloud.store.database import NotFoundError, metadata
 from motorwatch_core.batch import MotorReport
 from motorwatch_core.motor import Motor, Nameplate
@@ -29,6 +29,7 @@ memories = sa.Table(
 )
 
 SETTINGS = motors.c.nameplate, motors.c.baseline_generation  # What `to_motor` takes after the id.
+_NAMEPLATES = sa.select(motors.c.id, motors.c.nameplate).where(among(motors.c.id))
 
 
 @lru_cache(maxsize=20_000)  # Every batch asks for the motors in it.
@@ -53,12 +54,14 @@ def put(db: sa.Connection, motor_id: str, nameplate: Nameplate) -> None:
     upsert(db, motors, [{"id": motor_id, "nameplate": fields}])
 
 
-def patch(db: sa.Connection, motor_id: str, changes: Nameplate) -> None:
-    """Set the fields and the bearings that `changes` names, and keep the rest."""
-    ensure(db, [motor_id])
-    motor = get(db, motor_id)
-    given = {name: getattr(changes, name) for name in changes.model_fields_set}
-    put(db, motor_id, motor.model_copy(update=given | {"bearings": motor.bearings | changes.bearings}))
+def patch(db: sa.Connection, changes: Mapping[str, Nameplate]) -> None:
+    """Set the fields and the bearings that each motor's changes name, and keep the rest."""
+    stored, rows = dict[str, str](select_among(db, _NAMEPLATES, changes)), []
+    for motor_id, change in changes.items():
+        old, new = msgspec.json.decode(stored.get(motor_id, "{}")), change.model_dump(exclude_unset=True)
+        merged = old | new | {"bearings": old.get("bearings", {}) | new.get("bearings", {})}
+        rows.append({"id": motor_id, "nameplate": msgspec.json.encode(merged).decode()})
+    upsert(db, motors, rows)
 
 
 def relearn(db: sa.Connection, motor_id: str, since: float | None = None) -> None:

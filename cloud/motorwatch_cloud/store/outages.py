@@ -6,7 +6,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from motorwatch_cloud.store import alerts
-from motorwatch_cloud.store.alerts import Row, episodes
+from motorwatch_cloud.store.alerts import Row
 from motorwatch_cloud.store.motors import is_out_of_service, motors
 from motorwatch_cloud.store.nodes import nodes
 from motorwatch_cloud.store.overdue import MISSING_NODES, Look
@@ -17,11 +17,6 @@ TOGETHER_S = 60  # Between their last messages, beyond a node's usual interval.
 RETURN_S = 120  # After one of them came back, the time that the last few get before they alert by themselves.
 _NAMED_NODES = 10
 
-_GOING_ON = sa.select(episodes.c.episode, episodes.c.motor, episodes.c.seen_at).where(
-    episodes.c.episode.between("outage", "outagf"),  # Unlike LIKE, it uses the index in any collation.
-    episodes.c.episode.startswith("outage/"),
-    episodes.c.ended_at.is_(None),
-)
 _LEFT_AT = sa.func.coalesce(nodes.c.offline_since, nodes.c.last_seen)
 _MEMBERS = (
     MISSING_NODES.join(motors, motors.c.id == nodes.c.motor)
@@ -47,7 +42,9 @@ class Outage(NamedTuple):
 
 
 def going_on(db: sa.Connection) -> list[Outage]:
-    return [Outage(float(name.removeprefix("outage/")), *rest) for name, *rest in db.execute(_GOING_ON).all()]
+    return [
+        Outage(float(name.removeprefix("outage/")), *rest) for name, *rest in alerts.going_on(db, "outage")
+    ]
 
 
 def begin(db: sa.Connection, since: float, look: Look) -> Outage | None:
@@ -96,16 +93,20 @@ def offline(episode: str, summary: str, since: float, now: float, end: str | Non
     return Finding(episode, "node_offline", "warning", 1.0, Evidence(summary, end=end), since, now, now)
 
 
+def listed(names: Sequence[str], count: int) -> str:
+    """The first few of so many."""
+    return ", ".join(names[:_NAMED_NODES]) + f" and {count - _NAMED_NODES} more" * (count > _NAMED_NODES)
+
+
 def _count(db: sa.Connection, since: float, look: Look) -> int:
     return db.scalars(_MEMBER_COUNT, {"since": since, **look}).one()
 
 
 def _tell(db: sa.Connection, outage: Outage, count: int, look: Look) -> None:
     named = [node.id for node in db.execute(_FIRST_MEMBERS, {"since": outage.since, **look})]
-    others = f" and {count - len(named)} more" if count > len(named) else ""
     summary = (
         f"Several nodes fell silent together, so look first at their network or power. "
-        f"Not heard ({count}): {', '.join(named)}{others}."
+        f"Not heard ({count}): {listed(named, count)}."
     )
     finding = offline(outage.episode, summary, outage.since, look["now"])
     alerts.apply(db, outage.motor, finding, look["now"])

@@ -6,6 +6,7 @@ import sqlalchemy as sa
 
 from motorwatch_cloud.store.nodes import nodes
 from motorwatch_cloud.store.sites import motor_sites, sites
+from motorwatch_core.times import DAY_S
 
 WILL_GRACE_S = 10  # A node that reboots or changes access point is back within this.
 MISSED_INTERVALS = 5
@@ -14,7 +15,7 @@ LEAST_SILENCE_S = 60  # Shorter pauses are everyday Wi-Fi.
 # run by hand has none, and is missed only much later.
 HABIT_REPORTS = 10
 HABIT_S = 60
-LEAST_SILENCE_WITHOUT_HABIT_S = 24 * 3600
+LEAST_SILENCE_WITHOUT_HABIT_S = DAY_S
 WITH_ITS_EDGE = -1.0  # As `offline_since`: nothing is known of the node, since its edge is silent.
 # Late, though not yet offline. When the first will of an outage counts, the other nodes are this late.
 _LATE_INTERVALS = 2

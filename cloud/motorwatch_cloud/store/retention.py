@@ -10,9 +10,10 @@ from motorwatch_cloud.store.alerts import alerts
 from motorwatch_cloud.store.database import Database
 from motorwatch_cloud.store.measurements import readings, waveforms
 from motorwatch_cloud.store.motors import motors
+from motorwatch_core.times import HOUR_S
 
-EVIDENCE_S = 3600  # Kept on each side of a moment that matters: several captures, and a trend's onset.
-_STEP_S = 6 * 3600  # So much is deleted in one transaction.
+EVIDENCE_S = HOUR_S  # Kept on each side of a moment that matters: several captures, and a trend's onset.
+_STEP_S = 6 * HOUR_S  # So much is deleted in one transaction.
 
 
 def prune(database: Database, before: float) -> Iterator[None]:

@@ -2,8 +2,19 @@
 
 import sqlalchemy as sa
 
-from motorwatch_cloud.store import access, alerts, motors, nodes, silence, sites
+from motorwatch_cloud.store import (
+    access,
+    alerts,
+    handling,
+    measurements,
+    models,
+    motors,
+    nodes,
+    silence,
+    sites,
+)
 from motorwatch_cloud.store.alerts import Act
+from motorwatch_cloud.store.database import ConflictError
 
 _RETIRED = "Retired by "  # How the reason for being out of service begins.
 
@@ -16,10 +27,20 @@ def remove_node(db: sa.Connection, node: str, now: float) -> None:
     db.execute(nodes.nodes.delete().filter_by(id=node))
 
 
+def remove_motor(db: sa.Connection, motor: str) -> None:
+    motors.get(db, motor)
+    for table in (nodes.nodes, measurements.latest, alerts.alerts):
+        if db.execute(table.select().filter_by(motor=motor).limit(1)).first():
+            raise ConflictError(f"Motor {motor!r} has a node or a history. Retire it instead.")
+    db.execute(motors.motors.delete().filter_by(id=motor))
+    for table in (models.assignments, sites.motor_sites):
+        db.execute(table.delete().filter_by(motor=motor))
+
+
 def retire(db: sa.Connection, motor: str, act: Act) -> list[str]:
     """Returns the nodes that went with it. A return to service undoes it, but for them."""
     motors.get(db, motor)
-    alerts.clear_all(db, motor, "retired", act)
+    handling.clear_all(db, motor, "retired", act)
     own = list(db.scalars(sa.select(nodes.nodes.c.id).filter_by(motor=motor)))
     for node in own:
         remove_node(db, node, act.time)

@@ -14,7 +14,7 @@ from motorwatch_cloud.api.glances import MotorView
 from motorwatch_cloud.api.routes.alerts import AlertView
 from motorwatch_cloud.store.rollups import Point
 from motorwatch_cloud.web import words
-from motorwatch_core.channels import unit_of
+from motorwatch_core.channels import ELECTRICAL, unit_of
 from motorwatch_core.measurement import Waveform
 from motorwatch_models.diagnosis.limits import iso_zones, upper_limits
 
@@ -142,7 +142,7 @@ def waveform(one: Waveform) -> Chart:
             )
             values, step = np.column_stack([highs, -lows]).ravel(), joined / 2
         data.append(_line(colour, x0=0, dx=step / one.rate_hz, y=spectra.brief(values), name=""))
-    cycles = {"range": [0, _SUPPLY_SHOWN_S]} if one.channel in ("current", "voltage") else {}
+    cycles = {"range": [0, _SUPPLY_SHOWN_S]} if one.channel in ELECTRICAL else {}
     return Chart("Waveform", one.unit, data, {"xaxis": {"ticksuffix": " s"} | cycles})
 
 

@@ -1,27 +1,16 @@
 """Browser sessions. One lasts until it expires, is signed out, or its token is revoked."""
 
-import hashlib
-import secrets
-
-import sqlalchemy as sa
 from fastapi import HTTPException, Request, Response
 
 from motorwatch_cloud.api.context import Caller, Parts
+from motorwatch_cloud.store import sessions
 from motorwatch_cloud.store.access import Access
-from motorwatch_cloud.store.database import Database, metadata
+from motorwatch_core.times import DAY_S, HOUR_S
 
-SESSION_S = 30 * 24 * 3600
-INVITATION_S = 3600
+SESSION_S = 30 * DAY_S
+INVITATION_S = HOUR_S
 # Another site's page can send a header of its own only if we allow it by CORS, and we never do.
 OWN_PAGE_HEADER = "X-Requested-With"
-
-sessions = sa.Table(
-    "sessions",
-    metadata,
-    sa.Column("hash", sa.Text, primary_key=True),
-    sa.Column("caller", sa.Text, nullable=False),  # Its `key`.
-    sa.Column("expires_at", sa.Double, nullable=False),
-)
 
 
 def caller(request: Request) -> Caller | None:
@@ -31,7 +20,7 @@ def caller(request: Request) -> Caller | None:
     check_own_page(request)
     parts: Parts = request.app.state.parts
     with parts.database.read() as db:
-        key = db.scalar(sa.select(sessions.c.caller).where(_valid("session", secret, parts.clock())))
+        key = sessions.holder(db, "session", secret, parts.clock())
     return parts.access.recall(key) if key else None
 
 
@@ -41,50 +30,31 @@ def check_own_page(request: Request) -> None:
 
 
 def begin(request: Request, response: Response, parts: Parts, who: Caller) -> None:
-    secret = _add(parts.database, "session", who, parts.clock(), SESSION_S)
+    with parts.database.write() as db:
+        secret = sessions.add(db, "session", who.key, parts.clock(), SESSION_S)
     secure = request.url.scheme == "https" or request.headers.get("origin", "").startswith("https:")
     response.set_cookie(_cookie(request), secret, SESSION_S, secure=secure, httponly=True, samesite="lax")
 
 
 def end(request: Request, response: Response, parts: Parts) -> None:
     with parts.database.write() as db:
-        db.execute(
-            sessions.delete().filter_by(hash=_hash("session", request.cookies.get(_cookie(request), "")))
-        )
+        sessions.remove(db, "session", request.cookies.get(_cookie(request), ""))
     response.delete_cookie(_cookie(request))
 
 
 def invitation(access: Access, token: str, now: float) -> str:
     """The path of a link that signs one browser in, once."""
-    who = access.identify(token)
-    return "/sign-in" + (
-        f"?code={_add(access.database, 'invitation', who, now, INVITATION_S)}" if who else ""
-    )
+    if (who := access.identify(token)) is None:
+        return "/sign-in"
+    with access.database.write() as db:
+        return f"/sign-in?code={sessions.add(db, 'invitation', who.key, now, INVITATION_S)}"
 
 
 def accept(parts: Parts, code: str) -> Caller | None:
-    used = sessions.delete().where(_valid("invitation", code, parts.clock())).returning(sessions.c.caller)
     with parts.database.write() as db:
-        key = db.scalar(used)
+        key = sessions.holder(db, "invitation", code, parts.clock())
+        sessions.remove(db, "invitation", code)
     return parts.access.recall(key) if key else None
-
-
-def _add(database: Database, kind: str, who: Caller, now: float, life_s: float) -> str:
-    secret = secrets.token_urlsafe(24)
-    with database.write() as db:
-        db.execute(sessions.delete().where(sessions.c.expires_at <= now))
-        db.execute(
-            sessions.insert().values(hash=_hash(kind, secret), caller=who.key, expires_at=now + life_s)
-        )
-    return secret
-
-
-def _valid(kind: str, secret: str, now: float) -> sa.ColumnElement[bool]:
-    return (sessions.c.hash == _hash(kind, secret)) & (sessions.c.expires_at > now)
-
-
-def _hash(kind: str, secret: str) -> str:
-    return hashlib.sha256(f"{kind} {secret}".encode()).hexdigest()
 
 
 def _cookie(request: Request) -> str:

@@ -11,11 +11,11 @@ from pydantic import BaseModel, ConfigDict, Field
 from motorwatch_cloud.api.context import Context, Operator
 from motorwatch_cloud.api.fields import Comment, From, Id, Label, Time, To, epoch
 from motorwatch_cloud.api.listing import Listing, Page, Row, Rows
-from motorwatch_cloud.store import alerts
+from motorwatch_cloud.store import alerts, handling
 from motorwatch_cloud.store.alerts import Act, AlertState, Verdict, events
 from motorwatch_core.errors import InputError
 from motorwatch_core.faults import FAULTS, Fault, Severity
-from motorwatch_core.times import iso
+from motorwatch_core.times import HOUR_S, iso
 
 router = APIRouter(prefix="/alerts")
 
@@ -131,7 +131,7 @@ def list_events(id: AlertId, parts: Context, listing: Listing) -> Response:
 @router.post("/{id}/acknowledge")
 def acknowledge(id: AlertId, parts: Context, caller: Operator, remark: Remark | None = None) -> AlertView:
     with parts.database.write() as db:
-        alerts.acknowledge(db, id, Act(parts.clock(), caller.name, remark.comment if remark else None))
+        handling.acknowledge(db, id, Act(parts.clock(), caller.name, remark.comment if remark else None))
     return get_alert(id, parts)
 
 
@@ -139,25 +139,25 @@ def acknowledge(id: AlertId, parts: Context, caller: Operator, remark: Remark | 
 def shelve(id: AlertId, parts: Context, caller: Operator, shelving: Shelving | None = None) -> AlertView:
     """Put the alert aside. It is active again when the time is up, or when its severity rises."""
     shelving, now = shelving or Shelving(), parts.clock()
-    until = epoch(shelving.until) if shelving.until else now + shelving.hours * 3600
-    if not now < until <= now + LONGEST_SHELF_H * 3600:
+    until = epoch(shelving.until) if shelving.until else now + shelving.hours * HOUR_S
+    if not now < until <= now + LONGEST_SHELF_H * HOUR_S:
         raise InputError("until: give a time within the coming year")
     with parts.database.write() as db:
-        alerts.shelve(db, id, until, Act(now, caller.name, shelving.reason or shelving.comment))
+        handling.shelve(db, id, until, Act(now, caller.name, shelving.reason or shelving.comment))
     return get_alert(id, parts)
 
 
 @router.post("/{id}/close")
 def close(id: AlertId, closing: Closing, parts: Context, caller: Operator) -> AlertView:
     with parts.database.write() as db:
-        alerts.close(db, id, closing.verdict, Act(parts.clock(), caller.name, closing.comment))
+        handling.close(db, id, closing.verdict, Act(parts.clock(), caller.name, closing.comment))
     return get_alert(id, parts)
 
 
 @router.post("/{id}/comments")
 def comment(id: AlertId, note: Note, parts: Context, caller: Operator) -> AlertView:
     with parts.database.write() as db:
-        alerts.note(db, id, "commented", Act(parts.clock(), caller.name, note.comment))
+        handling.note(db, id, "commented", Act(parts.clock(), caller.name, note.comment))
     return get_alert(id, parts)
 
 
@@ -166,7 +166,7 @@ def assign(id: AlertId, assignment: Assignment, parts: Context, caller: Operator
     """Say who takes care of the alert, or under which work order."""
     with parts.database.write() as db:
         for name, value in assignment.model_dump(exclude_unset=True).items():
-            alerts.note(db, id, name, Act(parts.clock(), caller.name, value), **{name: value})
+            handling.note(db, id, name, Act(parts.clock(), caller.name, value), **{name: value})
     return get_alert(id, parts)
 
 

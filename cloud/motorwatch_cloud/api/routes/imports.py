@@ -1,12 +1,11 @@
 from typing import Annotated
 
-import msgspec
 import sqlalchemy as sa
 from fastapi import APIRouter, Query
 
 from motorwatch_cloud.api.context import Context
 from motorwatch_cloud.api.fields import FILE_BODY, File
-from motorwatch_cloud.motor_import import ImportedMotor, MotorImport, read_motors
+from motorwatch_cloud.motor_import import MotorImport, read_motors
 from motorwatch_cloud.store import motors, nodes
 from motorwatch_cloud.store.bulk import upsert
 from motorwatch_core.errors import InputError
@@ -36,20 +35,8 @@ def import_motors(
         )
         more = " Add `?preview=true` to list them all." * (len(found.errors) > _PROBLEMS_SHOWN)
         raise InputError(f"Nothing was imported: {first}.{more}")
-    with parts.database.write() as db:
-        _store(db, found.motors)
+    places = [{"id": node, "motor": m.id, "end": end} for m in found.motors for end, node in m.nodes.items()]
+    with parts.database.write() as db:  # In three statements, because measurements wait for it.
+        motors.patch(db, {motor.id: motor.nameplate for motor in found.motors})
+        upsert(db, nodes.nodes, places)
     return found.model_copy(update={"imported": True})
-
-
-def _store(db: sa.Connection, imported: list[ImportedMotor]) -> None:
-    """In three statements, because measurements wait for this transaction."""
-    stored = dict(db.execute(sa.select(motors.motors.c.id, motors.motors.c.nameplate)).all())
-    rows = []
-    for motor in imported:
-        old = msgspec.json.decode(stored.get(motor.id, "{}"))
-        new = motor.nameplate.model_dump(exclude_none=True)
-        merged = old | new | {"bearings": old.get("bearings", {}) | new["bearings"]}
-        rows.append({"id": motor.id, "nameplate": msgspec.json.encode(merged).decode()})
-    upsert(db, motors.motors, rows)
-    places = [{"id": node, "motor": m.id, "end": end} for m in imported for end, node in m.nodes.items()]
-    upsert(db, nodes.nodes, places)

@@ -17,11 +17,10 @@ from motorwatch_core.channels import CHANNELS
 from motorwatch_core.errors import InputError
 from motorwatch_core.limits import MAX_EXTRA_CHANNELS, MAX_TIME_S
 from motorwatch_core.motor import End
-from motorwatch_core.times import iso
+from motorwatch_core.times import DAY_S, iso
 
 router = APIRouter(prefix="/motors/{id}")
 
-_USUAL_TREND_S = 24 * 3600
 _MOST_POINTS = 5_000  # More than a screen is wide.
 _decode_values = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode  # Numbers stay as they are written.
 
@@ -96,7 +95,7 @@ def get_trend(
     with parts.database.read() as db:
         motors.get(db, id)
         last = epoch(to) if to else newest_time(db, id) or parts.clock()
-        first = epoch(start) if start else last - _USUAL_TREND_S
+        first = epoch(start) if start else last - DAY_S
         if to and first > last:
             raise InputError("from: give a time before `to`")
         trends = rollups.trend(db, id, first, last, points) if first <= last else {}

@@ -27,6 +27,13 @@ def remove_node(id: Id, parts: Context) -> None:
     _cut_off(parts, [id])
 
 
+@router.delete("/motors/{id}", status_code=204)
+def remove_motor(id: Id, parts: Context) -> None:
+    """Only one that was added by mistake: it has no node, measurement or alert."""
+    with parts.database.write() as db:
+        retirement.remove_motor(db, id)
+
+
 @router.post("/motors/{id}/retire")
 def retire_motor(id: Id, parts: Context, caller: Operator, retiring: Retiring | None = None) -> Retired:
     """Take the motor off the plant's list, remove its nodes and clear its alerts. Its history stays."""

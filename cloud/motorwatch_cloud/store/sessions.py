@@ -1,0 +1,40 @@
+"""Browser sessions and invitations. Of each, the store has a hash of its secret and its caller's `key`."""
+
+import hashlib
+import secrets
+from typing import Literal
+
+import sqlalchemy as sa
+
+from motorwatch_cloud.store.database import metadata
+
+Kind = Literal["session", "invitation"]
+
+sessions = sa.Table(
+    "sessions",
+    metadata,
+    sa.Column("hash", sa.Text, primary_key=True),
+    sa.Column("caller", sa.Text, nullable=False),  # Its `key`.
+    sa.Column("expires_at", sa.Double, nullable=False),
+)
+
+
+def add(db: sa.Connection, kind: Kind, key: str, now: float, life_s: float) -> str:
+    """Returns its secret."""
+    secret = secrets.token_urlsafe(24)
+    db.execute(sessions.delete().where(sessions.c.expires_at <= now))
+    db.execute(sessions.insert().values(hash=_hash(kind, secret), caller=key, expires_at=now + life_s))
+    return secret
+
+
+def holder(db: sa.Connection, kind: Kind, secret: str, now: float) -> str | None:
+    valid = sessions.c.hash == _hash(kind, secret), sessions.c.expires_at > now
+    return db.scalars(sa.select(sessions.c.caller).where(*valid)).first()
+
+
+def remove(db: sa.Connection, kind: Kind, secret: str) -> None:
+    db.execute(sessions.delete().filter_by(hash=_hash(kind, secret)))
+
+
+def _hash(kind: Kind, secret: str) -> str:
+    return hashlib.sha256(f"{kind} {secret}".encode()).hexdigest()
