@@ -1,6 +1,6 @@
 """The one write path: what an edge commits, and what it needs from the place that it commits to."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple, Protocol
 
 import msgspec
@@ -75,5 +75,8 @@ class Sink(Protocol):
     def unseen(self, reports: Sequence[NodeReport]) -> list[list[Measurement]]:
         """For each report, its measurements in order, less repeats and those committed before."""
 
-    def commit(self, batch: Batch) -> None:
-        """Make all of the batch durable, or none of it. Committing it again changes nothing."""
+    def commit(self, batch: Batch, waiting: Callable[[], None] = ...) -> None:
+        """Make all of the batch durable, or none of it. Committing it again changes nothing.
+
+        It calls `waiting` once the rest is the database's work, for which it hardly needs the interpreter.
+        """

@@ -1,16 +1,17 @@
 """How a measurement is recognised when it comes again. These marks are stored, so they must never change."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import lru_cache
 from hashlib import blake2b
 
 import msgspec
 
 from motorwatch_core.batch import NodeReport
-from motorwatch_core.measurement import Measurement
+from motorwatch_core.measurement import Measurement, Reading
 
 BLOCK = 1024  # Sequence numbers in one bitmap.
 _in_key_order = msgspec.msgpack.Encoder(order="sorted").encode
+_END = Reading("", 0, {})  # Follows no other.
 
 Bitmaps = list[tuple[str, bytes]]  # By name.
 Mark = tuple[float, int]  # The time and digest of a measurement without a sequence number.
@@ -22,28 +23,38 @@ def sift(
     stored_marks: set[Mark],
 ) -> tuple[list[list[Measurement]], Bitmaps]:
     """Each report's measurements less repeats and those stored, and the bitmaps with these added."""
-    names = {
-        key: "{}/{}/{}".format(*key)
-        for key in {
-            (m.node, m.boot, m.seq // BLOCK) for r in reports for m in r.measurements if m.seq is not None
-        }
-    }
-    stored = dict(stored_bitmaps(names.values()))
-    bitmaps = {key: bytearray(stored.get(name) or BLOCK // 8) for key, name in names.items()}
+    runs = [list(_runs(report.measurements)) for report in reports]
+    stored = dict(stored_bitmaps({name for own in runs for name, _, _ in own if name}))
+    bitmaps = {name: int.from_bytes(bits) for name, bits in stored.items()}
     marks, sifted = set(stored_marks), []
-    for report in reports:
+    for own in runs:
         new = []
-        for m in report.measurements:
-            if (seq := m.seq) is not None:
-                bits, byte, bit = bitmaps[m.node, m.boot, seq // BLOCK], seq % BLOCK >> 3, 1 << (seq & 7)
-                if not bits[byte] & bit:
-                    bits[byte] |= bit
-                    new.append(m)
-            elif (mark := (m.time, digest(m))) not in marks:
+        for name, first, run in own:
+            if name:
+                before, ones = bitmaps.get(name, 0), (1 << len(run)) - 1
+                bitmaps[name] = before | ones << first
+                seen = before >> first & ones
+                new += [m for at, m in enumerate(run) if not seen >> at & 1] if seen else run
+            elif (mark := (run[0].time, digest(run[0]))) not in marks:
                 marks.add(mark)
-                new.append(m)
+                new += run
         sifted.append(new)
-    return sifted, [(names[key], bytes(bits)) for key, bits in bitmaps.items()]
+    return sifted, [(name, bits.to_bytes(BLOCK // 8)) for name, bits in bitmaps.items()]
+
+
+def _runs(measurements: list[Measurement]) -> Iterator[tuple[str, int, list[Measurement]]]:
+    """One node's, in runs of consecutive numbers, each with the name of its bitmap and its first bit there.
+
+    A measurement without a number is a run of its own, with no name.
+    """
+    start, following, boot = 0, None, None
+    for at, m in enumerate([*measurements, _END]):
+        if at and (m.seq != following or m.boot != boot or not following or not following % BLOCK):
+            first = measurements[start]
+            block, bit = divmod(first.seq or 0, BLOCK)
+            yield f"{first.node}/{boot}/{block}" if following else "", bit, measurements[start:at]
+            start = at
+        following, boot = None if m.seq is None else m.seq + 1, m.boot
 
 
 def digest(measurement: Measurement) -> int:

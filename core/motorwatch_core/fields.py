@@ -56,7 +56,8 @@ def take_stamp(fields: dict[str, Any], arrived: float) -> tuple[float, int | Non
                 if (other := _time(fields[key], arrived)) >= spelling.FIRST_EPOCH_S:
                     time = other if time is None else time
                     del fields[key]
-    return arrived if time is None else time, *_take_counters(fields)
+    boot, seq = _take_counters(fields)
+    return arrived if time is None else time, boot, seq
 
 
 def channel_values(fields: dict[str, Any]) -> dict[str, float]:

@@ -3,6 +3,8 @@
 import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
 from functools import partial
 from typing import TypeVar
 
@@ -19,6 +21,7 @@ from motorwatch_edge.inbox import Inbox, Link, Parcel, Reply
 from motorwatch_edge.watch import NewMonitor, Watch
 
 RETRY_S = 0.5
+_OVERLAP_FROM = 100  # Records. The next batch is judged while one of this size is being written.
 Result = TypeVar("Result")
 
 
@@ -40,6 +43,8 @@ class Intake(threading.Thread):
         self._storage_trouble: str | None = None
         self._inbox, self._link, self._sink, self._clock = inbox, link, sink, clock
         self._watch = Watch(sink, new_monitor)
+        self._writer = ThreadPoolExecutor(1, "writer")
+        self._committing: tuple[Future[None], list[NodeReport]] | None = None
         self._arrived_until = 0.0
         self._nodes: dict[str, list[int]] = {}
         self._announced: dict[str, object] = {}
@@ -57,10 +62,12 @@ class Intake(threading.Thread):
 
     def run(self) -> None:
         try:
-            self._insist(self._watch.recover)
-            while parcels := self._inbox.take():
-                self._process(parcels)
-            self._insist(partial(self._sink.commit, self._watch.save_all(Batch())))
+            with self._writer, closing(self._watch):
+                self._insist(self._watch.recover)
+                while parcels := self._inbox.take():
+                    self._process(parcels)
+                self._finish_commit()
+                self._insist(partial(self._sink.commit, self._watch.save_all(Batch())))
         except _AbandonedError:
             self._log.warn("stop", "Stopped while storage was failing. Nothing unstored was acknowledged.")
 
@@ -78,14 +85,38 @@ class Intake(threading.Thread):
         batch = Batch(reports, rejections=arrivals.rejections)
         with metrics.inference.time():
             self._watch.judge(batch)
-        if reports or batch.rejections:
-            self._insist(partial(self._sink.commit, batch))
-        stored = sum(len(report.measurements) for report in reports)
+        news = self._discoveries(reports) + self._announcements(reports)
+        self._finish_commit()
+        if received < _OVERLAP_FROM:
+            self._commit(batch, received, parcels, arrivals, news, lambda: None)
+            return
+        waiting = threading.Event()
+        commit = self._writer.submit(self._commit, batch, received, parcels, arrivals, news, waiting.set)
+        commit.add_done_callback(lambda _: waiting.set())
+        self._committing = commit, reports
+        waiting.wait()
+
+    def _finish_commit(self) -> None:
+        if self._committing:
+            self._committing[0].result()
+            self._committing = None
+
+    def _commit(
+        self,
+        batch: Batch,
+        received: int,
+        parcels: list[Parcel],
+        arrivals: Arrivals,
+        news: list[Reply],
+        waiting: Callable[[], None],
+    ) -> None:
+        if batch.nodes or batch.rejections:
+            self._insist(partial(self._sink.commit, batch, waiting))
+        stored = sum(len(report.measurements) for report in batch.nodes)
         metrics.received.inc(received)
         metrics.stored.inc(stored)
         metrics.duplicates.inc(received - stored)
         metrics.lag.observe(self._clock() - parcels[0].arrived)
-        news = self._discoveries(reports) + self._announcements(reports)
         self._link.settle(parcels, arrivals.receipts(self._clock()), news)
         for rejection in batch.rejections:
             metrics.rejected.labels(rejection.reason).inc()
@@ -98,8 +129,11 @@ class Intake(threading.Thread):
             motor, report.end = placements[report.node]
             report.motor = motor.id
         self._watch.load(motor for motor, _ in placements.values())
-        for report, unseen in zip(reports, self._sink.unseen(reports), strict=True):
-            report.measurements = unseen
+        # The batch before may not be in the sink yet. Ahead of this one, it shows up its repeats.
+        pending = self._committing[1] if self._committing and not self._committing[0].done() else []
+        unseen = self._sink.unseen([*pending, *reports])[len(pending) :]
+        for report, measurements in zip(reports, unseen, strict=True):
+            report.measurements = measurements
 
     def _discoveries(self, reports: list[NodeReport]) -> list[Reply]:
         replies = []

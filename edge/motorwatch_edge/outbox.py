@@ -4,7 +4,7 @@ import shutil
 import sqlite3
 import threading
 import time
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -74,7 +74,7 @@ class Outbox:
             digests = {row for key in _digests(reports) for row in self._db.execute(known, key)}
             return duplicates.sift(reports, self._bitmaps, digests)[0]
 
-    def commit(self, batch: Batch) -> None:
+    def commit(self, batch: Batch, waiting: Callable[[], None] = lambda: None) -> None:
         if shutil.disk_usage(self._folder).free < RESERVE_BYTES:
             with self._lock:  # Only this gives back the room of the batches that have gone.
                 self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
@@ -97,6 +97,7 @@ class Outbox:
             db.executemany(
                 "INSERT INTO batches VALUES (NULL, 0, ?)", [[msgspec.msgpack.encode(p)] for p in parts]
             )
+            waiting()
         self.filled.set()
 
     def oldest(self, most: int, most_bytes: int) -> dict[int, bytes]:

@@ -9,7 +9,8 @@ from motorwatch_core.measurement import Waveform
 from motorwatch_core.motor import Motor
 from motorwatch_core.quiet import QuietLog
 from motorwatch_edge.journal import Journal, unsaved_reports
-from motorwatch_models.monitor import Monitor, observe_together
+from motorwatch_edge.second_core import SecondCore
+from motorwatch_models.monitor import Monitor
 
 NewMonitor = Callable[[Motor, bytes | None], Monitor]
 
@@ -32,7 +33,7 @@ class Watch:
     def __init__(self, sink: Sink, new_monitor: NewMonitor) -> None:
         self.motors: dict[str, Watched] = {}
         self._sink, self._new_monitor = sink, new_monitor
-        self._journal = Journal()
+        self._journal, self._cores = Journal(), SecondCore()
         self._log = QuietLog(__name__)
 
     def recover(self) -> None:
@@ -84,6 +85,9 @@ class Watch:
         batch.journal = self._journal.write([], due)
         return batch
 
+    def close(self) -> None:
+        self._cores.close()
+
     def _restore(self, motor: Motor, memory: bytes | None) -> Watched:
         try:
             monitor = self._new_monitor(motor, memory)
@@ -99,7 +103,7 @@ class Watch:
             for at, report in enumerate(reports)
             if (monitor := self.motors[report.motor].monitor)
         }
-        results = dict(zip(jobs, observe_together(list(jobs.values())), strict=True))
+        results = dict(zip(jobs, self._cores.observe(list(jobs.values())), strict=True))
         judged: dict[str, MotorReport] = {}
         for at, report in enumerate(reports):
             watched, result = self.motors[report.motor], results.get(at, [])

@@ -79,6 +79,10 @@ class Monitor:
         """The memory to start from after a restart."""
         return _encode(self._memory)
 
+    def restore(self, memory: bytes) -> None:
+        """Go on from this `checkpoint`."""
+        self._memory, self._condition_stale = recall(self.motor, memory), True
+
     def _alone(self, steps: Iterator[Question], seen: _Seen) -> list[Finding]:
         for question in steps:
             answer([question])

@@ -2,6 +2,7 @@
 
 import json
 import queue
+import threading
 
 import pytest
 import sqlalchemy as sa
@@ -150,3 +151,18 @@ def test_arrival_times_rise_though_the_clock_stands_and_follow_it_when_it_is_set
     assert (times, len(times)) == (sorted(set(times)), 3000)
     later = Arrivals([Parcel(1.7e9, messages, list)], arrivals.until, {})
     assert later.reports["m"].measurements[0].time == 1.7e9
+
+
+def test_a_batch_that_is_judged_while_the_last_is_being_written_repeats_nothing_of_it(rig, monkeypatch):
+    def insert_late(*arguments):
+        writing.set()
+        eventually(lambda: 299 in rig.observed)
+        insert(*arguments)
+
+    writing, insert = threading.Event(), measurements.insert
+    monkeypatch.setattr(measurements, "insert", insert_late)
+    rig.offer("m/readings", [record(seq) for seq in range(200)])
+    assert (writing.wait(30), rig.settled.empty()) == (True, True)
+    rig.offer("m/readings", [record(seq) for seq in range(100, 300)])
+    receipts = [rig.settled.get(timeout=30)["receipt"]["stored"] for _ in range(2)]
+    assert (receipts, rig.observed, len(rig.stored())) == ([[[0, 199]], [[100, 299]]], list(range(300)), 300)

@@ -1,3 +1,4 @@
+import pprint
 from contextlib import closing
 
 import msgspec
@@ -20,7 +21,9 @@ def new_monitor(motor, memory):
 
 def comparable(memory):
     """In one order, and with NaN equal to itself."""
-    return msgspec.json.encode(msgspec.msgpack.decode(memory, type=Memory), order="sorted")
+    return pprint.pformat(
+        msgspec.to_builtins(msgspec.msgpack.decode(memory, type=Memory), order="sorted", str_keys=True)
+    )
 
 
 @pytest.mark.parametrize("kind", ["store", "outbox"])

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from functools import cache
+from itertools import chain
 from typing import Any
 
 import msgspec
@@ -9,6 +10,7 @@ import sqlalchemy as sa
 from sqlalchemy.ext.compiler import compiles
 
 Row = tuple[Any, ...]
+_BLOCKS = (512, 64, 8, 1)  # Rows in SQLite's statements.
 
 
 class _Keys(sa.sql.functions.FunctionElement[str]):
@@ -60,17 +62,24 @@ def upsert_tuples(
     replace: bool = True,
 ) -> None:
     """The same for rows whose keys differ. Without `columns`, a row has all of the table's, in order."""
-    if rows:
-        sqlite = db.dialect.name == "sqlite"
-        db.exec_driver_sql(_statement(table, columns, replace, sqlite), rows if sqlite else (_json(rows),))
+    if db.dialect.name != "sqlite":
+        if rows:
+            db.exec_driver_sql(_statement(table, columns, replace, None), (_json(rows),))
+        return
+    # Between rows of `executemany`, the interpreter is given up and waited for. So most rows go in blocks.
+    for size in _BLOCKS:
+        if whole := len(rows) // size * size:
+            cells = [tuple(chain.from_iterable(rows[at : at + size])) for at in range(0, whole, size)]
+            db.exec_driver_sql(_statement(table, columns, replace, size), cells)
+            rows = rows[whole:]
 
 
 @cache
-def _statement(table: sa.Table, names: tuple[str, ...], replace: bool, sqlite: bool) -> str:
-    """PostgreSQL gets the rows as one JSON document, which costs us a tenth of what parameters do."""
+def _statement(table: sa.Table, names: tuple[str, ...], replace: bool, rows: int | None) -> str:
+    """For so many rows on SQLite. PostgreSQL gets them as JSON, at a tenth of the cost of parameters."""
     columns = [table.c[name] for name in names] or list(table.c)
-    if sqlite:
-        source = f"VALUES ({', '.join('?' * len(columns))})"
+    if rows:
+        source = "VALUES " + ", ".join([f"({', '.join('?' * len(columns))})"] * rows)
     else:
         cells = ", ".join(_cell(column, index) for index, column in enumerate(columns))
         source = f"SELECT {cells} FROM jsonb_array_elements(%s::jsonb) AS r"

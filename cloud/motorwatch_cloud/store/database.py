@@ -17,6 +17,7 @@ Serial = sa.BigInteger().with_variant(sa.Integer(), "sqlite")  # SQLite counts u
 _DRIVERS = {"sqlite": "sqlite", "postgresql": "postgresql+psycopg", "postgres": "postgresql+psycopg"}
 # A peer that vanishes, or a server that freezes in a transaction, is given up within a minute.
 _POSTGRESQL = {"connect_timeout": 10, "keepalives_idle": 30, "tcp_user_timeout": 60_000}
+_WRITER_CACHE = "PRAGMA cache_size=-16000;"  # In KiB. The pages of a batch fit, so none is written twice.
 _TAKE_TURN = "SELECT set_config('idle_in_transaction_session_timeout', '60s', true), pg_advisory_xact_lock(1)"
 
 
@@ -40,7 +41,7 @@ class Database:
                 "--database takes postgresql://user:password@host/name or sqlite:///path"
             ) from None
         self._lock = threading.Lock()
-        self._writer = _engine(address)
+        self._writer = _engine(address, _WRITER_CACHE)
         self._reader = _engine(address, isolation_level="AUTOCOMMIT")
         self._sqlite = address.drivername == "sqlite"
         try:
@@ -87,12 +88,12 @@ def stored_revision(db: sa.Connection) -> str | None:
     return db.scalar(sa.select(sa.column("version_num", sa.Text)).select_from(sa.table("alembic_version")))
 
 
-def _engine(address: sa.URL, **options: Any) -> sa.Engine:
+def _engine(address: sa.URL, more: str = "", **options: Any) -> sa.Engine:
     options["hide_parameters"] = True
     if address.drivername != "sqlite":
         return sa.create_engine(address, connect_args=_POSTGRESQL, pool_pre_ping=True, **options)
     engine = sa.create_engine(address, connect_args={"isolation_level": None}, **options)
     # With less than FULL, a power cut can take commits that were already acknowledged.
-    pragmas = "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL;"
+    pragmas = "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL;" + more
     sa.event.listen(engine, "connect", lambda connection, _: connection.executescript(pragmas))
     return engine

@@ -4,13 +4,13 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import sqlalchemy as sa
 
 from motorwatch_cloud.store import partitions
-from motorwatch_cloud.store.bulk import among, select_among, upsert_tuples
+from motorwatch_cloud.store.bulk import Row, among, select_among, upsert_tuples
 from motorwatch_cloud.store.database import NotFoundError, metadata
 from motorwatch_core import duplicates
 from motorwatch_core.batch import NodeReport
@@ -91,8 +91,16 @@ def unseen(db: sa.Connection, reports: Sequence[NodeReport]) -> list[list[Measur
     return _sift(db, reports)[0]
 
 
-def record(db: sa.Connection, reports: Sequence[NodeReport]) -> dict[str, list[Reading]]:
-    """Returns the readings that were new, by motor."""
+class New(NamedTuple):
+    """What a batch holds that was not stored before."""
+
+    by_motor: dict[str, list[Reading]]
+    reading_rows: list[Row]
+    waveform_rows: list[Row]
+
+
+def note(db: sa.Connection, reports: Sequence[NodeReport]) -> New:
+    """Marks the measurements as seen, and the newest as such. `insert` must follow in this transaction."""
     sifted, bitmaps = _sift(db, reports)
     new_readings, reading_rows, waveform_rows = defaultdict(list), [], []
     for report, new in zip(reports, sifted, strict=True):
@@ -109,11 +117,14 @@ def record(db: sa.Connection, reports: Sequence[NodeReport]) -> dict[str, list[R
                     (motor, m.time, seq, duplicates.digest(m), m.node, boot, report.end, *fields)
                 )
     partitions.ensure(db, (row[1] for row in reading_rows))
-    upsert_tuples(db, readings, reading_rows, replace=False)
-    upsert_tuples(db, waveforms, waveform_rows, replace=False)
     upsert_tuples(db, sequences, bitmaps)
     _record_latest(db, [report for report in reports if report.measurements])
-    return new_readings
+    return New(new_readings, reading_rows, waveform_rows)
+
+
+def insert(db: sa.Connection, new: New) -> None:
+    upsert_tuples(db, readings, new.reading_rows, replace=False)
+    upsert_tuples(db, waveforms, new.waveform_rows, replace=False)
 
 
 def newest_time(db: sa.Connection, motor: str) -> float | None:

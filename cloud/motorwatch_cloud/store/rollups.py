@@ -66,18 +66,19 @@ class Point(NamedTuple):
 
 
 def record(db: sa.Connection, new: Mapping[str, Sequence[Reading]]) -> None:
-    """Takes, by motor, the readings that have just been stored."""
+    """Takes, by motor, the readings that are about to be stored."""
     marked = dict[str, float](select_among(db, _MARKS, new))
-    due: dict[str, Sequence[tuple[float, Values]]] = {}
+    due: dict[str, list[tuple[float, dict[str, float]]]] = defaultdict(list)
     moved = []
     for motor, own in new.items():
         mark, times = marked.get(motor, _NEVER), [reading.time for reading in own]
-        if min(times) <= mark:
-            due[motor] = [(reading.time, reading.values) for reading in own if reading.time <= mark]
+        newest = max(times)
         # Each motor has its own wait, so that a whole plant is not rolled up in one batch.
-        if max(times) > mark + FINE_S + crc32(motor.encode()) % FINE_S:
-            due[motor] = [*due.get(motor, ()), *_after(db, motor, mark, max(times))]
-            moved.append((motor, max(times)))
+        if newest > mark + FINE_S + crc32(motor.encode()) % FINE_S:
+            due[motor] = _after(db, motor, mark, newest)
+            moved.append((motor, mark := newest))
+        if min(times) <= mark:
+            due[motor] += [(reading.time, reading.values) for reading in own if reading.time <= mark]
     _add(db, {motor: _by_period(rows) for motor, rows in due.items()})
     upsert_tuples(db, marks, moved)
 

@@ -33,17 +33,20 @@ class StoreSink:
         with self.database.read() as db:
             return measurements.unseen(db, reports)
 
-    def commit(self, batch: Batch) -> None:
+    def commit(self, batch: Batch, waiting: Callable[[], None] = lambda: None) -> None:
         with self.database.write() as db:
-            apply(db, batch, self.clock())
+            apply(db, batch, self.clock(), waiting)
 
 
-def apply(db: sa.Connection, batch: Batch, now: float) -> None:
+def apply(db: sa.Connection, batch: Batch, now: float, waiting: Callable[[], None] = lambda: None) -> None:
     nodes.record(db, batch.nodes)
-    rollups.record(db, measurements.record(db, batch.nodes))
+    new = measurements.note(db, batch.nodes)
+    rollups.record(db, new.by_motor)
     motors.record(db, batch.motors)
-    journal.record(db, batch.journal)
     for report in batch.motors:
         for finding in report.findings:
             alerts.apply(db, report.motor, finding, now)
     rejections.record(db, batch.rejections)
+    waiting()
+    measurements.insert(db, new)
+    journal.record(db, batch.journal)
