@@ -50,7 +50,7 @@ class JournalEntry(NamedTuple):
 
     number: int
     body: bytes
-    first_needed: int  # The saved memories hold all of the entries before this one.
+    first_needed: int | None  # The saved memories now hold all of the entries before this one.
 
 
 class Batch(msgspec.Struct):

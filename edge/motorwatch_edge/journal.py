@@ -52,7 +52,7 @@ class Journal:
         readings = sum([len(report.measurements) for report in kept]) or 1
         self._sizes.append((self._number, readings))
         self._readings += readings
-        first_needed = next(iter(self._unsaved.values()), self._number + 1)
+        first_needed = next(iter(self._unsaved.values()), self._number + 1) if saved or not kept else None
         return JournalEntry(self._number, msgspec.msgpack.encode(_Entry(saved, kept)), first_needed)
 
 

@@ -14,13 +14,14 @@ from motorwatch_core import duplicates
 from motorwatch_core.batch import Batch, NodeReport
 from motorwatch_core.errors import MotorwatchError
 from motorwatch_core.measurement import Measurement
+from motorwatch_core.times import DAY_S
 from motorwatch_core.uplink import Plant
 
 FORMAT = 1
 # Dropping delivered batches takes room too. On a disk filled to the brim, the outbox could never drain.
 RESERVE_BYTES = 32 << 20
 # Records without a sequence are recognised here for so long. After that, only the cloud drops them.
-_DIGESTS_S = 24 * 3600
+_DIGESTS_S = DAY_S
 _MOTORS_AT_ONCE = 100  # The memories of a large plant would not fit in one delivery.
 
 _SCHEMA = f"""
@@ -93,7 +94,7 @@ class Outbox:
             db.executemany("REPLACE INTO memories VALUES (?, ?)", saved)
             if entry := batch.journal:
                 db.execute("REPLACE INTO journal VALUES (?, ?)", [entry.number, entry.body])
-                db.execute("DELETE FROM journal WHERE number < ?", [entry.first_needed])
+                db.execute("DELETE FROM journal WHERE number < ?", [entry.first_needed or 0])
             db.executemany(
                 "INSERT INTO batches VALUES (NULL, 0, ?)", [[msgspec.msgpack.encode(p)] for p in parts]
             )

@@ -46,10 +46,8 @@ class Subscriber:
     def settle(self, parcels: Sequence[Parcel], receipts: Sequence[Reply], others: Sequence[Reply]) -> None:
         for parcel in parcels:
             parcel.acknowledge()
-        properties = b"\0" if self._client.protocol == MQTTv5 else b""
-        if self._client.is_connected():
-            sent = [packets.publish(topic, payload, 0, properties) for topic, payload, _ in receipts]
-            self._client.send(self._client.socket(), b"".join(sent))
+        if parcels:
+            self._client.flush(receipts)
         for reply in others:
             self._client.publish(reply.topic, reply.payload, 1, reply.retain)
 
@@ -71,14 +69,18 @@ class _BulkClient(Client):
         clean_session = None if protocol == MQTTv5 else False
         super().__init__(CallbackAPIVersion.VERSION2, client_id, clean_session, protocol=protocol)
         self._inbox, self._splitter, self._for_paho = inbox, packets.Splitter(), bytearray()
+        self._due: list[bytes] = []
 
     def reconnect(self) -> MQTTErrorCode:
         self._splitter, self._for_paho = packets.Splitter(), bytearray()
         return super().reconnect()
 
-    def send(self, connection: object, data: bytes) -> None:
-        """On a later connection, an acknowledgement could be taken for another message's."""
-        if data and connection is not None and connection is self.socket():
+    def flush(self, receipts: Sequence[Reply]) -> None:
+        """Send the acknowledgements that are due, and these at QoS 0, in one write."""
+        properties, due, self._due = b"\0" if self.protocol == MQTTv5 else b"", self._due, []
+        if self.is_connected():
+            due += [packets.publish(topic, payload, 0, properties) for topic, payload, _ in receipts]
+        if data := b"".join(due):
             self._packet_queue(packets.PUBACK << 4, data, 0, 1)
 
     def loop_read(self, max_packets: int = 1) -> MQTTErrorCode:
@@ -94,6 +96,10 @@ class _BulkClient(Client):
             return MQTTErrorCode.MQTT_ERR_SUCCESS
         except (OSError, *packets.MALFORMED):
             return self._loop_rc_handle(MQTTErrorCode.MQTT_ERR_CONN_LOST)
+
+    def _acknowledge(self, connection: object, answers: bytes) -> None:
+        if connection is self.socket():  # On a later connection, an id can mean another message.
+            self._due.append(answers)
 
     def _sock_recv(self, bufsize: int) -> bytes:
         data = bytes(self._for_paho[:bufsize])
@@ -117,6 +123,6 @@ class _BulkClient(Client):
             if not first & 1 or topic.endswith("/status") or not self.user_data_get().resumed:
                 messages.append(Message(topic, payload, bool(first & 1)))
         if answers:
-            self._inbox.put(messages, partial(self.send, connection, b"".join(answers)))
+            self._inbox.put(messages, partial(self._acknowledge, connection, b"".join(answers)))
         confirm_at_once(self)
         return MQTTErrorCode.MQTT_ERR_SUCCESS

@@ -1,3 +1,4 @@
+import psycopg
 import pytest
 import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
@@ -101,3 +102,17 @@ def test_a_finished_replay_and_a_one_off_publisher_are_not_missed_for_hours(sink
     sink.commit(Batch([report(Reading("o", now, {"speed": 1}), node="o", heard_at=now)]))
     silence.sweep(database, now + 8 * 3600, 0)
     assert offline_alerts(database) == []
+
+
+@pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
+def test_connections_that_the_server_has_dropped_are_replaced_unnoticed(sink, database_url, monkeypatch):
+    monkeypatch.setattr("motorwatch_cloud.store.database._RESTED_S", 0)
+    sink.commit(Batch(motors=[MotorReport("m", Condition("learning"), memory=b"first")]))
+    assert sink.memory("m") == b"first"
+    with psycopg.connect(database_url) as other:
+        other.execute(
+            "SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity "
+            "WHERE datname = current_database() AND pid != pg_backend_pid()"
+        )
+    sink.commit(Batch(motors=[MotorReport("m", Condition("learning"), memory=b"second")]))
+    assert sink.memory("m") == b"second"

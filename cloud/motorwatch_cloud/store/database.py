@@ -1,8 +1,10 @@
 """Connections to SQLite or PostgreSQL, and the schema's version."""
 
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +20,7 @@ _DRIVERS = {"sqlite": "sqlite", "postgresql": "postgresql+psycopg", "postgres": 
 # A peer that vanishes, or a server that freezes in a transaction, is given up within a minute.
 _POSTGRESQL = {"connect_timeout": 10, "keepalives_idle": 30, "tcp_user_timeout": 60_000}
 _WRITER_CACHE = "PRAGMA cache_size=-16000;"  # In KiB. The pages of a batch fit, so none is written twice.
+_RESTED_S = 0.2  # No server restarts within this.
 _TAKE_TURN = "SELECT set_config('idle_in_transaction_session_timeout', '60s', true), pg_advisory_xact_lock(1)"
 
 
@@ -91,9 +94,23 @@ def stored_revision(db: sa.Connection) -> str | None:
 def _engine(address: sa.URL, more: str = "", **options: Any) -> sa.Engine:
     options["hide_parameters"] = True
     if address.drivername != "sqlite":
-        return sa.create_engine(address, connect_args=_POSTGRESQL, pool_pre_ping=True, **options)
+        engine = sa.create_engine(address, connect_args=_POSTGRESQL, **options)
+        sa.event.listen(engine, "checkout", partial(_ping_if_rested, engine))
+        return engine
     engine = sa.create_engine(address, connect_args={"isolation_level": None}, **options)
     # With less than FULL, a power cut can take commits that were already acknowledged.
     pragmas = "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL;" + more
     sa.event.listen(engine, "connect", lambda connection, _: connection.executescript(pragmas))
     return engine
+
+
+def _ping_if_rested(
+    engine: sa.Engine, connection: Any, entry: sa.pool.ConnectionPoolEntry, _: object
+) -> None:
+    """As `pool_pre_ping`, which would add three round trips to every batch."""
+    last, entry.info["used"] = entry.info.get("used"), time.monotonic()
+    if last and time.monotonic() - last > _RESTED_S:
+        try:
+            engine.dialect.do_ping(connection)
+        except engine.dialect.loaded_dbapi.OperationalError as error:
+            raise sa.exc.DisconnectionError from error

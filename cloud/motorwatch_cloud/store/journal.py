@@ -19,6 +19,7 @@ _FORGET = journal.delete().where(journal.c.number < sa.bindparam("first"))
 def record(db: sa.Connection, entry: JournalEntry | None) -> None:
     if entry:
         upsert_tuples(db, journal, [(entry.number, entry.body)])
+    if entry and entry.first_needed:
         db.execute(_FORGET, {"first": entry.first_needed})
 
 

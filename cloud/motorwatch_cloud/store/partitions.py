@@ -1,19 +1,17 @@
 """On PostgreSQL, each quarter of a year has its own table of readings."""
 
-import re
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
-NAME = re.compile(r"readings_\d{4}_q\d")
-_DAY_S = 86_400
+from motorwatch_core.times import DAY_S
 
 
 def ensure(db: sa.Connection, times: Iterable[float]) -> None:
     if db.dialect.name != "postgresql":
         return
-    days = [datetime.fromtimestamp(day * _DAY_S, UTC) for day in {time // _DAY_S for time in times}]
+    days = [datetime.fromtimestamp(day * DAY_S, UTC) for day in {time // DAY_S for time in times}]
     for quarter in {day.year * 4 + (day.month - 1) // 3 for day in days}:
         name = f"readings_{quarter // 4}_q{quarter % 4 + 1}"
         if db.scalar(sa.select(sa.func.to_regclass(name))) is None:

@@ -20,10 +20,11 @@ from motorwatch_cloud.store.measurements import readings
 from motorwatch_core.channels import CHANNELS
 from motorwatch_core.limits import MAX_EXTRA_CHANNELS
 from motorwatch_core.measurement import Reading
+from motorwatch_core.times import HOUR_S
 
 FINE_S = 300
-PERIODS_S = (FINE_S, 3600, 6 * 3600)  # A day, a month and a year are each a few hundred to 1,500 rows.
-LONGEST_RAW_S = 6 * 3600  # At one reading a second, a longer span is slow to draw from the readings.
+PERIODS_S = (FINE_S, HOUR_S, 6 * HOUR_S)  # A day, a month and a year are each a few hundred to 1,500 rows.
+LONGEST_RAW_S = 6 * HOUR_S  # At one reading a second, a longer span is slow to draw from the readings.
 _NEVER = -1.0  # Before any measurement.
 
 Values = Mapping[str, float]
