@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 HOUR_S = 3600
 DAY_S = 24 * HOUR_S
+SAME_MOMENT_S = 120  # A node measures one thing after another; what is this close was measured together.
 
 
 def iso(time: float) -> str:

@@ -23,7 +23,7 @@ class Arrivals:
 
         `nodes` are those heard before, each with the boots of its last logins. It is kept up to date.
         """
-        self._nodes = nodes
+        self.parcels, self._nodes = parcels, nodes
         self.reports: dict[str, NodeReport] = {}
         self.rejections: list[Rejection] = []
         # For each node and boot: the sequence numbers that are kept, and those that are refused.
@@ -34,6 +34,7 @@ class Arrivals:
                 self.until = parcel.arrived
             for message in parcel.messages:
                 self.until += wire.TICK_S * (1 + self._decode(message, self.until))
+        self.received = sum(len(report.measurements) for report in self.reports.values())
 
     def receipts(self, now: float) -> list[Reply]:
         """Duplicates are receipted too: a node resends because the first receipt did not reach it."""

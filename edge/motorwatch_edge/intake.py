@@ -11,11 +11,11 @@ from typing import TypeVar
 import msgspec
 
 from motorwatch_core.batch import Batch, NodeReport, Sink
-from motorwatch_core.motor import Motor
 from motorwatch_core.quiet import QuietLog
 from motorwatch_core.replies import Command
 from motorwatch_core.wire import PREFIX
 from motorwatch_edge import metrics
+from motorwatch_edge.announcer import Announcer, Discovery
 from motorwatch_edge.arrivals import Arrivals
 from motorwatch_edge.inbox import Inbox, Link, Parcel, Reply
 from motorwatch_edge.watch import NewMonitor, Watch
@@ -36,7 +36,7 @@ class Intake(threading.Thread):
         link: Link,
         sink: Sink,
         new_monitor: NewMonitor,
-        discovery: Callable[[str, Motor], list[Reply]] | None = None,
+        discovery: Discovery | None = None,
         clock: Callable[[], float] = time.time,
     ) -> None:
         super().__init__(name="intake")
@@ -47,9 +47,7 @@ class Intake(threading.Thread):
         self._committing: tuple[Future[None], list[NodeReport]] | None = None
         self._arrived_until = 0.0
         self._nodes: dict[str, list[int]] = {}
-        self._announced: dict[str, object] = {}
-        self._discovery = discovery
-        self._discovered: dict[str, Motor] = {}
+        self._announcer = Announcer(self._watch, discovery)
         self._log = QuietLog(__name__)
 
     @property
@@ -80,18 +78,17 @@ class Intake(threading.Thread):
         arrivals = Arrivals(parcels, self._arrived_until, self._nodes)
         self._arrived_until = arrivals.until
         reports = list(arrivals.reports.values())
-        received = sum(len(report.measurements) for report in reports)
         self._insist(partial(self._prepare, reports))
         batch = Batch(reports, rejections=arrivals.rejections)
         with metrics.inference.time():
             self._watch.judge(batch)
-        news = self._discoveries(reports) + self._announcements(reports)
+        news = list(self._announcer.news(reports))
         self._finish_commit()
-        if received < _OVERLAP_FROM:
-            self._commit(batch, received, parcels, arrivals, news, lambda: None)
+        if arrivals.received < _OVERLAP_FROM:
+            self._commit(arrivals, batch, news, lambda: None)
             return
         waiting = threading.Event()
-        commit = self._writer.submit(self._commit, batch, received, parcels, arrivals, news, waiting.set)
+        commit = self._writer.submit(self._commit, arrivals, batch, news, waiting.set)
         commit.add_done_callback(lambda _: waiting.set())
         self._committing = commit, reports
         waiting.wait()
@@ -102,22 +99,16 @@ class Intake(threading.Thread):
             self._committing = None
 
     def _commit(
-        self,
-        batch: Batch,
-        received: int,
-        parcels: list[Parcel],
-        arrivals: Arrivals,
-        news: list[Reply],
-        waiting: Callable[[], None],
+        self, arrivals: Arrivals, batch: Batch, news: list[Reply], waiting: Callable[[], None]
     ) -> None:
         if batch.nodes or batch.rejections:
             self._insist(partial(self._sink.commit, batch, waiting))
         stored = sum(len(report.measurements) for report in batch.nodes)
-        metrics.received.inc(received)
+        metrics.received.inc(arrivals.received)
         metrics.stored.inc(stored)
-        metrics.duplicates.inc(received - stored)
-        metrics.lag.observe(self._clock() - parcels[0].arrived)
-        self._link.settle(parcels, arrivals.receipts(self._clock()), news)
+        metrics.duplicates.inc(arrivals.received - stored)
+        metrics.lag.observe(self._clock() - arrivals.parcels[0].arrived)
+        self._link.settle(arrivals.parcels, arrivals.receipts(self._clock()), news)
         for rejection in batch.rejections:
             metrics.rejected.labels(rejection.reason).inc()
             self._log.warn(rejection.reason, f"Rejected a record on {rejection.topic!r}: {rejection.detail}")
@@ -134,26 +125,6 @@ class Intake(threading.Thread):
         unseen = self._sink.unseen([*pending, *reports])[len(pending) :]
         for report, measurements in zip(reports, unseen, strict=True):
             report.measurements = measurements
-
-    def _discoveries(self, reports: list[NodeReport]) -> list[Reply]:
-        replies = []
-        for report in reports if self._discovery else ():
-            motor = self._watch.motors[report.motor].motor
-            if self._discovery and self._discovered.get(report.node) is not motor:
-                self._discovered[report.node] = motor
-                replies += self._discovery(report.node, motor)
-        return replies
-
-    def _announcements(self, reports: list[NodeReport]) -> list[Reply]:
-        """A motor's state and open findings, on the topic of each node that has not yet carried them."""
-        replies = []
-        for report in reports:
-            watched = self._watch.motors[report.motor]
-            current = {"motor": report.motor, "state": watched.condition.state, "findings": watched.findings}
-            if report.measurements and self._announced.get(report.node) != current:
-                self._announced[report.node] = current
-                replies.append(Reply(f"{PREFIX}/{report.node}/findings", msgspec.json.encode(current), True))
-        return replies
 
     def _insist(self, action: Callable[[], Result]) -> Result:
         while True:

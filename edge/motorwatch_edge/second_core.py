@@ -79,4 +79,6 @@ def _serve(line: Connection) -> None:
             lent, jobs = line.recv()
             monitors = [Monitor(motor, networks, memory) for motor, memory in lent]
             results = observe_together([(monitors[place], *rest) for place, *rest in jobs])
+            # Not every exception can be pickled.
+            results = [RuntimeError(repr(r)) if isinstance(r, Exception) else r for r in results]
             line.send((results, [monitor.checkpoint() for monitor in monitors]))

@@ -8,6 +8,7 @@ from motorwatch_core.errors import MotorwatchError
 from motorwatch_core.finding import Condition, State
 from motorwatch_core.measurement import Measurement
 from motorwatch_core.motor import End, Motor
+from motorwatch_core.times import SAME_MOMENT_S
 from motorwatch_models.diagnosis.captures import Outcome
 from motorwatch_models.diagnosis.classes import ClassJudge
 from motorwatch_models.diagnosis.clock import JUMP_S, Clock
@@ -18,7 +19,6 @@ from motorwatch_models.diagnosis.tracker import Tracker
 from motorwatch_models.diagnosis.waveforms import WaveformJudge
 
 MEMORY_FORMAT = 1
-SAME_MOMENT_S = 120  # Readings this close to a measurement give its speed and load.
 _RECENT_S = 1200  # Two of the longest intervals. Older readings say nothing of the motor's condition.
 _PROGRESS_STEPS = 20
 

@@ -6,12 +6,12 @@ from contextlib import suppress
 
 from motorwatch_core.errors import InputError
 from motorwatch_core.measurement import Waveform
+from motorwatch_core.times import SAME_MOMENT_S
 from motorwatch_models.files import Source
 from motorwatch_models.networks import Networks
 from motorwatch_models.signal.presets import SignalWindows
 
-_SAME_MOMENT_S = 120  # As in service: a node captures its channels one after another,
-_SAME_SPEED = 0.02  # and each has the speed of its own instant.
+_SAME_SPEED = 0.02  # Each of a moment's captures has the speed of its own instant.
 
 
 def together(captures: Sequence[tuple[Source, str]], channels: Sequence[str]) -> list[list[int]]:
@@ -56,7 +56,7 @@ def _moments(sources: Sequence[Source]) -> Iterator[list[int]]:
         speed = source.hints.rpm if source.time is None else "dated"
         series.setdefault((source.unit_id, source.label, source.columns.get("load"), speed), []).append(at)
     for alike in series.values():
-        for close in _runs(alike, lambda at: sources[at].time or 0, _SAME_MOMENT_S):
+        for close in _runs(alike, lambda at: sources[at].time or 0, SAME_MOMENT_S):
             for moment in _runs(close, lambda at: math.log1p(sources[at].hints.rpm or 0), _SAME_SPEED):
                 yield sorted(moment, key=lambda at: (sources[at].time or 0, at))
 

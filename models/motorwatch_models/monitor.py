@@ -12,12 +12,13 @@ import msgspec
 from motorwatch_core.finding import Condition, Finding
 from motorwatch_core.measurement import Measurement, Reading, Waveform
 from motorwatch_core.motor import End, Motor
+from motorwatch_core.times import SAME_MOMENT_S
 from motorwatch_models.diagnosis.anomaly import Learning
 from motorwatch_models.diagnosis.captures import Outcome
 from motorwatch_models.diagnosis.stream import Stream
 from motorwatch_models.diagnosis.symptom import Verdict
 from motorwatch_models.diagnosis.window import Question, answer
-from motorwatch_models.memory import SAME_MOMENT_S, Memory, Station, recall
+from motorwatch_models.memory import Memory, Station, recall
 from motorwatch_models.networks import Networks
 
 _WINDOWS_AT_ONCE = 48  # The network gains no more from more, and their monitors still fit the CPU's cache.

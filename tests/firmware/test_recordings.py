@@ -8,10 +8,10 @@ import pytest
 import soundfile
 from scipy.signal import resample_poly
 from tests import needs
+from tests.models.signals import velocity_rms_mm_s
 from tests.running import Peer, eventually
 
 from motorwatch_core.channels import WAVEFORM_UNITS
-from motorwatch_models.signal.velocity import velocity_rms_mm_s
 
 PLAYED_HZ = 96_000
 # The recording, the accelerometer's clock error, and the faults to be named.

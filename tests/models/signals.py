@@ -7,6 +7,7 @@ from motorwatch_core.catalogue import look_up
 from motorwatch_core.motor import Nameplate
 from motorwatch_models.assessment import assess
 from motorwatch_models.networks import Networks
+from motorwatch_models.signal.velocity import ISO_BAND_HZ, band_rms, velocity_spectrum
 from motorwatch_models.simulation.electrical import three_phase
 from motorwatch_models.simulation.vibration import Shaft
 
@@ -32,6 +33,10 @@ def bursts(count, first=0, gain=1, **shape):
         waveform(gain * signal(seed=n, **shape), 12_000, START + 600 * n, rpm=RPM)
         for n in range(first, first + count)
     ]
+
+
+def velocity_rms_mm_s(acceleration_m_s2, rate_hz):
+    return band_rms(velocity_spectrum(acceleration_m_s2, rate_hz), *ISO_BAND_HZ)
 
 
 def currents(seconds=1, **shape):

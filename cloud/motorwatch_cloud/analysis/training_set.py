@@ -21,13 +21,12 @@ from motorwatch_cloud.store.database import Database
 from motorwatch_cloud.store.measurements import readings, waveforms
 from motorwatch_core.bearings import Orders
 from motorwatch_core.motor import Motor
-from motorwatch_core.times import iso
+from motorwatch_core.times import SAME_MOMENT_S, iso
 from motorwatch_models.diagnosis.sensors import STOPPED_RPM
 
 _MOMENTS = 6  # In each stretch, so that a long alert does not outweigh the short ones.
 _CAPTURES_AT_A_MOMENT = 2  # A node takes vibration at two rates.
 _ROWS = 3_600  # Of readings in each stretch: an hour at 1 Hz, which is what retention keeps of an alert.
-_SAME_MOMENT_S = 120  # A reading this close gives a capture's speed.
 # These name no cause, or one that no waveform shows. A bearing may be behind any of them, so a capture with
 # such a label would teach that damaged bearings are sound.
 _NOT_IN_WAVEFORMS = ("supply_voltage", "overload", "overheating", "high_vibration", "anomaly")
@@ -118,7 +117,7 @@ def _rpm(db: sa.Connection, motor: Motor, capture: Capture) -> float | None:
     if capture.rpm is not None:
         return float(capture.rpm)
     gap = sa.func.abs(readings.c.time - capture.time)
-    near = readings.c.time.between(capture.time - _SAME_MOMENT_S, capture.time + _SAME_MOMENT_S)
+    near = readings.c.time.between(capture.time - SAME_MOMENT_S, capture.time + SAME_MOMENT_S)
     for values in db.scalars(
         sa.select(readings.c.channels).filter_by(motor=motor.id).where(near).order_by(gap)
     ):

@@ -12,6 +12,7 @@ from motorwatch_core.channels import unit_of
 from motorwatch_core.faults import FAULTS, Fault
 from motorwatch_core.finding import Evidence, Figure
 from motorwatch_core.measurement import Reading, Waveform
+from motorwatch_core.times import SAME_MOMENT_S
 from motorwatch_models.diagnosis.captures import BURST_S, BURSTS, Outcome
 from motorwatch_models.diagnosis.symptom import Persistence, Symptom, Verdict, rounded
 from motorwatch_models.networks import Network, Networks
@@ -21,7 +22,6 @@ from motorwatch_models.signal.presets import Held, ReadingRows, SignalWindows
 WAVEFORM_SOURCE, READING_SOURCE = "waveform classes", "reading classes"
 _HEALTHY = re.compile(r"healthy?|normal|ok|good|none|false|no|0|0_0|baseline|no_(fault|failure|defect)")
 _SURE = 0.7  # The chance of not being healthy that raises a finding. One ends once a healthy class leads.
-_TOGETHER_S = 120  # A node captures its channels one after another.
 _MAX_WINDOWS = 64  # Of one waveform, spread evenly. More would hardly move their mean.
 _STEP_ROWS, _STEP_S = 8, 75  # Readings are judged by their mean chances, over this many or this long.
 _ROWS = Persistence(raise_count=4, raise_s=60, clear_count=12, clear_s=300)
@@ -77,7 +77,7 @@ class ClassJudge(msgspec.Struct):
         self.waiting = {
             other.channel: other
             for other in (*self.waiting.values(), waveform)
-            if abs(other.time - waveform.time) <= _TOGETHER_S and not settings.misfit(other)
+            if abs(other.time - waveform.time) <= SAME_MOMENT_S and not settings.misfit(other)
         }
         if len(self.waiting) < len(settings.channels):
             return None

@@ -73,4 +73,6 @@ def read_contents(path: Path, hints: Hints) -> list[Signal] | Readings:
     except (InputError, ImportError):
         raise
     except Exception as error:  # The libraries name no closed set of errors for a damaged file.
+        if isinstance(error, MemoryError) and path.stat().st_size > 1 << 20:  # A smaller one lies.
+            raise
         raise InputError(f"damaged, or not a {matches[0].name} file; copy or export it again") from error

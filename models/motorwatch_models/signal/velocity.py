@@ -45,10 +45,6 @@ def band_rms(spectrum: Spectrum, low_hz: float, high_hz: float) -> float:
     return float(np.sqrt(band @ band / _HANN_BINS))
 
 
-def velocity_rms_mm_s(acceleration_m_s2: Array, rate_hz: float) -> float:
-    return band_rms(velocity_spectrum(acceleration_m_s2, rate_hz), *ISO_BAND_HZ)
-
-
 def differentiate(signal: Array, rate_hz: float) -> Array:
     """Exact for every frequency, where a difference of samples would damp the high ones."""
     turn = 2j * np.pi * np.fft.rfftfreq(len(signal), 1 / rate_hz)
