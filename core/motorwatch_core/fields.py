@@ -14,6 +14,7 @@ from motorwatch_core.headers import Header, conversion
 from motorwatch_core.times import DAY_S
 
 _MILLISECONDS_FROM = 1e11  # As seconds, this is the year 5138; as milliseconds, 1973.
+_CONVERTED_DECIMALS = 9  # Finer than any sensor, and 140 °F is 60, not 60.00000000000001.
 _OTHER_TIME_KEYS = ("timestamp", "ts", "datetime")
 
 
@@ -98,7 +99,7 @@ def number(name: str, value: Any, mark: str | None = None, unit: str = "") -> fl
     if unit:
         if name not in CHANNELS or not (converts := conversion(name, unit)):
             raise wrong(name, value, f"cannot be converted from {unit}")
-        found = found * converts[0] + converts[1]
+        found = round(found * converts[0] + converts[1], _CONVERTED_DECIMALS)
     if limits.MAX_VALUE < abs(found) < math.inf:
         raise wrong(name, value, f"must be a number up to {limits.MAX_VALUE:g}")
     return found if math.isfinite(found) else None

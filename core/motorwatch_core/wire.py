@@ -30,6 +30,7 @@ TICK_S = 1e-6  # So far apart, the readings of one message that have no time kee
 # What printf and Arduino's String make of a failed measurement. Not JSON, but it means "no value".
 _BARE_NAN = re.compile(rb'("(?:[^"\\]|\\.)*+"?)|[-+]?\b(?:nan|inf(?:inity)?|ovf)\b', re.IGNORECASE)
 
+_WAVEFORM_LAYOUT = "a waveform is one line of JSON, a newline, then int16 samples"
 _STANDARD_KEYS = {"time", "boot", "seq", *CHANNELS}
 _Numbers = dict[str, Annotated[float, msgspec.Meta(ge=-limits.MAX_VALUE, le=limits.MAX_VALUE)]]
 _decode_numbers = msgspec.json.Decoder(
@@ -67,9 +68,12 @@ def decode_readings(node: str, payload: bytes, arrived: float) -> tuple[list[Rea
 
 def decode_waveform(node: str, payload: bytes, arrived: float) -> Waveform:
     line, newline, samples = payload.partition(b"\n")
+    try:
+        header = _json(line, limits.MAX_WAVEFORM_HEADER_BYTES)
+    except WireError as error:
+        raise WireError(error.reason, f"{_WAVEFORM_LAYOUT}; its first line is {error}") from None
     if not newline:
-        raise WireError("malformed", "a waveform is one line of JSON, a newline, then int16 samples")
-    header = _json(line, limits.MAX_WAVEFORM_HEADER_BYTES)
+        raise WireError("malformed", _WAVEFORM_LAYOUT, header)
     try:
         return _waveform(node, fields_of(header), samples, arrived)
     except WireError as error:

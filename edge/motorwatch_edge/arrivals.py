@@ -1,5 +1,6 @@
 """Decodes a run of messages into what each node reported, what was refused, and the receipts that are due."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -13,6 +14,7 @@ from motorwatch_core.wire import WireError
 from motorwatch_edge.inbox import Message, Parcel, Reply
 
 _PREFIX = f"{wire.PREFIX}/"
+_MEANT_FOR_US = re.compile(r"\W*motorwatch/.*", re.IGNORECASE)  # Others, such as Home Assistant's, are not.
 _SAMPLE_BYTES = 200
 _CLOCK_SET_S = 1  # A clock that is further behind the last arrival has been set back, and is believed.
 
@@ -75,7 +77,11 @@ class Arrivals:
     def _route(self, topic: str) -> tuple[str, str]:
         """The node and the kind of a topic. Both are empty for one that is not for us."""
         node, _, kind = topic.removeprefix(_PREFIX).rpartition("/")
-        if not topic.startswith(_PREFIX) or kind in wire.TO_NODE:
+        if not topic.startswith(_PREFIX):
+            if _MEANT_FOR_US.fullmatch(topic):
+                raise WireError("unknown_topic", f"a node's topics are {_PREFIX}<node>/readings and the like")
+            return "", ""
+        if kind in wire.TO_NODE:
             return "", ""
         if node not in self._nodes:
             if len(self._nodes) >= limits.MAX_NODES:

@@ -37,7 +37,7 @@ def reading(text):
     ],
 )
 def test_keys_and_numbers_mean_the_same_in_any_spelling(text):
-    assert reading(text).values == pytest.approx({"temperature": 60, "current": 19.5, "speed": 1468})
+    assert reading(text).values == {"temperature": 60, "current": 19.5, "speed": 1468}
 
 
 def test_a_field_that_cannot_be_the_channel_keeps_its_own_name():

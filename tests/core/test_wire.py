@@ -83,3 +83,14 @@ def test_receipts_name_exactly_their_records_and_fit_a_node(stored, rejected):
     assert {seq for r in sent for a, b in r.stored for seq in range(a, b + 1)} == stored
     assert {seq for r in sent for a, b in r.rejected for seq in range(a, b + 1)} == rejected
     assert max(len(r.stored) + len(r.rejected) for r in sent) <= limits.MAX_RECEIPT_RANGES
+
+
+def test_a_waveform_with_its_samples_in_the_json_is_refused_with_its_sequence():
+    with pytest.raises(WireError, match="one line of JSON") as refused:
+        wire.decode_waveform("n", b'{"boot": 7, "seq": 9, "rate": 1000, "samples": [1, 2]}', 0)
+    assert (refused.value.boot, refused.value.seq) == (7, 9)
+
+
+def test_a_waveform_with_an_indented_header_is_told_the_layout():
+    with pytest.raises(WireError, match="one line of JSON"):
+        wire.decode_waveform("n", b'{\n  "rate": 1000\n}\n\0\0', 0)

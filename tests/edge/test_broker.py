@@ -159,3 +159,19 @@ def test_broken_packets_close_their_own_connection_and_no_more(server):
                 pass
     server.publish("after/readings", b'{"speed": 1468}')
     assert (len(server.items("/motors/after/readings")), "Traceback" in server.output) == (1, False)
+
+
+def test_a_mistyped_topic_of_ours_is_listed_and_a_foreign_one_is_not(server):
+    mistyped = ["motorwatch/p/readings", "/motorwatch/v1/p/readings", "Motorwatch/v1/p/readings"]
+    with admin(server) as client:
+        for topic in [*mistyped, "homeassistant/status"]:
+            client.client.publish(topic, '{"speed": 1}', 1).wait_for_publish(60)
+    [unknown] = [item for item in server.items("/rejections") if item["reason"] == "unknown_topic"]
+    assert {sample["topic"] for sample in unknown["samples"]} == set(mistyped)
+
+
+def test_the_log_says_where_a_refused_client_is(serve):
+    server = serve()
+    with Peer(server.mqtt_port) as nameless:
+        assert not nameless.admitted
+    eventually(lambda: "Refused a client at 127.0.0.1: wrong user name" in server.output)

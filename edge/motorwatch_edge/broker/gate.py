@@ -52,7 +52,7 @@ class Gate:
                 behind = await self._log_in()
             await self._attend(behind)
         except _RefusedError as refusal:
-            self._hall.log.warn(refusal.args[0], f"Refused {self._login.user!r:.80}: {refusal.args[-1]}")
+            self._hall.log.warn(refusal.args[0], f"Refused {self._who()}: {refusal.args[-1]}")
         except (OSError, EOFError, asyncio.CancelledError, *packets.MALFORMED):
             pass
         finally:
@@ -72,6 +72,10 @@ class Gate:
         self._sent += 1
         packet_id = (self._sent % 0xFFFF + 1).to_bytes(2) if qos else b""
         self._write(packets.publish(topic, payload, qos << 1 | retained, packet_id))
+
+    def _who(self) -> str:
+        user, address = self._login.user, self._writer.get_extra_info("peername") or ["an unknown address"]
+        return f"{repr(user) if user else 'a client':.80} at {address[0]}"
 
     async def _log_in(self) -> list[packets.Packet]:
         """Returns what came right behind the CONNECT."""
