@@ -16,6 +16,7 @@ import httpx
 from motorwatch_core.errors import MotorwatchError
 from motorwatch_core.limits import MAX_PAGE_ITEMS
 from motorwatch_core.motor import Nameplate
+from motorwatch_edge import trust
 
 
 class ApiClient:
@@ -80,9 +81,8 @@ class ApiClient:
             ) as answer:
                 yield answer
         except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
-            raise MotorwatchError(
-                f"No Motorwatch answers at {self._url} ({error}). Start `motorwatch serve`, or give --api."
-            ) from None
+            advice = trust.advice(str(error), "Start `motorwatch serve`, or give --api.")
+            raise MotorwatchError(f"No Motorwatch answers at {self._url} ({error}). {advice}") from None
 
     def _checked(self, answer: httpx.Response) -> httpx.Response:
         if not answer.is_success:

@@ -16,6 +16,7 @@ from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
 from motorwatch_core.errors import MotorwatchError
+from motorwatch_edge import trust
 
 log = logging.getLogger(__name__)
 
@@ -99,9 +100,8 @@ class Connection:
             except (OSError, UnicodeError) as error:
                 cause = str(error)
         else:
-            raise MotorwatchError(
-                f"Cannot reach the broker at {self.address} ({cause}). Start it, or check --broker."
-            )
+            advice = trust.advice(cause, "Start it, or check --broker.")
+            raise MotorwatchError(f"Cannot reach the broker at {self.address} ({cause}). {advice}")
         self.client.on_pre_connect = lambda client, _: client.connect_async(*next(members), **self._how)
         self.client.loop_start()
         self._answered.wait(_ANSWER_S)

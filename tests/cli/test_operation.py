@@ -1,5 +1,6 @@
 """TLS, metrics, a full disk, and backups from the command line."""
 
+import re
 import resource
 import shlex
 import subprocess
@@ -26,12 +27,9 @@ def test_with_a_certificate_both_ports_speak_tls_and_only_tls(serve, started, tm
     assert server.items("/motors/simulated/readings")
     eventually(lambda: server.items("/sites"))
 
-    assert (
-        "CERTIFICATE_VERIFY_FAILED"
-        in motorwatch(
-            "edge", "--cloud", server.url, "--broker", server.broker, "--data", tmp_path / "other"
-        ).stderr
-    )
+    untrusting = ["edge", "--cloud", server.url, "--broker", server.broker, "--data", tmp_path / "other"]
+    for command in (untrusting, sending):
+        assert re.search("CERTIFICATE_VERIFY_FAILED.*Set SSL_CERT_FILE", motorwatch(*command).stderr)
     assert subprocess.run(server.mosquitto_pub("m/readings", "-m", "{}"), capture_output=True).returncode
     with pytest.raises(httpx.TransportError):
         server.api.get(server.url.replace("https", "http"))
