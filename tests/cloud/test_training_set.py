@@ -99,3 +99,8 @@ def test_a_recording_comes_back_with_its_values_and_the_orders_of_the_accused_be
     assert astuple(source.nameplate.orders("drive_end")) == astuple(far)
     assert (table.unit_id, table.row_labels()) == (motor, ["bearing_outer_race"])
     assert table.measurements("m") == [Reading("m", NOW - 5, {"speed": 1480, "flow": 2.5})]
+
+
+def test_a_motor_that_was_heard_once_is_not_presumed_healthy(sink, exported):
+    daily(sink, 0, 0, "once"), daily(sink, 0, 2)
+    assert {source.unit_id for source in exported()} == {"m"}

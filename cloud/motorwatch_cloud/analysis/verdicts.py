@@ -90,6 +90,7 @@ def _quiet(db: sa.Connection, motor: str, own: Sequence[Row]) -> list[Stretch]:
     return [
         replace(part, stop=part.stop - min(_UNSEEN_S, (part.stop - part.start) / 2))
         for part in _without(whole, map(_ailing, own))
+        if part.start < part.stop  # A single moment has no early part.
     ]
 
 
