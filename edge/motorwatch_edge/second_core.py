@@ -21,7 +21,7 @@ Job = tuple[Monitor, Sequence[Measurement], End]
 Result = list[Finding] | Exception
 
 LEAST_MOTORS = 32  # With waveforms, in one batch. Fewer are judged in a tenth of a second.
-_IDLE_S = 30  # Then the process ends, and gives back its 90 MB.
+_IDLE_S = 30  # Then the process ends, and gives back its 110 MB.
 
 
 class SecondCore:
