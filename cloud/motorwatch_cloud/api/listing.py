@@ -52,11 +52,13 @@ class _Listing:
         columns: Callable[[], Iterable[str]],
         *,
         descending: bool = False,
+        within: Sequence[sa.ColumnElement[bool]] = (),
         lines: Callable[[list[str], Sequence[Row]], bytes] | None = None,
     ) -> Response:
         """List `query` in the order of its unique `key`.
 
         `columns` is called for CSV alone. `lines` is a faster way from them and some rows to CSV.
+        Bounds on the key go in `within`: SQLite seeks to the first that it meets, which must be the cursor.
         """
         query = query.order_by(*(column.desc() if descending else column for column in key))
 
@@ -67,7 +69,7 @@ class _Listing:
                 last = sa.tuple_(*(sa.literal(v, c.type) for v, c in zip(after, key, strict=True)))
                 rest = query.where(here < last if descending else here > last)
             with self.parts.database.read() as db:
-                return db.execute(rest.limit(count)).all()
+                return db.execute(rest.where(*within).limit(count)).all()
 
         def key_of(row: Row) -> list[object]:
             return [row._mapping[column] for column in key]

@@ -68,18 +68,19 @@ def list_readings(id: Id, parts: Context, listing: Listing, start: From = None, 
         standard = [name for name in CHANNELS if name in names]
         return ["time", *standard, *sorted(names - CHANNELS.keys()), "boot", "seq"]
 
-    query = sa.select(*_key(readings), readings.c.boot, readings.c.channels).where(*chosen)
-    return listing.answer(query, _key(readings), _reading, columns, lines=_csv_of_readings)
+    query = sa.select(*_key(readings), readings.c.boot, readings.c.channels)
+    return listing.answer(query, _key(readings), _reading, columns, within=chosen, lines=_csv_of_readings)
 
 
 @router.get("/waveforms", response_model=Page[WaveformView])
 def list_waveforms(id: Id, parts: Context, listing: Listing, start: From = None, to: To = None) -> Response:
     """What was captured and when, oldest first, without the samples."""
     return listing.answer(
-        captures(id).where(*_between(parts, waveforms, id, start, to)),
+        captures(id),
         _key(waveforms),
         lambda row: WaveformView(**row._asdict()).model_dump(),
         lambda: WaveformView.model_fields,
+        within=_between(parts, waveforms, id, start, to),
     )
 
 
