@@ -84,7 +84,8 @@ class _BulkClient(Client):
             self._packet_queue(packets.PUBACK << 4, data, 0, 1)
 
     def loop_read(self, max_packets: int = 1) -> MQTTErrorCode:
-        self._last_bytes_received = time.monotonic()  # The answer to a ping may be behind what is unread.
+        # Anything to read counts as the answer to a ping, which may be far behind it.
+        self._last_bytes_received, self._ping_t = time.monotonic(), 0.0
         if not self._inbox.has_room():
             time.sleep(FULL_WAIT_S)
             return MQTTErrorCode.MQTT_ERR_SUCCESS

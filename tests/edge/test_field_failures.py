@@ -17,7 +17,7 @@ from motorwatch_cloud.store import alerts, measurements, motors, rejections
 from motorwatch_cloud.store.database import Database, sqlite_in
 from motorwatch_cloud.store.sink import StoreSink
 from motorwatch_core.motor import Nameplate
-from motorwatch_edge import client, inbox
+from motorwatch_edge import client, inbox, packets, subscriber
 from motorwatch_edge.client import BrokerAddress, Connection
 from motorwatch_edge.intake import Intake
 from motorwatch_edge.subscriber import Subscriber
@@ -114,13 +114,15 @@ def test_an_hour_that_arrives_at_once_is_judged_at_its_own_time_though_a_value_i
 def test_a_diagnosis_that_stalls_past_the_keep_alive_loses_nothing_and_keeps_its_connection(
     plant, monkeypatch
 ):
-    monkeypatch.setattr(client, "KEEP_ALIVE_S", 2)
-    monkeypatch.setattr(inbox, "MAX_BYTES", 1000)  # So that the subscriber has to stop reading too.
+    monkeypatch.setattr(client, "KEEP_ALIVE_S", 4)
+    monkeypatch.setattr(inbox, "MAX_BYTES", 1000)  # So that the subscriber has to stop reading too,
+    monkeypatch.setattr(packets, "READ_BYTES", 1000)  # with the answer to its ping behind what is unread.
+    monkeypatch.setattr(subscriber, "FULL_WAIT_S", 0)  # paho then cannot step over a ping's deadline.
     plant.thinking.clear()
     plant.start()
     for at in range(0, 900, 300):
         plant.publish(json.dumps({"flow": number}) for number in range(at, at + 300))
-    time.sleep(3 * client.KEEP_ALIVE_S)
+    time.sleep(2.5 * client.KEEP_ALIVE_S)
     plant.thinking.set()
     assert [values["flow"] for values in plant.readings(900)] == list(range(900))
     assert (plant.mosquitto.folder / "log").read_text().count(f" as {CLIENT_ID} ") == 1
