@@ -9,15 +9,16 @@ from itertools import cycle
 from typing import Self
 
 from motorwatch_core.wire import ADMIN, PREFIX
+from motorwatch_edge import packets
 
-_CONNECT, _PUBLISH, _SUBSCRIBE = 0x10, 0x30, 0x82
+_CONNECT, _SUBSCRIBE = packets.CONNECT << 4, packets.SUBSCRIBE << 4 | 2
 _AT_LEAST_ONCE = 0x02
 _ACCEPTED = b"\x20\2\0\0"
 _ids = cycle(range(1, 1 << 16))
 
 
 def publish_packet(topic: str, payload: bytes) -> bytes:
-    return _packet(_PUBLISH | _AT_LEAST_ONCE, _text(topic) + next(_ids).to_bytes(2) + payload)
+    return packets.publish(topic, payload, _AT_LEAST_ONCE, next(_ids).to_bytes(2))
 
 
 class Publisher:
@@ -29,11 +30,13 @@ class Publisher:
         self.send = self._socket.sendall
         # Version 3.1.1; a user, a password and a clean session; no keep-alive; any client id.
         self.send(
-            _packet(_CONNECT, _text("MQTT") + b"\4\xc2\0\0" + _text("") + _text(ADMIN) + _text(password))
+            packets.frame(
+                _CONNECT, _text("MQTT") + b"\4\xc2\0\0" + _text("") + _text(ADMIN) + _text(password)
+            )
         )
         assert self._socket.recv(len(_ACCEPTED), socket.MSG_WAITALL) == _ACCEPTED, "the broker refused us"
         for kind in ("receipt", "findings") if keep_replies else ("receipt",):
-            self.send(_packet(_SUBSCRIBE, b"\0\1" + _text(f"{PREFIX}/+/{kind}") + b"\0"))
+            self.send(packets.frame(_SUBSCRIBE, b"\0\1" + _text(f"{PREFIX}/+/{kind}") + b"\0"))
         self._keep = keep_replies
         self._chunks: list[tuple[float, bytes]] = []
         self._reader = threading.Thread(target=self._read, daemon=True)
@@ -49,14 +52,12 @@ class Publisher:
 
     def replies(self) -> Iterator[tuple[float, str, bytes]]:
         """The `perf_counter` time at which each came, its topic and its payload."""
-        stream = b""
+        splitter = packets.Splitter()
         for arrived, chunk in self._chunks:
-            stream += chunk
-            while span := _body(stream):
-                first, body, stream = stream[0], stream[span], stream[span.stop :]
-                if first & 0xF0 == _PUBLISH:
-                    end = 2 + int.from_bytes(body[:2])
-                    yield arrived, body[2:end].decode(), body[end:]
+            for first, body in splitter.split(chunk):
+                if first >> 4 == packets.PUBLISH:
+                    topic, payload, _ = packets.read_publish(first, body)
+                    yield arrived, topic, payload
 
     def _read(self) -> None:
         with suppress(OSError):
@@ -69,22 +70,3 @@ class Publisher:
 
 def _text(text: str) -> bytes:
     return len(text).to_bytes(2) + text.encode()
-
-
-def _packet(first: int, body: bytes) -> bytes:
-    header, length = [first], len(body)
-    while length > 0x7F:
-        header.append(length & 0x7F | 0x80)
-        length >>= 7
-    return bytes((*header, length)) + body
-
-
-def _body(stream: bytes) -> slice | None:
-    """Of the first packet, once all of it is there."""
-    length = 0
-    for place, byte in enumerate(stream[1:5]):
-        length |= (byte & 0x7F) << 7 * place
-        if byte <= 0x7F:
-            end = place + 2 + length
-            return slice(place + 2, end) if end <= len(stream) else None
-    return None
