@@ -1,10 +1,14 @@
 """What a node sends. Times are epoch seconds."""
 
-from typing import Self
+from typing import Annotated, Self
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
+
+from motorwatch_core.limits import MAX_VALUE
+
+_Whole = Annotated[int, msgspec.Meta(ge=-int(MAX_VALUE), le=int(MAX_VALUE))]
 
 
 class Reading(msgspec.Struct, tag="reading", array_like=True, gc=False):
@@ -66,11 +70,11 @@ class Status(msgspec.Struct, omit_defaults=True):
 
     online: bool = True
     firmware: str | None = None
-    boot: int | None = None
-    rssi_dbm: int | None = None
-    heap_bytes: int | None = None
-    spool_bytes: int | None = None
-    dropped_readings: int | None = None
-    dropped_waveforms: int | None = None
-    overruns: int | None = None
+    boot: _Whole | None = None
+    rssi_dbm: _Whole | None = None
+    heap_bytes: _Whole | None = None
+    spool_bytes: _Whole | None = None
+    dropped_readings: _Whole | None = None
+    dropped_waveforms: _Whole | None = None
+    overruns: _Whole | None = None
     failed_sensors: list[str] = []  # Channel names.

@@ -94,3 +94,10 @@ def test_a_waveform_with_its_samples_in_the_json_is_refused_with_its_sequence():
 def test_a_waveform_with_an_indented_header_is_told_the_layout():
     with pytest.raises(WireError, match="one line of JSON"):
         wire.decode_waveform("n", b'{\n  "rate": 1000\n}\n\0\0', 0)
+
+
+@pytest.mark.parametrize("field", ["heap_bytes", "boot", "rssi_dbm", "overruns"])
+@pytest.mark.parametrize("number", ["100000000000000000000", "-9223372036854775809", '"1e30"'])
+def test_a_status_with_a_number_that_no_store_holds_is_refused(field, number):
+    with pytest.raises(WireError, match=field):
+        wire.decode_status(f'{{"{field}": {number}}}'.encode())
