@@ -18,10 +18,10 @@ from pathlib import Path
 from tests.running import TOKEN, Served, eventually
 from tests.services import Cable, Postgres, StackBroker
 
-from motorwatch_core.measurement import Reading
-from motorwatch_edge.api_client import ApiClient
-from motorwatch_edge.client import BrokerAddress
-from motorwatch_edge.standin import StandIns
+from motorwatch_core.data.measurement import Reading
+from motorwatch_edge.inputs.client import BrokerAddress
+from motorwatch_edge.nodes.api_client import ApiClient
+from motorwatch_edge.nodes.node_publisher import StandIns
 from motorwatch_models.simulation.plant import simulated_motor
 
 FAULTS = [

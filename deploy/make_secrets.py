@@ -6,8 +6,8 @@ import sys
 from pathlib import Path
 from urllib.parse import quote
 
-from motorwatch_core.passwords import hashed
-from motorwatch_core.wire import ADMIN
+from motorwatch_core.protocol.passwords import hashed
+from motorwatch_core.protocol.wire import ADMIN
 
 EDGE_USER = "motorwatch/edge"  # No node can have this name.
 folder, logins = map(Path, sys.argv[1:])

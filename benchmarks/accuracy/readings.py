@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 from benchmarks.accuracy.rivals import MeanRule
 
-from motorwatch_core.channels import CHANNELS
-from motorwatch_core.times import DAY_S
+from motorwatch_core.data.channels import CHANNELS
+from motorwatch_core.data.times import DAY_S
 from motorwatch_models.assessment import assess
 from motorwatch_models.evaluation.answers import answers
 from motorwatch_models.evaluation.scoring import summary

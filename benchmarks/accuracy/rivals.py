@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from numpy.random import Generator
 
-from motorwatch_core.measurement import Waveform
-from motorwatch_models.diagnosis.bearings import BEARING_FAULTS, PLAIN_LOG_ODDS
+from motorwatch_core.data.measurement import Waveform
+from motorwatch_models.detectors.bearings import BEARING_FAULTS, PLAIN_LOG_ODDS
 from motorwatch_models.files import Source
 from motorwatch_models.networks import ModelCard, OrderImages, ReadingWindows
 from motorwatch_models.signal import Array

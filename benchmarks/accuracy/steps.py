@@ -8,10 +8,10 @@ from unittest.mock import patch
 
 import numpy as np
 
-from motorwatch_core.channels import CHANNELS
+from motorwatch_core.data.channels import CHANNELS
+from motorwatch_core.data.times import HOUR_S
 from motorwatch_core.finding import Finding
-from motorwatch_core.times import HOUR_S
-from motorwatch_models.diagnosis import stream
+from motorwatch_models.detectors import stream
 from motorwatch_models.monitor import Monitor
 from motorwatch_models.networks import Networks
 from motorwatch_models.simulation.design import Design

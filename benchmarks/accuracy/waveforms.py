@@ -7,10 +7,10 @@ from pathlib import Path
 
 from benchmarks.accuracy.rivals import EnvelopeRule, RawInputNetwork
 
-from motorwatch_core.measurement import Waveform
-from motorwatch_core.motor import Motor
-from motorwatch_core.times import HOUR_S
-from motorwatch_models.diagnosis.bearings import BEARING_FAULTS
+from motorwatch_core.data.measurement import Waveform
+from motorwatch_core.data.times import HOUR_S
+from motorwatch_core.plant.motor import Motor
+from motorwatch_models.detectors.bearings import BEARING_FAULTS
 from motorwatch_models.evaluation.answers import Answer, answers
 from motorwatch_models.evaluation.scoring import macro_auroc
 from motorwatch_models.evaluation.trials import Protocol, trials

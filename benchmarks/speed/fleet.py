@@ -11,9 +11,9 @@ import msgspec
 import numpy as np
 from benchmarks.speed.publisher import publish_packet
 
-from motorwatch_core import wire
+from motorwatch_core.data.measurement import Measurement, Reading, Waveform
 from motorwatch_core.faults import Fault
-from motorwatch_core.measurement import Measurement, Reading, Waveform
+from motorwatch_core.protocol import wire
 from motorwatch_models.simulation.design import Design
 from motorwatch_models.simulation.node import NODE_RATES_HZ
 from motorwatch_models.simulation.plant import Failure, SimulatedMotor

@@ -15,14 +15,14 @@ from benchmarks.speed.ours import Ours, restore_learned, start, woken
 from tests.services import Postgres
 from tqdm import tqdm
 
-from motorwatch_cloud.store import alerts
+from motorwatch_cloud.alerts import alerts
+from motorwatch_cloud.intake.sink import StoreSink
+from motorwatch_cloud.series.measurements import readings
+from motorwatch_cloud.series.rollups import rollups
 from motorwatch_cloud.store.database import Database
-from motorwatch_cloud.store.measurements import readings
-from motorwatch_cloud.store.rollups import rollups
-from motorwatch_cloud.store.sink import StoreSink
-from motorwatch_core.batch import Batch, NodeReport
+from motorwatch_core.data.measurement import Reading
 from motorwatch_core.finding import Evidence, Figure, Finding
-from motorwatch_core.measurement import Reading
+from motorwatch_core.protocol.batch import Batch, NodeReport
 
 MONTH_S = 30 * 86_400
 FIRST = START - MONTH_S - 86_400  # With a day to spare, it shares no rollup with what comes by MQTT.

@@ -13,8 +13,8 @@ from tests import needs
 from tests.running import eventually, free_port
 from tests.services import Postgres, Service
 
-from motorwatch_core.channels import CHANNELS
-from motorwatch_core.wire import PREFIX
+from motorwatch_core.data.channels import CHANNELS
+from motorwatch_core.protocol.wire import PREFIX
 
 _PACKAGES = ("node-red@4.1", "pg@8")
 _FIELDS = ("time", "boot", "seq", *CHANNELS)

@@ -19,8 +19,8 @@ from scipy import signal
 from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column
 from tests.services import Postgres
 
-from motorwatch_core.channels import CHANNELS
-from motorwatch_core.wire import PREFIX
+from motorwatch_core.data.channels import CHANNELS
+from motorwatch_core.protocol.wire import PREFIX
 from motorwatch_models.networks import WEIGHTS
 
 Judge = Callable[[MQTTMessage], tuple[float, float]]  # A record's time and score.

@@ -8,8 +8,8 @@ from contextlib import suppress
 from itertools import cycle
 from typing import Self
 
-from motorwatch_core.wire import ADMIN, PREFIX
-from motorwatch_edge import packets
+from motorwatch_core.protocol.wire import ADMIN, PREFIX
+from motorwatch_edge.inputs import packets
 
 _CONNECT, _SUBSCRIBE = packets.CONNECT << 4, packets.SUBSCRIBE << 4 | 2
 _AT_LEAST_ONCE = 0x02

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from motorwatch_core.channels import WAVEFORM_UNITS
+from motorwatch_core.data.channels import WAVEFORM_UNITS
 
 if TYPE_CHECKING:
     from motorwatch_models.files import Source

@@ -12,27 +12,29 @@ from pathlib import Path
 from motorwatch.process import Process, supervised
 from motorwatch.server_options import ServerOptions
 from motorwatch_cloud import upkeep
+from motorwatch_cloud.access.access import Access
 from motorwatch_cloud.api.app import create_app
 from motorwatch_cloud.api.context import Parts
 from motorwatch_cloud.api.server import serving
+from motorwatch_cloud.intake.sink import StoreSink
 from motorwatch_cloud.notifications import delivery
-from motorwatch_cloud.store.access import Access
+from motorwatch_cloud.plant.models import StoreShelf
 from motorwatch_cloud.store.database import Database, sqlite_in
-from motorwatch_cloud.store.models import StoreShelf
-from motorwatch_cloud.store.sink import StoreSink
-from motorwatch_core.assignments import Shelf
-from motorwatch_core.batch import Sink
-from motorwatch_core.uplink import Plant
-from motorwatch_edge import health, home_assistant, logins
+from motorwatch_core.plant.assignments import Shelf
+from motorwatch_core.protocol.batch import Sink
+from motorwatch_core.protocol.uplink import Plant
+from motorwatch_edge.broker import credentials
 from motorwatch_edge.broker.embedded import EmbeddedBroker
-from motorwatch_edge.client import BrokerAddress
-from motorwatch_edge.cloud_client import CloudClient, CloudError
-from motorwatch_edge.inbox import Inbox
-from motorwatch_edge.intake import Intake
-from motorwatch_edge.mirror import Mirror
-from motorwatch_edge.monitors import Monitors
-from motorwatch_edge.subscriber import Subscriber
-from motorwatch_edge.uplink import Uplink
+from motorwatch_edge.inputs.client import BrokerAddress
+from motorwatch_edge.inputs.inbox import Inbox
+from motorwatch_edge.inputs.subscriber import Subscriber
+from motorwatch_edge.pipeline import home_assistant
+from motorwatch_edge.pipeline.intake import Intake
+from motorwatch_edge.pipeline.monitors import Monitors
+from motorwatch_edge.uplink import health
+from motorwatch_edge.uplink.cloud_client import CloudClient, CloudError
+from motorwatch_edge.uplink.courier import Uplink
+from motorwatch_edge.uplink.mirror import Mirror
 
 
 @dataclass(frozen=True)
@@ -90,13 +92,13 @@ def running_edge(
         monitors = _monitors(process, mirror)
 
         def may_connect(username: str, password: str) -> bool:
-            return logins.may_connect(mirror.plant.passwords, options.admin_token, username, password)
+            return credentials.may_connect(mirror.plant.passwords, options.admin_token, username, password)
 
         intake, address, embedded = _take_in(process, mirror, monitors, may_connect)
 
         def follow(before: Plant, after: Plant) -> None:
             if password_file:
-                logins.write_password_file(password_file, after.passwords)
+                credentials.write_password_file(password_file, after.passwords)
             for node, _ in before.passwords.items() - after.passwords.items():
                 if embedded:
                     embedded.disconnect(node)

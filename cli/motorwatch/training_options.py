@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from motorwatch.reading_options import Command
-from motorwatch_core.channels import WAVEFORM_UNITS
+from motorwatch_core.data.channels import WAVEFORM_UNITS
 from motorwatch_core.errors import MotorwatchError
 from motorwatch_models.training.recipe import Recipe
 

@@ -6,13 +6,16 @@ import threading
 import msgspec
 import sqlalchemy as sa
 
+from motorwatch_cloud.alerts import handling
 from motorwatch_cloud.api.context import Parts
-from motorwatch_cloud.lapses import Lapses
-from motorwatch_cloud.store import handling, retention, silence, sites
+from motorwatch_cloud.availability import silence
+from motorwatch_cloud.availability.missing_measurements import Lapses
+from motorwatch_cloud.plant import sites
+from motorwatch_cloud.series import retention
+from motorwatch_core.data.times import DAY_S, HOUR_S
+from motorwatch_core.protocol.uplink import EdgeStatus
 from motorwatch_core.quiet import QuietLog
-from motorwatch_core.times import DAY_S, HOUR_S
-from motorwatch_core.uplink import EdgeStatus
-from motorwatch_core.vigil import Listening, disk_warning
+from motorwatch_core.self_health import Listening, disk_warning
 
 PERIOD_S = 1.0
 _RETENTION_PERIOD_S = HOUR_S

@@ -1,1 +1,1 @@
-"""What all parts agree on: channels, wire format, motor, finding, batch."""
+"""What all parts agree on: the plant, its data, the protocols, faults and findings."""

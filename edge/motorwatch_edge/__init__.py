@@ -1,1 +1,1 @@
-"""Everything that speaks MQTT: the subscriber, the embedded broker and stand-in nodes."""
+"""Everything at a site: inputs, the pipeline, the embedded broker, the uplink and tools for nodes."""

@@ -7,7 +7,8 @@ import sys
 import atheris
 
 with atheris.instrument_imports(include=["motorwatch_core"]):
-    from motorwatch_core import limits, wire
+    from motorwatch_core import limits
+    from motorwatch_core.protocol import wire
 
 
 def check(payload: bytes) -> None:

@@ -8,14 +8,14 @@ from typing import Literal
 import msgspec
 from tqdm import tqdm
 
+from motorwatch_core.data.measurement import Measurement, Reading, Waveform
 from motorwatch_core.errors import InputError
 from motorwatch_core.faults import FAULTS
 from motorwatch_core.finding import Finding
-from motorwatch_core.measurement import Measurement, Reading, Waveform
-from motorwatch_core.motor import Motor, Nameplate
-from motorwatch_models.diagnosis.captures import Outcome, cut
-from motorwatch_models.diagnosis.classes import READING_SOURCE, WAVEFORM_SOURCE
-from motorwatch_models.diagnosis.symptom import Verdict
+from motorwatch_core.plant.motor import Motor, Nameplate
+from motorwatch_models.detectors.captures import Outcome, cut
+from motorwatch_models.detectors.classes import READING_SOURCE, WAVEFORM_SOURCE
+from motorwatch_models.findings.symptom import Verdict
 from motorwatch_models.monitor import Monitor
 from motorwatch_models.networks import Networks
 from motorwatch_models.signal.velocity import si_factor

@@ -9,17 +9,17 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 
+from motorwatch_core.data.measurement import Measurement, Reading, Waveform
+from motorwatch_core.data.times import SAME_MOMENT_S
 from motorwatch_core.finding import Condition, Finding
-from motorwatch_core.measurement import Measurement, Reading, Waveform
-from motorwatch_core.motor import End, Motor
-from motorwatch_core.times import SAME_MOMENT_S
-from motorwatch_models.diagnosis.anomaly import Learning
-from motorwatch_models.diagnosis.captures import Outcome
-from motorwatch_models.diagnosis.stream import Stream
-from motorwatch_models.diagnosis.symptom import Verdict
-from motorwatch_models.diagnosis.window import Question, answer
-from motorwatch_models.memory import Memory, Station, recall
+from motorwatch_core.plant.motor import End, Motor
+from motorwatch_models.detectors.anomaly import Learning
+from motorwatch_models.detectors.captures import Outcome
+from motorwatch_models.detectors.stream import Stream
+from motorwatch_models.detectors.window import Question, answer
+from motorwatch_models.findings.symptom import Verdict
 from motorwatch_models.networks import Networks
+from motorwatch_models.state.memory import Memory, Station, recall
 
 _WINDOWS_AT_ONCE = 48  # The network gains no more from more, and their monitors still fit the CPU's cache.
 _encode = msgspec.msgpack.Encoder().encode

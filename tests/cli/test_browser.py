@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 from tests.cloud.plant import SCRIPT, burst
 from tests.running import Peer, Served, eventually
 
-from motorwatch_core import wire
+from motorwatch_core.protocol import wire
 
 PATIENCE_MS = 90_000
 PHONE_PX = 390

@@ -60,7 +60,7 @@ def caught_up(demo):
 
 def test_the_demo_runs_from_a_wheel_without_torch_and_again_after_a_stop(tmp_path):
     wheel, program = install(ROOT, tmp_path)
-    assert "motorwatch_edge/flashing/firmware/platformio.ini" in zipfile.ZipFile(wheel).namelist()
+    assert "motorwatch_edge/nodes/flashing/firmware/platformio.ini" in zipfile.ZipFile(wheel).namelist()
 
     with Served(tmp_path / "data", command="demo", token=None, program=program) as demo:
         eventually(lambda: caught_up(demo), 240)

@@ -11,8 +11,8 @@ from tests.running import Peer, Served, eventually
 from tests.services import Cable
 
 from motorwatch_cloud.analysis.waveform_files import as_wav
-from motorwatch_core import wire
-from motorwatch_core.measurement import Waveform
+from motorwatch_core.data.measurement import Waveform
+from motorwatch_core.protocol import wire
 from motorwatch_models.files import read_manifest
 
 NOW = 1.8e9

@@ -5,7 +5,7 @@ import pytest
 from tests.running import Peer, Served, eventually, free_port, motorwatch
 
 from motorwatch_core import limits
-from motorwatch_core.channels import CHANNELS
+from motorwatch_core.data.channels import CHANNELS
 
 # The sample rows of the CNN-LSTM paper's Table 2, in the order of CHANNELS.
 TABLE_2 = [

@@ -11,8 +11,8 @@ from tests.cloud.test_notifications import webhook
 from tests.running import Peer, Served, eventually, motorwatch
 from tests.services import Cable
 
-from motorwatch_core.batch import Batch, NodeReport
-from motorwatch_edge.outbox import Outbox
+from motorwatch_core.protocol.batch import Batch, NodeReport
+from motorwatch_edge.uplink.outbox import Outbox
 
 
 @pytest.fixture

@@ -5,12 +5,12 @@ import pytest
 from tests.cloud.plant import webhook
 from tests.running import TOKEN
 
+from motorwatch_cloud.access.access import Access
 from motorwatch_cloud.api.app import create_app
 from motorwatch_cloud.api.context import Parts
 from motorwatch_cloud.api.server import serving
-from motorwatch_cloud.store.access import Access
+from motorwatch_cloud.intake.sink import StoreSink
 from motorwatch_cloud.store.database import Database
-from motorwatch_cloud.store.sink import StoreSink
 
 
 class Clock:

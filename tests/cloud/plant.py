@@ -8,9 +8,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import httpx
 import numpy as np
 
-from motorwatch_core.batch import Batch, MotorReport, NodeReport
+from motorwatch_core.data.measurement import Waveform
 from motorwatch_core.finding import Condition, Evidence, Finding
-from motorwatch_core.measurement import Waveform
+from motorwatch_core.protocol.batch import Batch, MotorReport, NodeReport
 
 NOW = 1_800_000_000.0
 HOUR = 3600

@@ -7,9 +7,9 @@ import pytest
 from fastapi.routing import iter_route_contexts
 from tests.running import bearer
 
+from motorwatch_cloud.access import access
 from motorwatch_cloud.api.app import create_app
 from motorwatch_cloud.api.context import Parts
-from motorwatch_cloud.store import access
 
 OPEN_TO_ALL = {
     "/healthz",

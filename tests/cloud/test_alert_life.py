@@ -13,8 +13,10 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from motorwatch_cloud.store import alerts, handling, motors, targets
-from motorwatch_cloud.store.alerts import OPEN, Act
+from motorwatch_cloud.alerts import alerts, handling
+from motorwatch_cloud.alerts.alerts import OPEN, Act
+from motorwatch_cloud.notifications import targets
+from motorwatch_cloud.plant import motors
 from motorwatch_cloud.store.database import ConflictError
 from motorwatch_core.faults import SEVERITY_RANK
 from motorwatch_core.finding import Evidence, Finding

@@ -1,10 +1,10 @@
 import pytest
 
-from motorwatch_cloud.store import alerts, handling
-from motorwatch_cloud.store.alerts import Act
-from motorwatch_core.batch import Batch, MotorReport, NodeReport
+from motorwatch_cloud.alerts import alerts, handling
+from motorwatch_cloud.alerts.alerts import Act
+from motorwatch_core.data.measurement import Reading
 from motorwatch_core.finding import Condition, Evidence, Figure, Finding
-from motorwatch_core.measurement import Reading
+from motorwatch_core.protocol.batch import Batch, MotorReport, NodeReport
 
 DAY = 24 * 3600
 

@@ -6,9 +6,9 @@ import httpx
 import pytest
 from tests.cloud.plant import alarm
 
-from motorwatch_core.batch import Batch, NodeReport
+from motorwatch_core.data.measurement import Reading
 from motorwatch_core.limits import MAX_EXTRA_CHANNELS, MAX_REQUEST_BYTES
-from motorwatch_core.measurement import Reading
+from motorwatch_core.protocol.batch import Batch, NodeReport
 
 
 def store(sink, readings):

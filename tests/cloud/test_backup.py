@@ -4,13 +4,13 @@ from contextlib import closing
 import pytest
 from tests.cloud.test_store import dump
 
+from motorwatch_cloud.intake.sink import StoreSink
 from motorwatch_cloud.store import backup
 from motorwatch_cloud.store.database import Database
-from motorwatch_cloud.store.sink import StoreSink
-from motorwatch_core.batch import Batch, MotorReport, NodeReport
+from motorwatch_core.data.measurement import Reading, Waveform
 from motorwatch_core.errors import MotorwatchError
 from motorwatch_core.finding import Condition, Evidence, Finding
-from motorwatch_core.measurement import Reading, Waveform
+from motorwatch_core.protocol.batch import Batch, MotorReport, NodeReport
 
 
 def overloaded(motor):

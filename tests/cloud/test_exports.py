@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from tests.cloud.plant import HOUR, NOW, alarm, burst, store
 
-from motorwatch_core.measurement import Reading, Waveform
+from motorwatch_core.data.measurement import Reading, Waveform
 from motorwatch_models.files import read_file
 from motorwatch_models.simulation.plant import demo_plant
 

@@ -10,15 +10,15 @@ import pytest
 from tests.cloud.plant import NOW, alarm, store
 from tests.running import eventually
 
+from motorwatch_cloud.access.access import Access
 from motorwatch_cloud.api.context import Parts
+from motorwatch_cloud.availability import silence
+from motorwatch_cloud.intake.sink import StoreSink
 from motorwatch_cloud.notifications.delivery import deliver
-from motorwatch_cloud.store import silence
-from motorwatch_cloud.store.access import Access
 from motorwatch_cloud.store.database import Database
-from motorwatch_cloud.store.sink import StoreSink
-from motorwatch_core.batch import Batch, MotorReport, NodeReport
+from motorwatch_core.data.measurement import Reading, Status
 from motorwatch_core.finding import Condition, Evidence, Finding
-from motorwatch_core.measurement import Reading, Status
+from motorwatch_core.protocol.batch import Batch, MotorReport, NodeReport
 
 
 def overheats(sink, episode, at, ended=False):

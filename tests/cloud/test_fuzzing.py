@@ -8,7 +8,7 @@ from schemathesis import GenerationMode
 from tests.cloud.plant import HOUR, NOW, alarm, burst, store
 from tests.running import TOKEN, bearer
 
-from motorwatch_core.measurement import Reading
+from motorwatch_core.data.measurement import Reading
 
 ENDLESS = "/api/v1/events"
 

@@ -3,10 +3,10 @@
 import pytest
 import sqlalchemy as sa
 
-from motorwatch_cloud.store import measurements, retention, rollups
-from motorwatch_core.batch import Batch, MotorReport, NodeReport
+from motorwatch_cloud.series import measurements, retention, rollups
+from motorwatch_core.data.measurement import Reading, Waveform
 from motorwatch_core.finding import Condition, Evidence, Finding
-from motorwatch_core.measurement import Reading, Waveform
+from motorwatch_core.protocol.batch import Batch, MotorReport, NodeReport
 
 DAY_S = 86_400
 

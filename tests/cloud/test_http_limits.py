@@ -10,7 +10,7 @@ from tests.cloud.plant import NOW, alarm, store
 from tests.running import TOKEN, bearer, eventually
 
 from motorwatch_core import limits
-from motorwatch_core.measurement import Reading, Waveform
+from motorwatch_core.data.measurement import Reading, Waveform
 
 JSON = {"Content-Type": "application/json"}
 

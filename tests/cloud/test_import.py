@@ -1,8 +1,8 @@
 import pytest
 
-from motorwatch_cloud.motor_import import read_motors
+from motorwatch_cloud.plant.motor_import import read_motors
 from motorwatch_core.errors import InputError
-from motorwatch_core.motor import Nameplate
+from motorwatch_core.plant.motor import Nameplate
 
 CLEAN = """id,name,rated_power_kw,rated_rpm,insulation_class,inverter,bearing,node
 007,Kühlpumpe,7.5,1468,F,true,6205,n1

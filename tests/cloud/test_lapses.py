@@ -3,11 +3,11 @@
 import pytest
 from tests.cloud.plant import HOUR, NOW, alarm
 
-from motorwatch_cloud.lapses import LOOK_S, Lapses
+from motorwatch_cloud.availability.missing_measurements import LOOK_S, Lapses
 from motorwatch_cloud.notifications.delivery import deliver
-from motorwatch_core.batch import Batch, MotorReport, NodeReport
+from motorwatch_core.data.measurement import Reading, Status
 from motorwatch_core.finding import Condition
-from motorwatch_core.measurement import Reading, Status
+from motorwatch_core.protocol.batch import Batch, MotorReport, NodeReport
 
 FAILED = ["current"]
 

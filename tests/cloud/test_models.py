@@ -8,13 +8,14 @@ from tests.cloud.test_access import new_token
 from tests.models.variants import variant
 from tests.running import TOKEN, bearer
 
-from motorwatch_cloud.store import backup, models
-from motorwatch_cloud.store.models import StoreShelf
-from motorwatch_core.assignments import Assignment, model_id
-from motorwatch_core.motor import Motor
-from motorwatch_edge.cloud_client import CloudClient, CloudError
-from motorwatch_edge.mirror import Mirror
-from motorwatch_edge.monitors import Monitors
+from motorwatch_cloud.plant import models
+from motorwatch_cloud.plant.models import StoreShelf
+from motorwatch_cloud.store import backup
+from motorwatch_core.plant.assignments import Assignment, model_id
+from motorwatch_core.plant.motor import Motor
+from motorwatch_edge.pipeline.monitors import Monitors
+from motorwatch_edge.uplink.cloud_client import CloudClient, CloudError
+from motorwatch_edge.uplink.mirror import Mirror
 
 on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 

@@ -13,11 +13,12 @@ from aiosmtpd.controller import Controller
 from tests.cloud.plant import NOW, SCRIPT, alarm, webhook
 from tests.running import eventually, free_port
 
+from motorwatch_cloud.access.access import Access
+from motorwatch_cloud.alerts import alerts, handling
 from motorwatch_cloud.api.context import Parts
+from motorwatch_cloud.notifications import targets
 from motorwatch_cloud.notifications.delivery import deliver
 from motorwatch_cloud.notifications.sending import secret_for
-from motorwatch_cloud.store import alerts, handling, targets
-from motorwatch_cloud.store.access import Access
 from motorwatch_cloud.store.database import Database
 
 

@@ -3,10 +3,10 @@
 import pytest
 from tests.cloud.plant import NOW
 
+from motorwatch_cloud.availability import outages, silence
 from motorwatch_cloud.notifications.delivery import deliver
-from motorwatch_cloud.store import outages, silence
-from motorwatch_core.batch import Batch, NodeReport
-from motorwatch_core.measurement import Reading
+from motorwatch_core.data.measurement import Reading
+from motorwatch_core.protocol.batch import Batch, NodeReport
 
 NODES = [f"n{number:02}" for number in range(40)]
 

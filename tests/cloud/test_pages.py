@@ -3,11 +3,11 @@ import re
 from tests.cloud.plant import HOUR, NOW, OWN_PAGE, SCRIPT, alarm, browser, burst, store
 from tests.running import TOKEN
 
-from motorwatch_cloud.store.access import Access
+from motorwatch_cloud.access.access import Access
 from motorwatch_cloud.web import sessions
-from motorwatch_core.batch import Batch, MotorReport, Rejection
+from motorwatch_core.data.measurement import Reading, Waveform
 from motorwatch_core.finding import Condition
-from motorwatch_core.measurement import Reading, Waveform
+from motorwatch_core.protocol.batch import Batch, MotorReport, Rejection
 
 
 def every_page(client):

@@ -1,9 +1,9 @@
 from tests.cloud.plant import NOW, alarm, browser, burst, store
 from tests.running import TOKEN, Peer, eventually
 
-from motorwatch_cloud.store import silence
-from motorwatch_core.batch import Batch, NodeReport
-from motorwatch_core.measurement import Reading
+from motorwatch_cloud.availability import silence
+from motorwatch_core.data.measurement import Reading
+from motorwatch_core.protocol.batch import Batch, NodeReport
 
 
 def states(api):

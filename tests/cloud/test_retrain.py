@@ -11,8 +11,8 @@ from tests.cloud.test_training_set import alert
 from tests.running import TOKEN
 
 from motorwatch.main import main
-from motorwatch_core.measurement import Reading
-from motorwatch_core.times import DAY_S
+from motorwatch_core.data.measurement import Reading
+from motorwatch_core.data.times import DAY_S
 from motorwatch_models.training.retraining import is_held_out
 
 

@@ -6,14 +6,14 @@ import msgspec
 import pytest
 import zstandard
 
-from motorwatch_cloud.store import silence
-from motorwatch_core import uplink
-from motorwatch_core.batch import Batch, MotorReport, NodeReport
+from motorwatch_cloud.availability import silence
+from motorwatch_core.data.measurement import Reading
 from motorwatch_core.finding import Condition
 from motorwatch_core.limits import MAX_UPLOAD_BYTES
-from motorwatch_core.measurement import Reading
-from motorwatch_core.uplink import Delivery, EdgeStatus
-from motorwatch_edge.cloud_client import CloudClient, RefusedError
+from motorwatch_core.protocol import uplink
+from motorwatch_core.protocol.batch import Batch, MotorReport, NodeReport
+from motorwatch_core.protocol.uplink import Delivery, EdgeStatus
+from motorwatch_edge.uplink.cloud_client import CloudClient, RefusedError
 
 
 @pytest.fixture

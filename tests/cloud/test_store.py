@@ -4,12 +4,13 @@ import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from motorwatch_cloud.store import alerts, silence
+from motorwatch_cloud.alerts import alerts
+from motorwatch_cloud.availability import silence
 from motorwatch_cloud.store.database import REVISION, Database, metadata, stored_revision
-from motorwatch_core.batch import Batch, MotorReport, NodeReport, Rejection
+from motorwatch_core.data.measurement import Reading, Waveform
 from motorwatch_core.errors import MotorwatchError
 from motorwatch_core.finding import Condition
-from motorwatch_core.measurement import Reading, Waveform
+from motorwatch_core.protocol.batch import Batch, MotorReport, NodeReport, Rejection
 
 
 def report(*measurements, node="n", **more):

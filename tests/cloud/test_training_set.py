@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 from tests.cloud.plant import NOW, burst, store
 
-from motorwatch_core.batch import Batch, MotorReport
-from motorwatch_core.catalogue import look_up
+from motorwatch_core.data.measurement import Reading
+from motorwatch_core.data.times import DAY_S
 from motorwatch_core.finding import Condition, Evidence, Figure, Finding
-from motorwatch_core.measurement import Reading
-from motorwatch_core.times import DAY_S
+from motorwatch_core.plant.catalogue import look_up
+from motorwatch_core.protocol.batch import Batch, MotorReport
 from motorwatch_models.files import read_manifest
 
 

@@ -1,6 +1,6 @@
 from tests.models.motors import START, Logger, monitor
 
-from motorwatch_core.batch import Batch, MotorReport
+from motorwatch_core.protocol.batch import Batch, MotorReport
 
 
 def test_an_alert_from_a_clock_that_was_ahead_stays_one_alert_and_clears(api, sink):

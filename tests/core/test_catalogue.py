@@ -3,8 +3,8 @@ from collections import Counter
 
 import pytest
 
-from motorwatch_core.bearings import Geometry, Orders
-from motorwatch_core.catalogue import look_up, rows
+from motorwatch_core.plant.bearings import Geometry, Orders
+from motorwatch_core.plant.catalogue import look_up, rows
 
 
 @pytest.mark.parametrize("row", rows(), ids=lambda row: row["number"])

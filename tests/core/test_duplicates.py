@@ -1,9 +1,9 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from motorwatch_core import duplicates
-from motorwatch_core.batch import NodeReport
-from motorwatch_core.measurement import Reading
+from motorwatch_core.data.measurement import Reading
+from motorwatch_core.protocol import duplicates
+from motorwatch_core.protocol.batch import NodeReport
 
 starts = st.sampled_from([None, 0, 3, duplicates.BLOCK - 4, duplicates.BLOCK])
 runs = st.tuples(st.integers(1, 2), starts, st.integers(1, 8))

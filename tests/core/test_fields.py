@@ -9,9 +9,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from motorwatch_core import limits, wire
-from motorwatch_core.channels import CHANNELS
-from motorwatch_core.wire import WireError
+from motorwatch_core import limits
+from motorwatch_core.data.channels import CHANNELS
+from motorwatch_core.protocol import wire
+from motorwatch_core.protocol.wire import WireError
 
 TIME = datetime(2027, 3, 4, 14, 30, tzinfo=UTC).timestamp()
 ARRIVED = TIME + 90

@@ -5,10 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from motorwatch_core import limits, wire
-from motorwatch_core.measurement import Reading, Waveform
-from motorwatch_core.replies import receipts
-from motorwatch_core.wire import WireError
+from motorwatch_core import limits
+from motorwatch_core.data.measurement import Reading, Waveform
+from motorwatch_core.protocol import wire
+from motorwatch_core.protocol.replies import receipts
+from motorwatch_core.protocol.wire import WireError
 
 seeded = settings(derandomize=True, deadline=None, max_examples=100)
 

@@ -7,10 +7,10 @@ from paho.mqtt.enums import CallbackAPIVersion
 from tests.running import eventually
 from tests.services import nats_cluster
 
+from motorwatch_core.data.measurement import Reading
 from motorwatch_core.errors import MotorwatchError
-from motorwatch_core.measurement import Reading
-from motorwatch_edge.client import BrokerAddress, Connection
-from motorwatch_edge.standin import StandIns
+from motorwatch_edge.inputs.client import BrokerAddress, Connection
+from motorwatch_edge.nodes.node_publisher import StandIns
 
 
 def test_killing_the_member_in_use_loses_nothing(tmp_path, started, serve):

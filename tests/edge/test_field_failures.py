@@ -13,14 +13,16 @@ from paho.mqtt.enums import CallbackAPIVersion
 from tests import needs
 from tests.running import eventually
 
-from motorwatch_cloud.store import alerts, measurements, motors, rejections
+from motorwatch_cloud.alerts import alerts
+from motorwatch_cloud.intake.sink import StoreSink
+from motorwatch_cloud.plant import motors
+from motorwatch_cloud.series import measurements, rejections
 from motorwatch_cloud.store.database import Database, sqlite_in
-from motorwatch_cloud.store.sink import StoreSink
-from motorwatch_core.motor import Nameplate
-from motorwatch_edge import client, inbox, packets, subscriber
-from motorwatch_edge.client import BrokerAddress, Connection
-from motorwatch_edge.intake import Intake
-from motorwatch_edge.subscriber import Subscriber
+from motorwatch_core.plant.motor import Nameplate
+from motorwatch_edge.inputs import client, inbox, packets, subscriber
+from motorwatch_edge.inputs.client import BrokerAddress, Connection
+from motorwatch_edge.inputs.subscriber import Subscriber
+from motorwatch_edge.pipeline.intake import Intake
 from motorwatch_models.monitor import Monitor
 from motorwatch_models.networks import Networks
 

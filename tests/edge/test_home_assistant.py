@@ -3,8 +3,8 @@ import re
 
 import jinja2
 
-from motorwatch_core.motor import Motor
-from motorwatch_edge.home_assistant import discovery
+from motorwatch_core.plant.motor import Motor
+from motorwatch_edge.pipeline.home_assistant import discovery
 
 
 def test_each_entity_picks_its_value_from_the_nodes_own_topics():

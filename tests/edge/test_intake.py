@@ -8,13 +8,14 @@ import pytest
 import sqlalchemy as sa
 from tests.running import eventually
 
-from motorwatch_cloud.store import measurements, motors, rejections
+from motorwatch_cloud.intake.sink import StoreSink
+from motorwatch_cloud.plant import motors
+from motorwatch_cloud.series import measurements, rejections
 from motorwatch_cloud.store.database import Database
-from motorwatch_cloud.store.sink import StoreSink
 from motorwatch_core import limits
-from motorwatch_edge.arrivals import Arrivals
-from motorwatch_edge.inbox import Inbox, Message, Parcel
-from motorwatch_edge.intake import Intake
+from motorwatch_edge.inputs.arrivals import Arrivals
+from motorwatch_edge.inputs.inbox import Inbox, Message, Parcel
+from motorwatch_edge.pipeline.intake import Intake
 from motorwatch_models.monitor import Monitor
 from motorwatch_models.networks import Networks
 

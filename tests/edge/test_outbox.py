@@ -1,9 +1,9 @@
 import shutil
 from contextlib import closing, suppress
 
-from motorwatch_core.batch import Batch, NodeReport
-from motorwatch_core.measurement import Reading, Waveform
-from motorwatch_edge.outbox import RESERVE_BYTES, Outbox
+from motorwatch_core.data.measurement import Reading, Waveform
+from motorwatch_core.protocol.batch import Batch, NodeReport
+from motorwatch_edge.uplink.outbox import RESERVE_BYTES, Outbox
 
 
 def test_what_was_delivered_is_still_a_duplicate_after_a_restart(tmp_path):

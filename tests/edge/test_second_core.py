@@ -6,8 +6,8 @@ from tests.models.motors import monitor
 from tests.models.signals import FITTED, PARTS, bursts
 from tests.running import eventually
 
-from motorwatch_edge import second_core
-from motorwatch_edge.second_core import SecondCore
+from motorwatch_edge.pipeline import second_core
+from motorwatch_edge.pipeline.second_core import SecondCore
 from motorwatch_models.monitor import observe_together
 
 

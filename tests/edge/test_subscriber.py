@@ -2,9 +2,9 @@ import subprocess
 
 from tests.running import eventually
 
-from motorwatch_core.measurement import Reading
-from motorwatch_edge.client import BrokerAddress
-from motorwatch_edge.standin import StandIns
+from motorwatch_core.data.measurement import Reading
+from motorwatch_edge.inputs.client import BrokerAddress
+from motorwatch_edge.nodes.node_publisher import StandIns
 
 
 def test_what_is_published_while_the_server_is_down_arrives_once(serve, mosquitto):

@@ -4,12 +4,12 @@ from contextlib import closing
 import msgspec
 import pytest
 
+from motorwatch_cloud.intake.sink import StoreSink
 from motorwatch_cloud.store.database import Database, sqlite_in
-from motorwatch_cloud.store.sink import StoreSink
-from motorwatch_core.batch import Batch, NodeReport, Placement
-from motorwatch_core.measurement import Reading
-from motorwatch_edge.outbox import Outbox
-from motorwatch_edge.watch import Watch
+from motorwatch_core.data.measurement import Reading
+from motorwatch_core.protocol.batch import Batch, NodeReport, Placement
+from motorwatch_edge.pipeline.watch import Watch
+from motorwatch_edge.uplink.outbox import Outbox
 from motorwatch_models.monitor import Memory, Monitor
 from motorwatch_models.networks import Networks
 from motorwatch_models.simulation.plant import simulated_motor

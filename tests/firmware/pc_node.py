@@ -7,7 +7,7 @@ import time
 import tty
 import zlib
 
-from motorwatch_edge.flashing.console import open_console
+from motorwatch_edge.nodes.flashing.console import open_console
 
 POWER_CUT = 3
 

@@ -13,7 +13,7 @@ from tests.running import free_port, motorwatch
 from tests.services import Mosquitto
 
 from motorwatch_core.errors import MotorwatchError
-from motorwatch_edge.flashing.upload import upload
+from motorwatch_edge.nodes.flashing.upload import upload
 
 WIFI = ("--wifi", "Werk Süd", "--wifi-password", 'p"ss\\word')
 

@@ -11,10 +11,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from tests.firmware.conftest import FIRMWARE
 
-from motorwatch_core import limits, wire
-from motorwatch_core.channels import CHANNELS
-from motorwatch_core.measurement import Status
-from motorwatch_core.replies import Command, receipts
+from motorwatch_core import limits
+from motorwatch_core.data.channels import CHANNELS
+from motorwatch_core.data.measurement import Status
+from motorwatch_core.protocol import wire
+from motorwatch_core.protocol.replies import Command, receipts
 
 seeded = settings(derandomize=True, deadline=None, max_examples=100)
 

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from motorwatch_core.measurement import Reading, Waveform
-from motorwatch_core.motor import Motor
+from motorwatch_core.data.measurement import Reading, Waveform
+from motorwatch_core.plant.motor import Motor
 from motorwatch_models.monitor import Monitor
 from motorwatch_models.networks import Networks
 from motorwatch_models.simulation.design import Design

@@ -3,8 +3,8 @@
 import numpy as np
 from tests.models.motors import START, waveform
 
-from motorwatch_core.catalogue import look_up
-from motorwatch_core.motor import Nameplate
+from motorwatch_core.plant.catalogue import look_up
+from motorwatch_core.plant.motor import Nameplate
 from motorwatch_models.assessment import assess
 from motorwatch_models.networks import Networks
 from motorwatch_models.signal.velocity import ISO_BAND_HZ, band_rms, velocity_spectrum

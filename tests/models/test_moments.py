@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from motorwatch_models.files import Hints, Source
-from motorwatch_models.moments import together
+from motorwatch_models.files.recording_groups import together
 
 
 def capture(channel, time=None, rpm=None, unit_id="m"):

@@ -8,14 +8,14 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from tests.models.motors import HOUR, RUNNING, START, STOPPED, Logger, failing, faults, monitor
 
-from motorwatch_core.channels import CHANNELS, WAVEFORM_UNITS
+from motorwatch_core.data.channels import CHANNELS, WAVEFORM_UNITS
+from motorwatch_core.data.measurement import Reading, Waveform
 from motorwatch_core.errors import MotorwatchError
 from motorwatch_core.faults import FAULTS
 from motorwatch_core.finding import Condition, Finding
-from motorwatch_core.measurement import Reading, Waveform
-from motorwatch_models.memory import recall
 from motorwatch_models.monitor import Monitor, observe_together
 from motorwatch_models.networks import Networks
+from motorwatch_models.state.memory import recall
 
 SEEDED = settings(derandomize=True, deadline=None, database=None)
 

@@ -1,6 +1,6 @@
 """Model files that need no training."""
 
-from motorwatch_core.assignments import model_id
+from motorwatch_core.plant.assignments import model_id
 from motorwatch_models.networks import WEIGHTS
 
 

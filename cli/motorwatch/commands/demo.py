@@ -18,11 +18,11 @@ def command(admin_token: str | None, browser: bool, **options: Any) -> None:
 
     from motorwatch.node_options import broker_address
     from motorwatch.server import running
-    from motorwatch_cloud.store.access import new_secret
+    from motorwatch_cloud.access.access import new_secret
     from motorwatch_cloud.web.sessions import invitation
-    from motorwatch_edge.api_client import ApiClient
-    from motorwatch_edge.simulate import run_plant
-    from motorwatch_edge.standin import StandIns
+    from motorwatch_edge.nodes.api_client import ApiClient
+    from motorwatch_edge.nodes.node_publisher import StandIns
+    from motorwatch_edge.nodes.simulate import run_plant
     from motorwatch_models.simulation.plant import demo_plant
 
     token = admin_token or new_secret()

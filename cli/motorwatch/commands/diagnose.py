@@ -15,9 +15,9 @@ def command(baseline_rows: int | None, models: tuple[Path, ...], as_json: bool, 
 
     Exits with 0 whenever the files were read, whatever was found in them.
     """
-    from motorwatch_models import report
     from motorwatch_models.assessment import Assessment, assess
-    from motorwatch_models.moments import companions
+    from motorwatch_models.files.recording_groups import companions
+    from motorwatch_models.findings import report
 
     files, judges, unread = sources(**reading), networks(models), 0
     for source, beside in zip(files, companions(files, judges), strict=True):

@@ -47,7 +47,7 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 )
 def command(wait_s: float, **plan: Any) -> None:
     """Put the firmware on a board, set it up as NODE and see its first reading."""
-    from motorwatch_edge.flashing.plan import Plan
-    from motorwatch_edge.flashing.provision import flash
+    from motorwatch_edge.nodes.flashing.plan import Plan
+    from motorwatch_edge.nodes.flashing.provision import flash
 
     flash(Plan(**plan), wait_s, click.echo)

@@ -30,9 +30,9 @@ def command(
 
     from tqdm import tqdm
 
-    from motorwatch_edge.api_client import ApiClient
-    from motorwatch_edge.replay import plan, replay
-    from motorwatch_edge.standin import StandIns
+    from motorwatch_edge.nodes.api_client import ApiClient
+    from motorwatch_edge.nodes.node_publisher import StandIns
+    from motorwatch_edge.nodes.replay import plan, replay
 
     tracks = plan(sources(**reading), motor, unit_id, time.time())
     motors = sorted({name for name, _, _ in tracks})

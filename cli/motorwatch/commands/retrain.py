@@ -38,7 +38,7 @@ def command(api: str, token: str | None, **plan: Any) -> None:
     It exits 0 whether or not the model is promoted, also when there is too little data.
     """
     check_installed("torch")
-    from motorwatch_edge.api_client import ApiClient
+    from motorwatch_edge.nodes.api_client import ApiClient
     from motorwatch_models.training.retraining import Plan, retrain
 
     retrain(ApiClient(api, token), Plan(**plan), click.echo)

@@ -5,7 +5,7 @@ import click
 from motorwatch.server_options import DATA, ServerOptions, new_token_option, server_options
 
 if TYPE_CHECKING:
-    from motorwatch_cloud.store.access import Access
+    from motorwatch_cloud.access.access import Access
 
 
 @click.command()

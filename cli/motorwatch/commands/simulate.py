@@ -38,9 +38,9 @@ def command(
     import time
 
     from motorwatch_core.faults import FAULTS
-    from motorwatch_edge.api_client import ApiClient
-    from motorwatch_edge.simulate import run_plant
-    from motorwatch_edge.standin import StandIns
+    from motorwatch_edge.nodes.api_client import ApiClient
+    from motorwatch_edge.nodes.node_publisher import StandIns
+    from motorwatch_edge.nodes.simulate import run_plant
     from motorwatch_models.simulation.plant import demo_plant, simulated_motor
 
     if fault is not None and fault not in FAULTS:

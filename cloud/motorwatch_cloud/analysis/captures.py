@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from motorwatch_cloud.store.alerts import alerts
-from motorwatch_cloud.store.measurements import captures, load_waveform, waveforms
-from motorwatch_cloud.store.motors import motors
-from motorwatch_core.measurement import Waveform
+from motorwatch_cloud.alerts.alerts import alerts
+from motorwatch_cloud.plant.motors import motors
+from motorwatch_cloud.series.measurements import captures, load_waveform, waveforms
+from motorwatch_core.data.measurement import Waveform
 
 Capture = sa.Row[*tuple[Any, ...]]
 

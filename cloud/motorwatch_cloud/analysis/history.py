@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sa
 
-from motorwatch_cloud.store import rollups
-from motorwatch_cloud.store.measurements import readings, waveforms
-from motorwatch_cloud.store.rollups import Point
-from motorwatch_core.channels import CHANNELS
-from motorwatch_core.times import HOUR_S
-from motorwatch_models.diagnosis.sensors import STOPPED_RPM
+from motorwatch_cloud.series import rollups
+from motorwatch_cloud.series.measurements import readings, waveforms
+from motorwatch_cloud.series.rollups import Point
+from motorwatch_core.data.channels import CHANNELS
+from motorwatch_core.data.times import HOUR_S
+from motorwatch_models.detectors.sensors import STOPPED_RPM
 
 Trends = dict[str, list[Point]]
 

@@ -6,9 +6,9 @@ from typing import Literal
 import numpy as np
 from pydantic import BaseModel, Field
 
-from motorwatch_core.channels import ELECTRICAL
-from motorwatch_core.measurement import Waveform
-from motorwatch_core.motor import End, Nameplate
+from motorwatch_core.data.channels import ELECTRICAL
+from motorwatch_core.data.measurement import Waveform
+from motorwatch_core.plant.motor import End, Nameplate
 from motorwatch_models.signal import Array, Floats
 from motorwatch_models.signal.envelope import envelopes
 from motorwatch_models.signal.spectrum import Spectrum, amplitude_spectrum

@@ -16,13 +16,13 @@ from motorwatch_cloud.analysis import captures, waveform_files
 from motorwatch_cloud.analysis.captures import Capture, Kind
 from motorwatch_cloud.analysis.csv_text import csv_lines
 from motorwatch_cloud.analysis.verdicts import Stretch, known_stretches
-from motorwatch_cloud.store import motors
+from motorwatch_cloud.plant import motors
+from motorwatch_cloud.series.measurements import readings, waveforms
 from motorwatch_cloud.store.database import Database
-from motorwatch_cloud.store.measurements import readings, waveforms
-from motorwatch_core.bearings import Orders
-from motorwatch_core.motor import Motor
-from motorwatch_core.times import SAME_MOMENT_S, iso
-from motorwatch_models.diagnosis.sensors import STOPPED_RPM
+from motorwatch_core.data.times import SAME_MOMENT_S, iso
+from motorwatch_core.plant.bearings import Orders
+from motorwatch_core.plant.motor import Motor
+from motorwatch_models.detectors.sensors import STOPPED_RPM
 
 _MOMENTS = 6  # In each stretch, so that a long alert does not outweigh the short ones.
 _CAPTURES_AT_A_MOMENT = 2  # A node takes vibration at two rates.

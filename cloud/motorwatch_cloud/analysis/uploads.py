@@ -10,9 +10,9 @@ from multiprocessing import get_context
 from pathlib import Path
 
 from motorwatch_core import limits
+from motorwatch_core.data.measurement import Measurement
 from motorwatch_core.errors import InputError
-from motorwatch_core.measurement import Measurement
-from motorwatch_core.motor import Nameplate
+from motorwatch_core.plant.motor import Nameplate
 from motorwatch_models.assessment import Assessment, assess
 from motorwatch_models.files import Hints, read_file
 from motorwatch_models.networks import Networks

@@ -8,11 +8,11 @@ from typing import Literal
 import msgspec
 import sqlalchemy as sa
 
-from motorwatch_cloud.store.alerts import REPAIR_S, Row, alerts, episodes
-from motorwatch_cloud.store.measurements import newest_time, readings, waveforms
+from motorwatch_cloud.alerts.alerts import REPAIR_S, Row, alerts, episodes
+from motorwatch_cloud.series.measurements import newest_time, readings, waveforms
+from motorwatch_core.data.times import DAY_S
 from motorwatch_core.faults import FAULTS
 from motorwatch_core.finding import Evidence
-from motorwatch_core.times import DAY_S
 
 HEALTHY = "healthy"
 _UNSEEN_S = 14 * DAY_S  # Damage is taken to grow this long before it raises an alert.

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 import numpy as np
 
 from motorwatch_cloud.analysis.csv_text import csv_lines
-from motorwatch_core.measurement import Waveform
+from motorwatch_core.data.measurement import Waveform
 
 _ROWS_AT_ONCE = 10_000
 

@@ -12,7 +12,7 @@ from fastapi_offline import FastAPIOffline
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from motorwatch_cloud import web
-from motorwatch_cloud.api import routes, turns
+from motorwatch_cloud.api import concurrency_limits, routes
 from motorwatch_cloud.api.bodies import limit_bodies
 from motorwatch_cloud.api.context import Parts, by_method
 from motorwatch_cloud.api.problems import Problem, answer_with_problems
@@ -29,7 +29,8 @@ def create_app(parts: Parts) -> FastAPI:
         redoc_url=None,
         swagger_ui_parameters={"validatorUrl": None},  # The default sends the page to an outside service.
     )
-    app.state.parts, app.state.in_session, app.state.places = parts, sessions.caller, turns.places()
+    app.state.parts, app.state.in_session = parts, sessions.caller
+    app.state.places = concurrency_limits.places()
     app.add_middleware(limit_bodies)
     app.add_middleware(_without_empty_parameters)
     answer_with_problems(app)

@@ -8,7 +8,7 @@ from fastapi import HTTPException
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from motorwatch_cloud.api.turns import busy
+from motorwatch_cloud.api.concurrency_limits import busy
 from motorwatch_core import limits
 
 # Only routes that read the body themselves. JSON is parsed, and before the token is checked.

@@ -9,13 +9,13 @@ from typing import Annotated, Protocol
 from fastapi import Depends, HTTPException, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
-from motorwatch_cloud.store import sites
-from motorwatch_cloud.store.access import Access, Role
-from motorwatch_cloud.store.access import Caller as Caller
+from motorwatch_cloud.access.access import Access, Role
+from motorwatch_cloud.access.access import Caller as Caller
+from motorwatch_cloud.plant import sites
+from motorwatch_cloud.plant.models import StoreShelf
 from motorwatch_cloud.store.database import ConflictError, Database
-from motorwatch_cloud.store.models import StoreShelf
-from motorwatch_core.assignments import InForce
-from motorwatch_core.replies import Command
+from motorwatch_core.plant.assignments import InForce
+from motorwatch_core.protocol.replies import Command
 
 
 class OwnBroker(Protocol):

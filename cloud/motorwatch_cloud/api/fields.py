@@ -8,13 +8,13 @@ from typing import Annotated
 from fastapi import Depends, Query, Request
 from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, WithJsonSchema, field_validator
 
+from motorwatch_cloud.api.concurrency_limits import taking
 from motorwatch_cloud.api.context import Operator
-from motorwatch_cloud.api.turns import taking
+from motorwatch_core.data.times import iso
 from motorwatch_core.errors import InputError
 from motorwatch_core.limits import MAX_COMMENT_LENGTH
-from motorwatch_core.motor import Nameplate
-from motorwatch_core.times import iso
-from motorwatch_core.wire import check_id
+from motorwatch_core.plant.motor import Nameplate
+from motorwatch_core.protocol.wire import check_id
 from motorwatch_models.files.bearing import parse_bearing
 
 

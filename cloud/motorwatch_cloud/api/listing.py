@@ -14,8 +14,8 @@ from fastapi.responses import StreamingResponse
 from pydantic import BaseModel
 
 from motorwatch_cloud.analysis.csv_text import csv_lines
+from motorwatch_cloud.api.concurrency_limits import taking
 from motorwatch_cloud.api.context import Context, Parts
-from motorwatch_cloud.api.turns import taking
 from motorwatch_core.errors import InputError
 from motorwatch_core.limits import MAX_PAGE_ITEMS
 

@@ -5,11 +5,11 @@ import threading
 
 import sqlalchemy as sa
 
+from motorwatch_cloud.alerts.alerts import events
 from motorwatch_cloud.api.context import Parts
 from motorwatch_cloud.api.routes.events import find_events
+from motorwatch_cloud.notifications import targets
 from motorwatch_cloud.notifications.sending import SendError, send
-from motorwatch_cloud.store import targets
-from motorwatch_cloud.store.alerts import events
 
 log = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from pydantic import BaseModel
 
 from motorwatch_cloud.api.routes.events import StreamEvent
-from motorwatch_cloud.store.targets import Row
+from motorwatch_cloud.notifications.targets import Row
 from motorwatch_core.errors import InputError, MotorwatchError
 
 _WEBHOOK_TIMEOUT_S = 10  # For each of connecting, writing and reading.

@@ -1,1 +1,1 @@
-"""The database, one module per area. Each holds its tables and the functions that use them."""
+"""The database itself: connections, bulk statements, migrations and backups."""

@@ -11,7 +11,7 @@ import msgspec
 import sqlalchemy as sa
 import zstandard
 
-from motorwatch_cloud.store import partitions
+from motorwatch_cloud.series import partitions
 from motorwatch_cloud.store.database import REVISION, Database, stored_revision
 from motorwatch_cloud.store.migrations import migrate
 from motorwatch_core.errors import InputError

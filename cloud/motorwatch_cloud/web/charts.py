@@ -10,13 +10,13 @@ import numpy as np
 
 from motorwatch_cloud.analysis import spectra
 from motorwatch_cloud.analysis.spectra import Curve, Spectrogram, View
-from motorwatch_cloud.api.glances import MotorView
 from motorwatch_cloud.api.routes.alerts import AlertView
-from motorwatch_cloud.store.rollups import Point
+from motorwatch_cloud.availability.motor_status import MotorView
+from motorwatch_cloud.series.rollups import Point
 from motorwatch_cloud.web import words
-from motorwatch_core.channels import ELECTRICAL, unit_of
-from motorwatch_core.measurement import Waveform
-from motorwatch_models.diagnosis.limits import iso_zones, upper_limits
+from motorwatch_core.data.channels import ELECTRICAL, unit_of
+from motorwatch_core.data.measurement import Waveform
+from motorwatch_models.detectors.limits import iso_zones, upper_limits
 
 Json = dict[str, Any]
 

@@ -4,8 +4,10 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
 
+from motorwatch_cloud.alerts.alerts import alerts, events
 from motorwatch_cloud.analysis import captures, history
 from motorwatch_cloud.analysis.captures import Kind
+from motorwatch_cloud.api.concurrency_limits import turn
 from motorwatch_cloud.api.context import Parts
 from motorwatch_cloud.api.fields import Id
 from motorwatch_cloud.api.routes.alerts import (
@@ -19,15 +21,14 @@ from motorwatch_cloud.api.routes.alerts import (
 from motorwatch_cloud.api.routes.captures import Choice, analyse
 from motorwatch_cloud.api.routes.plant import ranked
 from motorwatch_cloud.api.routes.reports import get_repair
-from motorwatch_cloud.api.turns import turn
-from motorwatch_cloud.store import measurements, motors, rollups
-from motorwatch_cloud.store.alerts import alerts, events
-from motorwatch_cloud.store.nodes import nodes
+from motorwatch_cloud.plant import motors
+from motorwatch_cloud.plant.nodes import nodes
+from motorwatch_cloud.series import measurements, rollups
 from motorwatch_cloud.web import charts, evidence
 from motorwatch_cloud.web.rendering import ROWS, PageRoute, Visit
 from motorwatch_cloud.web.setup_pages import find_nodes
-from motorwatch_core.times import HOUR_S
-from motorwatch_models.diagnosis.limits import iso_zones
+from motorwatch_core.data.times import HOUR_S
+from motorwatch_models.detectors.limits import iso_zones
 
 router = APIRouter(route_class=PageRoute)
 

@@ -8,16 +8,16 @@ import sqlalchemy as sa
 from fastapi import APIRouter, Query, Response
 from msgspec.json import decode
 
+from motorwatch_cloud.alerts.alerts import alerts
+from motorwatch_cloud.api.concurrency_limits import turn
 from motorwatch_cloud.api.fields import From, Id, To
 from motorwatch_cloud.api.listing import Rows, in_one_piece
 from motorwatch_cloud.api.routes.alerts import matching
 from motorwatch_cloud.api.routes.plant import Standing, ranked
 from motorwatch_cloud.api.routes.reports import get_report
-from motorwatch_cloud.api.turns import turn
-from motorwatch_cloud.store import rejections
-from motorwatch_cloud.store.alerts import alerts
-from motorwatch_cloud.store.motors import SETTINGS, motors, to_motor
-from motorwatch_cloud.store.targets import targets
+from motorwatch_cloud.notifications.targets import targets
+from motorwatch_cloud.plant.motors import SETTINGS, motors, to_motor
+from motorwatch_cloud.series import rejections
 from motorwatch_cloud.upkeep import warnings
 from motorwatch_cloud.web.plant_rows import plant_row
 from motorwatch_cloud.web.rendering import ROWS, PageRoute, Visit

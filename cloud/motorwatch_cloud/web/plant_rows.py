@@ -2,13 +2,13 @@
 
 from typing import NamedTuple
 
-from motorwatch_cloud.api.glances import Glance
 from motorwatch_cloud.api.routes.alerts import AlertView, alert_view
 from motorwatch_cloud.api.routes.plant import Ranked, Standing
+from motorwatch_cloud.availability.motor_status import Glance
 from motorwatch_cloud.web import words
-from motorwatch_core.channels import unit_of
+from motorwatch_core.data.channels import unit_of
 from motorwatch_core.faults import FAULTS
-from motorwatch_models.diagnosis.limits import upper_limits
+from motorwatch_models.detectors.limits import upper_limits
 
 _CHANNELS = {name: unit_of(name) for name in ("vibration", "temperature", "current", "speed")}
 _LEVELS = ("", "warning", "critical")

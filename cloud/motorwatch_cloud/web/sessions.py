@@ -2,10 +2,10 @@
 
 from fastapi import HTTPException, Request, Response
 
+from motorwatch_cloud.access import sessions
+from motorwatch_cloud.access.access import Access
 from motorwatch_cloud.api.context import Caller, Parts
-from motorwatch_cloud.store import sessions
-from motorwatch_cloud.store.access import Access
-from motorwatch_core.times import DAY_S, HOUR_S
+from motorwatch_core.data.times import DAY_S, HOUR_S
 
 SESSION_S = 30 * DAY_S
 INVITATION_S = HOUR_S

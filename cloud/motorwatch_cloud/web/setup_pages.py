@@ -3,19 +3,21 @@
 import sqlalchemy as sa
 from fastapi import APIRouter, Response
 
+from motorwatch_cloud.access import access
 from motorwatch_cloud.analysis import spectra
-from motorwatch_cloud.api import glances
 from motorwatch_cloud.api.context import Admin, Operator, Parts
 from motorwatch_cloud.api.fields import Comment, File
 from motorwatch_cloud.api.routes.imports import import_motors
 from motorwatch_cloud.api.routes.nodes import NodeView, node_view
 from motorwatch_cloud.api.routes.notifications import target_view
 from motorwatch_cloud.api.routes.recordings import Recording
-from motorwatch_cloud.store import access, rejections, targets
-from motorwatch_cloud.store.nodes import nodes
+from motorwatch_cloud.availability import motor_status
+from motorwatch_cloud.notifications import targets
+from motorwatch_cloud.plant.nodes import nodes
+from motorwatch_cloud.series import rejections
 from motorwatch_cloud.web import charts, evidence
 from motorwatch_cloud.web.rendering import ROWS, PageRoute, Visit
-from motorwatch_core.measurement import Waveform
+from motorwatch_core.data.measurement import Waveform
 
 router = APIRouter(route_class=PageRoute)
 
@@ -26,7 +28,7 @@ _REFUSALS = 10
 def node_list(visit: Visit, q: Comment = "") -> Response:
     found = find_nodes(visit.parts, (nodes.c.id + " " + nodes.c.motor).icontains(q.strip(), autoescape=True))
     with visit.parts.database.read() as db:
-        names = glances.names(db)
+        names = motor_status.names(db)
         own = rejections.rejections.c.node.icontains(q.strip(), autoescape=True)
         refused = rejections.newest(db, _REFUSALS, own)
     return visit.page("nodes", nodes=found, more=len(found) == ROWS, q=q, names=names, refused=refused)
@@ -59,7 +61,7 @@ def people(visit: Visit, _: Admin) -> Response:
 @router.get("/upload")
 def recording_page(visit: Visit) -> Response:
     with visit.parts.database.read() as db:
-        return visit.page("recording", names=glances.names(db))
+        return visit.page("recording", names=motor_status.names(db))
 
 
 @router.post("/upload")

@@ -4,9 +4,9 @@ from dataclasses import asdict
 from typing import Any
 
 from motorwatch_cloud.api.routes.alerts import AlertView
-from motorwatch_core.motor import End, Nameplate
-from motorwatch_core.times import DAY_S, HOUR_S
-from motorwatch_core.times import iso as iso
+from motorwatch_core.data.times import DAY_S, HOUR_S
+from motorwatch_core.data.times import iso as iso
+from motorwatch_core.plant.motor import End, Nameplate
 
 STALE_S = HOUR_S  # An older reading does not pass for the present one.
 _LABELS = {

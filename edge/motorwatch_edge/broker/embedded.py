@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable, Coroutine, Sequence
 
 from motorwatch_edge.broker.gate import Gate, Hall
-from motorwatch_edge.inbox import Inbox, Parcel, Reply
+from motorwatch_edge.inputs.inbox import Inbox, Parcel, Reply
 
 _FLUSH_S = 2  # At a stop, the time that clients get to take their last acknowledgements.
 

@@ -8,11 +8,11 @@ from functools import partial
 
 from motorwatch_core import limits
 from motorwatch_core.quiet import QuietLog
-from motorwatch_edge import packets
 from motorwatch_edge.broker.exchange import Exchange
 from motorwatch_edge.broker.login import MQTT_3_1_1, Login, read_login
-from motorwatch_edge.inbox import FULL_WAIT_S, Inbox, Message
-from motorwatch_edge.packets import frame
+from motorwatch_edge.inputs import packets
+from motorwatch_edge.inputs.inbox import FULL_WAIT_S, Inbox, Message
+from motorwatch_edge.inputs.packets import frame
 
 _LOGIN_S = 10
 _KEEP_ALIVE_ALLOWANCE = 1.5  # From the MQTT standard.

@@ -7,14 +7,14 @@ from statistics import mode
 import numpy as np
 from tqdm import tqdm
 
+from motorwatch_core.data.measurement import Measurement, Waveform
 from motorwatch_core.faults import FAULTS
-from motorwatch_core.measurement import Measurement, Waveform
 from motorwatch_models.assessment import CLASS_SOURCES, Assessment, assess
-from motorwatch_models.diagnosis.bearings import BEARING_FAULTS
-from motorwatch_models.diagnosis.symptom import Verdict
+from motorwatch_models.detectors.bearings import BEARING_FAULTS
 from motorwatch_models.evaluation.trials import Protocol, trials
 from motorwatch_models.files import Source
-from motorwatch_models.moments import companions
+from motorwatch_models.files.recording_groups import companions
+from motorwatch_models.findings.symptom import Verdict
 from motorwatch_models.networks import Networks
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from motorwatch_core.errors import InputError
-from motorwatch_models.diagnosis.classes import means_healthy
+from motorwatch_models.detectors.classes import means_healthy
 from motorwatch_models.evaluation.answers import Answer
 from motorwatch_models.evaluation.curves import Curve
 from motorwatch_models.evaluation.exam import AbsentError, Exam

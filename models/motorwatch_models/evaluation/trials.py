@@ -8,10 +8,10 @@ from typing import Literal
 import numpy as np
 from msgspec.structs import replace
 
-from motorwatch_core.channels import WAVEFORM_UNITS
-from motorwatch_core.measurement import Waveform
-from motorwatch_models.diagnosis.captures import cut
-from motorwatch_models.diagnosis.classes import means_healthy
+from motorwatch_core.data.channels import WAVEFORM_UNITS
+from motorwatch_core.data.measurement import Waveform
+from motorwatch_models.detectors.captures import cut
+from motorwatch_models.detectors.classes import means_healthy
 
 Capture = Literal["wide", "low"]
 

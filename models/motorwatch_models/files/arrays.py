@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from motorwatch_core.data.headers import key_of
 from motorwatch_core.errors import InputError
-from motorwatch_core.headers import key_of
 from motorwatch_core.limits import MAX_TABLE_COLUMNS
 from motorwatch_models.files import matlab
 from motorwatch_models.files.signals import Hints, Signal, rate_of

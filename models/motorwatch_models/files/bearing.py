@@ -4,9 +4,9 @@ import re
 
 from pydantic import TypeAdapter, ValidationError
 
-from motorwatch_core.bearings import Orders
-from motorwatch_core.catalogue import look_up
 from motorwatch_core.errors import InputError
+from motorwatch_core.plant.bearings import Orders
+from motorwatch_core.plant.catalogue import look_up
 
 ORDERS = ("bpfo", "bpfi", "bsf", "ftf")
 _EXAMPLE = "bpfo=3.585,bpfi=5.415,bsf=2.357,ftf=0.398"

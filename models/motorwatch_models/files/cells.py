@@ -9,8 +9,8 @@ from itertools import chain, filterfalse, islice
 import numpy as np
 from numpy.typing import NDArray
 
-from motorwatch_core import spelling
-from motorwatch_core.times import DAY_S
+from motorwatch_core.data import spelling
+from motorwatch_core.data.times import DAY_S
 
 Values = NDArray[np.float64]
 

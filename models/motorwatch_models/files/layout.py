@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from itertools import zip_longest
 
-from motorwatch_core.headers import Header
-from motorwatch_core.spelling import UNIT, is_missing, is_number
+from motorwatch_core.data.headers import Header
+from motorwatch_core.data.spelling import UNIT, is_missing, is_number
 from motorwatch_models.files.rows import NO_SEPARATOR, WHITESPACE
 
 RATE = re.compile(

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from motorwatch_core.bearings import Orders
+from motorwatch_core.data.headers import Header, key_of
+from motorwatch_core.data.spelling import RPM_UNITS, is_missing
 from motorwatch_core.errors import InputError
-from motorwatch_core.headers import Header, key_of
 from motorwatch_core.limits import MAX_MANIFEST_ROWS
-from motorwatch_core.motor import Nameplate
-from motorwatch_core.spelling import RPM_UNITS, is_missing
+from motorwatch_core.plant.bearings import Orders
+from motorwatch_core.plant.motor import Nameplate
 from motorwatch_models.files.bearing import ORDERS, checked_orders, parse_bearing
 from motorwatch_models.files.formats import check_size
 from motorwatch_models.files.readings import label_of

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from motorwatch_core.channels import CHANNELS
+from motorwatch_core.data.channels import CHANNELS
+from motorwatch_core.data.headers import Header, conversion, key_of
+from motorwatch_core.data.measurement import Reading
 from motorwatch_core.errors import InputError
 from motorwatch_core.faults import FAULTS
-from motorwatch_core.headers import Header, conversion, key_of
 from motorwatch_core.limits import MAX_EXTRA_CHANNELS, MAX_NAME_LENGTH, MAX_TABLE_READINGS, MAX_VALUE
-from motorwatch_core.measurement import Reading
 from motorwatch_models.files.table import Table
 from motorwatch_models.files.timeline import Timeline
 

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from motorwatch_core.channels import ELECTRICAL, WAVEFORM_UNITS, spell_unit
+from motorwatch_core.data.channels import ELECTRICAL, WAVEFORM_UNITS, spell_unit
+from motorwatch_core.data.headers import key_of
+from motorwatch_core.data.measurement import Waveform
 from motorwatch_core.errors import InputError
-from motorwatch_core.headers import key_of
 from motorwatch_core.limits import MAX_VALUE
-from motorwatch_core.measurement import Waveform
 
 MIN_RATE_HZ = 50  # Slower than this, rows are readings: no supply or bearing tone could be seen.
 MAX_MISSING_SHARE = 0.01  # Bridging more samples than this would change the spectrum.

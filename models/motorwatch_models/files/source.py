@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
+from motorwatch_core.data.measurement import Measurement
 from motorwatch_core.errors import InputError
-from motorwatch_core.measurement import Measurement
-from motorwatch_core.motor import Nameplate
+from motorwatch_core.plant.motor import Nameplate
 from motorwatch_models.files.formats import check_size, read_contents
 from motorwatch_models.files.readings import Readings
 from motorwatch_models.files.signals import Hints, to_waveform

@@ -11,9 +11,9 @@ import numpy as np
 from charset_normalizer import from_bytes
 from numpy.typing import NDArray
 
-from motorwatch_core import spelling
+from motorwatch_core.data import spelling
+from motorwatch_core.data.headers import Header, key_of
 from motorwatch_core.errors import InputError
-from motorwatch_core.headers import Header, key_of
 from motorwatch_core.limits import MAX_TABLE_COLUMNS
 from motorwatch_models.files import rows
 from motorwatch_models.files.cells import CellError, Cells, Values

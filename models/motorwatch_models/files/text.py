@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from motorwatch_core import spelling
-from motorwatch_core.channels import WAVEFORM_UNITS
+from motorwatch_core.data import spelling
+from motorwatch_core.data.channels import WAVEFORM_UNITS
+from motorwatch_core.data.headers import conversion
 from motorwatch_core.errors import InputError
-from motorwatch_core.headers import conversion
 from motorwatch_models.files.layout import RATE
 from motorwatch_models.files.readings import Readings, channel_of, is_measured, to_readings
 from motorwatch_models.files.signals import MIN_RATE_HZ, Hints, Signal, rate_of

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from motorwatch_core.headers import key_of
+from motorwatch_core.data.headers import key_of
+from motorwatch_core.data.spelling import CLOCK, FIRST_EPOCH_S
+from motorwatch_core.data.times import DAY_S, HOUR_S
 from motorwatch_core.limits import MAX_TIME_S
-from motorwatch_core.spelling import CLOCK, FIRST_EPOCH_S
-from motorwatch_core.times import DAY_S, HOUR_S
 from motorwatch_models.files.cells import Cells
 from motorwatch_models.files.layout import is_time
 from motorwatch_models.files.table import Table

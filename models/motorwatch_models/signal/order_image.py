@@ -12,11 +12,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from motorwatch_core.bearings import Orders
+from motorwatch_core.plant.bearings import Orders
+from motorwatch_models.kinematics.speed import TOLERANCE, Speed, prominence, refine_speed
 from motorwatch_models.signal import Array, Floats
 from motorwatch_models.signal.envelope import Envelopes, envelopes
 from motorwatch_models.signal.phasors import supplies_hz
-from motorwatch_models.signal.speed import TOLERANCE, Speed, prominence, refine_speed
 
 SIZE = 32
 _FAINT_DEPTH = 0.05

@@ -10,9 +10,9 @@ from typing import Annotated, Literal, Self
 import msgspec
 import numpy as np
 
-from motorwatch_core.channels import VELOCITY_UNITS, WAVEFORM_UNITS
+from motorwatch_core.data.channels import VELOCITY_UNITS, WAVEFORM_UNITS
+from motorwatch_core.data.measurement import Reading, Waveform
 from motorwatch_core.limits import MAX_WAVEFORM_SAMPLES
-from motorwatch_core.measurement import Reading, Waveform
 from motorwatch_models.signal import Array
 from motorwatch_models.signal.conditioning import low_pass
 

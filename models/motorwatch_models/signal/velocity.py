@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from motorwatch_core.channels import VELOCITY_UNITS, WAVEFORM_UNITS
-from motorwatch_core.measurement import Waveform
+from motorwatch_core.data.channels import VELOCITY_UNITS, WAVEFORM_UNITS
+from motorwatch_core.data.measurement import Waveform
 from motorwatch_models.signal import Array
 from motorwatch_models.signal.spectrum import Spectrum, amplitude_spectrum
 

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.random import Generator
 from scipy.fft import prev_fast_len
 
-from motorwatch_core.bearings import Geometry, Orders
 from motorwatch_core.faults import Fault
+from motorwatch_core.plant.bearings import Geometry, Orders
 from motorwatch_models.signal import Array
 from motorwatch_models.simulation.vibration import Shaft, log_uniform, random_modes, unit_rms
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from motorwatch_core.bearings import Geometry, Orders
+from motorwatch_core.data.times import HOUR_S
 from motorwatch_core.faults import Fault
-from motorwatch_core.motor import Motor
-from motorwatch_core.times import HOUR_S
+from motorwatch_core.plant.bearings import Geometry, Orders
+from motorwatch_core.plant.motor import Motor
 from motorwatch_models.simulation.vibration import Modes, log_uniform, random_modes
 
 

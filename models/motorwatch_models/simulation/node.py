@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.signal import resample_poly
 
-from motorwatch_core.channels import WAVEFORM_UNITS
+from motorwatch_core.data.channels import WAVEFORM_UNITS
 from motorwatch_models.signal import Array
 
 G_M_S2 = WAVEFORM_UNITS["vibration"]["g"]

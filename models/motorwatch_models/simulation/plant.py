@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from motorwatch_core.channels import CHANNELS
+from motorwatch_core.data.channels import CHANNELS
+from motorwatch_core.data.measurement import Measurement, Reading, Waveform
+from motorwatch_core.data.times import HOUR_S
 from motorwatch_core.faults import Fault
-from motorwatch_core.measurement import Measurement, Reading, Waveform
-from motorwatch_core.times import HOUR_S
 from motorwatch_models.signal import Array
 from motorwatch_models.simulation.design import EFFECTS, Design
 from motorwatch_models.simulation.electrical import three_phase

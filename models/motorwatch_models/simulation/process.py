@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.signal import lfilter
 
-from motorwatch_core.times import DAY_S, HOUR_S
+from motorwatch_core.data.times import DAY_S, HOUR_S
 from motorwatch_models.signal import Array
 from motorwatch_models.simulation.design import Design, Effect
 from motorwatch_models.simulation.vibration import log_uniform

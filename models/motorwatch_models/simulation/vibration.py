@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from motorwatch_core.bearings import Orders
 from motorwatch_core.faults import Fault
+from motorwatch_core.plant.bearings import Orders
 from motorwatch_models.signal import Array
 
 Modes = list[tuple[float, float]]  # Natural frequency in Hz, and damping ratio.

@@ -13,11 +13,11 @@ import numpy as np
 from numpy.random import Generator
 from tqdm import tqdm
 
-from motorwatch_core.bearings import Orders
-from motorwatch_core.channels import ELECTRICAL
-from motorwatch_core.measurement import Waveform
-from motorwatch_models.diagnosis.bearings import BEARING_FAULTS, SOUND_DEPTH
-from motorwatch_models.diagnosis.captures import MIN_BURST_S
+from motorwatch_core.data.channels import ELECTRICAL
+from motorwatch_core.data.measurement import Waveform
+from motorwatch_core.plant.bearings import Orders
+from motorwatch_models.detectors.bearings import BEARING_FAULTS, SOUND_DEPTH
+from motorwatch_models.detectors.captures import MIN_BURST_S
 from motorwatch_models.files import Source
 from motorwatch_models.signal import Array
 from motorwatch_models.signal.order_image import SIZE, Burst

@@ -30,7 +30,7 @@ from torch import Tensor, nn
 from tqdm import tqdm
 
 from motorwatch_core.errors import InputError, MotorwatchError
-from motorwatch_models.diagnosis.classes import means_healthy
+from motorwatch_models.detectors.classes import means_healthy
 from motorwatch_models.files.readings import label_of
 from motorwatch_models.networks import Epoch, ModelCard, Training
 from motorwatch_models.signal import Array

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
+from motorwatch_core.data.measurement import Reading, Waveform
 from motorwatch_core.errors import InputError
-from motorwatch_core.measurement import Reading, Waveform
 from motorwatch_models.files import Source
-from motorwatch_models.moments import together
+from motorwatch_models.files.recording_groups import together
 from motorwatch_models.networks import ModelCard
 from motorwatch_models.signal import Array
 from motorwatch_models.signal.presets import (

@@ -7,12 +7,12 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from tqdm import tqdm
 
+from motorwatch_core.data.measurement import Reading
+from motorwatch_core.data.times import DAY_S
 from motorwatch_core.faults import Fault
-from motorwatch_core.measurement import Reading
-from motorwatch_core.times import DAY_S
-from motorwatch_models.diagnosis.expectation import traits
-from motorwatch_models.diagnosis.readings import ReadingsJudge
-from motorwatch_models.diagnosis.window import INPUT_ROWS, NAMED_ROWS, answer, conditioned, network_input
+from motorwatch_models.detectors.expectation import traits
+from motorwatch_models.detectors.readings import ReadingsJudge
+from motorwatch_models.detectors.window import INPUT_ROWS, NAMED_ROWS, answer, conditioned, network_input
 from motorwatch_models.networks import ModelCard, ReadingWindows
 from motorwatch_models.signal import Array
 from motorwatch_models.simulation.design import Design

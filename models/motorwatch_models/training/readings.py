@@ -5,7 +5,7 @@ from pathlib import Path
 
 import torch
 
-from motorwatch_models.diagnosis.window import INPUT_ROWS
+from motorwatch_models.detectors.window import INPUT_ROWS
 from motorwatch_models.networks import ModelCard
 from motorwatch_models.training.architectures import CnnLstm
 from motorwatch_models.training.cache import cached, joined

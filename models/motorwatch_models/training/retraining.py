@@ -10,9 +10,9 @@ from typing import Any, Protocol
 
 import msgspec
 
-from motorwatch_core.assignments import model_id
 from motorwatch_core.errors import InputError
-from motorwatch_models.diagnosis.classes import means_healthy
+from motorwatch_core.plant.assignments import model_id
+from motorwatch_models.detectors.classes import means_healthy
 from motorwatch_models.files import Source, read_manifest
 from motorwatch_models.networks import Job, ModelCard, Network, Networks
 from motorwatch_models.signal.presets import ReadingRows, SignalWindows

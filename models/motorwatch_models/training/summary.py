@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from motorwatch_models.diagnosis.classes import fault_of
+from motorwatch_models.detectors.classes import fault_of
 from motorwatch_models.networks import ModelCard
 from motorwatch_models.training.examples import Examples
 

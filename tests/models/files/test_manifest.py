@@ -3,9 +3,9 @@ import pytest
 import soundfile
 from tests import needs
 
-from motorwatch_core.bearings import Orders
-from motorwatch_core.catalogue import look_up
 from motorwatch_core.errors import InputError
+from motorwatch_core.plant.bearings import Orders
+from motorwatch_core.plant.catalogue import look_up
 from motorwatch_models.files import Hints, read_manifest
 
 CLEAN = """file,label,unit_id,unit,scale,rate_hz,rpm,supply_hz,bearing,time,note

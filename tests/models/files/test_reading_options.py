@@ -3,9 +3,9 @@ import pytest
 from click.testing import CliRunner
 
 from motorwatch.reading_options import reading_options, sources
-from motorwatch_core.bearings import Orders
-from motorwatch_core.catalogue import look_up
 from motorwatch_core.errors import InputError
+from motorwatch_core.plant.bearings import Orders
+from motorwatch_core.plant.catalogue import look_up
 from motorwatch_models.files import Hints
 
 

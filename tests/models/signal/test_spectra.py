@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from tests.models.signals import velocity_rms_mm_s
 
-from motorwatch_core.bearings import Geometry
+from motorwatch_core.plant.bearings import Geometry
+from motorwatch_models.kinematics.speed import refine_speed
 from motorwatch_models.signal.envelope import envelopes
 from motorwatch_models.signal.order_image import Burst
 from motorwatch_models.signal.phasors import sequence_shares, supply_line
-from motorwatch_models.signal.speed import refine_speed
 from motorwatch_models.signal.velocity import differentiate
 from motorwatch_models.simulation.electrical import three_phase
 from motorwatch_models.simulation.vibration import Shaft

@@ -3,7 +3,7 @@ import pytest
 from tests.models.motors import HOUR, START, failing
 from tests.models.signals import velocity_rms_mm_s
 
-from motorwatch_core.measurement import Reading, Waveform
+from motorwatch_core.data.measurement import Reading, Waveform
 from motorwatch_models.simulation.plant import simulated_motor
 
 

@@ -8,14 +8,14 @@ import sqlalchemy as sa
 from fastapi import APIRouter, Path, Query, Response
 from pydantic import BaseModel, ConfigDict, Field
 
+from motorwatch_cloud.alerts import alerts, handling
+from motorwatch_cloud.alerts.alerts import Act, AlertState, Verdict, events
 from motorwatch_cloud.api.context import Context, Operator
 from motorwatch_cloud.api.fields import Comment, From, Id, Label, Time, To, epoch
 from motorwatch_cloud.api.listing import Listing, Page, Row, Rows
-from motorwatch_cloud.store import alerts, handling
-from motorwatch_cloud.store.alerts import Act, AlertState, Verdict, events
+from motorwatch_core.data.times import HOUR_S, iso
 from motorwatch_core.errors import InputError
 from motorwatch_core.faults import FAULTS, Fault, Severity
-from motorwatch_core.times import HOUR_S, iso
 
 router = APIRouter(prefix="/alerts")
 

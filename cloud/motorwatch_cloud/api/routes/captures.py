@@ -8,14 +8,14 @@ from pydantic import BaseModel, Field
 from motorwatch_cloud.analysis import captures, spectra, waveform_files
 from motorwatch_cloud.analysis.captures import Capture, Kind
 from motorwatch_cloud.analysis.spectra import Curve, Spectrogram, View
+from motorwatch_cloud.api.concurrency_limits import turn
 from motorwatch_cloud.api.context import Context
 from motorwatch_cloud.api.fields import Id, Label, Moment, epoch
 from motorwatch_cloud.api.routes.measurements import WaveformView
-from motorwatch_cloud.api.turns import turn
-from motorwatch_cloud.store import motors, nodes
+from motorwatch_cloud.plant import motors, nodes
 from motorwatch_cloud.store.database import ConflictError, NotFoundError
-from motorwatch_core.motor import End
-from motorwatch_core.replies import Command
+from motorwatch_core.plant.motor import End
+from motorwatch_core.protocol.replies import Command
 
 router = APIRouter()
 

@@ -1,4 +1,4 @@
-"""The cloud's end of the uplink. `motorwatch_core.uplink` has the documents."""
+"""The cloud's end of the uplink. `motorwatch_core.protocol.uplink` has the documents."""
 
 from typing import Annotated
 
@@ -6,14 +6,15 @@ import msgspec
 import sqlalchemy as sa
 from fastapi import APIRouter, Depends, Request, Response
 
+from motorwatch_cloud.access.access import LOCAL_SITE
 from motorwatch_cloud.api.context import Context, Edge
 from motorwatch_cloud.api.fields import Id
-from motorwatch_cloud.store import deliveries, sites
-from motorwatch_cloud.store.access import LOCAL_SITE
-from motorwatch_cloud.store.models import StoreShelf
-from motorwatch_core import uplink
+from motorwatch_cloud.intake import deliveries
+from motorwatch_cloud.plant import sites
+from motorwatch_cloud.plant.models import StoreShelf
 from motorwatch_core.errors import InputError
-from motorwatch_core.uplink import Answer, Delivery, Plant
+from motorwatch_core.protocol import uplink
+from motorwatch_core.protocol.uplink import Answer, Delivery, Plant
 
 public = APIRouter(prefix=uplink.PATH, include_in_schema=False)  # Each route asks for an edge itself.
 

@@ -9,12 +9,12 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
-from motorwatch_cloud.api import glances
+from motorwatch_cloud.alerts.alerts import alerts, events
+from motorwatch_cloud.api.concurrency_limits import turn
 from motorwatch_cloud.api.context import Context, Viewer
 from motorwatch_cloud.api.routes.alerts import AlertView, EventView, find_alerts, matching
-from motorwatch_cloud.api.turns import turn
-from motorwatch_cloud.store.alerts import alerts, events
-from motorwatch_cloud.store.motors import motors
+from motorwatch_cloud.availability import motor_status
+from motorwatch_cloud.plant.motors import motors
 
 router = APIRouter(prefix="/events")
 
@@ -86,7 +86,7 @@ def find_events(parts: Context, chosen: sa.ColumnElement[bool], limit: int) -> l
         one.id: one for one in find_alerts(parts, matching().where(alerts.c.id.in_({r.alert for r in rows})))
     }
     with parts.database.read() as db:
-        named = glances.names(db, motors.c.id.in_({alert.motor for alert in found.values()}))
+        named = motor_status.names(db, motors.c.id.in_({alert.motor for alert in found.values()}))
     names = {id: name or id for id, name in named.items()}
     return [
         StreamEvent(**row._asdict() | {"alert": found[row.alert]}, motor_name=names[found[row.alert].motor])

@@ -3,8 +3,9 @@ import sqlalchemy as sa
 from fastapi import APIRouter, HTTPException, Response
 from prometheus_client import CONTENT_TYPE_LATEST, REGISTRY, CollectorRegistry, Gauge, generate_latest
 
+from motorwatch_cloud.alerts import alerts
 from motorwatch_cloud.api.context import Context, Viewer
-from motorwatch_cloud.store import alerts, sites
+from motorwatch_cloud.plant import sites
 from motorwatch_cloud.upkeep import warnings
 
 public = APIRouter()

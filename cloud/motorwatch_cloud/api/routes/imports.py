@@ -5,8 +5,8 @@ from fastapi import APIRouter, Query
 
 from motorwatch_cloud.api.context import Context
 from motorwatch_cloud.api.fields import FILE_BODY, File
-from motorwatch_cloud.motor_import import MotorImport, read_motors
-from motorwatch_cloud.store import motors, nodes
+from motorwatch_cloud.plant import motors, nodes
+from motorwatch_cloud.plant.motor_import import MotorImport, read_motors
 from motorwatch_cloud.store.bulk import upsert
 from motorwatch_core.errors import InputError
 

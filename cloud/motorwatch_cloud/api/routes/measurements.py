@@ -11,13 +11,14 @@ from pydantic import BaseModel, ConfigDict
 from motorwatch_cloud.api.context import Context
 from motorwatch_cloud.api.fields import From, Id, Time, To, epoch
 from motorwatch_cloud.api.listing import Listing, Page, Row, as_json
-from motorwatch_cloud.store import motors, rollups
-from motorwatch_cloud.store.measurements import NO_SEQUENCE, captures, newest_time, readings, waveforms
-from motorwatch_core.channels import CHANNELS
+from motorwatch_cloud.plant import motors
+from motorwatch_cloud.series import rollups
+from motorwatch_cloud.series.measurements import NO_SEQUENCE, captures, newest_time, readings, waveforms
+from motorwatch_core.data.channels import CHANNELS
+from motorwatch_core.data.times import DAY_S, iso
 from motorwatch_core.errors import InputError
 from motorwatch_core.limits import MAX_EXTRA_CHANNELS, MAX_TIME_S
-from motorwatch_core.motor import End
-from motorwatch_core.times import DAY_S, iso
+from motorwatch_core.plant.motor import End
 
 router = APIRouter(prefix="/motors/{id}")
 

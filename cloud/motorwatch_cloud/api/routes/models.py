@@ -4,14 +4,14 @@ import msgspec
 from fastapi import APIRouter, Path, Query, Response
 from pydantic import BaseModel, ConfigDict, Field
 
+from motorwatch_cloud.alerts.alerts import Act
 from motorwatch_cloud.api.context import Admin, Context
 from motorwatch_cloud.api.fields import FILE_BODY, Comment, File, Id, Time
 from motorwatch_cloud.api.listing import Listing, Page, Row
-from motorwatch_cloud.store import models, motors
-from motorwatch_cloud.store.alerts import Act
-from motorwatch_cloud.store.models import StoreShelf, assignments
-from motorwatch_core.assignments import SHIPPED, Assignment, InForce
+from motorwatch_cloud.plant import models, motors
+from motorwatch_cloud.plant.models import StoreShelf, assignments
 from motorwatch_core.errors import InputError
+from motorwatch_core.plant.assignments import SHIPPED, Assignment, InForce
 from motorwatch_models.networks import Job, Network, Networks
 
 router = APIRouter()

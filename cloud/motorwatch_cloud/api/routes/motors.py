@@ -1,13 +1,14 @@
 from fastapi import APIRouter, Response
 from pydantic import BaseModel, ConfigDict
 
+from motorwatch_cloud.alerts import handling
+from motorwatch_cloud.alerts.alerts import Act
 from motorwatch_cloud.api.context import Context, Operator
 from motorwatch_cloud.api.fields import Comment, Id, TypedNameplate
-from motorwatch_cloud.api.glances import GLANCES, MotorView, glance
 from motorwatch_cloud.api.listing import Listing, Page
-from motorwatch_cloud.store import handling, motors
-from motorwatch_cloud.store.alerts import Act
-from motorwatch_cloud.store.measurements import newest_time
+from motorwatch_cloud.availability.motor_status import GLANCES, MotorView, glance
+from motorwatch_cloud.plant import motors
+from motorwatch_cloud.series.measurements import newest_time
 
 router = APIRouter(prefix="/motors")
 

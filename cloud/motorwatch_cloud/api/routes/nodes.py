@@ -4,15 +4,16 @@ import msgspec
 from fastapi import APIRouter, Response
 from pydantic import BaseModel, ConfigDict, Field
 
+from motorwatch_cloud.access import access
 from motorwatch_cloud.api.context import Context
 from motorwatch_cloud.api.fields import Id, Time
 from motorwatch_cloud.api.listing import Listing, Page, Row
-from motorwatch_cloud.store import access, nodes
+from motorwatch_cloud.plant import nodes
+from motorwatch_core.data.measurement import Status
 from motorwatch_core.errors import InputError
-from motorwatch_core.measurement import Status
-from motorwatch_core.motor import End
-from motorwatch_core.passwords import fits_mosquitto
-from motorwatch_core.wire import ADMIN
+from motorwatch_core.plant.motor import End
+from motorwatch_core.protocol.passwords import fits_mosquitto
+from motorwatch_core.protocol.wire import ADMIN
 
 router = APIRouter(prefix="/nodes")
 

@@ -7,8 +7,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from motorwatch_cloud.api.context import Admin, Context
 from motorwatch_cloud.api.fields import Id, Time
 from motorwatch_cloud.api.listing import Listing, Page, Row
+from motorwatch_cloud.notifications import targets
 from motorwatch_cloud.notifications.sending import SendError, secret_for, send
-from motorwatch_cloud.store import targets
 from motorwatch_cloud.store.database import ConflictError
 from motorwatch_core.faults import Severity
 

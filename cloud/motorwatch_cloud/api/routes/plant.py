@@ -6,10 +6,10 @@ from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field
 
 from motorwatch_cloud.api.context import Context
-from motorwatch_cloud.api.glances import GLANCES, Glance, MotorView, glance
 from motorwatch_cloud.api.listing import Row, as_json, in_one_piece
 from motorwatch_cloud.api.routes.alerts import AlertView, alert_fields, matching
-from motorwatch_cloud.store.motors import motors
+from motorwatch_cloud.availability.motor_status import GLANCES, Glance, MotorView, glance
+from motorwatch_cloud.plant.motors import motors
 
 router = APIRouter()
 

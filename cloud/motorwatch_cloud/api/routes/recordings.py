@@ -6,13 +6,13 @@ from fastapi import APIRouter, Depends, Query, Response
 from motorwatch_cloud.analysis import uploads
 from motorwatch_cloud.api.context import Context
 from motorwatch_cloud.api.fields import FILE_BODY, File, Id, Label
-from motorwatch_cloud.store import motors
-from motorwatch_core.measurement import Measurement
-from motorwatch_core.motor import Nameplate
-from motorwatch_models import report
+from motorwatch_cloud.plant import motors
+from motorwatch_core.data.measurement import Measurement
+from motorwatch_core.plant.motor import Nameplate
 from motorwatch_models.assessment import Assessment
 from motorwatch_models.files import Hints
 from motorwatch_models.files.bearing import parse_bearing
+from motorwatch_models.findings import report
 
 router = APIRouter(prefix="/recordings")
 

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 from motorwatch_cloud.api.context import Context
 from motorwatch_cloud.api.fields import Time
 from motorwatch_cloud.api.listing import Listing, Page, Row
-from motorwatch_cloud.store import rejections
+from motorwatch_cloud.series import rejections
 
 router = APIRouter(prefix="/rejections")
 

@@ -6,18 +6,20 @@ import sqlalchemy as sa
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
+from motorwatch_cloud.alerts import alerts
+from motorwatch_cloud.alerts.alerts import Verdict
 from motorwatch_cloud.analysis import history
-from motorwatch_cloud.api import glances
+from motorwatch_cloud.api.concurrency_limits import turn
 from motorwatch_cloud.api.context import Context
 from motorwatch_cloud.api.fields import From, Id, Time, To, epoch
 from motorwatch_cloud.api.routes.alerts import AlertId, AlertView, find_alerts, matching
-from motorwatch_cloud.api.turns import turn
-from motorwatch_cloud.store import alerts, measurements, motors, rollups
-from motorwatch_cloud.store.alerts import Verdict
+from motorwatch_cloud.availability import motor_status
+from motorwatch_cloud.plant import motors
+from motorwatch_cloud.series import measurements, rollups
 from motorwatch_cloud.store.database import ConflictError
+from motorwatch_core.data.times import DAY_S
 from motorwatch_core.errors import InputError
 from motorwatch_core.limits import MAX_REPORT_ALERTS, MAX_TIME_S
-from motorwatch_core.times import DAY_S
 
 router = APIRouter()
 
@@ -65,7 +67,7 @@ def get_report(parts: Context, motor: Id | None = None, start: From = None, to: 
     counted = raised.with_only_columns(column.motor, column.verdict, sa.func.count())
     by_motor: dict[str, Counter[Verdict | None]] = defaultdict(Counter)
     with parts.database.read() as db:
-        names = {motor: motors.get(db, motor).name} if motor else glances.names(db)
+        names = {motor: motors.get(db, motor).name} if motor else motor_status.names(db)
         for id, verdict, count in db.execute(counted.group_by(column.motor, column.verdict)).all():
             by_motor[id][verdict] = count
         shares = {id: history.coverage(db, id, first, min(last, parts.clock())) for id in names}

@@ -1,10 +1,10 @@
 from fastapi import APIRouter
 from pydantic import BaseModel, ConfigDict
 
+from motorwatch_cloud.alerts.alerts import Act
 from motorwatch_cloud.api.context import Context, Operator, Parts
 from motorwatch_cloud.api.fields import Comment, Id
-from motorwatch_cloud.store import retirement
-from motorwatch_cloud.store.alerts import Act
+from motorwatch_cloud.plant import retirement
 
 router = APIRouter()
 

@@ -5,7 +5,7 @@ from pydantic import BaseModel, Field
 from motorwatch_cloud.api.context import Admin, Context
 from motorwatch_cloud.api.fields import Id, Time
 from motorwatch_cloud.api.listing import Listing, Page, Row
-from motorwatch_cloud.store import motors, sites
+from motorwatch_cloud.plant import motors, sites
 
 router = APIRouter(prefix="/sites")
 

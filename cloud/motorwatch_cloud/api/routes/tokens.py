@@ -1,13 +1,13 @@
 from fastapi import APIRouter, Response
 from pydantic import BaseModel, ConfigDict, Field
 
+from motorwatch_cloud.access import access
+from motorwatch_cloud.access.access import Role
 from motorwatch_cloud.api.context import Admin, Context
 from motorwatch_cloud.api.fields import Id
 from motorwatch_cloud.api.listing import Listing, Page
-from motorwatch_cloud.store import access
-from motorwatch_cloud.store.access import Role
 from motorwatch_core.errors import InputError
-from motorwatch_core.wire import ADMIN
+from motorwatch_core.protocol.wire import ADMIN
 
 router = APIRouter(prefix="/tokens")
 

@@ -5,10 +5,10 @@ from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
 
 from motorwatch_cloud.analysis import training_set
+from motorwatch_cloud.api.concurrency_limits import turn
 from motorwatch_cloud.api.context import Context
 from motorwatch_cloud.api.fields import Id, Label
-from motorwatch_cloud.api.turns import turn
-from motorwatch_cloud.store import motors
+from motorwatch_cloud.plant import motors
 
 router = APIRouter()
 

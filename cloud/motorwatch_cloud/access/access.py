@@ -1,0 +1,116 @@
+"""API tokens and the nodes' broker passwords. Only their hashes are stored."""
+
+import hashlib
+import secrets
+from dataclasses import dataclass
+from typing import Literal
+
+import sqlalchemy as sa
+
+from motorwatch_cloud.store.bulk import upsert
+from motorwatch_cloud.store.database import ConflictError, Database, NotFoundError, metadata
+from motorwatch_core.protocol import passwords
+from motorwatch_core.protocol.wire import ADMIN
+
+Role = Literal["viewer", "operator", "admin", "edge"]
+LOCAL_SITE = "local"  # The site of an edge whose token names none.
+_INCLUDED = {"operator": ("viewer",), "admin": ("viewer", "operator", "edge")}
+
+tokens = sa.Table(
+    "tokens",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("hash", sa.Text, nullable=False, unique=True),
+    sa.Column("role", sa.Text, nullable=False),
+    sa.Column("site", sa.Text),
+)
+credentials = sa.Table(
+    "credentials",
+    metadata,
+    sa.Column("node", sa.Text, primary_key=True),
+    sa.Column("hash", sa.Text, nullable=False),
+)
+
+_HOLDER = tokens.select().where(tokens.c.hash == sa.bindparam("hash"))
+
+
+@dataclass(frozen=True)
+class Caller:
+    name: str
+    role: Role
+    site: str | None = None  # An edge's.
+    key: str = ""  # Stands for the token in `Access.recall`, and is no use as a token.
+
+    def may(self, role: Role) -> bool:
+        return role == self.role or role in _INCLUDED.get(self.role, ())
+
+
+@dataclass(frozen=True)
+class Access:
+    database: Database
+    # From the settings. They are never stored, so unsetting one revokes it.
+    admin_token: str | None = None
+    edge_token: str | None = None
+
+    def identify(self, token: str) -> Caller | None:
+        return self.recall(_hash(token))
+
+    def recall(self, key: str) -> Caller | None:
+        """The caller with this `key`, unless its token has been revoked or replaced since."""
+        if self.admin_token and secrets.compare_digest(key, _hash(self.admin_token)):
+            return Caller(ADMIN, "admin", None, key)
+        if self.edge_token and secrets.compare_digest(key, _hash(self.edge_token)):
+            return Caller(LOCAL_SITE, "edge", LOCAL_SITE, key)
+        with self.database.read() as db:
+            row = db.execute(_HOLDER, {"hash": key}).first()
+        return Caller(row.name, row.role, row.site, key) if row else None
+
+    def may_connect(self, username: str, password: str) -> bool:
+        if username == ADMIN:
+            caller = self.identify(password)
+            return caller is not None and caller.may("admin")
+        with self.database.read() as db:
+            stored = db.scalar(sa.select(credentials.c.hash).where(credentials.c.node == username))
+        return passwords.matches(password, stored)
+
+    def new_admin_token(self, replace: bool) -> str | None:
+        """None if there is one already. With `replace`, the one that was generated before stops working."""
+        with self.database.write() as db:
+            if not replace and (self.admin_token or db.scalar(tokens.select().filter_by(role="admin"))):
+                return None
+            db.execute(tokens.delete().filter_by(name=ADMIN))
+            return new_token(db, ADMIN, "admin")
+
+
+def new_secret() -> str:
+    return secrets.token_hex(16)
+
+
+def new_token(db: sa.Connection, name: str, role: Role, site: str | None = None) -> str:
+    if db.scalar(sa.select(tokens.c.name).filter_by(name=name)):
+        raise ConflictError(f"There is already a token named {name!r}. Revoke it first.")
+    token = new_secret()
+    db.execute(tokens.insert().values(name=name, hash=_hash(token), role=role, site=site))
+    return token
+
+
+def revoke_token(db: sa.Connection, name: str) -> Role:
+    role: Role | None = db.scalar(tokens.delete().filter_by(name=name).returning(tokens.c.role))
+    if role is None:
+        raise NotFoundError(f"There is no stored token named {name!r}.")
+    return role
+
+
+def new_password(db: sa.Connection, node: str) -> str:
+    password = new_secret()
+    upsert(db, credentials, [{"node": node, "hash": passwords.hashed(password)}])
+    return password
+
+
+def revoke_password(db: sa.Connection, node: str) -> None:
+    db.execute(credentials.delete().where(credentials.c.node == node))
+
+
+def _hash(secret: str) -> str:
+    """Stored secrets are 128 random bits, which a slow hash would make no harder to guess."""
+    return hashlib.sha256(secret.encode()).hexdigest()

@@ -1,0 +1,1 @@
+"""Alerts, and what people do with them."""

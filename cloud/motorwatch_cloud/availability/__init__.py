@@ -1,0 +1,1 @@
+"""Which nodes, sites and motors are being heard and watched."""

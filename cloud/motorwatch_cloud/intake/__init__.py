@@ -1,0 +1,1 @@
+"""The one way in which batches reach the store, from this process or from an edge."""

@@ -1,0 +1,1 @@
+"""Motors, nodes, sites and the models that judge them."""

@@ -1,0 +1,104 @@
+"""Sites: the edge of each, the motors that it owns, and the commands that wait for it."""
+
+from collections.abc import Iterable
+from hashlib import blake2b
+
+import msgspec
+import sqlalchemy as sa
+
+from motorwatch_cloud.access.access import credentials
+from motorwatch_cloud.plant import models, nodes
+from motorwatch_cloud.plant.motors import memories, motors
+from motorwatch_cloud.store.bulk import upsert
+from motorwatch_cloud.store.database import Serial, metadata
+from motorwatch_core.protocol.replies import Command
+from motorwatch_core.protocol.uplink import EdgeStatus, Plant
+
+COMMAND_S = 60  # A capture or a blink that comes later than this only confuses.
+_MEMORIES_AT_ONCE = 50
+
+sites = sa.Table(
+    "sites",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("last_seen", sa.Double, nullable=False),  # When its edge was last seen to work.
+    sa.Column("offline_since", sa.Double),  # Set while it counts as offline.
+    sa.Column("status", sa.Text),
+    # By the edge's clock: the store has all that it heard between these times.
+    sa.Column("listening_since", sa.Double),
+    sa.Column("delivered_until", sa.Double),
+)
+motor_sites = sa.Table(
+    "motor_sites",
+    metadata,
+    sa.Column("motor", sa.Text, primary_key=True),
+    sa.Column("site", sa.Text, nullable=False),
+)
+commands = sa.Table(
+    "commands",
+    metadata,
+    sa.Column("id", Serial, primary_key=True),
+    sa.Column("site", sa.Text, nullable=False),
+    sa.Column("node", sa.Text, nullable=False),
+    sa.Column("time", sa.Double, nullable=False),
+    sa.Column("command", sa.Text, nullable=False),
+)
+
+
+def queue_command(db: sa.Connection, node: str, command: Command, now: float) -> bool:
+    """False if the node is not at an edge's site."""
+    site = db.scalar(sa.select(motor_sites.c.site).filter_by(motor=nodes.get(db, node).motor))
+    if site:
+        encoded = msgspec.json.encode(command).decode()
+        db.execute(commands.insert().values(site=site, node=node, time=now, command=encoded))
+    return bool(site)
+
+
+def take_commands(db: sa.Connection, site: str, now: float) -> list[tuple[str, Command]]:
+    rows = sorted(db.execute(commands.delete().filter_by(site=site).returning(commands)))
+    return [
+        (row.node, msgspec.json.decode(row.command, type=Command))
+        for row in rows
+        if now - row.time < COMMAND_S
+    ]
+
+
+def assign(db: sa.Connection, site: str, motor_ids: Iterable[str]) -> None:
+    upsert(db, motor_sites, [{"motor": motor, "site": site} for motor in motor_ids])
+
+
+def heard(db: sa.Connection, site: str, status: EdgeStatus, now: float) -> None:
+    upsert(db, sites, [{"id": site, "last_seen": now}], replace=False)
+    row: dict[str, object] = {"status": msgspec.json.encode(status).decode()}
+    if status.trouble is None:
+        row["last_seen"] = now
+    if status.delivered_until is not None:
+        row |= {"listening_since": status.listening_since, "delivered_until": status.delivered_until}
+    db.execute(sites.update().filter_by(id=site).values(row))
+
+
+def plant(db: sa.Connection, site: str) -> Plant:
+    """The site's own motors and those that no site has yet, with their nodes and models."""
+    foreign, node = sa.select(motor_sites.c.motor).where(motor_sites.c.site != site), nodes.nodes.c
+    plates = sa.select(motors.c.id, motors.c.nameplate, motors.c.baseline_generation)
+    places = sa.select(node.id, node.motor, node.end, credentials.c.hash).outerjoin(
+        credentials, credentials.c.node == node.id
+    )
+    found = Plant(assignments=models.standing(db, but_for=foreign))
+    # Left out are those that say nothing, so that a node's first message does not send the plant again.
+    for motor, nameplate, generation in db.execute(plates.where(motors.c.id.not_in(foreign))):
+        if (nameplate, generation) != ("{}", 0):
+            found.motors[motor] = nameplate, generation
+    for name, motor, end, hashed in db.execute(places.where(node.motor.not_in(foreign))):
+        if (motor, end) != (name, "drive_end"):
+            found.nodes[name] = motor, end
+        if hashed:
+            found.passwords[name] = hashed
+    found.version = blake2b(msgspec.msgpack.encode(found, order="sorted"), digest_size=16).hexdigest()
+    return found
+
+
+def memories_after(db: sa.Connection, site: str, motor: str) -> dict[str, bytes]:
+    own = memories.select().join(motor_sites, motor_sites.c.motor == memories.c.motor)
+    page = own.where(motor_sites.c.site == site, memories.c.motor > motor).order_by(memories.c.motor)
+    return {row.motor: row.memory for row in db.execute(page.limit(_MEMORIES_AT_ONCE))}

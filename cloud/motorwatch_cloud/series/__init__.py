@@ -1,0 +1,1 @@
+"""Stored series and waveforms, their rollups and their retention."""

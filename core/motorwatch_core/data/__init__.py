@@ -1,0 +1,1 @@
+"""Measured data: readings as columns, waveforms, and their quantities and units."""

@@ -1,0 +1,1 @@
+"""The plant as its owner describes it: motors, bearings, series and settings."""

@@ -1,0 +1,41 @@
+"""A motor as its owner describes it."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from motorwatch_core.plant.bearings import Geometry, Orders
+from motorwatch_core.plant.catalogue import look_up
+
+End = Literal["drive_end", "non_drive_end"]
+Bearing = Annotated[str, Field(min_length=1, max_length=40)] | Orders | Geometry
+
+
+class Nameplate(BaseModel):
+    """Every field is optional. Each one that is given turns more checks on."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+
+    name: str | None = Field(None, max_length=200)
+    rated_power_kw: float | None = Field(None, gt=0, le=100_000)
+    rated_rpm: float | None = Field(None, gt=0, le=60_000)
+    rated_current_a: float | None = Field(None, gt=0, le=20_000)
+    rated_voltage_v: float | None = Field(None, gt=0, le=20_000)
+    supply_hz: float | None = Field(None, gt=0, le=2_000)
+    service_factor: float | None = Field(None, ge=1, le=2)
+    insulation_class: Literal["B", "F", "H"] | None = None
+    mounting: Literal["rigid", "flexible"] | None = None
+    inverter: bool | None = None  # Fed by a drive, so its speed and voltage may be anywhere below the rated.
+    bearings: dict[End, Bearing | None] = {}
+
+    def orders(self, end: End) -> Orders | None:
+        """None where the bearing is not given, or its number is not in the catalogue."""
+        bearing = self.bearings.get(end)
+        if isinstance(bearing, str):
+            return look_up(bearing)
+        return bearing.orders() if isinstance(bearing, Geometry) else bearing
+
+
+class Motor(Nameplate):
+    id: str
+    baseline_generation: int = 0  # Raising it makes the monitor forget its baselines and learn anew.

@@ -1,0 +1,1 @@
+"""What nodes, edges and the cloud say to each other."""

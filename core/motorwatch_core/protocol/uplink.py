@@ -1,0 +1,61 @@
+"""What an edge and the cloud say to each other, as MessagePack in one Zstandard frame."""
+
+from typing import TypeVar
+
+import msgspec
+import zstandard
+
+from motorwatch_core.errors import InputError
+from motorwatch_core.limits import MAX_UPLOAD_BYTES
+from motorwatch_core.plant.assignments import Assignment
+from motorwatch_core.plant.motor import End
+from motorwatch_core.protocol.replies import Command
+
+FORMAT = 1  # Named in the path, so that a cloud that is too old answers 404 and the edge keeps its batches.
+PATH = f"/api/v1/edge/{FORMAT}"
+Document = TypeVar("Document")
+
+
+class EdgeStatus(msgspec.Struct):
+    waiting: int = 0  # Batches in its outbox, beyond those of this delivery.
+    set_aside: int = 0
+    trouble: str | None = None  # Why it is not accepting measurements.
+    warning: str | None = None
+    # By its own clock: it has listened since the first, and delivered all that it heard until the second.
+    listening_since: float | None = None
+    delivered_until: float | None = None
+
+
+class Delivery(msgspec.Struct):
+    status: EdgeStatus
+    batches: list[msgspec.Raw] = []  # Each an encoded `Batch`, the oldest first.
+
+
+class Answer(msgspec.Struct):
+    """Everything of a delivery is stored, but for `refused`: a batch of what belongs to other sites."""
+
+    refused: bytes | None = None
+    commands: list[tuple[str, Command]] = []
+
+
+class Plant(msgspec.Struct):
+    """What an edge needs in order to work alone."""
+
+    version: str = ""
+    motors: dict[str, tuple[str, int]] = {}  # Nameplate as JSON, and baseline generation.
+    nodes: dict[str, tuple[str, End]] = {}
+    passwords: dict[str, str] = {}  # Hashed.
+    assignments: list[Assignment] = []
+
+
+def pack(document: object) -> bytes:
+    return zstandard.compress(msgspec.msgpack.encode(document))
+
+
+def unpack(body: bytes, kind: type[Document]) -> Document:
+    try:
+        if not 0 <= zstandard.frame_content_size(body) <= MAX_UPLOAD_BYTES:
+            raise InputError(f"body: more than {MAX_UPLOAD_BYTES} bytes once unpacked")
+        return msgspec.msgpack.decode(zstandard.decompress(body), type=kind)
+    except (zstandard.ZstdError, msgspec.DecodeError, RecursionError) as error:
+        raise InputError(f"body: {error}") from None

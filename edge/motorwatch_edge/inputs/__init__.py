@@ -1,0 +1,1 @@
+"""An input turns its protocol into measurements and a way to acknowledge them."""

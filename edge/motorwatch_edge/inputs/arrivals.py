@@ -1,0 +1,129 @@
+"""Decodes a run of messages into what each node reported, what was refused, and the receipts that are due."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+
+import msgspec
+
+from motorwatch_core import limits
+from motorwatch_core.data.measurement import Measurement
+from motorwatch_core.protocol import wire
+from motorwatch_core.protocol.batch import NodeReport, Rejection
+from motorwatch_core.protocol.replies import receipts
+from motorwatch_core.protocol.wire import WireError
+from motorwatch_edge.inputs.inbox import Message, Parcel, Reply
+
+_PREFIX = f"{wire.PREFIX}/"
+_MEANT_FOR_US = re.compile(r"\W*motorwatch/.*", re.IGNORECASE)  # Others, such as Home Assistant's, are not.
+_SAMPLE_BYTES = 200
+_CLOCK_SET_S = 1  # A clock that is further behind the last arrival has been set back, and is believed.
+
+
+class Arrivals:
+    def __init__(self, parcels: list[Parcel], after: float, nodes: dict[str, list[int]]) -> None:
+        """Arrival times rise strictly from `after`, with room for each record, even if the clock stands.
+
+        `nodes` are those heard before, each with the boots of its last logins. It is kept up to date.
+        """
+        self.parcels, self._nodes = parcels, nodes
+        self.reports: dict[str, NodeReport] = {}
+        self.rejections: list[Rejection] = []
+        # For each node and boot: the sequence numbers that are kept, and those that are refused.
+        self._due: dict[tuple[str, int], tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
+        self.until = after
+        for parcel in parcels:
+            if not 0 < self.until - parcel.arrived < _CLOCK_SET_S:
+                self.until = parcel.arrived
+            for message in parcel.messages:
+                self.until += wire.TICK_S * (1 + self._decode(message, self.until))
+        self.received = sum(len(report.measurements) for report in self.reports.values())
+
+    def receipts(self, now: float) -> list[Reply]:
+        """Duplicates are receipted too: a node resends because the first receipt did not reach it."""
+        return [
+            Reply(f"{wire.PREFIX}/{node}/receipt", msgspec.json.encode(receipt))
+            for (node, boot), (stored, rejected) in self._due.items()
+            for receipt in receipts(boot, now, stored, rejected)
+        ]
+
+    def _decode(self, message: Message, arrived: float) -> int:
+        """Returns the number of its records."""
+        measurements: Sequence[Measurement] = ()
+        errors: Sequence[WireError] = ()
+        node = ""
+        try:
+            node, kind = self._route(message.topic)
+            if kind == "readings":
+                measurements, errors = wire.decode_readings(node, message.payload, arrived)
+            elif kind == "waveform":
+                measurements = [wire.decode_waveform(node, message.payload, arrived)]
+            elif kind == "status" and message.payload:  # An empty one only clears the retained status.
+                self._status(node, message, arrived)
+            elif node and kind != "status":
+                raise WireError("unknown_topic", f"a node's topics end in {', '.join(wire.FROM_NODE)}")
+        except WireError as error:
+            errors = [error]
+        if measurements:
+            report = self.reports.get(node) or self._report(node)
+            report.measurements += measurements
+            report.heard_at, report.gone_at = arrived, None
+        for measurement in measurements:
+            if measurement.boot is not None and measurement.seq is not None:
+                self._due[node, measurement.boot][0].append(measurement.seq)
+        for refusal in errors:
+            self._refuse(node, refusal, message, arrived)
+        return len(measurements) + len(errors)
+
+    def _route(self, topic: str) -> tuple[str, str]:
+        """The node and the kind of a topic. Both are empty for one that is not for us."""
+        node, _, kind = topic.removeprefix(_PREFIX).rpartition("/")
+        if not topic.startswith(_PREFIX):
+            if _MEANT_FOR_US.fullmatch(topic):
+                raise WireError("unknown_topic", f"a node's topics are {_PREFIX}<node>/readings and the like")
+            return "", ""
+        if kind in wire.TO_NODE:
+            return "", ""
+        if node not in self._nodes:
+            if len(self._nodes) >= limits.MAX_NODES:
+                raise WireError(
+                    "oversized", f"more than {limits.MAX_NODES} nodes; add an edge for the others"
+                )
+            self._nodes[wire.check_id(node)] = []
+        return node, kind
+
+    def _status(self, node: str, message: Message, arrived: float) -> None:
+        status = wire.decode_status(message.payload)
+        report = self._report(node)
+        if not status.online:
+            report.gone_at = arrived
+            return
+        report.status = status
+        self._due.setdefault((node, status.boot or 0), ([], []))
+        if not message.retained:
+            report.heard_at, report.gone_at = arrived, None
+            self._look_for_twin(node, status.boot)
+
+    def _look_for_twin(self, node: str, boot: int | None) -> None:
+        """Two boards with one id push each other off the broker, so their boots take turns."""
+        boots = self._nodes[node]
+        if boot is not None and boots[-1:] != [boot]:
+            boots[:] = [*boots[-3:], boot]
+            if boots[:2] == boots[2:]:
+                raise WireError(
+                    "same_id",
+                    f"two boards seem to share the id {node!r}, with boots {boots[-2]} and {boot}. "
+                    "Their measurements are stored, mixed as one node's. Flash one with another id.",
+                )
+
+    def _refuse(self, node: str, error: WireError, message: Message, arrived: float) -> None:
+        sample = message.payload[:_SAMPLE_BYTES].decode(errors="backslashreplace")
+        topic = message.topic[:_SAMPLE_BYTES]
+        self.rejections.append(Rejection(arrived, node, topic, error.reason, str(error), sample))
+        if error.boot is not None and error.seq is not None:
+            self._due[node, error.boot][1].append(error.seq)
+
+    def _report(self, node: str) -> NodeReport:
+        if node not in self.reports:
+            self.reports[node] = NodeReport(node, motor=node, end="drive_end")
+        return self.reports[node]

@@ -1,0 +1,1 @@
+"""Tools that flash a node, or publish as one would."""

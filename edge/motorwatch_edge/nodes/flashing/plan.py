@@ -1,0 +1,96 @@
+"""What the user wants of a node, checked before the board or the server is touched."""
+
+import math
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from motorwatch_core.errors import InputError
+from motorwatch_edge.inputs.client import BrokerAddress
+
+_PUBLIC_KEY = re.compile(rb"-----BEGIN PUBLIC KEY-----([A-Za-z0-9+/=\s]{1,1100})-----END PUBLIC KEY-----")
+_MAX_KEY_FILE_BYTES = 1 << 16
+_TLS_PORT = 8883
+
+
+@dataclass(frozen=True)
+class Plan:
+    node: str
+    wifi: str
+    wifi_password: str
+    port: str | None
+    motor: str | None
+    end: str | None
+    api: str
+    token: str
+    broker: str | None
+    broker_password: str | None
+    broker_key: Path | None
+    update_url: str | None
+    update_key: Path | None
+    numbers: tuple[str, ...]
+    upload: bool
+    erase: bool
+    replace: bool
+    simulated: bool
+
+    def broker_place(self) -> tuple[str, int | None]:
+        """The host, and the port unless the server is to say it."""
+        if self.broker is None:
+            return urlsplit(self.api).hostname or "", _TLS_PORT if self.broker_key else None
+        address = BrokerAddress.parse(self.broker)
+        if address.username is not None:
+            raise InputError(
+                "Leave the login out of --broker: a node logs in as itself, with --broker-password."
+            )
+        if address.others:
+            raise InputError("A node knows one broker. Give --broker a single host.")
+        if address.tls and not self.broker_key:
+            raise InputError("TLS on a node needs --broker-key (docs/node-settings.md).")
+        has_port = self.broker.rstrip("/").endswith(f":{address.port}")
+        return address.host, address.port if has_port else _TLS_PORT if self.broker_key else None
+
+    def settings(self) -> dict[str, object]:
+        """All that does not come from the server or the self-test."""
+        if self.erase and not self.upload:
+            raise InputError("--erase also removes the firmware, so it cannot go with --no-upload.")
+        if bool(self.update_url) != bool(self.update_key):
+            raise InputError("Updates need both --update-url and --update-key.")
+        if self.update_url and not self.update_url.startswith("http://"):
+            raise InputError("--update-url starts with http://. The signature protects the image.")
+        if self.wifi_password and not 8 <= len(self.wifi_password) <= 64:
+            raise InputError("A Wi-Fi password has 8 to 64 characters; an open network has none.")
+        return dict(map(_number, self.numbers)) | {
+            "node": self.node,
+            "wifi_ssid": self.wifi,
+            "wifi_password": self.wifi_password,
+            "broker_key": _public_key(self.broker_key),
+            "update_url": (self.update_url or "").rstrip("/"),
+            "update_key": _public_key(self.update_key),
+        }
+
+
+def _number(assignment: str) -> tuple[str, object]:
+    name, _, text = assignment.partition("=")
+    try:
+        value = float(text)
+    except ValueError:
+        value = math.nan
+    if not math.isfinite(value) or not re.fullmatch(r"\w{1,32}", name.strip(), re.ASCII):
+        raise InputError(f"--set takes NAME=NUMBER, such as current_a_per_v=37.5, not {assignment!r}.")
+    return name.strip().lower(), value
+
+
+def _public_key(path: Path | None) -> str:
+    """As base64."""
+    if path is None:
+        return ""
+    with path.open("rb") as file:
+        found = _PUBLIC_KEY.search(file.read(_MAX_KEY_FILE_BYTES))
+    if not found:
+        raise InputError(
+            f"{path} holds no PUBLIC KEY block. `openssl x509 -pubkey -noout -in CERTIFICATE` and "
+            "`openssl pkey -pubout -in PRIVATE_KEY` print one."
+        )
+    return b"".join(found[1].split()).decode()

@@ -1,0 +1,1 @@
+"""The pipeline judges measurements, commits them, and then has them acknowledged."""

@@ -1,0 +1,84 @@
+"""Shares a backlog of waveforms with a second process, which lives only while there is one.
+
+A monitor is its memory, so it can be sent there and taken back. If the process fails, nothing has changed
+here, and the work is done here.
+"""
+
+import multiprocessing
+import os
+import signal
+from collections.abc import Sequence
+from contextlib import suppress
+from multiprocessing.connection import Connection
+
+from motorwatch_core.data.measurement import Measurement, Waveform
+from motorwatch_core.finding import Finding
+from motorwatch_core.plant.motor import End
+from motorwatch_models.monitor import Monitor, observe_together
+from motorwatch_models.networks import Networks
+
+Job = tuple[Monitor, Sequence[Measurement], End]
+Result = list[Finding] | Exception
+
+LEAST_MOTORS = 32  # With waveforms, in one batch. Fewer are judged in a tenth of a second.
+_IDLE_S = 30  # Then the process ends, and gives back its 110 MB.
+
+
+class SecondCore:
+    def __init__(self) -> None:
+        self._line: Connection | None = None
+        self._ready = False
+
+    def observe(self, jobs: Sequence[Job]) -> list[Result]:
+        """As `observe_together`."""
+        heavy = dict.fromkeys(job[0] for job in jobs if Waveform in map(type, job[1]))
+        lent = [monitor for monitor in heavy if monitor.networks is Networks.shipped()][: len(heavy) // 2]
+        if len(heavy) < LEAST_MOTORS or not lent or not (line := self._open()):
+            return observe_together(jobs)
+        places = {monitor: place for place, monitor in enumerate(lent)}
+        there = [(places[monitor], *rest) for monitor, *rest in jobs if monitor in places]
+        with suppress(OSError):
+            line.send(([(monitor.motor, monitor.checkpoint()) for monitor in lent], there))
+        own = iter(observe_together([job for job in jobs if job[0] not in places]))
+        try:
+            results, memories = line.recv()
+        except (OSError, EOFError):
+            self._line = None
+            results = observe_together([job for job in jobs if job[0] in places])
+        else:
+            for monitor, memory in zip(lent, memories, strict=True):
+                monitor.restore(memory)
+        theirs = iter(results)
+        return [next(theirs if job[0] in places else own) for job in jobs]
+
+    def close(self) -> None:
+        if self._line:
+            self._line.close()
+
+    def _open(self) -> Connection | None:
+        """None while the process is starting, or where there is no core for it."""
+        try:
+            if self._line is None and (os.cpu_count() or 1) > 1:
+                spawn = multiprocessing.get_context("spawn")
+                (self._line, far_end), self._ready = spawn.Pipe(), False
+                with far_end:
+                    spawn.Process(target=_serve, args=[far_end], daemon=True).start()
+            while self._line and self._line.poll():
+                self._ready = self._line.recv()
+        except (OSError, EOFError):
+            self._line = None
+        return self._line if self._ready else None
+
+
+def _serve(line: Connection) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the server, whose end closes the line.
+    networks = Networks.shipped()
+    with suppress(OSError, EOFError):
+        line.send(True)
+        while line.poll(_IDLE_S):
+            lent, jobs = line.recv()
+            monitors = [Monitor(motor, networks, memory) for motor, memory in lent]
+            results = observe_together([(monitors[place], *rest) for place, *rest in jobs])
+            # Not every exception can be pickled.
+            results = [RuntimeError(repr(r)) if isinstance(r, Exception) else r for r in results]
+            line.send((results, [monitor.checkpoint() for monitor in monitors]))

@@ -1,0 +1,1 @@
+"""An edge's outbox, and its link to the cloud."""

@@ -1,0 +1,74 @@
+"""The requests that an edge makes of the cloud."""
+
+import ssl
+from typing import TypeVar
+from urllib.parse import urlsplit
+
+import httpx
+
+from motorwatch_core.errors import InputError, MotorwatchError
+from motorwatch_core.protocol import uplink
+from motorwatch_core.protocol.uplink import Answer, Delivery, Plant
+
+Document = TypeVar("Document")
+
+_PLANT_S = 2  # The intake waits for this request, once, when the link goes down.
+_TRANSFER_S = 60
+_FOR_GOOD = (413, 422)
+
+
+class CloudError(Exception):
+    """The request may work later."""
+
+
+class RefusedError(CloudError):
+    """The cloud will never take this as it is."""
+
+
+class CloudClient:
+    def __init__(self, url: str, token: str) -> None:
+        self.url = url.rstrip("/").removesuffix("/api/v1")
+        try:
+            parts = urlsplit(self.url)
+            if parts.scheme not in ("http", "https") or not parts.hostname or parts.username:
+                raise ValueError
+            self._http = httpx.Client(
+                base_url=self.url + uplink.PATH,
+                headers={b"Authorization": f"Bearer {token}".encode()},
+                verify=ssl.create_default_context(),
+                trust_env=False,  # The token must not go to a proxy.
+            )
+        except (ValueError, httpx.InvalidURL):
+            raise MotorwatchError("--cloud takes http://host:port or https://host:port.") from None
+
+    def close(self) -> None:
+        self._http.close()
+
+    def deliver(self, delivery: Delivery) -> Answer:
+        return self._ask("batches", Answer, uplink.pack(delivery))
+
+    def plant(self, known_version: str) -> Plant:
+        """Empty but for its version, if that is the known one."""
+        return self._ask(f"plant?known={known_version}", Plant, timeout_s=_PLANT_S)
+
+    def memories(self) -> dict[str, bytes]:
+        memories: dict[str, bytes] = {}
+        while page := self._ask(f"memories?{httpx.QueryParams(after=[*memories][-1:])}", dict[str, bytes]):
+            memories |= page
+        return memories
+
+    def model(self, model: str) -> bytes:
+        return self._ask(f"models/{model}", bytes)
+
+    def _ask(
+        self, path: str, kind: type[Document], body: bytes | None = None, timeout_s: float = _TRANSFER_S
+    ) -> Document:
+        try:
+            answer = self._http.request("POST" if body else "GET", path, content=body, timeout=timeout_s)
+            if answer.is_success:
+                return uplink.unpack(answer.content, kind)
+        except (httpx.HTTPError, InputError) as error:
+            raise CloudError(str(error) or type(error).__name__) from None
+        ours = answer.headers.get("content-type") == "application/problem+json"
+        detail = f"{answer.status_code} {answer.json()['detail'] if ours else answer.reason_phrase}"
+        raise (RefusedError if answer.status_code in _FOR_GOOD else CloudError)(detail)

@@ -1,0 +1,1 @@
+"""Each detector turns one kind of measurement into symptoms."""

@@ -1,0 +1,175 @@
+"""Judges current and voltage waveforms: the supply, the stator winding and the rotor bars."""
+
+import math
+from dataclasses import replace
+
+import msgspec
+import numpy as np
+
+from motorwatch_core.data.channels import CHANNELS, unit_of
+from motorwatch_core.data.measurement import Waveform
+from motorwatch_core.data.times import HOUR_S
+from motorwatch_core.plant.motor import Nameplate
+from motorwatch_models.detectors.captures import BURST_S, Outcome, pieces, sensor_fault
+from motorwatch_models.detectors.limits import limit_symptoms, over_limit, voltage_unbalance
+from motorwatch_models.findings.symptom import HOLD_SHARE, Symptom, rounded
+from motorwatch_models.signal import Array
+from motorwatch_models.signal.phasors import sequence_shares, supply_line
+from motorwatch_models.signal.spectrum import amplitude_spectrum
+from motorwatch_models.signal.velocity import in_si, si_factor
+
+_MIN_CYCLES = 5
+_LINE_SHARE = 0.5  # Of the RMS value. With less in one line, the sensor shows only noise.
+_NEGATIVE_PERCENT = (5, 15)  # Sound motors on a sound supply stay under 5%.
+_CURRENT_PER_VOLTAGE_UNBALANCE = 8  # A motor's negative-sequence impedance is about its starting impedance.
+# Three wires must sum to nothing. With more than this, a sensor is off or the wrong way round.
+_ZERO_SEQUENCE_SHARE = 0.2
+_ZERO_PER_NEGATIVE = (
+    0.9  # One sensor with a wrong gain makes as much of each; a short makes no zero sequence.
+)
+_LIVE_SHARE = 0.1  # Of the rated value. Less is picked up from cables nearby.
+_MOST_TIMES_RATED = 15  # Twice what a locked rotor draws.
+_STEADY_RATIO, _STEADY_S = 2.5, 0.25  # Among pieces so long. A load moves the current less; a start, more.
+_VOLTAGE_VALID_S = HOUR_S
+_SIDEBAND_DB = (-48, -36)  # Below the supply line: a cracked bar, and several broken ones.
+_SIDEBAND_OVER_FLOOR = 5
+_MIN_OFFSET_BINS = 7  # Nearer to the supply line, a sideband is lost in its skirt.
+_SLIP_RANGE = (0.003, 0.08)
+_SPEED_DOUBT = 0.002  # Of a tachometer.
+
+
+class ElectricalJudge(msgspec.Struct):
+    voltage_negative: float = 0.0  # The supply's last negative-sequence share,
+    voltage_time: float | None = None  # and when that was measured.
+
+    def judge(
+        self, waveform: Waveform, phases: Array, time: float, motor: Nameplate, rpm: float | None
+    ) -> Outcome:
+        channel, rate_hz = waveform.channel, waveform.rate_hz
+        duration_s = len(phases) / rate_hz
+        count = max(1, int(duration_s / BURST_S))
+        to_si, phases = si_factor(waveform), in_si(waveform, phases)
+        supply_hz, phasors = supply_line(phases, rate_hz)
+        line, spreads = np.abs(phasors).max(), phases.std(axis=0)
+        rated = (motor.rated_current_a if channel == "current" else motor.rated_voltage_v) if to_si else None
+        live, strongest = _LIVE_SHARE * (rated or 0), phases[:, spreads.argmax()]
+        steps = [piece.std() for piece in pieces(strongest, _STEADY_S * rate_hz)]
+        if max(steps) > max(_STEADY_RATIO * min(steps), live):
+            return Outcome("cannot_assess", f"The {channel} is not steady: the motor starts or stops in it.")
+        if line <= max(_LINE_SHARE * spreads.max(), live):
+            if rpm:
+                return sensor_fault(
+                    channel, f"The {channel} waveform shows no supply at {rpm:.0f} rpm.", count=count
+                )
+            return Outcome("stopped", f"The {channel} waveform shows no supply.")
+        if duration_s * supply_hz < _MIN_CYCLES:
+            return Outcome(
+                "cannot_assess", f"The waveform covers fewer than {_MIN_CYCLES} cycles of the supply."
+            )
+        if to_si and line > (_MOST_TIMES_RATED * rated if rated else CHANNELS[channel].plausible[1]):
+            seen = f"The {channel} comes to {line:.4g} {unit_of(channel)}, which this motor cannot take"
+            return sensor_fault(channel, f"{seen}; check the unit and scale.", count=count)
+        symptoms: list[Symptom] = []
+        if to_si:
+            symptoms += limit_symptoms(
+                motor, {channel: float(spreads.mean())} | ({"speed": rpm} if rpm else {})
+            )
+        if waveform.phases == 3:
+            negative, zero = sequence_shares(phasors)
+            if miswired := _miswired(channel, np.abs(phasors), negative, zero):
+                return sensor_fault(channel, miswired, count=count)
+            if channel == "voltage":
+                self.voltage_negative, self.voltage_time = negative, time
+                symptoms += voltage_unbalance(np.abs(phasors).tolist())
+            else:
+                symptoms += self._stator(negative, time)
+        reason = ""
+        if channel == "current":
+            bars, reason = _rotor_bars(strongest, rate_hz, supply_hz, rpm, motor)
+            symptoms += bars
+        if reason and waveform.phases == 1 and not symptoms:
+            return Outcome("cannot_assess", reason)
+        return Outcome("judged", reason, symptoms, count)
+
+    def _stator(self, negative: float, time: float) -> list[Symptom]:
+        measured = self.voltage_time is not None and abs(time - self.voltage_time) <= _VOLTAGE_VALID_S
+        from_supply = 100 * _CURRENT_PER_VOLTAGE_UNBALANCE * self.voltage_negative * measured
+        percent = 100 * negative - from_supply
+        if percent < HOLD_SHARE * _NEGATIVE_PERCENT[0]:
+            return []
+        summary = (
+            f"Negative-sequence current is {negative:.1%} of the positive (limit {_NEGATIVE_PERCENT[0]}%). "
+            + (
+                f"The supply's own unbalance accounts for {from_supply:.1f} points at most."
+                if measured
+                else "The voltages were not measured, and an unbalanced supply would look the same."
+            )
+        )
+        symptom = over_limit(
+            "stator_winding", "current", "negative-sequence current", percent, "%", _NEGATIVE_PERCENT, summary
+        )
+        return [replace(symptom, confidence=0.9 if measured else 0.6)]
+
+
+def _miswired(channel: str, sizes: Array, negative: float, zero: float) -> str:
+    """What is wrong with three sensors whose phases do not go together; empty if they do."""
+    if channel == "voltage":  # A lost phase does not sum to zero either, but its size gives it away.
+        equal = sizes.min() > (1 - _ZERO_SEQUENCE_SHARE) * sizes.max()
+        wrong = equal and max(negative, zero) > _ZERO_SEQUENCE_SHARE
+        return "The three voltages are not a third of a cycle apart: a sensor is wired wrongly." * bool(wrong)
+    by_gain = 100 * negative >= _NEGATIVE_PERCENT[0] and zero > _ZERO_PER_NEGATIVE * negative
+    return (
+        "The three currents do not sum to zero: a sensor is off, the wrong way round or wrongly scaled, "
+        "unless current leaks to earth."
+    ) * (zero > _ZERO_SEQUENCE_SHARE or by_gain)
+
+
+def _rotor_bars(
+    current: Array, rate_hz: float, supply_hz: float, rpm: float | None, motor: Nameplate
+) -> tuple[list[Symptom], str]:
+    """Looks for the sideband at (1 − 2 × slip) times the supply frequency, or says why it cannot."""
+    slips = _SLIP_RANGE
+    if rpm:
+        slip = 1 - rpm * max(1, round(60 * supply_hz / rpm)) / (60 * supply_hz)
+        if slip > _SLIP_RANGE[0] / 2:  # Otherwise the speed is a nominal one.
+            slips = (0.85 * slip - _SPEED_DOUBT, 1.15 * slip + _SPEED_DOUBT)
+    elif motor.rated_rpm and motor.supply_hz:
+        rated_slip_hz = motor.supply_hz - motor.rated_rpm / 60 * max(
+            1, int(60 * motor.supply_hz / motor.rated_rpm)
+        )
+        slips = (_SLIP_RANGE[0], max(0.01, 1.3 * rated_slip_hz / supply_hz))
+    nearest_hz = _MIN_OFFSET_BINS * rate_hz / len(current)
+    low_hz, high_hz = max(nearest_hz, 2 * slips[0] * supply_hz), 2 * slips[1] * supply_hz
+    if low_hz >= high_hz or nearest_hz > 2:
+        return [], "Rotor bars need about 10 s of current, and some load."
+    # Hann's window twice over: its skirt is 80 dB down where the sidebands begin.
+    spectrum = amplitude_spectrum((current - current.mean()) * np.hanning(len(current)), rate_hz, padding=4)
+    line = spectrum.peak(supply_hz - nearest_hz, supply_hz + nearest_hz)[1]
+    offsets = np.arange(low_hz, high_hz, spectrum.step_hz)
+    lower = spectrum.at(supply_hz - offsets)
+    best = int(lower.argmax())
+    offset_hz = float(offsets[best])
+    around = spectrum.at(supply_hz - np.arange(nearest_hz, max(8, 2 * high_hz), spectrum.step_hz))
+    is_peak = (
+        lower[best]
+        >= spectrum.peak(supply_hz - offset_hz - nearest_hz / 3, supply_hz - offset_hz + nearest_hz / 3)[1]
+    )
+    level_db = 20 * math.log10(lower[best] / line + 1e-12)
+    if (
+        not is_peak
+        or lower[best] < _SIDEBAND_OVER_FLOOR * np.median(around)
+        or level_db < _SIDEBAND_DB[0] - 2
+    ):
+        return [], ""
+    summary = (
+        f"A sideband {offset_hz:.2f} Hz below the {supply_hz:.1f} Hz supply line, twice a slip of "
+        f"{offset_hz / 2 / supply_hz:.1%}, is only {-level_db:.0f} dB under it; "
+        f"a sound rotor's is over {-_SIDEBAND_DB[0]} dB under."
+    )
+    symptom = over_limit(
+        "broken_rotor_bar", "current", "slip sideband", level_db, "dB", _SIDEBAND_DB, summary
+    )
+    evidence = replace(
+        symptom.evidence, lines_hz=(rounded(supply_hz - offset_hz), rounded(supply_hz + offset_hz))
+    )
+    return [replace(symptom, evidence=evidence, confidence=0.9 if slips[0] != _SLIP_RANGE[0] else 0.6)], ""

@@ -1,0 +1,106 @@
+"""How far each channel may stray from its baseline on a healthy motor. About two sigma is a finding."""
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+
+from motorwatch_core.data.channels import CHANNELS, Worry
+from motorwatch_models.state.baseline import FREEZE_S, Baseline, Normal, Pair, State
+
+_NOISE_SHARE = 0.25  # Of the variance from reading to reading; the rest averages out over a window.
+# For a user's own channels:
+_DRIFT = (0.005, 0.05)  # Share of the level, beside a new baseline and beside one a day old.
+_YOUNG_WANDER = 10  # Times the variance; covers a steady trend for twice the baseline's length.
+_MAGNETISING_SHARE = 0.65  # Of the highest current seen, which is seldom the full rated one.
+_CURRENT_BLUR = 0.02  # What the supply voltage alone does to the current.
+_DUTY_S = 7200
+_SPEED_POWER = 1.5  # Flow goes with the speed, and pressure with its square.
+_LN_2 = math.log(2)
+
+
+@dataclass(frozen=True)
+class Leeway:
+    steady: float  # In the very state that was learned.
+    by_speed: float = 0.0  # Added for the distance from that state; see `sigma`.
+    by_load: float = 0.0
+
+    def sigma(self, normal: Normal, gap: Pair) -> float:
+        """The root of the gap is used, since a resonance can be a few percent of speed away."""
+        variance = self.steady * self.steady + _NOISE_SHARE * normal.noise + 2 * normal.wander
+        if gap[0] or gap[1]:
+            variance += self.by_speed**2 * gap[0] + self.by_load**2 * gap[1]
+        return math.sqrt(variance)
+
+
+@dataclass(frozen=True)
+class Traits:
+    """How a channel is compared with its baseline. The fields are those of `Channel`."""
+
+    worry: Worry = "change"
+    thermal: bool = False
+    log_offset: float | None = None
+    leeway: Leeway | None = None
+    ratio: Leeway | None = None  # For a known kind of channel in a unit that we do not know.
+
+    def to_scale(self, values: list[float]) -> list[float]:
+        if (offset := self.log_offset) is None:
+            return values
+        return [math.log2(abs(value) + offset) * _LN_2 for value in values]  # `math.log` is twice as slow.
+
+    def from_scale(self, level: float) -> float:
+        if self.log_offset is None:
+            return level
+        value = math.exp(level if level < 50 else 50) - self.log_offset
+        return value if value > 0 else 0.0
+
+    def range(self, level: float, reach: float) -> Pair:
+        """In the channel's unit."""
+        return self.from_scale(level - reach), self.from_scale(level + reach)
+
+    def excess(self, score: float) -> float:
+        """How much of a z-score speaks against the motor."""
+        return score if self.worry == "rise" else abs(score) if self.worry == "change" else 0.0
+
+
+@lru_cache(maxsize=4096)
+def traits(name: str) -> Traits:
+    own = CHANNELS.get(name)
+    kin = (channel for channel in CHANNELS.values() if any(word in name for word in channel.kin))
+    if (like := own or max(kin, key=lambda channel: channel.thermal, default=None)) is None:
+        return Traits()
+    leeway = Leeway(*like.leeway) if like.leeway else None
+    if own:
+        return Traits(like.worry, like.thermal, like.log_offset, leeway)
+    return Traits(like.worry, like.thermal, ratio=leeway if like.log_offset else None)
+
+
+def sigma_from_past(channel: str, baseline: Baseline, state: State, gap: Pair, doubt: Pair) -> float:
+    """For a channel that has no leeway of its own."""
+    normal = state.normals[channel]
+    # Nothing is known but its past. If it wandered during a short baseline it will
+    # wander further, and the older the baseline the further the process may have drifted.
+    wander = normal.wander * (2 + _YOUNG_WANDER * (1 - min(1, state.seconds / FREEZE_S)))
+    drift = _DRIFT[0] + (_DRIFT[1] - _DRIFT[0]) * min(1, baseline.seconds / FREEZE_S)
+    if ratio := traits(channel).ratio:
+        wander, drift = normal.wander, ratio.sigma(Normal(0, count=1), gap)
+    else:
+        drift += _SPEED_POWER * gap[0] + _unseen_load(baseline, state, gap[1] + doubt[1])
+    size = abs(normal.mean)
+    slope = baseline.load_slope(channel, state) if gap[1] else None
+    stray = size * drift + gap[1] * (size if slope is None else min(size, 2 * slope))
+    return math.sqrt(_NOISE_SHARE * normal.noise + wander + stray**2) or 1.0
+
+
+def _unseen_load(baseline: Baseline, state: State, current_doubt: float) -> float:
+    """How far, as a share, the load may have moved within what the current leaves open.
+
+    At light load nearly all of the current magnetises, so it hardly follows the load. The duty is taken to
+    be the same in the first minutes after learning, and where the user has vouched for the baseline.
+    """
+    if state.accepted or math.isnan(state.at[1]):
+        return 0.0
+    share = math.exp(
+        state.at[1] - max(other.at[1] for other in baseline.states if other.at[1] >= state.at[1])
+    )
+    working = max(0.05, 1 - (_MAGNETISING_SHARE / max(share, _MAGNETISING_SHARE)) ** 2)
+    return min(1, baseline.seconds / _DUTY_S) ** 2 * (_CURRENT_BLUR + current_doubt) / working

@@ -1,0 +1,50 @@
+"""A vibration or sound waveform's levels in dB, and what their rise over the baseline means."""
+
+import math
+from dataclasses import replace
+
+from motorwatch_core.finding import Evidence, Figure
+from motorwatch_models.detectors.expectation import Leeway
+from motorwatch_models.findings.symptom import Symptom, rounded
+from motorwatch_models.signal.spectrum import Spectrum
+from motorwatch_models.signal.velocity import band_rms, iso_band_hz, to_velocity
+from motorwatch_models.state.baseline import Normal, Pair
+
+_BANDS_HZ = {"below 1 kHz": (10, 1000), "1 to 4 kHz": (1000, 4000), "above 4 kHz": (4000, 20_000)}
+# A finding needs 2.5 times the overall velocity, or 4 times one band, which the load moves more.
+_VELOCITY, _BAND = Leeway(4, 11, 4), Leeway(6, 14, 5)
+_HOLD_SHARE = 0.8  # Of the limit in dB.
+_SEVERE_DB = 12  # A damaged bearing that has grown this much louder is near its end.
+
+
+def levels_db(spectrum: Spectrum, rate_hz: float, channel: str, shaft_hz: float | None) -> dict[str, float]:
+    levels = {name: band_rms(spectrum, *band) for name, band in _BANDS_HZ.items() if band[0] < 0.4 * rate_hz}
+    if channel == "vibration":
+        levels["velocity"] = band_rms(to_velocity(spectrum), *iso_band_hz(shaft_hz))
+    return {name: 20 * math.log10(value + 1e-12) for name, value in levels.items()}
+
+
+def louder(rises_db: dict[str, float], past: dict[str, Normal], gap: Pair, channel: str) -> list[Symptom]:
+    figures, over = [], False
+    for name, rise_db in sorted(rises_db.items(), key=lambda item: -item[1]):
+        limit_db = 2 * (_VELOCITY if name == "velocity" else _BAND).sigma(past[name], gap)
+        over |= rise_db >= limit_db
+        if rise_db >= _HOLD_SHARE * limit_db:
+            figures.append(Figure(f"{channel} {name}", rounded(rise_db), "dB", rounded(limit_db), 0))
+    if not figures:
+        return []
+    changes = "; ".join(f"{figure.name} by {figure.value:.0f} dB" for figure in figures)
+    evidence = Evidence(f"Above this motor's baseline: {changes}.", tuple(figures), channel)
+    return [Symptom("anomaly", "warning" if over else None, 1.0, evidence)]
+
+
+def sized(bearing: Symptom, rises_db: dict[str, float]) -> Symptom:
+    """A bearing's damage is sized by how much louder it has made the motor."""
+    if not rises_db:
+        return bearing
+    rise_db = max(rises_db.values())
+    figure = Figure("level over the baseline", rounded(rise_db), "dB", _SEVERE_DB, 0)
+    evidence = replace(bearing.evidence, figures=(figure, *bearing.evidence.figures))
+    if rise_db >= _SEVERE_DB:
+        return replace(bearing, evidence=evidence, severity=bearing.severity and "critical")
+    return replace(bearing, evidence=evidence, next_limit=_SEVERE_DB)

@@ -1,0 +1,160 @@
+"""Limits that hold from the first day, whatever the motor's own past: ISO zones and the nameplate."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from motorwatch_core.data.channels import CHANNELS, unit_of
+from motorwatch_core.faults import Fault
+from motorwatch_core.finding import Evidence, Figure
+from motorwatch_core.plant.motor import Nameplate
+from motorwatch_models.findings.symptom import HOLD_SHARE, Symptom, grade, rounded
+
+Levels = tuple[float, float]  # For a warning, and for a critical finding.
+
+_WINDING_LIMIT_C = {"B": 130, "F": 155, "H": 180}
+_FRAME_COOLER_K = 25  # Than the winding.
+_WARNING_MARGIN_K = 15
+_UNKNOWN_CLASS_C = (100, 120)  # Beyond what a frame reaches with the usual class B rise.
+_OVERLOAD = (1.05, 1.25)  # Times the rated current and service factor.
+_VOLTAGE_PERCENT = (10, 15)  # Off the rated voltage.
+_UNBALANCE_PERCENT = (1.5, 5)  # NEMA derates from 1%; half a percent more allows for unequal sensors.
+_MAINS_SPEED_SHARE = 0.9  # Slower than this, a motor is on a drive, whose voltage falls with speed.
+
+
+@dataclass(frozen=True)
+class Zones:
+    """Boundaries in mm/s RMS: A is new, B fit for long service, C not, D damaging."""
+
+    standard: str
+    a_b: float
+    b_c: float
+    c_d: float
+
+    def zone(self, velocity_mm_s: float) -> str:
+        return "ABCD"[sum(velocity_mm_s >= boundary for boundary in (self.a_b, self.b_c, self.c_d))]
+
+
+_SIZE_UNKNOWN = Zones("ISO 20816-3, size unknown", 2.3, 4.5, 7.1)
+_SMALL = Zones("ISO 10816-1 class I", 0.71, 1.8, 4.5)
+_LARGER = {  # By whether it is over 300 kW, and its mounting.
+    (False, "rigid"): Zones("ISO 20816-3 group 2, rigid", 1.4, 2.8, 4.5),
+    (False, "flexible"): Zones("ISO 20816-3 group 2, flexible", 2.3, 4.5, 7.1),
+    (True, "rigid"): Zones("ISO 20816-3 group 1, rigid", 2.3, 4.5, 7.1),
+    (True, "flexible"): Zones("ISO 20816-3 group 1, flexible", 3.5, 7.1, 11.0),
+}
+
+
+def iso_zones(motor: Nameplate) -> Zones:
+    """A mounting that is not given counts as rigid. With no rated power, the middle row serves."""
+    if (power_kw := motor.rated_power_kw) is None:
+        return _SIZE_UNKNOWN
+    return _SMALL if power_kw <= 15 else _LARGER[power_kw > 300, motor.mounting or "rigid"]
+
+
+@dataclass(frozen=True)
+class UpperLimit:
+    fault: Fault
+    levels: Callable[[Nameplate], Levels | None]  # None where the nameplate says too little.
+    basis: Callable[[Nameplate, float], str]  # Where they come from, in words that fit the value.
+    hold_share: float = HOLD_SHARE
+
+
+def _vibration_levels(motor: Nameplate) -> Levels:
+    zones = iso_zones(motor)
+    return zones.b_c, zones.c_d
+
+
+def _temperature_levels(motor: Nameplate) -> Levels:
+    if not motor.insulation_class:
+        return _UNKNOWN_CLASS_C
+    critical = _WINDING_LIMIT_C[motor.insulation_class] - _FRAME_COOLER_K
+    return critical - _WARNING_MARGIN_K, critical
+
+
+def _current_levels(motor: Nameplate) -> Levels | None:
+    if not motor.rated_current_a:
+        return None
+    allowed = motor.rated_current_a * (motor.service_factor or 1)
+    return _OVERLOAD[0] * allowed, _OVERLOAD[1] * allowed
+
+
+UPPER_LIMITS = {
+    "vibration": UpperLimit(
+        "high_vibration",
+        _vibration_levels,
+        lambda motor, value: f"zone {iso_zones(motor).zone(value)} of {iso_zones(motor).standard}",
+    ),
+    "temperature": UpperLimit(
+        "overheating",
+        _temperature_levels,
+        lambda motor, _: f"insulation class {motor.insulation_class or 'not given'}",
+    ),
+    "current": UpperLimit(
+        "overload", _current_levels, lambda motor, _: f"rated {motor.rated_current_a:g} A", 1 / _OVERLOAD[0]
+    ),
+}
+
+
+def upper_limits(motor: Nameplate) -> dict[str, Levels]:
+    """Of each reading that has them."""
+    return {channel: levels for channel, rule in UPPER_LIMITS.items() if (levels := rule.levels(motor))}
+
+
+def limit_symptoms(motor: Nameplate, values: dict[str, float]) -> Iterator[Symptom]:
+    """For a running motor. A rule on one channel is a row of `UPPER_LIMITS`; any other is added here."""
+    for channel, rule in UPPER_LIMITS.items():
+        levels, value = rule.levels(motor), values.get(channel, 0)
+        if levels and value >= levels[0] * rule.hold_share:
+            unit = unit_of(channel)
+            summary = (
+                f"{channel.capitalize()} is {value:.3g} {unit} against a limit of {levels[0]:.3g} "
+                f"({rule.basis(motor, value)})."
+            )
+            yield over_limit(rule.fault, channel, channel, value, unit, levels, summary)
+    yield from _supply(motor, values)
+    if not values.keys() <= CHANNELS.keys():
+        phases = [name for name in values if name.startswith("voltage") and name != "voltage"]
+        if len(phases) == 3:
+            yield from voltage_unbalance([values[name] for name in phases], phases[0])
+
+
+def voltage_unbalance(volts: list[float], channel: str = "voltage") -> Iterator[Symptom]:
+    percent = unbalance_percent(volts)
+    if percent >= HOLD_SHARE * _UNBALANCE_PERCENT[0]:
+        summary = (
+            f"The phase voltages ({', '.join(f'{v:.4g}' for v in volts)}) are {percent:.1f}% unbalanced."
+        )
+        yield over_limit(
+            "voltage_unbalance", channel, "voltage unbalance", percent, "%", _UNBALANCE_PERCENT, summary
+        )
+
+
+def unbalance_percent(phases: list[float]) -> float:
+    """As NEMA defines it: the largest deviation from the mean."""
+    mean = sum(phases) / 3
+    return 100 * max(abs(phase - mean) for phase in phases) / mean if mean > 0 else 0
+
+
+def over_limit(
+    fault: Fault, channel: str, name: str, value: float, unit: str, limits: Levels, summary: str
+) -> Symptom:
+    figure = Figure(name, rounded(value), unit, limit=rounded(limits[0]))
+    next_limit = rounded(limits[1]) if value < limits[1] else None
+    return Symptom(fault, grade(value, *limits), 1.0, Evidence(summary, (figure,), channel), next_limit)
+
+
+def _supply(motor: Nameplate, values: dict[str, float]) -> Iterator[Symptom]:
+    rated, volts = motor.rated_voltage_v, values.get("voltage")
+    slowed = values.get("speed", math.inf) < _MAINS_SPEED_SHARE * (motor.rated_rpm or 0)
+    if not rated or not volts or motor.inverter or (slowed and motor.inverter is None):
+        return
+    # The sensor may be wired from phase to phase, or from phase to neutral.
+    nominal = rated if volts >= rated / 3**0.25 else rated / math.sqrt(3)  # The nearer, by ratio.
+    percent = 100 * abs(volts / nominal - 1)
+    if percent >= HOLD_SHARE * _VOLTAGE_PERCENT[0]:
+        side = "above" if volts > nominal else "below"
+        summary = f"Voltage is {volts:.0f} V, {percent:.0f}% {side} the rated {nominal:.0f} V."
+        yield over_limit(
+            "supply_voltage", "voltage", "voltage deviation", percent, "%", _VOLTAGE_PERCENT, summary
+        )

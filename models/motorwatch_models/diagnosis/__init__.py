@@ -1,1 +1,0 @@
-"""The judges: each turns one kind of measurement into symptoms."""

@@ -1,0 +1,1 @@
+"""Symptoms become findings here, once they persist."""

@@ -1,0 +1,77 @@
+"""Where a figure is heading."""
+
+import math
+
+import msgspec
+import numpy as np
+
+from motorwatch_core.data.times import DAY_S
+from motorwatch_core.finding import Figure, Trend
+from motorwatch_models.findings.symptom import rounded
+from motorwatch_models.state.clock import possible
+
+_MIN_POINTS, _MAX_POINTS = 8, 48
+_SIGNIFICANT = 4.0  # Standard errors.
+_INTERVAL_90 = 1.645
+_MAX_REACH = 10  # A forecast goes no further ahead than this many times the span behind it.
+
+
+class History(msgspec.Struct):
+    """A figure's means over steps of time that double as the fault grows older."""
+
+    name: str = ""
+    step_s: float = 60.0
+    sums: dict[int, tuple[float, float, int]] = {}  # By step: of times, of values, and their count.
+
+    def add(self, time: float, figure: Figure) -> None:
+        if figure.name != self.name:
+            self.name, self.step_s, self.sums = figure.name, 60.0, {}
+        self._merge(int(time // self.step_s), (time, figure.value, 1))
+        while len(self.sums) > _MAX_POINTS:
+            finer, self.sums, self.step_s = self.sums, {}, 2 * self.step_s
+            for step, sums in finer.items():
+                self._merge(step // 2, sums)
+
+    def forget_impossible(self, now: float) -> None:
+        """Drop what a wrong clock dated."""
+        self.sums = {step: sums for step, sums in self.sums.items() if possible(sums[0] / sums[2], now)}
+
+    def trend(self, next_limit: float | None) -> Trend | None:
+        """Of the latest half or more, since faults speed up."""
+        latest = sorted(self.sums.items())[-_MAX_POINTS // 2 :]
+        return _fit([(time / n, value / n) for _, (time, value, n) in latest], next_limit) if latest else None
+
+    def _merge(self, step: int, sums: tuple[float, float, int]) -> None:
+        time, value, count = self.sums.get(step, (0.0, 0.0, 0))
+        self.sums[step] = (time + sums[0], value + sums[1], count + sums[2])
+
+
+def _fit(history: list[tuple[float, float]], next_limit: float | None) -> Trend:
+    """A straight line through (time, value) points, with a time to the limit if the rise is beyond doubt."""
+    days, values = np.array(history).T
+    days = (days - days.max()) / DAY_S
+    scatter = float(np.sum((days - days.mean()) ** 2))
+    if len(history) < 3 or scatter == 0:
+        return Trend("steady", 0.0, next_limit)
+    slope, now = (float(term) for term in np.polyfit(days, values, 1))
+    residuals = values - (now + slope * days)
+    squares = float(residuals @ residuals) + 1e-12 * (1 + now**2)
+    # Neighbouring points share their errors, so they are worth fewer independent ones.
+    alike = min(max(float(residuals[1:] @ residuals[:-1]) / squares, 0), 0.95)
+    error = math.sqrt(squares / (len(history) - 2) / scatter * (1 + alike) / (1 - alike))
+    if abs(slope) < _SIGNIFICANT * error:
+        return Trend("steady", rounded(slope), next_limit)
+    if slope < 0:
+        return Trend("falling", rounded(slope), next_limit)
+    if (
+        next_limit is None
+        or len(history) < _MIN_POINTS
+        or not 0 < next_limit - now < -_MAX_REACH * days.min() * slope
+    ):
+        return Trend("rising", rounded(slope), next_limit)
+    # The line pivots on the middle of its points.
+    gap, middle = next_limit - float(values.mean()), float(days.mean())
+    soonest, likely, latest = (
+        rounded(max(0, middle + gap / (slope + side * _INTERVAL_90 * error))) for side in (1, 0, -1)
+    )
+    return Trend("rising", rounded(slope), next_limit, likely, (soonest, latest))

@@ -1,0 +1,1 @@
+"""What a monitor has learned, and how it is saved."""
