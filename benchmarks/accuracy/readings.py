@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from benchmarks.accuracy.rivals import MeanRule
 
-from motorwatch_core.data.channels import CHANNELS
+from motorwatch_core.data.quantities import NODE_CHANNELS
 from motorwatch_core.data.times import DAY_S
 from motorwatch_models.assessment import assess
 from motorwatch_models.evaluation.answers import answers
@@ -46,7 +46,7 @@ def _has_finding(file: Source, judge: str) -> bool:
 def healthy_month(judge: str, number: int) -> dict[str, str]:
     """One motor's findings. Every fourth also has a flow and a pressure channel."""
     seed = _FIRST_SEED + number
-    channels = (*CHANNELS, *("flow", "pressure") * (number % 4 == 0))
+    channels = (*NODE_CHANNELS, *("flow", "pressure") * (number % 4 == 0))
     design = Design.random(np.random.default_rng(seed), _SPREAD)
     motor = SimulatedMotor("motor", design, _START, seed, Failure(), 10, None, channels)
     monitor, raised = Monitor(motor.motor, judges(judge)), {}

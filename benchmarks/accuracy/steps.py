@@ -8,7 +8,7 @@ from unittest.mock import patch
 
 import numpy as np
 
-from motorwatch_core.data.channels import CHANNELS
+from motorwatch_core.data.quantities import NODE_CHANNELS
 from motorwatch_core.data.times import HOUR_S
 from motorwatch_core.finding import Finding
 from motorwatch_models.detectors import stream
@@ -25,7 +25,9 @@ _FIRST_SEED, _START, _LEARNING_S, _PATIENCE_S = 9400, 1.8e9, 1200, 900
 
 def both_ways(seed: int, failure: Failure, until: float, **duty: float) -> list[list[Finding]]:
     design = replace(Design.random(np.random.default_rng(seed)), **duty)
-    motor = SimulatedMotor("motor", design, _START, seed, failure, 1, None, (*CHANNELS, "flow", "pressure"))
+    motor = SimulatedMotor(
+        "motor", design, _START, seed, failure, 1, None, (*NODE_CHANNELS, "flow", "pressure")
+    )
     readings, findings = motor.advance(until), []
     for rows in (stream.CALM_STEP_ROWS, stream.STEP_ROWS):
         with patch.object(stream, "CALM_STEP_ROWS", rows):

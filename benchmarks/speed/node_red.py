@@ -13,11 +13,11 @@ from tests import needs
 from tests.running import eventually, free_port
 from tests.services import Postgres, Service
 
-from motorwatch_core.data.channels import CHANNELS
+from motorwatch_core.data.quantities import NODE_CHANNELS
 from motorwatch_core.protocol.wire import PREFIX
 
 _PACKAGES = ("node-red@4.1", "pg@8")
-_FIELDS = ("time", "boot", "seq", *CHANNELS)
+_FIELDS = ("time", "boot", "seq", *NODE_CHANNELS)
 # The index is the least with which a motor's trend can be drawn.
 _TABLE = f"""
 CREATE TABLE readings (id bigserial, node text, {", ".join(f"{field} float8" for field in _FIELDS)});

@@ -19,7 +19,7 @@ from scipy import signal
 from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column
 from tests.services import Postgres
 
-from motorwatch_core.data.channels import CHANNELS
+from motorwatch_core.data.quantities import NODE_CHANNELS
 from motorwatch_core.protocol.wire import PREFIX
 from motorwatch_models.networks import WEIGHTS
 
@@ -48,11 +48,11 @@ def judge_readings() -> Judge:
     network = onnxruntime.InferenceSession(WEIGHTS / "readings.onnx", options)
     *_, channels, length = network.get_inputs()[0].shape
     low_pass = signal.butter(4, 0.25, output="sos", fs=1)
-    windows = defaultdict(lambda: deque(np.zeros((length, len(CHANNELS))), length))
+    windows = defaultdict(lambda: deque(np.zeros((length, len(NODE_CHANNELS))), length))
 
     def judge(message: MQTTMessage) -> tuple[float, float]:
         reading, window = json.loads(message.payload), windows[message.topic]
-        window.append([reading[name] for name in CHANNELS])
+        window.append([reading[name] for name in NODE_CHANNELS])
         smooth = signal.sosfiltfilt(low_pass, np.array(window), axis=0)
         scores = (smooth - smooth.mean(0)) / (smooth.std(0) + 1e-9)
         inputs = np.resize(scores.T, (1, channels, length)).astype(np.float32)

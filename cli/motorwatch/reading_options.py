@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from motorwatch_core.data.channels import WAVEFORM_UNITS
+from motorwatch_core.data.quantities import WAVEFORM_CHANNELS
 
 if TYPE_CHECKING:
     from motorwatch_models.files import Source
@@ -32,7 +32,7 @@ _OPTIONS = (
     click.option("--unit", help="The samples' unit, such as g, m/s2, mm/s, Pa, A or V."),
     click.option(
         "--quantity",
-        type=click.Choice(list(WAVEFORM_UNITS), case_sensitive=False),
+        type=click.Choice(WAVEFORM_CHANNELS, case_sensitive=False),
         help="What was measured; vibration unless the file says otherwise.",
     ),
     click.option(

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from motorwatch.reading_options import Command
-from motorwatch_core.data.channels import WAVEFORM_UNITS
+from motorwatch_core.data.quantities import WAVEFORM_CHANNELS
 from motorwatch_core.errors import MotorwatchError
 from motorwatch_models.training.recipe import Recipe
 
@@ -39,7 +39,7 @@ _OPTIONS = (
     click.option("--rate", type=_HZ, metavar="HZ", help="Sample rate, if the files do not hold it."),
     click.option("--channel", metavar="NAME_OR_INDEX", help="Which of each file's signals."),
     click.option("--unit", help="The samples' unit, if the files do not hold it."),
-    click.option("--quantity", type=click.Choice(list(WAVEFORM_UNITS), case_sensitive=False)),
+    click.option("--quantity", type=click.Choice(WAVEFORM_CHANNELS, case_sensitive=False)),
 )
 
 

@@ -36,7 +36,6 @@ class Evidence:
     summary: str
     figures: tuple[Figure, ...] = ()
     channel: str | None = None  # The reading or waveform channel that shows the fault best.
-    end: str | None = None  # The end of the motor at which it was measured.
     lines_hz: tuple[float, ...] = ()  # Spectral lines to mark in a plot.
     trend: Trend | None = None
     model: str = RULES  # Name and version of what judged.
@@ -47,7 +46,8 @@ class Finding:
     """A fault that has persisted, as of `seen_at`.
 
     The monitor sends it again whenever it changes, and at last with `ended_at`. All of these share one
-    `episode`, unique within the motor. `fault` can become more specific within an episode.
+    `episode`, unique within the motor. Within an episode, `fault` can become more specific, and the place
+    at which it shows best can change.
     """
 
     episode: str
@@ -59,16 +59,21 @@ class Finding:
     raised_at: float
     seen_at: float
     ended_at: float | None = None
+    point: str | None = None  # Where it was measured best,
+    axis: str | None = None  # and on which axis or phase.
+    component: str | None = None  # The part at fault, such as `drive_end_bearing` or `winding`.
 
 
-State = Literal["learning", "healthy", "fault", "starting", "stopped", "sensor_fault", "cannot_assess"]
+ConditionState = Literal[
+    "learning", "healthy", "fault", "starting", "stopped", "sensor_fault", "cannot_assess"
+]
 
 
 @dataclass(frozen=True)
 class Condition:
     """A motor at a glance. Only the store, which has the clock, can add that it is offline."""
 
-    state: State
+    state: ConditionState
     reason: str = ""
     learned: float = 0.0  # Progress of the baseline, 0 to 1.
     normal: dict[str, tuple[float, float]] = field(default_factory=dict)  # Baseline range by channel.

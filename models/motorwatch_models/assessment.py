@@ -15,12 +15,12 @@ from motorwatch_core.finding import Finding
 from motorwatch_core.plant.motor import Motor, Nameplate
 from motorwatch_models.detectors.captures import Outcome, cut
 from motorwatch_models.detectors.classes import READING_SOURCE, WAVEFORM_SOURCE
-from motorwatch_models.findings.symptom import Verdict
+from motorwatch_models.findings.symptom import Observation
 from motorwatch_models.monitor import Monitor
 from motorwatch_models.networks import Networks
 from motorwatch_models.signal.velocity import si_factor
 
-CLASS_SOURCES = WAVEFORM_SOURCE, READING_SOURCE  # Of verdicts by a model with the user's own classes.
+CLASS_SOURCES = WAVEFORM_SOURCE, READING_SOURCE  # Of observations by a model with the user's own classes.
 _READINGS_AT_ONCE = 2_000  # Between updates of the progress bar;
 _SECONDS_AT_ONCE, _LEAST_SAMPLES_AT_ONCE = 60, 10_000  # and the same for a waveform.
 
@@ -31,7 +31,7 @@ class Assessment:
     reason: str  # Why it could not be assessed, or what was left out.
     findings: list[Finding]  # Most specific first.
     outcomes: list[Outcome]  # Of a recording; empty for a table of readings.
-    verdicts: list[Verdict]
+    observations: list[Observation]
 
 
 def assess(
@@ -47,17 +47,17 @@ def assess(
     monitor = Monitor(Motor(id="file", **dict(nameplate)), networks)
     episodes: dict[str, Finding] = {}
     outcomes: list[Outcome] = []
-    verdicts: list[Verdict] = []
+    observations: list[Observation] = []
 
     def run(part: Sequence[Measurement]) -> None:
         chunks, count = _chunks(part)
         for chunk in tqdm(chunks, "judging", count, disable=None, leave=False, delay=1):
             episodes.update((finding.episode, finding) for finding in monitor.observe(chunk))
             outcomes.extend(monitor.outcomes)
-            verdicts.extend(monitor.verdicts)
-        monitor.verdicts = []
+            observations.extend(monitor.observations)
+        monitor.observations = []
         episodes.update((finding.episode, finding) for finding in monitor.conclude())
-        verdicts.extend(monitor.verdicts)
+        observations.extend(monitor.observations)
 
     last = measurements[-1]
     if baseline_rows and isinstance(last, Reading):
@@ -72,7 +72,7 @@ def assess(
     run(measurements)
     order = list(FAULTS)
     findings = sorted(episodes.values(), key=lambda finding: (order.index(finding.fault), finding.started_at))
-    unsure = Assessment("cannot_assess", "", findings, outcomes, verdicts)
+    unsure = Assessment("cannot_assess", "", findings, outcomes, observations)
     if any(finding.fault != "sensor_fault" for finding in findings):
         return replace(unsure, verdict="fault")
     if findings:
@@ -86,7 +86,7 @@ def _of_recording(unsure: Assessment, waveform: Waveform) -> Assessment:
         "With no known unit the level was not judged, nor unbalance or misalignment: give --unit." * no_level
     )
     # Until all of a model's channels have come, an outcome says that the model was not used.
-    classed = any(verdict.source in CLASS_SOURCES for verdict in unsure.verdicts)
+    classed = any(verdict.source in CLASS_SOURCES for verdict in unsure.observations)
     for outcome in reversed(unsure.outcomes) if classed else unsure.outcomes:
         if outcome.state == "judged":
             return replace(unsure, verdict="healthy", reason=outcome.reason or left_out)
@@ -97,11 +97,11 @@ def _of_recording(unsure: Assessment, waveform: Waveform) -> Assessment:
 
 
 def _of_table(unsure: Assessment) -> Assessment:
-    if not any(verdict.source == "limits" for verdict in unsure.verdicts):
+    if not any(verdict.source == "limits" for verdict in unsure.observations):
         return replace(unsure, verdict="stopped", reason="The readings are those of a motor at rest.")
-    if any(verdict.source == "baseline" and verdict.channels for verdict in unsure.verdicts):
+    if any(verdict.source == "baseline" and verdict.channels for verdict in unsure.observations):
         return replace(unsure, verdict="healthy")
-    classed = [verdict for verdict in unsure.verdicts if verdict.source == READING_SOURCE]
+    classed = [verdict for verdict in unsure.observations if verdict.source == READING_SOURCE]
     if classed and not any(verdict.symptoms for verdict in classed):
         return replace(unsure, verdict="healthy", reason="By your own model; too short for a baseline.")
     reason = (

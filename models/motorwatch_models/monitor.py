@@ -17,7 +17,7 @@ from motorwatch_models.detectors.anomaly import Learning
 from motorwatch_models.detectors.captures import Outcome
 from motorwatch_models.detectors.stream import Stream
 from motorwatch_models.detectors.window import Question, answer
-from motorwatch_models.findings.symptom import Verdict
+from motorwatch_models.findings.symptom import Observation
 from motorwatch_models.networks import Networks
 from motorwatch_models.state.memory import Memory, Station, recall
 
@@ -29,7 +29,7 @@ class _Seen(msgspec.Struct):
     """What one run of measurements gave."""
 
     changed: list[Finding] = []
-    verdicts: list[Verdict] = []
+    observations: list[Observation] = []
     outcomes: list[Outcome] = []
 
 
@@ -37,8 +37,8 @@ class Monitor:
     def __init__(self, motor: Motor, networks: Networks, memory: bytes | None = None) -> None:
         self.motor, self.networks = motor, networks
         self.trusted = False  # While set, readings are known to be healthy and make the baseline.
-        self.verdicts: list[
-            Verdict
+        self.observations: list[
+            Observation
         ] = []  # Of the last `observe` or `conclude`: what was seen, before persistence.
         self.outcomes: list[Outcome] = []  # Of its waveforms.
         self._learning = True
@@ -87,7 +87,7 @@ class Monitor:
     def _alone(self, steps: Iterator[Question], seen: _Seen) -> list[Finding]:
         for question in steps:
             answer([question])
-        self.verdicts, self.outcomes = seen.verdicts, seen.outcomes
+        self.observations, self.outcomes = seen.observations, seen.outcomes
         return seen.changed
 
     def _observe(self, measurements: Sequence[Measurement], end: End, seen: _Seen) -> Iterator[Question]:
@@ -134,8 +134,8 @@ class Monitor:
                 self._redate(station, time, seen)
         learning: Learning = "trusted" if self.trusted else "if_healthy" if self._may_learn() else "never"
         duty = memory.duty_beside(station, time) if len(memory.stations) > 1 else {}
-        verdicts = yield from station.readings.step(stream, self.motor, network, learning, duty)
-        self._weigh(station, verdicts, seen)
+        observations = yield from station.readings.step(stream, self.motor, network, learning, duty)
+        self._weigh(station, observations, seen)
 
     def _classify_readings(self, station: Station, seen: _Seen) -> None:
         if network := self.networks.reading_classes:
@@ -156,9 +156,9 @@ class Monitor:
         )
         if self.networks.waveform_classes:
             judged = station.classes.beside(judged, waveform, self.networks.waveform_classes)
-        for outcome, verdicts in judged:
+        for outcome, observations in judged:
             seen.outcomes.append(outcome)
-            self._weigh(station, verdicts, seen)
+            self._weigh(station, observations, seen)
             if not late:
                 memory.time = max(memory.time, waveform.time)
                 memory.outcomes.pop(waveform.channel, None)
@@ -167,10 +167,12 @@ class Monitor:
     def _redate(self, station: Station, now: float, seen: _Seen) -> None:
         self._note(self._memory.tracker.redate(station.end, station.node, now), seen)
 
-    def _weigh(self, station: Station, verdicts: list[Verdict], seen: _Seen) -> None:
-        seen.verdicts += verdicts
+    def _weigh(self, station: Station, observations: list[Observation], seen: _Seen) -> None:
+        seen.observations += observations
         weigh = self._memory.tracker.weigh
-        self._note([new for verdict in verdicts for new in weigh(verdict, station.end, station.node)], seen)
+        self._note(
+            [new for verdict in observations for new in weigh(verdict, station.end, station.node)], seen
+        )
 
     def _note(self, changed: list[Finding], seen: _Seen) -> None:
         seen.changed += changed

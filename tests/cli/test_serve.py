@@ -5,9 +5,9 @@ import pytest
 from tests.running import Peer, Served, eventually, free_port, motorwatch
 
 from motorwatch_core import limits
-from motorwatch_core.data.channels import CHANNELS
+from motorwatch_core.data.quantities import NODE_CHANNELS
 
-# The sample rows of the CNN-LSTM paper's Table 2, in the order of CHANNELS.
+# The sample rows of the CNN-LSTM paper's Table 2, in the order of NODE_CHANNELS.
 TABLE_2 = [
     (1.26, 60, 19.01, 69, 1468, 385, 59),
     (2.98, 61, 19.78, 69, 1542, 405, 52),
@@ -33,7 +33,7 @@ def test_bad_messages_are_counted_and_plain_json_after_them_is_stored(serve, req
         ("m/waveform", b'{"rate": 8000}\n' + bytes(2 * limits.MAX_MESSAGE_BYTES)),
     ]:
         server.publish(topic, payload)
-    rows = [dict(zip(CHANNELS, row, strict=False)) for row in TABLE_2]
+    rows = [dict(zip(NODE_CHANNELS, row, strict=False)) for row in TABLE_2]
     for row in rows:
         server.publish("m/readings", json.dumps(row).encode())
 

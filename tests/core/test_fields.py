@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from motorwatch_core import limits
-from motorwatch_core.data.channels import CHANNELS
+from motorwatch_core.data.quantities import NODE_CHANNELS
 from motorwatch_core.protocol import wire
 from motorwatch_core.protocol.wire import WireError
 
@@ -88,7 +88,7 @@ def test_what_is_ambiguous_is_refused_with_its_cause_and_its_sequence(fields, ca
 
 def test_a_waveform_and_a_status_get_the_same_care():
     header = '\ufeff{"Rate": "8000,5", "Scale": "0,001", "Channel": " Current", "rpm": 900000}\r\n'
-    waveform = wire.decode_waveform("n", header.encode() + bytes(2), ARRIVED)
+    (waveform,) = wire.decode_waveforms("n", header.encode() + bytes(2), ARRIVED)
     assert (waveform.rate_hz, waveform.scale, waveform.channel, waveform.rpm) == (
         8000.5,
         0.001,
@@ -103,12 +103,12 @@ def test_no_depth_of_nesting_gets_past_the_parser_to_fail_later(key):
     for depth in range(700, 1000):
         text = b'{"seq": 1, "%s": %s}' % (key.encode(), b"[" * depth + b"]" * depth)
         with pytest.raises(WireError):
-            wire.decode_waveform("n", text + b"\n00", ARRIVED)
+            wire.decode_waveforms("n", text + b"\n00", ARRIVED)
         with contextlib.suppress(WireError):
             assert not any(found.values for found in wire.decode_readings("n", text, ARRIVED)[0])
 
 
-_KEYS = ["time", "boot", "seq", *CHANNELS, "flow", "Flow", "current_ma", "ts", "", "a\n", "x" * 65]
+_KEYS = ["time", "boot", "seq", *NODE_CHANNELS, "flow", "Flow", "current_ma", "ts", "", "a\n", "x" * 65]
 _NUMBERS = st.integers(-2, 2000) | st.floats(allow_nan=False, allow_infinity=False) | st.integers()
 _EDGES = st.sampled_from([limits.MAX_TIME_S, limits.MAX_TIME_S + 1, limits.MAX_VALUE, 1e11, TIME, -0.0, 0.5])
 _RECORDS = st.dictionaries(st.sampled_from(_KEYS), st.integers(0, 9) | _NUMBERS | _EDGES)

@@ -59,7 +59,7 @@ def test_measurements_survive_the_round_trip():
     readings = [Reading("n", 1.5, {"speed": 1468.0, "flow": 0.1}, 7, seq) for seq in range(3)]
     waveform = Waveform("n", 2.5, "current", "A", 2400.0, 0.01, b"\n\0\2\0\3\0", 3, 1468.0, 7, 3)
     assert wire.decode_readings("n", wire.encode_readings(readings), 5.0) == (readings, [])
-    assert wire.decode_waveform("n", wire.encode_waveform(waveform), 5.0) == waveform
+    assert wire.decode_waveforms("n", wire.encode_waveform(waveform), 5.0) == [waveform]
 
 
 _VALUES = st.none() | st.booleans() | st.integers() | st.floats() | st.text() | st.lists(st.integers())
@@ -72,7 +72,7 @@ def test_any_payload_is_decoded_or_refused(payload):
     with contextlib.suppress(WireError):
         assert all(0 <= r.time <= limits.MAX_TIME_S for r in wire.decode_readings("n", payload, 5.0)[0])
     with contextlib.suppress(WireError):
-        assert wire.decode_waveform("n", payload + b"\n" + bytes(6), 5.0).duration_s > 0
+        assert wire.decode_waveforms("n", payload + b"\n" + bytes(6), 5.0)[0].duration_s > 0
     with contextlib.suppress(WireError):
         assert isinstance(wire.decode_status(payload).online, bool)
 
@@ -88,13 +88,13 @@ def test_receipts_name_exactly_their_records_and_fit_a_node(stored, rejected):
 
 def test_a_waveform_with_its_samples_in_the_json_is_refused_with_its_sequence():
     with pytest.raises(WireError, match="one line of JSON") as refused:
-        wire.decode_waveform("n", b'{"boot": 7, "seq": 9, "rate": 1000, "samples": [1, 2]}', 0)
+        wire.decode_waveforms("n", b'{"boot": 7, "seq": 9, "rate": 1000, "samples": [1, 2]}', 0)
     assert (refused.value.boot, refused.value.seq) == (7, 9)
 
 
 def test_a_waveform_with_an_indented_header_is_told_the_layout():
     with pytest.raises(WireError, match="one line of JSON"):
-        wire.decode_waveform("n", b'{\n  "rate": 1000\n}\n\0\0', 0)
+        wire.decode_waveforms("n", b'{\n  "rate": 1000\n}\n\0\0', 0)
 
 
 @pytest.mark.parametrize("field", ["heap_bytes", "boot", "rssi_dbm", "overruns"])

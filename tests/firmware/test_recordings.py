@@ -11,7 +11,7 @@ from tests import needs
 from tests.models.signals import velocity_rms_mm_s
 from tests.running import Peer, eventually
 
-from motorwatch_core.data.channels import WAVEFORM_UNITS
+from motorwatch_core.data.quantities import WAVEFORM_UNITS
 
 PLAYED_HZ = 96_000
 # The recording, the accelerometer's clock error, and the faults to be named.

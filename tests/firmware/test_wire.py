@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from tests.firmware.conftest import FIRMWARE
 
 from motorwatch_core import limits
-from motorwatch_core.data.channels import CHANNELS
 from motorwatch_core.data.measurement import Status
+from motorwatch_core.data.quantities import NODE_CHANNELS
 from motorwatch_core.protocol import wire
 from motorwatch_core.protocol.replies import Command, receipts
 
@@ -53,14 +53,16 @@ def firmware(pc_program):
 
 
 @seeded
-@given(st.lists(st.tuples(STAMPS, st.tuples(*[VALUES] * len(CHANNELS))), min_size=1, max_size=3))
+@given(st.lists(st.tuples(STAMPS, st.tuples(*[VALUES] * len(NODE_CHANNELS))), min_size=1, max_size=3))
 def test_readings_arrive_with_their_stamp_and_five_digits(firmware, sent):
     records = b"".join(struct.pack("<IIq7f4x", *stamp, *values) for stamp, values in sent)
     readings, errors = wire.decode_readings("n", firmware("readings", records), 0)
     assert not errors
     for reading, (stamp, values) in zip(readings, sent, strict=True):
         assert (reading.boot, reading.seq, round(reading.time * 1000)) == stamp
-        measured = {name: value for name, value in zip(CHANNELS, values, strict=True) if math.isfinite(value)}
+        measured = {
+            name: value for name, value in zip(NODE_CHANNELS, values, strict=True) if math.isfinite(value)
+        }
         assert reading.values == pytest.approx(measured, rel=5.1e-5, abs=0)
 
 
@@ -76,7 +78,7 @@ def test_readings_arrive_with_their_stamp_and_five_digits(firmware, sent):
 )
 def test_a_waveform_arrives_sample_for_sample(firmware, stamp, kind, rate_hz, scale, rpm, pattern, repeats):
     (channel, _, phases), samples = kind, pattern * repeats
-    fields = *stamp, rate_hz, scale, rpm, len(samples) // 2, list(CHANNELS).index(channel), phases
+    fields = *stamp, rate_hz, scale, rpm, len(samples) // 2, list(NODE_CHANNELS).index(channel), phases
     found = wire.decode_waveform("n", firmware("waveform", struct.pack("<IIq3fHBB8x", *fields) + samples), 0)
     assert (found.boot, found.seq, round(found.time * 1000)) == stamp
     assert (found.channel, found.unit, found.phases, found.samples) == (*kind, samples)
@@ -88,11 +90,13 @@ def test_a_waveform_arrives_sample_for_sample(firmware, stamp, kind, rate_hz, sc
 
 
 @seeded
-@given(COUNTERS, st.integers(-128, 31), st.tuples(*[COUNTERS] * 5), st.sets(st.sampled_from(list(CHANNELS))))
+@given(
+    COUNTERS, st.integers(-128, 31), st.tuples(*[COUNTERS] * 5), st.sets(st.sampled_from(list(NODE_CHANNELS)))
+)
 def test_a_status_arrives_whole(firmware, boot, rssi_dbm, counts, failed):
-    bits = sum(1 << index for index, name in enumerate(CHANNELS) if name in failed)
+    bits = sum(1 << index for index, name in enumerate(NODE_CHANNELS) if name in failed)
     status = wire.decode_status(firmware("status", struct.pack("<Ii5IB", boot, rssi_dbm, *counts, bits)))
-    names = [name for name in CHANNELS if name in failed]
+    names = [name for name in NODE_CHANNELS if name in failed]
     assert status == Status(True, status.firmware or "missing", boot, rssi_dbm, *counts, names)
 
 

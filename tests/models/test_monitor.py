@@ -8,8 +8,8 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from tests.models.motors import HOUR, RUNNING, START, STOPPED, Logger, failing, faults, monitor
 
-from motorwatch_core.data.channels import CHANNELS, WAVEFORM_UNITS
 from motorwatch_core.data.measurement import Reading, Waveform
+from motorwatch_core.data.quantities import CHANNELS, WAVEFORM_UNITS
 from motorwatch_core.errors import MotorwatchError
 from motorwatch_core.faults import FAULTS
 from motorwatch_core.finding import Condition, Finding
@@ -81,7 +81,7 @@ def test_every_reading_of_a_calm_motor_is_shown_to_the_network():
     watched.observe(log(400))
     watched.observe(log(1000))
     counts = [
-        verdict.count for verdict in watched.verdicts if verdict.source == "baseline" and verdict.channels
+        verdict.count for verdict in watched.observations if verdict.source == "baseline" and verdict.channels
     ]
     assert sum(counts) == pytest.approx(1000, abs=max(counts))
     assert 8 < max(counts) <= Networks.shipped().readings.card.conditioning.length
@@ -91,7 +91,7 @@ def test_every_reading_of_a_calm_motor_is_shown_to_the_network():
 def test_a_calm_motor_is_judged_within_eight_readings_of_a_change(calm):
     watched, log = monitor(rated_power_kw=22), Logger(1)
     watched.observe(log(calm) + log(14, vibration=6))
-    assert any(verdict.symptoms for verdict in watched.verdicts if verdict.source == "limits")
+    assert any(verdict.symptoms for verdict in watched.observations if verdict.source == "limits")
 
 
 class Biased:

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from motorwatch_cloud.series import rollups
 from motorwatch_cloud.series.measurements import readings, waveforms
 from motorwatch_cloud.series.rollups import Point
-from motorwatch_core.data.channels import CHANNELS
+from motorwatch_core.data.quantities import CHANNELS
 from motorwatch_core.data.times import HOUR_S
 from motorwatch_models.detectors.sensors import STOPPED_RPM
 

@@ -6,8 +6,8 @@ from typing import Literal
 import numpy as np
 from pydantic import BaseModel, Field
 
-from motorwatch_core.data.channels import ELECTRICAL
 from motorwatch_core.data.measurement import Waveform
+from motorwatch_core.data.quantities import ELECTRICAL
 from motorwatch_core.plant.motor import End, Nameplate
 from motorwatch_models.signal import Array, Floats
 from motorwatch_models.signal.envelope import envelopes

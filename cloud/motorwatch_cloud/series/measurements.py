@@ -12,8 +12,8 @@ import sqlalchemy as sa
 from motorwatch_cloud.series import partitions
 from motorwatch_cloud.store.bulk import Row, among, select_among, upsert_tuples
 from motorwatch_cloud.store.database import NotFoundError, metadata
-from motorwatch_core.data.channels import CHANNELS
 from motorwatch_core.data.measurement import Measurement, Reading, Waveform
+from motorwatch_core.data.quantities import CHANNELS
 from motorwatch_core.limits import MAX_EXTRA_CHANNELS
 from motorwatch_core.protocol import duplicates
 from motorwatch_core.protocol.batch import NodeReport

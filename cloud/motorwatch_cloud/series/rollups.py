@@ -17,8 +17,8 @@ import sqlalchemy as sa
 from motorwatch_cloud.series.measurements import readings
 from motorwatch_cloud.store.bulk import among, select_among, upsert_tuples
 from motorwatch_cloud.store.database import metadata
-from motorwatch_core.data.channels import CHANNELS
 from motorwatch_core.data.measurement import Reading
+from motorwatch_core.data.quantities import CHANNELS
 from motorwatch_core.data.times import HOUR_S
 from motorwatch_core.limits import MAX_EXTRA_CHANNELS
 

@@ -14,8 +14,8 @@ from motorwatch_cloud.api.routes.alerts import AlertView
 from motorwatch_cloud.availability.motor_status import MotorView
 from motorwatch_cloud.series.rollups import Point
 from motorwatch_cloud.web import words
-from motorwatch_core.data.channels import ELECTRICAL, unit_of
 from motorwatch_core.data.measurement import Waveform
+from motorwatch_core.data.quantities import ELECTRICAL, unit_of
 from motorwatch_models.detectors.limits import iso_zones, upper_limits
 
 Json = dict[str, Any]

@@ -6,7 +6,7 @@ from motorwatch_cloud.api.routes.alerts import AlertView, alert_view
 from motorwatch_cloud.api.routes.plant import Ranked, Standing
 from motorwatch_cloud.availability.motor_status import Glance
 from motorwatch_cloud.web import words
-from motorwatch_core.data.channels import unit_of
+from motorwatch_core.data.quantities import unit_of
 from motorwatch_core.faults import FAULTS
 from motorwatch_models.detectors.limits import upper_limits
 

@@ -15,7 +15,7 @@ from fastapi.routing import APIRoute
 from motorwatch_cloud.api.context import Caller, Context, Parts, Viewer
 from motorwatch_cloud.store.database import NotFoundError
 from motorwatch_cloud.web import words
-from motorwatch_core.data.channels import unit_of
+from motorwatch_core.data.quantities import unit_of
 from motorwatch_core.errors import MotorwatchError
 from motorwatch_core.faults import FAULTS
 

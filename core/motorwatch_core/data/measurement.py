@@ -6,20 +6,27 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from motorwatch_core.data.quantities import waveform_unit
+from motorwatch_core.data.units import Unit
 from motorwatch_core.limits import MAX_VALUE
 
 _Whole = Annotated[int, msgspec.Meta(ge=-int(MAX_VALUE), le=int(MAX_VALUE))]
 
 
-class Reading(msgspec.Struct, tag="reading", array_like=True, gc=False):
+class Reading(msgspec.Struct, gc=False):
+    """This is one record of a message. Past the input, readings travel as `columns.Readings`."""
+
     node: str
     time: float
     values: dict[str, float]
     boot: int | None = None  # `boot` and `seq` are both set, or neither is.
     seq: int | None = None
+    point: str = ""  # If it is empty, the reading is from the point at which the node sits.
 
 
-class Waveform(msgspec.Struct, tag="waveform", array_like=True, gc=False):
+class Waveform(msgspec.Struct, tag="waveform", gc=False):
+    """This is a capture of one axis, or of the three phases of a current or a voltage."""
+
     node: str
     time: float
     channel: str
@@ -31,6 +38,8 @@ class Waveform(msgspec.Struct, tag="waveform", array_like=True, gc=False):
     rpm: float | None = None
     boot: int | None = None
     seq: int | None = None
+    point: str = ""  # It is empty until the pipeline has put in the point at which the node sits.
+    axis: str = ""
 
     @classmethod
     def from_values(
@@ -42,12 +51,14 @@ class Waveform(msgspec.Struct, tag="waveform", array_like=True, gc=False):
         rate_hz: float,
         values: NDArray[np.floating],
         rpm: float | None = None,
+        point: str = "",
+        axis: str = "",
     ) -> Self:
         """Quantise `values`, shaped (samples,) or (samples, phases), to 16 bits."""
         scale = float(np.abs(values).max()) / 32767 or 1.0
         samples = np.round(values / scale).astype("<i2").tobytes()
         phases = 1 if values.ndim == 1 else values.shape[1]
-        return cls(node, time, channel, unit, rate_hz, scale, samples, phases, rpm)
+        return cls(node, time, channel, unit, rate_hz, scale, samples, phases, rpm, point=point, axis=axis)
 
     def counts(self) -> NDArray[np.int16]:
         """The raw samples, shaped (samples, phases)."""
@@ -58,11 +69,16 @@ class Waveform(msgspec.Struct, tag="waveform", array_like=True, gc=False):
         return self.counts() * np.float64(self.scale)
 
     @property
+    def calibration(self) -> Unit | None:
+        """The samples' unit, or None if they are uncalibrated."""
+        return waveform_unit(self.channel, self.unit)
+
+    @property
     def duration_s(self) -> float:
         return len(self.samples) / 2 / self.phases / self.rate_hz
 
 
-Measurement = Reading | Waveform
+Record = Reading | Waveform
 
 
 class Status(msgspec.Struct, omit_defaults=True):

@@ -8,8 +8,6 @@ from functools import lru_cache
 from motorwatch_core.data.times import HOUR_S
 
 MISSING = {"", "nan", "-nan", "na", "n/a", "#n/a", "null", "none", "-", "--", "\N{EN DASH}", "\N{EM DASH}"}
-FIRST_EPOCH_S = 3e8  # 1979. A smaller number counts from some other start.
-RPM_UNITS: dict[str, float] = dict.fromkeys(("rpm", "1/min", "r/min", "U/min", "min-1"), 1)
 UNIT = re.compile(
     r"(?:°|deg ?)?[cf]|[mµu]?s|sec|m?g|[mk]?[avw]|hp|pa|dba?|rpm|k?hz|m?bar|psi|%\w*"
     r"|(?:mm?|in|[l1ru]|k?s)/\w{1,3}\W?\d?",

@@ -1,10 +1,20 @@
-"""Spans of time in seconds, and how a moment is written."""
+"""Spans of time in seconds, and how a moment is counted and written."""
 
 from datetime import UTC, datetime
 
 HOUR_S = 3600
 DAY_S = 24 * HOUR_S
 SAME_MOMENT_S = 120  # A node measures one thing after another; what is this close was measured together.
+FIRST_EPOCH_S = 3e8  # This is in 1979. A smaller number counts from some other start.
+_MILLISECONDS_FROM = 1e11  # As seconds, this is the year 5138; as milliseconds, 1973.
+
+
+def ticks_per_second(count: float) -> float:
+    """Say by its size whether an epoch time counts seconds, or milli-, micro- or nanoseconds."""
+    for per_second in (1e9, 1e6):
+        if count >= FIRST_EPOCH_S * per_second:
+            return per_second
+    return 1e3 if count >= _MILLISECONDS_FROM else 1.0
 
 
 def iso(time: float) -> str:

@@ -28,9 +28,9 @@ class Nameplate(BaseModel):
     inverter: bool | None = None  # Fed by a drive, so its speed and voltage may be anywhere below the rated.
     bearings: dict[End, Bearing | None] = {}
 
-    def orders(self, end: End) -> Orders | None:
-        """None where the bearing is not given, or its number is not in the catalogue."""
-        bearing = self.bearings.get(end)
+    def orders(self, point: str) -> Orders | None:
+        """Return the orders of the bearing at a point, if it is given and its number is in the catalogue."""
+        bearing = next((given for end, given in self.bearings.items() if end == point), None)
         if isinstance(bearing, str):
             return look_up(bearing)
         return bearing.orders() if isinstance(bearing, Geometry) else bearing

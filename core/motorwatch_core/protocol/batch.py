@@ -1,18 +1,14 @@
 """The one write path: what an edge commits, and what it needs from the place that it commits to."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 import msgspec
 
-from motorwatch_core.data.measurement import Measurement, Status
+from motorwatch_core.data.columns import Measurement, Readings
+from motorwatch_core.data.measurement import Status
 from motorwatch_core.finding import Condition, Finding
-from motorwatch_core.plant.motor import End, Motor
-
-
-class Placement(NamedTuple):
-    motor: Motor
-    end: End
+from motorwatch_core.plant.settings import Settings
 
 
 class NodeReport(msgspec.Struct):
@@ -20,11 +16,18 @@ class NodeReport(msgspec.Struct):
 
     node: str
     motor: str
-    end: End
+    point: str  # Where the node sits. Each measurement names its own point, which may be another.
     measurements: list[Measurement] = []
     status: Status | None = None
     heard_at: float | None = None  # Its last sign of life.
     gone_at: float | None = None  # Its last will, if no sign of life came after that.
+    indicators: list[Readings] = []  # Of its waveforms.
+
+    def place(self, motor: str, point: str) -> None:
+        """Put the node on a motor, and its measurements that name no point at its own."""
+        self.motor, self.point = motor, point
+        for measurement in self.measurements:
+            measurement.point = measurement.point or point
 
 
 class MotorReport(msgspec.Struct):
@@ -63,8 +66,8 @@ class Batch(msgspec.Struct):
 class Sink(Protocol):
     """Any method may raise while the storage is down or full; the caller tries again."""
 
-    def placements(self, ids: Collection[str]) -> dict[str, Placement]:
-        """Where each node sits now. An unknown one is at the drive end of the motor with its id."""
+    def settings(self, known_revision: str) -> Settings | None:
+        """Return the plant's settings, or None if they still have that revision."""
 
     def memory(self, motor: str) -> bytes | None:
         """The last committed memory of the motor's monitor."""
@@ -75,8 +78,8 @@ class Sink(Protocol):
     def unseen(self, reports: Sequence[NodeReport]) -> list[list[Measurement]]:
         """For each report, its measurements in order, less repeats and those committed before."""
 
-    def commit(self, batch: Batch, waiting: Callable[[], None] = ...) -> None:
-        """Make all of the batch durable, or none of it. Committing it again changes nothing.
+    def commit(self, batch: Batch) -> None:
+        """Make the batch durable in one transaction. Committing it again changes nothing.
 
-        It calls `waiting` once the rest is the database's work, for which it hardly needs the interpreter.
+        A part that can never be stored is set aside as a rejection, and does not hold up the rest.
         """

@@ -1,71 +1,82 @@
-"""How a measurement is recognised when it comes again. These marks are stored, so they must never change."""
+"""How a record is recognised when it comes again.
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+A record with `boot` and `seq` is the same as an earlier one with its node, numbers and content, whatever its
+time: one that has no time of its own is dated anew at each arrival. Any other record is the same as one with
+its node, point, time and content. A mark is a hash of just that. An edge stores marks, so a change to them is
+a new format of the outbox.
+"""
+
+from collections.abc import Iterable
 from functools import lru_cache
 from hashlib import blake2b
 
 import msgspec
+import numpy as np
+from numpy.typing import NDArray
 
-from motorwatch_core.data.measurement import Measurement, Reading
-from motorwatch_core.protocol.batch import NodeReport
+from motorwatch_core.data.columns import NO_SEQUENCE, Measurement, Readings
+from motorwatch_core.data.measurement import Waveform
+from motorwatch_core.data.times import DAY_S
 
-BLOCK = 1024  # Sequence numbers in one bitmap.
-_in_key_order = msgspec.msgpack.Encoder(order="sorted").encode
-_END = Reading("", 0, {})  # Follows no other.
+RESEND_S = 7 * DAY_S  # Numbered records that are dated further apart than this need not be compared.
 
-Bitmaps = list[tuple[str, bytes]]  # By name.
-Mark = tuple[float, int]  # The time and digest of a measurement without a sequence number.
+# These are the constants of SplitMix64, whose every output bit depends on every input bit.
+_FIRST, _SECOND = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
+_SHIFT = np.uint64(31)
 
 
-def sift(
-    reports: Sequence[NodeReport],
-    stored_bitmaps: Callable[[Collection[str]], Iterable[tuple[str, bytes]]],
-    stored_marks: set[Mark],
-) -> tuple[list[list[Measurement]], Bitmaps]:
-    """Each report's measurements less repeats and those stored, and the bitmaps with these added."""
-    runs = [list(_runs(report.measurements)) for report in reports]
-    stored = dict(stored_bitmaps({name for own in runs for name, _, _ in own if name}))
-    bitmaps = {name: int.from_bytes(bits) for name, bits in stored.items()}
-    marks, sifted = set(stored_marks), []
-    for own in runs:
+def marks(measurement: Measurement) -> list[int]:
+    """Return a signed 64-bit mark for each of its records."""
+    if isinstance(measurement, Waveform):
+        return [_waveform_mark(measurement)]
+    return list(_reading_marks(measurement).view(np.int64).tolist())
+
+
+def without_repeats(measurements: Iterable[Measurement], seen: set[int]) -> list[Measurement]:
+    """Return the records whose marks are not in `seen`, each once and in order, and add their marks to it."""
+    kept: list[Measurement] = []
+    for measurement in measurements:
         new = []
-        for name, first, run in own:
-            if name:
-                before, ones = bitmaps.get(name, 0), (1 << len(run)) - 1
-                bitmaps[name] = before | ones << first
-                seen = before >> first & ones
-                new += [m for at, m in enumerate(run) if not seen >> at & 1] if seen else run
-            elif (mark := (run[0].time, digest(run[0]))) not in marks:
-                marks.add(mark)
-                new += run
-        sifted.append(new)
-    return sifted, [(name, bits.to_bytes(BLOCK // 8)) for name, bits in bitmaps.items()]
+        for row, mark in enumerate(own := marks(measurement)):
+            if mark not in seen:
+                seen.add(mark)
+                new.append(row)
+        if new:
+            whole = isinstance(measurement, Waveform) or len(new) == len(own)
+            kept.append(measurement if whole else measurement[np.array(new)])  # type: ignore[index]
+    return kept
 
 
-def _runs(measurements: list[Measurement]) -> Iterator[tuple[str, int, list[Measurement]]]:
-    """One node's, in runs of consecutive numbers, each with the name of its bitmap and its first bit there.
-
-    A measurement without a number is a run of its own, with no name.
-    """
-    start, following, boot = 0, None, None
-    for at, m in enumerate([*measurements, _END]):
-        if at and (m.seq != following or m.boot != boot or not following or not following % BLOCK):
-            first = measurements[start]
-            block, bit = divmod(first.seq or 0, BLOCK)
-            yield f"{first.node}/{boot}/{block}" if following else "", bit, measurements[start:at]
-            start = at
-        following, boot = None if m.seq is None else m.seq + 1, m.boot
+def _waveform_mark(one: Waveform) -> int:
+    stamp = (one.point, float(one.time)) if one.seq is None else (one.boot, one.seq)
+    return _hash((one.node, stamp, one.channel, one.axis, one.phases, float(one.scale), one.samples))
 
 
-def digest(measurement: Measurement) -> int:
-    """Tells apart a motor's measurements of one time and `seq`."""
-    return _hash(measurement) if measurement.seq is None else _boot_digest(measurement.node, measurement.boot)
+def _reading_marks(readings: Readings) -> NDArray[np.uint64]:
+    """The fields' hashes are added up, so neither their order nor an empty column makes a difference."""
+    salts, of_node, of_point = _salts(
+        readings.node, readings.point, readings.capture, readings.axis, readings.fields
+    )
+    content = _mix(readings.values.view(np.uint64) ^ salts).sum(axis=0, where=~np.isnan(readings.values))
+    numbers = readings.boots.view(np.uint64) * _FIRST + readings.seqs.view(np.uint64) + of_node
+    stamps = np.where(readings.seqs == NO_SEQUENCE, readings.times.view(np.uint64) + of_point, numbers)
+    return np.asarray(content + _mix(stamps), np.uint64)
 
 
-@lru_cache(maxsize=20_000)
-def _boot_digest(node: str, boot: int) -> int:
-    return _hash((node, boot))
+@lru_cache(maxsize=32_768)
+def _salts(
+    node: str, point: str, capture: str, axis: str, fields: tuple[str, ...]
+) -> tuple[NDArray[np.uint64], np.uint64, np.uint64]:
+    hashes = np.array([_hash(name) for name in (node, (node, point, capture, axis), *fields)], np.int64)
+    of_node, of_point, *_ = salts = hashes.view(np.uint64)
+    return salts[2:, None], of_node, of_point
+
+
+def _mix(words: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    words = (words ^ words >> _SHIFT) * _FIRST
+    words = (words ^ words >> _SHIFT) * _SECOND
+    return words ^ words >> _SHIFT
 
 
 def _hash(identity: object) -> int:
-    return int.from_bytes(blake2b(_in_key_order(identity), digest_size=8).digest(), signed=True)
+    return int.from_bytes(blake2b(msgspec.msgpack.encode(identity), digest_size=8).digest(), signed=True)

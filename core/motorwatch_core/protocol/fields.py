@@ -2,21 +2,27 @@
 
 import math
 import reprlib
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import lru_cache
+from itertools import islice
 from typing import Any
 
 from motorwatch_core import limits
 from motorwatch_core.data import spelling
-from motorwatch_core.data.channels import CHANNELS
-from motorwatch_core.data.headers import Header, conversion
-from motorwatch_core.data.times import DAY_S
+from motorwatch_core.data.headers import Header
+from motorwatch_core.data.quantities import NODE_CHANNELS, unit_of
+from motorwatch_core.data.times import DAY_S, FIRST_EPOCH_S, ticks_per_second
+from motorwatch_core.data.units import conversion
 from motorwatch_core.errors import InputError
+from motorwatch_core.plant.field_names import meaning_of
+from motorwatch_core.plant.points import axis_name, point_name
 
-_MILLISECONDS_FROM = 1e11  # As seconds, this is the year 5138; as milliseconds, 1973.
 _CONVERTED_DECIMALS = 9  # Finer than any sensor, and 140 °F is 60, not 60.00000000000001.
 _OTHER_TIME_KEYS = ("timestamp", "ts", "datetime")
+# Each of these would be a channel with its unit, were it not for the other phase beside it.
+_FIRST_OF_PHASES = {"current_a": "current_b", "voltage_v": "voltage_w"}
 
 
 class WireError(InputError):
@@ -55,34 +61,71 @@ def take_stamp(fields: dict[str, Any], arrived: float) -> tuple[float, int | Non
     for key in _OTHER_TIME_KEYS:
         if key in fields:  # It may as well be a count since the start, or a user's own channel.
             with suppress(WireError):
-                if (other := _time(fields[key], arrived)) >= spelling.FIRST_EPOCH_S:
+                if (other := _time(fields[key], arrived)) >= FIRST_EPOCH_S:
                     time = other if time is None else time
                     del fields[key]
     boot, seq = _take_counters(fields)
     return arrived if time is None else time, boot, seq
 
 
+def take_point(fields: dict[str, Any]) -> str:
+    """Remove the point from the fields, and return its name, which is empty if there is none."""
+    return name_in("point", fields.pop("point", None), point_name)
+
+
+def name_in(key: str, value: object, spell: Callable[[str], str]) -> str:
+    """Return the name of a point or an axis, which is empty if the value is."""
+    if value is None or value == "":
+        return ""
+    try:
+        return spell(str(value) if type(value) in (str, int) else "")
+    except InputError as error:
+        raise wrong(key, value, f"is not right: {error}") from None
+
+
 def channel_values(fields: dict[str, Any]) -> dict[str, float]:
     """The standard channels in their own units, and every other number. Labels may ride along."""
+    axis = name_in("axis", fields["axis"], axis_name) if type(fields.get("axis")) is str else ""
     values: dict[str, float] = {}
     commas = [value for value in fields.values() if type(value) is str and "," in value]
     mark = next(filter(None, map(spelling.decimal_mark, commas)), None) if commas else None
     for key, value in fields.items():
-        if key in CHANNELS and type(value) in (int, float) and abs(value) <= limits.MAX_VALUE:
+        if key in NODE_CHANNELS and type(value) in (int, float) and abs(value) <= limits.MAX_VALUE:
             values[key] = float(value)
-            continue
-        name, unit = (key, "") if key in CHANNELS or len(key) > limits.MAX_NAME_LENGTH else _channel(key)
-        if name in CHANNELS and (name == key or (name not in fields and name not in values)):
-            found = number(name, value, mark, unit)
-        else:
-            name, found = key, number(key, value, mark) if _is_number(value) else None
-        if found is not None:
-            values[name] = found
+        elif type(value) is not dict:
+            name, unit = (key, "") if _FIRST_OF_PHASES.get(key) in fields else _channel(key)
+            if name in NODE_CHANNELS and (name == key or (name not in fields and name not in values)):
+                found = number(name, value, mark, unit)
+            else:
+                name, found = key, number(key, value, mark) if _is_number(key, value) else None
+            if found is not None:
+                values[name] = found
+    # Nested numbers get the room that is left, so that they never cost the reading its other fields.
+    room = max(0, limits.MAX_EXTRA_CHANNELS - len(values.keys() - NODE_CHANNELS))
+    for key, found in islice(_nested_numbers(fields), room):
+        values.setdefault(key, found)
+    if axis and "vibration" in values:
+        values[f"vibration_{axis}"] = values.pop("vibration")
     return values
 
 
+def _nested_numbers(fields: dict[str, Any]) -> Iterator[tuple[str, float]]:
+    """Yield the numbers in nested objects, the shallow ones first, under names such as `data.temp`."""
+    objects = [(key, value) for key, value in fields.items() if type(value) is dict]
+    for _ in range(limits.MAX_FIELD_DEPTH):
+        inner = [
+            (f"{outer}.{key.strip().lower()}", value) for outer, own in objects for key, value in own.items()
+        ]
+        inner = [(key, value) for key, value in inner if is_channel_name(key)]
+        for key, value in inner:
+            with suppress(WireError):
+                if _is_number(key, value) and (found := number(key, value)) is not None:
+                    yield key, found
+        objects = [(key, value) for key, value in inner if type(value) is dict]
+
+
 def number(name: str, value: Any, mark: str | None = None, unit: str = "") -> float | None:
-    """None stands for null, NaN, infinity and the like. Only a channel may have a unit."""
+    """None stands for null, NaN, infinity and the like. Only a field that is understood may have a unit."""
     try:
         if type(value) is str and not spelling.is_missing(text := value.strip()):
             digits, own_unit = spelling.split_unit(text)
@@ -98,7 +141,7 @@ def number(name: str, value: Any, mark: str | None = None, unit: str = "") -> fl
     except (ValueError, OverflowError):
         raise wrong(name, value, "must be a number") from None
     if unit:
-        if name not in CHANNELS or not (converts := conversion(name, unit)):
+        if not (converts := conversion(unit, meaning_of(name).unit)):
             raise wrong(name, value, f"cannot be converted from {unit}")
         found = round(found * converts[0] + converts[1], _CONVERTED_DECIMALS)
     if limits.MAX_VALUE < abs(found) < math.inf:
@@ -112,15 +155,17 @@ def is_channel_name(key: str) -> bool:
 
 def needs_no_mending(key: str) -> bool:
     """Whether a number under this key is stored just as it is."""
-    plain = is_channel_name(key) and key == key.strip().lower() and key not in _OTHER_TIME_KEYS
+    plain = is_channel_name(key) and key == key.strip().lower() and key not in (*_OTHER_TIME_KEYS, "point")
     return plain and _channel(key)[0] == key
 
 
-def _is_number(value: Any) -> bool:
+def _is_number(key: str, value: Any) -> bool:
     """Of a field that may be a label, such as 2A, 10.0.0.100 or a serial number."""
     if type(value) is str:
         digits, unit = spelling.split_unit(value.strip())
-        if unit or digits.count(".") > 1 or digits.count(",") > 1:
+        if unit and not (is_channel_name(key) and meaning_of(key).quantity):
+            return False
+        if digits.count(".") > 1 or digits.count(",") > 1:
             return False
         with suppress(ValueError):
             return abs(spelling.number(digits, doubted="")) <= limits.MAX_VALUE
@@ -131,9 +176,9 @@ def _is_number(value: Any) -> bool:
 def _channel(key: str) -> tuple[str, str]:
     """The channel and the unit in a key such as `temperature (°f)` or `current_ma`; else the key."""
     header = Header.parse(key)
-    for channel in CHANNELS:
-        suffix = header.key.removeprefix(channel)
-        if suffix != header.key and conversion(channel, suffix) and conversion(channel, header.unit):
+    for channel in NODE_CHANNELS if len(key) <= limits.MAX_NAME_LENGTH else ():
+        suffix, own = header.key.removeprefix(channel), unit_of(channel)
+        if suffix != header.key and conversion(suffix, own) and conversion(header.unit, own):
             return channel, header.unit or suffix
     return key, ""
 
@@ -165,11 +210,7 @@ def _time(value: Any, arrived: float) -> float:
 
 
 def _epoch(count: float) -> float:
-    """Of seconds, or of milli-, micro- or nanoseconds."""
-    for per_second in (1e9, 1e6):
-        if count >= spelling.FIRST_EPOCH_S * per_second:
-            return count / per_second
-    return count / 1000 if count >= _MILLISECONDS_FROM else float(count)
+    return count / ticks_per_second(count)
 
 
 def _spelled_time(text: str, arrived: float) -> float:

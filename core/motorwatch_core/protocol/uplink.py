@@ -7,11 +7,10 @@ import zstandard
 
 from motorwatch_core.errors import InputError
 from motorwatch_core.limits import MAX_UPLOAD_BYTES
-from motorwatch_core.plant.assignments import Assignment
-from motorwatch_core.plant.motor import End
+from motorwatch_core.protocol import packing
 from motorwatch_core.protocol.replies import Command
 
-FORMAT = 1  # Named in the path, so that a cloud that is too old answers 404 and the edge keeps its batches.
+FORMAT = 2  # Named in the path, so that a cloud that is too old answers 404 and the edge keeps its batches.
 PATH = f"/api/v1/edge/{FORMAT}"
 Document = TypeVar("Document")
 
@@ -38,24 +37,14 @@ class Answer(msgspec.Struct):
     commands: list[tuple[str, Command]] = []
 
 
-class Plant(msgspec.Struct):
-    """What an edge needs in order to work alone."""
-
-    version: str = ""
-    motors: dict[str, tuple[str, int]] = {}  # Nameplate as JSON, and baseline generation.
-    nodes: dict[str, tuple[str, End]] = {}
-    passwords: dict[str, str] = {}  # Hashed.
-    assignments: list[Assignment] = []
-
-
 def pack(document: object) -> bytes:
-    return zstandard.compress(msgspec.msgpack.encode(document))
+    return zstandard.compress(packing.encode(document))
 
 
 def unpack(body: bytes, kind: type[Document]) -> Document:
     try:
         if not 0 <= zstandard.frame_content_size(body) <= MAX_UPLOAD_BYTES:
             raise InputError(f"body: more than {MAX_UPLOAD_BYTES} bytes once unpacked")
-        return msgspec.msgpack.decode(zstandard.decompress(body), type=kind)
+        return packing.decode(zstandard.decompress(body), kind)
     except (zstandard.ZstdError, msgspec.DecodeError, RecursionError) as error:
         raise InputError(f"body: {error}") from None

@@ -6,17 +6,27 @@ from collections.abc import Sequence
 from typing import Annotated, Any
 
 import msgspec
+import numpy as np
 
 from motorwatch_core import limits
-from motorwatch_core.data.channels import CHANNELS, WAVEFORM_UNITS, spell_unit
 from motorwatch_core.data.measurement import Reading, Status, Waveform
+from motorwatch_core.data.quantities import (
+    ELECTRICAL,
+    NODE_CHANNELS,
+    QUANTITIES,
+    WAVEFORM_CHANNELS,
+    waveform_unit,
+)
+from motorwatch_core.plant.points import axis_name
 from motorwatch_core.protocol.fields import WireError as WireError
 from motorwatch_core.protocol.fields import (
     channel_values,
     fields_of,
     is_channel_name,
+    name_in,
     needs_no_mending,
     number,
+    take_point,
     take_stamp,
     wrong,
 )
@@ -31,7 +41,7 @@ TICK_S = 1e-6  # So far apart, the readings of one message that have no time kee
 _BARE_NAN = re.compile(rb'("(?:[^"\\]|\\.)*+"?)|[-+]?\b(?:nan|inf(?:inity)?|ovf)\b', re.IGNORECASE)
 
 _WAVEFORM_LAYOUT = "a waveform is one line of JSON, a newline, then int16 samples"
-_STANDARD_KEYS = {"time", "boot", "seq", *CHANNELS}
+_STANDARD_KEYS = {"time", "boot", "seq", *NODE_CHANNELS}
 _Numbers = dict[str, Annotated[float, msgspec.Meta(ge=-limits.MAX_VALUE, le=limits.MAX_VALUE)]]
 _decode_numbers = msgspec.json.Decoder(
     _Numbers | Annotated[list[_Numbers], msgspec.Meta(max_length=limits.MAX_READINGS_PER_MESSAGE)]
@@ -66,7 +76,8 @@ def decode_readings(node: str, payload: bytes, arrived: float) -> tuple[list[Rea
     return readings, errors
 
 
-def decode_waveform(node: str, payload: bytes, arrived: float) -> Waveform:
+def decode_waveforms(node: str, payload: bytes, arrived: float) -> list[Waveform]:
+    """Return a waveform for each axis of the message. They share its time, `boot` and `seq`."""
     line, newline, samples = payload.partition(b"\n")
     try:
         header = _json(line, limits.MAX_WAVEFORM_HEADER_BYTES)
@@ -75,7 +86,7 @@ def decode_waveform(node: str, payload: bytes, arrived: float) -> Waveform:
     if not newline:
         raise WireError("malformed", _WAVEFORM_LAYOUT, header)
     try:
-        return _waveform(node, fields_of(header), samples, arrived)
+        return _waveforms(node, fields_of(header), samples, arrived)
     except WireError as error:
         raise WireError(error.reason, str(error), header) from None
 
@@ -101,11 +112,13 @@ def encode_waveform(waveform: Waveform) -> bytes:
         "phases": waveform.phases,
         "rpm": waveform.rpm,
     }
+    header |= {"axis": waveform.axis} if waveform.axis else {}
     return msgspec.json.encode(header) + b"\n" + waveform.samples
 
 
 def _stamp(record: Reading | Waveform) -> dict[str, Any]:
-    return {"time": record.time} | ({} if record.seq is None else {"boot": record.boot, "seq": record.seq})
+    numbers = {} if record.seq is None else {"boot": record.boot, "seq": record.seq}
+    return {"time": record.time} | numbers | ({"point": record.point} if record.point else {})
 
 
 def _json(payload: bytes, max_bytes: int) -> object:
@@ -150,24 +163,31 @@ def _plain_readings(node: str, payload: bytes, arrived: float) -> list[Reading] 
 def _reading(node: str, record: object, arrived: float) -> Reading:
     fields = fields_of(record)
     time, boot, seq = take_stamp(fields, arrived)
+    point = take_point(fields)
     values = channel_values(fields)
-    if extra := values.keys() - CHANNELS.keys():
+    if extra := values.keys() - NODE_CHANNELS:
         if len(extra) > limits.MAX_EXTRA_CHANNELS:
             raise WireError("oversized", f"more than {limits.MAX_EXTRA_CHANNELS} extra channels")
         if not all(map(is_channel_name, extra)):
             raise WireError(
                 "malformed", f"a channel name is 1 to {limits.MAX_NAME_LENGTH} printable characters"
             )
-    if not values and fields and not any(key.startswith(tuple(CHANNELS)) for key in fields):
-        raise WireError("wrong_type", f"no numeric field; expected some of {', '.join(CHANNELS)}")
-    return Reading(node, time, values, boot, seq)
+    if (
+        not values
+        and fields
+        and not any(
+            key.startswith(NODE_CHANNELS) and type(value) is not dict for key, value in fields.items()
+        )
+    ):
+        raise WireError("wrong_type", f"no numeric field; expected some of {', '.join(NODE_CHANNELS)}")
+    return Reading(node, time, values, boot, seq, point)
 
 
-def _waveform(node: str, fields: dict[str, Any], samples: bytes, arrived: float) -> Waveform:
+def _waveforms(node: str, fields: dict[str, Any], samples: bytes, arrived: float) -> list[Waveform]:
     time, boot, seq = take_stamp(fields, arrived)
     channel, unit = fields.get("channel", "vibration"), fields.get("unit") or ""
-    if not isinstance(channel, str) or (channel := channel.strip().lower()) not in WAVEFORM_UNITS:
-        raise wrong("channel", channel, f"must be one of {', '.join(WAVEFORM_UNITS)}")
+    if not isinstance(channel, str) or (channel := channel.strip().lower()) not in WAVEFORM_CHANNELS:
+        raise wrong("channel", channel, f"must be one of {', '.join(WAVEFORM_CHANNELS)}")
     if not isinstance(unit, str) or len(unit) > limits.MAX_NAME_LENGTH or not unit.isprintable():
         raise wrong("unit", unit, "must be a short string")
     rate_hz = number("rate", fields.get("rate"))
@@ -177,16 +197,38 @@ def _waveform(node: str, fields: dict[str, Any], samples: bytes, arrived: float)
     if scale is None or not 0 < scale <= limits.MAX_VALUE / 2**15:
         raise WireError("wrong_type", "`scale` must be the value of one count, above 0")
     rpm = number("rpm", fields.get("rpm"))
-    if rpm is not None and not 0 <= rpm <= CHANNELS["speed"].plausible[1]:
+    if rpm is not None and not 0 <= rpm <= QUANTITIES["speed"].plausible[1]:
         rpm = None  # Noise on a speed sensor's wire must not cost the samples.
     phases = number("phases", fields.get("phases", 1))
     if phases is None or phases not in (1, 3):
         raise WireError("wrong_type", "`phases` is 1 or 3")
     if len(samples) > 2 * limits.MAX_WAVEFORM_SAMPLES:
         raise WireError("oversized", f"more than {limits.MAX_WAVEFORM_SAMPLES} samples")
-    if not samples or len(samples) % (2 * phases):
-        raise WireError(
-            "malformed", f"{len(samples)} bytes are not whole int16 samples of {phases:g} phase(s)"
+    axes = _axes(fields)
+    if channel in ELECTRICAL and len(axes) > 1:
+        raise WireError("wrong_type", "a current or a voltage has `phases`, not `axes`")
+    if phases > 1 and axes != [""]:
+        raise WireError("wrong_type", "a waveform has `phases` or axes, not both")
+    tracks = int(phases) * len(axes)
+    if not samples or len(samples) % (2 * tracks):
+        raise WireError("malformed", f"{len(samples)} bytes are not whole int16 samples of {tracks} track(s)")
+    known = waveform_unit(channel, unit)
+    common = node, time, channel, known.symbol if known else unit.strip(), rate_hz, scale
+    counts, point = np.frombuffer(samples, "<i2"), take_point(fields)
+    return [
+        Waveform(*common, counts[at :: len(axes)].tobytes(), int(phases), rpm, boot, seq, point, axis)
+        for at, axis in enumerate(axes)
+    ]
+
+
+def _axes(header: dict[str, Any]) -> list[str]:
+    """Return the axes whose samples are interleaved. The name of a single one may be empty."""
+    axis, axes = name_in("axis", header.get("axis"), axis_name), header.get("axes")
+    if axes is None:
+        return [axis]
+    names = [name_in("axes", one, axis_name) for one in axes] if isinstance(axes, list) else []
+    if axis or not all(names) or not 0 < len(set(names)) == len(names) <= limits.MAX_AXES:
+        raise wrong(
+            "axes", axes, f"must list 1 to {limits.MAX_AXES} different axes, with no `axis` beside it"
         )
-    unit = spell_unit(channel, unit)
-    return Waveform(node, time, channel, unit, rate_hz, scale, samples, int(phases), rpm, boot, seq)
+    return names

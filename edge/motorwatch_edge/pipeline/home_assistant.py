@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from motorwatch_core.data.channels import CHANNELS
+from motorwatch_core.data.quantities import CHANNELS
 from motorwatch_core.plant.motor import Motor
 from motorwatch_core.protocol.wire import PREFIX
 from motorwatch_edge.inputs.inbox import Reply

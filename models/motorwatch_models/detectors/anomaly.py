@@ -6,10 +6,10 @@ from typing import Literal
 
 import msgspec
 
-from motorwatch_core.data.channels import CHANNELS, unit_of
+from motorwatch_core.data.quantities import CHANNELS, unit_of
 from motorwatch_core.finding import Evidence, Figure
 from motorwatch_models.detectors.expectation import sigma_from_past, traits
-from motorwatch_models.detectors.stretch import DUTY, Course, Stretch
+from motorwatch_models.detectors.reading_block import DUTY, Course, ReadingBlock
 from motorwatch_models.detectors.thermal import Thermal
 from motorwatch_models.detectors.window import Expected, Question, Window, settings_of
 from motorwatch_models.findings.symptom import Symptom, rounded
@@ -18,10 +18,10 @@ from motorwatch_models.state.baseline import (
     FREEZE_S,
     MIN_SAMPLES,
     Baseline,
+    OperatingPoint,
+    OperatingState,
     Pair,
-    Point,
     Sample,
-    State,
     within_band,
 )
 
@@ -35,7 +35,7 @@ _SHOWN_SIGMAS = 0.1  # The range that users are shown follows the baseline in st
 Learning = Literal["trusted", "if_healthy", "never"]
 
 
-class Look(msgspec.Struct, gc=False):
+class AnomalyResult(msgspec.Struct, gc=False):
     channels: Collection[str]  # Those that were judged.
     symptoms: list[Symptom]
     calm: dict[str, Pair] = {}  # If nothing stirred in a learned state: a sigma around each channel's level.
@@ -51,15 +51,15 @@ class Anomalies(msgspec.Struct, array_like=True):
         self,
         course: Course,
         window: Window,
-        stretch: Stretch,
+        stretch: ReadingBlock,
         seconds: float,
         unknown: Collection[str],
         network: Scorer,
         learning: Learning,
-    ) -> Generator[Question, None, Look]:
+    ) -> Generator[Question, None, AnomalyResult]:
         """`unknown` are the parts of the duty that nothing measures now."""
         point, stretch, scaled = course.steady(stretch)
-        look = Look((), [])
+        look = AnomalyResult((), [])
         if not scaled:
             return look
         time, samples = stretch.times[-1], course.samples(scaled)
@@ -74,7 +74,7 @@ class Anomalies(msgspec.Struct, array_like=True):
                 question = Question(window, network)
                 yield question
                 symptoms = _symptoms(question, expected) if question.excess >= _MOVED_SIGMAS else []
-                look = Look(expected, symptoms)
+                look = AnomalyResult(expected, symptoms)
                 if within_band(gap) and max(excess, question.excess) < _STIR_SIGMAS:
                     look.calm = {
                         name: traits(name).range(samples[name].level, sigma)
@@ -95,8 +95,8 @@ class Anomalies(msgspec.Struct, array_like=True):
         for thermal in self.thermals.values():
             thermal.accept()
 
-    def _reference(self, point: Point, lost: list[int]) -> tuple[State, Pair]:
-        state, gap = self.baseline.reference(point) or (State(point.at), (0.0, 0.0))
+    def _reference(self, point: OperatingPoint, lost: list[int]) -> tuple[OperatingState, Pair]:
+        state, gap = self.baseline.reference(point) or (OperatingState(point.at), (0.0, 0.0))
         if not lost:
             return state, gap
         # The motor may be in any state that it was ever in.
@@ -104,7 +104,7 @@ class Anomalies(msgspec.Struct, array_like=True):
         return state, (speed, load)
 
     def _expect(
-        self, time: float, point: Point, state: State, gap: Pair, samples: dict[str, Sample]
+        self, time: float, point: OperatingPoint, state: OperatingState, gap: Pair, samples: dict[str, Sample]
     ) -> tuple[Expected, float]:
         """What is expected of each channel that has a baseline, and the most that a sample exceeds it."""
         expected, most = {}, 0.0

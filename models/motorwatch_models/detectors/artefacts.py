@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from motorwatch_core.data.channels import CHANNELS, ELECTRICAL
 from motorwatch_core.data.measurement import Waveform
+from motorwatch_core.data.quantities import CHANNELS, ELECTRICAL
 from motorwatch_models.kinematics.speed import TOLERANCE
 from motorwatch_models.signal import Array
 from motorwatch_models.signal.phasors import supplies_hz, supply_line

@@ -6,8 +6,8 @@ from typing import Literal
 import msgspec
 import numpy as np
 
-from motorwatch_core.data.channels import ELECTRICAL
 from motorwatch_core.data.measurement import Waveform
+from motorwatch_core.data.quantities import ELECTRICAL
 from motorwatch_core.finding import Evidence, Figure
 from motorwatch_models.detectors.artefacts import SPOILT_SHARE, clipped_share, frozen_share
 from motorwatch_models.findings.symptom import Persistence, Symptom, rounded

@@ -8,13 +8,13 @@ import msgspec
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from motorwatch_core.data.channels import unit_of
 from motorwatch_core.data.measurement import Reading, Waveform
+from motorwatch_core.data.quantities import unit_of
 from motorwatch_core.data.times import SAME_MOMENT_S
 from motorwatch_core.faults import FAULTS, Fault
 from motorwatch_core.finding import Evidence, Figure
 from motorwatch_models.detectors.captures import BURST_S, BURSTS, Outcome
-from motorwatch_models.findings.symptom import Persistence, Symptom, Verdict, rounded
+from motorwatch_models.findings.symptom import Observation, Persistence, Symptom, rounded
 from motorwatch_models.networks import Network, Networks
 from motorwatch_models.signal import Array
 from motorwatch_models.signal.presets import Held, ReadingRows, SignalWindows
@@ -27,7 +27,7 @@ _STEP_ROWS, _STEP_S = 8, 75  # Readings are judged by their mean chances, over t
 _ROWS = Persistence(raise_count=4, raise_s=60, clear_count=12, clear_s=300)
 _AT_ONCE = Persistence(raise_count=0, raise_s=0, clear_count=0, clear_s=0)
 
-Judged = tuple[Outcome, list[Verdict]]
+Judged = tuple[Outcome, list[Observation]]
 
 
 def means_healthy(label: str) -> bool:
@@ -44,14 +44,14 @@ def _key(label: str) -> str:
 
 
 class ClassJudge(msgspec.Struct):
-    """Data that does not fit the model gets no verdict here, and is left to the other judges."""
+    """Data that does not fit the model gets no observation here, and is left to the other judges."""
 
     waiting: dict[str, Waveform] = {}  # For the model's other channels.
     held: Held = msgspec.field(default_factory=Held)
     channels: tuple[str, ...] = ()  # Of `rows`.
     rows: list[list[float]] = []
     times: list[float] = []  # Of the rows that are not yet judged.
-    spoken: dict[str, str] = {}  # By source, the channel that its verdicts name.
+    spoken: dict[str, str] = {}  # By source, the channel that its observations name.
 
     def beside(self, judged: Iterator[Judged], waveform: Waveform, network: Network) -> Iterator[Judged]:
         """What the other judges made of a waveform, then the model's word if shaft and sensor are fit."""
@@ -64,16 +64,19 @@ class ClassJudge(msgspec.Struct):
         if unfit or waveform.channel not in settings.channels:
             return others
         if not (reason := settings.misfit(waveform)):
-            if verdict := self._waveform(waveform, network, settings):
-                outcome = Outcome("judged", others[-1][0].reason, verdict.symptoms, verdict.count)
-                return [*others, (outcome, [verdict])]
+            if observation := self._waveform(waveform, network, settings):
+                outcome = Outcome("judged", others[-1][0].reason, observation.symptoms, observation.count)
+                return [*others, (outcome, [observation])]
             if WAVEFORM_SOURCE in self.spoken:  # The other channels have come before, and are on their way.
                 return others
             reason = f"the model takes {' and '.join(settings.channels)} together"
         note = f"{network.version} was not used: {reason}."
-        return [(replace(one, reason=f"{one.reason} {note}".strip()), verdicts) for one, verdicts in others]
+        return [
+            (replace(one, reason=f"{one.reason} {note}".strip()), observations)
+            for one, observations in others
+        ]
 
-    def _waveform(self, waveform: Waveform, network: Network, settings: SignalWindows) -> Verdict | None:
+    def _waveform(self, waveform: Waveform, network: Network, settings: SignalWindows) -> Observation | None:
         self.waiting = {
             other.channel: other
             for other in (*self.waiting.values(), waveform)
@@ -88,7 +91,7 @@ class ClassJudge(msgspec.Struct):
         bursts = max(1, int(rows.shape[1] / settings.rate_hz / BURST_S))
         symptoms = _symptoms(network, settings.inputs(windows[spread]), settings.channels[0])
         self.spoken[WAVEFORM_SOURCE] = settings.channels[0]
-        return Verdict(WAVEFORM_SOURCE, settings.channels, waveform.time, bursts, BURSTS, symptoms)
+        return Observation(WAVEFORM_SOURCE, settings.channels, waveform.time, bursts, BURSTS, symptoms)
 
     def reading(self, reading: Reading, network: Network) -> bool:
         """Queue a reading, and say whether the queue is now due to be judged."""
@@ -103,7 +106,7 @@ class ClassJudge(msgspec.Struct):
             abs(reading.time - at) >= _STEP_S for at in self.times[:1]
         )
 
-    def readings(self, network: Network, running: bool, failed: Collection[str]) -> list[Verdict]:
+    def readings(self, network: Network, running: bool, failed: Collection[str]) -> list[Observation]:
         """Judge the queue, unless the motor is at rest or starting, or a sensor of the model's has failed."""
         settings = network.card.conditioning
         assert isinstance(settings, ReadingRows)
@@ -128,17 +131,17 @@ class ClassJudge(msgspec.Struct):
         ]
         symptoms = _symptoms(network, inputs, self.channels[0], *figures)
         self.spoken[READING_SOURCE] = self.channels[0]
-        return [Verdict(READING_SOURCE, self.channels, times[-1], len(times), _ROWS, symptoms)]
+        return [Observation(READING_SOURCE, self.channels, times[-1], len(times), _ROWS, symptoms)]
 
-    def retractions(self, time: float, networks: Networks) -> list[Verdict]:
+    def retractions(self, time: float, networks: Networks) -> list[Observation]:
         """What a model found ends when no model is left that could see it go."""
-        verdicts = []
+        observations = []
         for source, channel in list(self.spoken.items()):
             network = networks.waveform_classes if source == WAVEFORM_SOURCE else networks.reading_classes
             settings = network and network.card.conditioning
             if not isinstance(settings, SignalWindows | ReadingRows) or channel not in settings.channels:
-                verdicts.append(Verdict(source, [self.spoken.pop(source)], time, 1, _AT_ONCE, []))
-        return verdicts
+                observations.append(Observation(source, [self.spoken.pop(source)], time, 1, _AT_ONCE, []))
+        return observations
 
 
 def _windows(rows: Array, length: int) -> Array:

@@ -6,8 +6,8 @@ from dataclasses import replace
 import msgspec
 import numpy as np
 
-from motorwatch_core.data.channels import CHANNELS, unit_of
 from motorwatch_core.data.measurement import Waveform
+from motorwatch_core.data.quantities import CHANNELS, unit_of
 from motorwatch_core.data.times import HOUR_S
 from motorwatch_core.plant.motor import Nameplate
 from motorwatch_models.detectors.captures import BURST_S, Outcome, pieces, sensor_fault

@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 from functools import lru_cache
 
-from motorwatch_core.data.channels import CHANNELS, Worry
-from motorwatch_models.state.baseline import FREEZE_S, Baseline, Normal, Pair, State
+from motorwatch_core.data.quantities import CHANNELS, Worry
+from motorwatch_models.state.baseline import FREEZE_S, Baseline, Normal, OperatingState, Pair
 
 _NOISE_SHARE = 0.25  # Of the variance from reading to reading; the rest averages out over a window.
 # For a user's own channels:
@@ -74,7 +74,7 @@ def traits(name: str) -> Traits:
     return Traits(like.worry, like.thermal, ratio=leeway if like.log_offset else None)
 
 
-def sigma_from_past(channel: str, baseline: Baseline, state: State, gap: Pair, doubt: Pair) -> float:
+def sigma_from_past(channel: str, baseline: Baseline, state: OperatingState, gap: Pair, doubt: Pair) -> float:
     """For a channel that has no leeway of its own."""
     normal = state.normals[channel]
     # Nothing is known but its past. If it wandered during a short baseline it will
@@ -91,7 +91,7 @@ def sigma_from_past(channel: str, baseline: Baseline, state: State, gap: Pair, d
     return math.sqrt(_NOISE_SHARE * normal.noise + wander + stray**2) or 1.0
 
 
-def _unseen_load(baseline: Baseline, state: State, current_doubt: float) -> float:
+def _unseen_load(baseline: Baseline, state: OperatingState, current_doubt: float) -> float:
     """How far, as a share, the load may have moved within what the current leaves open.
 
     At light load nearly all of the current magnetises, so it hardly follows the load. The duty is taken to

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from motorwatch_core.data.channels import CHANNELS, unit_of
+from motorwatch_core.data.quantities import CHANNELS, unit_of
 from motorwatch_core.faults import Fault
 from motorwatch_core.finding import Evidence, Figure
 from motorwatch_core.plant.motor import Nameplate

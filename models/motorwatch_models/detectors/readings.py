@@ -11,11 +11,11 @@ from motorwatch_core.data.measurement import Reading
 from motorwatch_core.plant.motor import Nameplate
 from motorwatch_models.detectors.anomaly import Anomalies, Learning
 from motorwatch_models.detectors.limits import UPPER_LIMITS, limit_symptoms
+from motorwatch_models.detectors.reading_block import DUTY, Row
 from motorwatch_models.detectors.sensors import Sensors
 from motorwatch_models.detectors.stream import CALM_STEP_ROWS, STEP_ROWS, Stream
-from motorwatch_models.detectors.stretch import DUTY, Row
 from motorwatch_models.detectors.window import Question, settings_of
-from motorwatch_models.findings.symptom import Persistence, Symptom, Verdict
+from motorwatch_models.findings.symptom import Observation, Persistence, Symptom
 from motorwatch_models.networks import Scorer
 
 _START_S = 30  # Run-up, with its inrush and its passage through resonances.
@@ -66,7 +66,7 @@ class ReadingsJudge(msgspec.Struct, array_like=True):
 
     def step(
         self, stream: Stream, motor: Nameplate, network: Scorer, learning: Learning, duty: Row
-    ) -> Generator[Question, None, list[Verdict]]:
+    ) -> Generator[Question, None, list[Observation]]:
         """Yields its window, if it has one, and goes on once that is answered.
 
         `duty` is the speed and current that the motor's other nodes measure.
@@ -80,13 +80,13 @@ class ReadingsJudge(msgspec.Struct, array_like=True):
             levels = {name: level for name, level in levels.items() if name not in failed}
             stretch = stretch.without(failed)
         running = self._note_levels(stream, motor, levels, failed)
-        verdicts = self._sensor_verdicts(failed, levels if running else {}, time, len(times))
+        observations = self._sensor_observations(failed, levels if running else {}, time, len(times))
         if motor.inverter:  # A drive sets its own voltage.
             stretch = stretch.without(("voltage",))
         if times[0] - stream.stopped_at < _START_S:
             stretch = stretch.only(moment - stream.stopped_at >= _START_S for moment in times)
         if not stretch.columns:
-            return verdicts
+            return observations
         # A limit is passed when most readings pass it, so that a noisy sensor alone cannot.
         for name in UPPER_LIMITS:
             if name in levels:
@@ -104,9 +104,9 @@ class ReadingsJudge(msgspec.Struct, array_like=True):
         )
         if not over and not failed and settings_of(network).length >= CALM_STEP_ROWS:
             stream.calm = look.calm
-        verdicts.append(Verdict("limits", levels, time, count, _LIMITS, over))
-        verdicts.append(Verdict("baseline", look.channels, time, count, _BASELINE, look.symptoms))
-        return verdicts
+        observations.append(Observation("limits", levels, time, count, _LIMITS, over))
+        observations.append(Observation("baseline", look.channels, time, count, _BASELINE, look.symptoms))
+        return observations
 
     def _note_levels(self, stream: Stream, motor: Nameplate, levels: Row, failed: dict[str, Symptom]) -> bool:
         """Whether the motor ran."""
@@ -126,12 +126,14 @@ class ReadingsJudge(msgspec.Struct, array_like=True):
         starting = self.live.clock.time - self.live.stopped_at < _START_S
         self.activity = "stopped" if not running else "starting" if starting else "running"
 
-    def _sensor_verdicts(
+    def _sensor_observations(
         self, failed: dict[str, Symptom], sound: Row, time: float, count: int
-    ) -> list[Verdict]:
+    ) -> list[Observation]:
         self.reported += tuple(name for name in failed if failed[name].severity and name not in self.reported)
         return [
-            Verdict(f"sensor {name}", [name], time, count, _LIMITS, [failed[name]] if name in failed else [])
+            Observation(
+                f"sensor {name}", [name], time, count, _LIMITS, [failed[name]] if name in failed else []
+            )
             for name in self.reported
             if name in failed or name in sound
         ]

@@ -6,7 +6,7 @@ from operator import ne
 
 import msgspec
 
-from motorwatch_core.data.channels import CHANNELS, unit_of
+from motorwatch_core.data.quantities import CHANNELS, unit_of
 from motorwatch_core.finding import Evidence, Figure
 from motorwatch_core.plant.motor import Nameplate
 from motorwatch_models.findings.symptom import Symptom, rounded

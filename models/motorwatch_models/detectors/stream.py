@@ -6,10 +6,10 @@ from array import array
 
 import msgspec
 
-from motorwatch_core.data.channels import CHANNELS
 from motorwatch_core.data.measurement import Reading
+from motorwatch_core.data.quantities import CHANNELS
 from motorwatch_core.limits import MAX_EXTRA_CHANNELS
-from motorwatch_models.detectors.stretch import Course, Row, Stretch
+from motorwatch_models.detectors.reading_block import Course, ReadingBlock, Row
 from motorwatch_models.detectors.window import Window
 from motorwatch_models.state.baseline import Pair
 from motorwatch_models.state.clock import Clock, redated
@@ -51,7 +51,7 @@ class Stream(msgspec.Struct, array_like=True):
             return True
         return abs(time - self.judged_until) >= _STEP_S
 
-    def take(self, channels: list[str]) -> tuple[Stretch, float]:
+    def take(self, channels: list[str]) -> tuple[ReadingBlock, float]:
         """The queue, and the running time that it stands for."""
         times, now = self.times, self.clock.time
         if self.jumped:
@@ -65,7 +65,7 @@ class Stream(msgspec.Struct, array_like=True):
         values = array("d", b"".join([row.ljust(width, b"\xff") for row in self.rows]))
         courses = {name: values[at :: len(channels)].tolist() for at, name in enumerate(channels)}
         self.times, self.rows, self.calm, self.judged_until, self.jumped = [], [], {}, now, False
-        return Stretch.of(times, courses), seconds
+        return ReadingBlock.of(times, courses), seconds
 
     def newest(self, channels: list[str]) -> Row:
         """The last row in the queue, if there is any."""

@@ -4,7 +4,7 @@ import math
 
 import msgspec
 
-from motorwatch_models.state.baseline import Point
+from motorwatch_models.state.baseline import OperatingPoint
 
 _SIGMA_K = 10.0  # Twice this is more than the seasons add to a baseline learned in an ordinary week.
 _RATED_RISE_K = 60.0
@@ -24,7 +24,7 @@ class Thermal(msgspec.Struct, array_like=True):
     mark: tuple[float, float, float] | None = None  # Time, temperature and heat at the last look.
     duty: tuple[bool, bool] = (False, False)  # Whether the heat goes by a speed, and by a current.
 
-    def expect(self, time: float, point: Point) -> tuple[float, float] | None:
+    def expect(self, time: float, point: OperatingPoint) -> tuple[float, float] | None:
         """The mean and sigma to compare with; none until the motor has warmed up once."""
         heat, duty = _heat(point), (not math.isnan(point.at[0]), not math.isnan(point.at[1]))
         if duty != self.duty:  # A speed or current sensor was fitted, so the losses have another scale.
@@ -38,7 +38,7 @@ class Thermal(msgspec.Struct, array_like=True):
             return self.ceiling, _SIGMA_K
         return self.ceiling + _RATED_RISE_K * math.expm1(min(self.heat - self.proven_heat, 3)), _SIGMA_K
 
-    def learn(self, time: float, temperature: float, point: Point, young: bool) -> None:
+    def learn(self, time: float, temperature: float, point: OperatingPoint, young: bool) -> None:
         if self.mark and 0 <= time - self.mark[0] < _SETTLE_S:
             return
         heat = _heat(point)
@@ -56,7 +56,7 @@ class Thermal(msgspec.Struct, array_like=True):
             _, self.ceiling, self.proven_heat = self.mark
 
 
-def _heat(point: Point) -> float:
+def _heat(point: OperatingPoint) -> float:
     """Losses grow with the current squared, and a slower fan carries less of them off."""
     speed, current = point.at
     return (0.0 if math.isnan(current) else 2 * current) - (0.0 if math.isnan(speed) else 0.5 * speed)

@@ -26,7 +26,7 @@ from motorwatch_models.networks import Scorer
 from motorwatch_models.signal import Array
 from motorwatch_models.signal.spectrum import amplitude_spectrum, quick_part
 from motorwatch_models.signal.velocity import ISO_BAND_HZ, in_si, si_factor, velocity_spectrum
-from motorwatch_models.state.baseline import Baseline, Pair, Point, Sample, within_band
+from motorwatch_models.state.baseline import Baseline, OperatingPoint, Pair, Sample, within_band
 
 _BURST_TURNS, _LONGEST_BURST_S = 30, 4.0  # A slow shaft gets a longer burst.
 _STILL_M_S2 = 0.03  # Less than any turning motor gives.
@@ -43,7 +43,7 @@ class Context:
 
     motor: Nameplate
     end: End
-    point: Point
+    point: OperatingPoint
     shaft_hz: float | None
     turning: bool  # By another sensor's word, or by a speed that may be a nominal one.
     witnessed: bool  # Readings of speed or current show it running.

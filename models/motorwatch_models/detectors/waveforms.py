@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import msgspec
 
-from motorwatch_core.data.channels import ELECTRICAL, VELOCITY_UNITS
 from motorwatch_core.data.measurement import Waveform
+from motorwatch_core.data.quantities import ELECTRICAL, VELOCITY_UNITS
 from motorwatch_core.faults import Fault
 from motorwatch_core.plant.motor import End, Nameplate
 from motorwatch_models.detectors.artefacts import without_padding
@@ -15,14 +15,14 @@ from motorwatch_models.detectors.captures import BURSTS, MIN_BURST_S, Outcome, c
 from motorwatch_models.detectors.electrical import ElectricalJudge
 from motorwatch_models.detectors.sensors import STOPPED_RPM
 from motorwatch_models.detectors.vibration import Context, VibrationJudge
-from motorwatch_models.findings.symptom import Verdict
+from motorwatch_models.findings.symptom import Observation
 from motorwatch_models.kinematics.speed import search_speed
 from motorwatch_models.networks import Scorer
 from motorwatch_models.signal import Array
 from motorwatch_models.signal.envelope import envelopes
 from motorwatch_models.signal.phasors import supplies_hz
 from motorwatch_models.signal.velocity import si_factor
-from motorwatch_models.state.baseline import Point
+from motorwatch_models.state.baseline import OperatingPoint
 
 _STRETCH_S = 10  # A long recording is judged in stretches of this, as if they had come one by one.
 _WIDE_BAND_HZ = 9000  # Early damage shows only at higher rates, so a slower capture cannot clear it.
@@ -54,7 +54,7 @@ class WaveformJudge(msgspec.Struct):
         readings: dict[str, float],
         network: Scorer,
         may_learn: bool,
-    ) -> Iterator[tuple[Outcome, list[Verdict]]]:
+    ) -> Iterator[tuple[Outcome, list[Observation]]]:
         """`readings` are those of the same moment, if there are any."""
         channel, time = waveform.channel, waveform.time
         rpm = readings.get("speed") if waveform.rpm is None else waveform.rpm
@@ -79,7 +79,7 @@ class WaveformJudge(msgspec.Struct):
             else:
                 shaft_hz = rpm / 60 if rpm else _nameplate_speed_hz(motor, stretch[:, 0], waveform.rate_hz)
                 current = readings.get("current")
-                point = Point(
+                point = OperatingPoint(
                     (
                         math.log(shaft_hz) if shaft_hz else math.nan,
                         math.log(current) if current and current > 0 else math.nan,
@@ -88,7 +88,7 @@ class WaveformJudge(msgspec.Struct):
                 witnessed = "speed" in readings or "current" in readings
                 context = Context(motor, end, point, shaft_hz, bool(rpm or readings), witnessed, may_learn)
                 outcome = self._judge_of(waveform).judge(waveform, stretch[:, 0], time, context, network)
-            yield outcome, _verdicts(outcome, source, channel, time)
+            yield outcome, _observations(outcome, source, channel, time)
             time += len(whole) / waveform.rate_hz
 
     def _judge_of(self, waveform: Waveform) -> VibrationJudge:
@@ -105,15 +105,15 @@ class WaveformJudge(msgspec.Struct):
         return self.vibration.setdefault(f"{waveform.rate_hz:.0f} {kind}", VibrationJudge(waveform.rate_hz))
 
 
-def _verdicts(outcome: Outcome, source: str, channel: str, time: float) -> list[Verdict]:
+def _observations(outcome: Outcome, source: str, channel: str, time: float) -> list[Observation]:
     if outcome.state == "sensor_fault":
-        return [Verdict(f"{source} sensor", [channel], time, outcome.count, BURSTS, outcome.symptoms)]
+        return [Observation(f"{source} sensor", [channel], time, outcome.count, BURSTS, outcome.symptoms)]
     if outcome.state not in ("judged", "levels_only"):
         return []
     blind_to = _NEED_MORE if outcome.reason else ()
     return [
-        Verdict(f"{source} sensor", [channel], time, outcome.count, BURSTS, []),
-        Verdict(source, [channel], time, outcome.count, BURSTS, outcome.symptoms, blind_to),
+        Observation(f"{source} sensor", [channel], time, outcome.count, BURSTS, []),
+        Observation(source, [channel], time, outcome.count, BURSTS, outcome.symptoms, blind_to),
     ]
 
 

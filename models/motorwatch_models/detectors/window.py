@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from motorwatch_models.detectors.expectation import traits
-from motorwatch_models.detectors.stretch import Columns, Stretch
+from motorwatch_models.detectors.reading_block import Columns, ReadingBlock
 from motorwatch_models.networks import ReadingWindows, Scorer
 from motorwatch_models.signal import Array
 from motorwatch_models.signal.conditioning import condition
@@ -39,7 +39,7 @@ class Window(msgspec.Struct, array_like=True):
     def count(self) -> int:
         return len(self.times) // _WIDTH
 
-    def extend(self, stretch: Stretch, scaled: Columns, expected: Expected, length: int) -> None:
+    def extend(self, stretch: ReadingBlock, scaled: Columns, expected: Expected, length: int) -> None:
         before, absent, start = _NO_VALUE * self.count, self.scores.keys() - expected.keys(), -length * _WIDTH
         pack = struct.Struct(f"{len(stretch.times)}d").pack  # Three times as fast as an `array`.
         self.times = (self.times + pack(*stretch.times))[start:]

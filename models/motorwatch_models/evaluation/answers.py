@@ -14,7 +14,7 @@ from motorwatch_models.detectors.bearings import BEARING_FAULTS
 from motorwatch_models.evaluation.trials import Protocol, trials
 from motorwatch_models.files import Source
 from motorwatch_models.files.recording_groups import companions
-from motorwatch_models.findings.symptom import Verdict
+from motorwatch_models.findings.symptom import Observation
 from motorwatch_models.networks import Networks
 
 
@@ -63,7 +63,7 @@ def _answer(source: Source, assessment: Assessment, protocol: Protocol) -> Answe
     label = "healthy" if protocol.is_healthy(str(source.label)) else str(source.label)
     faults = tuple(finding.fault for finding in assessment.findings)
     flagged = assessment.verdict == "fault"
-    said = _said(label, faults, assessment.verdicts) if flagged else assessment.verdict
+    said = _said(label, faults, assessment.observations) if flagged else assessment.verdict
     heard: dict[str, list[float]] = {}
     for outcome in assessment.outcomes:
         for fault, log_odds in outcome.log_odds.items():
@@ -80,16 +80,16 @@ def _row_answers(
     protocol: Protocol,
 ) -> Iterator[Answer]:
     """Each row gets what the monitor had last seen by that row's time: nothing looks ahead."""
-    verdicts = iter(assessment.verdicts)
-    upcoming = next(verdicts, None)
-    latest: dict[str, Verdict] = {}
+    observations = iter(assessment.observations)
+    upcoming = next(observations, None)
+    latest: dict[str, Observation] = {}
     faults: tuple[str, ...] = ()
     for reading, label in list(zip(readings, labels, strict=True))[protocol.baseline_rows :]:
         while upcoming and upcoming.time <= reading.time:
             latest[upcoming.source] = upcoming
             shown = {one.fault for verdict in latest.values() for one in verdict.symptoms if one.severity}
             faults = tuple(fault for fault in FAULTS if fault in shown and fault != "sensor_fault")
-            upcoming = next(verdicts, None)
+            upcoming = next(observations, None)
         if label:
             healthy, verdict = protocol.is_healthy(label), "fault" if faults else "healthy"
             label = "healthy" if healthy else label if protocol.named_rows else "fault"
@@ -97,13 +97,13 @@ def _row_answers(
             yield Answer(source, label, said, healthy, verdict, faults)
 
 
-def _said(label: str, faults: tuple[str, ...], verdicts: Iterable[Verdict]) -> str:
+def _said(label: str, faults: tuple[str, ...], observations: Iterable[Observation]) -> str:
     """A class of the user's own is raised as an `anomaly`, so its name is taken from the model's evidence."""
     if label == "fault" or (label == "bearing" and faults[0] in BEARING_FAULTS):
         return label
     classes = [
         symptom.evidence.figures[0].name.removeprefix("chance of ")
-        for verdict in verdicts
+        for verdict in observations
         if verdict.source in CLASS_SOURCES
         for symptom in verdict.symptoms
         if symptom.severity

@@ -35,9 +35,11 @@ class ClassExam(Exam):
         by_name = {(source.file, source.unit): source for source in sources}
         origins = [by_name[recording.file, recording.unit] for recording in held.recordings]
         healthy = [name in card.healthy or means_healthy(name) for name in held.labels]
-        verdicts = ["healthy" if name in card.healthy else "fault" for name in card.labels]
+        observations = ["healthy" if name in card.healthy else "fault" for name in card.labels]
         given = [
-            Answer(origins[origin], held.labels[target], card.labels[best], healthy[target], verdicts[best])
+            Answer(
+                origins[origin], held.labels[target], card.labels[best], healthy[target], observations[best]
+            )
             for origin, target, best in zip(held.origins[firsts], held.targets[firsts], said, strict=True)
         ]
         each = f"{'burst' if protocol.burst_s else 'recording'}, by the mean chances of its windows"

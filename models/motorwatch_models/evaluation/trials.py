@@ -8,10 +8,11 @@ from typing import Literal
 import numpy as np
 from msgspec.structs import replace
 
-from motorwatch_core.data.channels import WAVEFORM_UNITS
 from motorwatch_core.data.measurement import Waveform
+from motorwatch_core.data.units import G_M_S2
 from motorwatch_models.detectors.captures import cut
 from motorwatch_models.detectors.classes import means_healthy
+from motorwatch_models.signal.velocity import si_factor
 
 Capture = Literal["wide", "low"]
 
@@ -45,7 +46,7 @@ def _node_captures(waveform: Waveform, capture: Capture) -> list[Waveform]:
     """At the node's rate, length, range and noise. A recording with no unit is taken to be in g."""
     from motorwatch_models.simulation import node  # It brings scipy.signal, which doubles the start-up time.
 
-    to_g = WAVEFORM_UNITS["vibration"].get(waveform.unit, node.G_M_S2) / node.G_M_S2
+    to_g = (si_factor(waveform) or G_M_S2) / G_M_S2
     signal, rate_hz = node.resample(
         waveform.values()[:, 0] * to_g, waveform.rate_hz, node.NODE_RATES_HZ[capture == "low"]
     )

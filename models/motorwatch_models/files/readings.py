@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from motorwatch_core.data.channels import CHANNELS
 from motorwatch_core.data.headers import Header, conversion, key_of
 from motorwatch_core.data.measurement import Reading
+from motorwatch_core.data.quantities import CHANNELS
 from motorwatch_core.errors import InputError
 from motorwatch_core.faults import FAULTS
 from motorwatch_core.limits import MAX_EXTRA_CHANNELS, MAX_NAME_LENGTH, MAX_TABLE_READINGS, MAX_VALUE

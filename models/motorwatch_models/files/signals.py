@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from motorwatch_core.data.channels import ELECTRICAL, WAVEFORM_UNITS, spell_unit
 from motorwatch_core.data.headers import key_of
 from motorwatch_core.data.measurement import Waveform
+from motorwatch_core.data.quantities import ELECTRICAL, WAVEFORM_UNITS, spell_unit
 from motorwatch_core.errors import InputError
 from motorwatch_core.limits import MAX_VALUE
 

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from motorwatch_core.data import spelling
-from motorwatch_core.data.channels import WAVEFORM_UNITS
 from motorwatch_core.data.headers import conversion
+from motorwatch_core.data.quantities import WAVEFORM_UNITS
 from motorwatch_core.errors import InputError
 from motorwatch_models.files.layout import RATE
 from motorwatch_models.files.readings import Readings, channel_of, is_measured, to_readings

@@ -19,7 +19,7 @@ class Symptom:
     evidence: Evidence
     next_limit: float | None = None  # For the first figure.
     span: tuple[float, float] | None = (
-        None  # When it showed, if that is known better than the verdict's time.
+        None  # When it showed, if that is known better than the observation's time.
     )
 
 
@@ -33,7 +33,7 @@ class Persistence:
     clear_s: float
 
 
-class Verdict(msgspec.Struct, frozen=True, gc=False):
+class Observation(msgspec.Struct, frozen=True, gc=False):
     source: str  # Only the source that saw a fault can say that it has gone,
     channels: Collection[str]  # and only while it can see the channel that showed it.
     time: float

@@ -1,4 +1,4 @@
-"""Turns verdicts into findings: persistence, hysteresis, and one finding for one fault."""
+"""Turns observations into findings: persistence, hysteresis, and one finding for one fault."""
 
 from dataclasses import replace
 
@@ -6,7 +6,7 @@ import msgspec
 
 from motorwatch_core.faults import FAULTS, SEVERITY_RANK, Fault, Severity
 from motorwatch_core.finding import Finding
-from motorwatch_models.findings.symptom import Symptom, Verdict
+from motorwatch_models.findings.symptom import Observation, Symptom
 from motorwatch_models.prognosis.trend import History
 from motorwatch_models.state.clock import is_set, redated
 
@@ -27,36 +27,38 @@ class Track(msgspec.Struct):
     critical_support: int = 0
     quiet: int = 0
     severity: Severity | None = None  # Set once the fault has persisted.
-    time: float = 0.0  # Of the last verdict,
+    time: float = 0.0  # Of the last observation,
     stuck: int = 0  # and the readings that have had that very time since the fault last came or went.
     history: History = msgspec.field(default_factory=History)
 
-    def see(self, symptom: Symptom, verdict: Verdict) -> None:
-        rule, stuck = verdict.persistence, self._clock_stuck(verdict, turned=self.quiet > 0)
+    def see(self, symptom: Symptom, observation: Observation) -> None:
+        rule, stuck = observation.persistence, self._clock_stuck(observation, turned=self.quiet > 0)
         self.quiet = 0
-        self.last_seen = max(self.last_seen, verdict.time)
+        self.last_seen = max(self.last_seen, observation.time)
         if symptom.severity is None:
             return
         self.symptom = symptom
-        self.shown_until = max(self.shown_until, symptom.span[1] if symptom.span else verdict.time)
-        self.support += verdict.count
-        self.critical_support = self.critical_support + verdict.count if symptom.severity == "critical" else 0
+        self.shown_until = max(self.shown_until, symptom.span[1] if symptom.span else observation.time)
+        self.support += observation.count
+        self.critical_support = (
+            self.critical_support + observation.count if symptom.severity == "critical" else 0
+        )
         if symptom.evidence.figures:
-            self.history.add(verdict.time, symptom.evidence.figures[0])
+            self.history.add(observation.time, symptom.evidence.figures[0])
         if self.support >= rule.raise_count and (stuck or self.last_seen - self.first_seen >= rule.raise_s):
             self.severity = (
                 "critical" if self.critical_support >= rule.raise_count else self.severity or "warning"
             )
 
-    def miss(self, verdict: Verdict) -> bool:
+    def miss(self, observation: Observation) -> bool:
         """Whether the fault has now gone."""
-        rule, stuck = verdict.persistence, self._clock_stuck(verdict, turned=self.quiet == 0)
-        self.quiet += verdict.count
+        rule, stuck = observation.persistence, self._clock_stuck(observation, turned=self.quiet == 0)
+        self.quiet += observation.count
         self.critical_support = 0
         if self.severity is None:
-            self.support = min(self.support, rule.raise_count) - verdict.count
+            self.support = min(self.support, rule.raise_count) - observation.count
             return self.support <= 0
-        return self.quiet >= rule.clear_count and (stuck or verdict.time - self.last_seen >= rule.clear_s)
+        return self.quiet >= rule.clear_count and (stuck or observation.time - self.last_seen >= rule.clear_s)
 
     def redate(self, now: float) -> None:
         self.started_at, self.first_seen, self.last_seen, self.shown_until = (
@@ -66,9 +68,9 @@ class Track(msgspec.Struct):
         if is_set(now):
             self.history.forget_impossible(now)
 
-    def _clock_stuck(self, verdict: Verdict, turned: bool) -> bool:
-        self.stuck = self.stuck + verdict.count if verdict.time == self.time and not turned else 0
-        self.time = verdict.time
+    def _clock_stuck(self, observation: Observation, turned: bool) -> bool:
+        self.stuck = self.stuck + observation.count if observation.time == self.time and not turned else 0
+        self.time = observation.time
         return self.stuck >= _STUCK_COUNT
 
 
@@ -77,29 +79,43 @@ class Tracker(msgspec.Struct):
     open: dict[Fault, Finding] = {}
     episodes: int = 0
 
-    def weigh(self, verdict: Verdict, end: str, node: str) -> list[Finding]:
-        """The findings that this verdict raises, changes or ends."""
-        source = f"{end}/{node}/{verdict.source}"
-        if source not in self.tracks and not verdict.symptoms:
+    def weigh(self, observation: Observation, end: str, node: str) -> list[Finding]:
+        """The findings that this observation raises, changes or ends."""
+        source = f"{end}/{node}/{observation.source}"
+        if source not in self.tracks and not observation.symptoms:
             return []
         tracks = self.tracks.setdefault(source, {})
         seen = {
             symptom.fault: replace(symptom, evidence=replace(symptom.evidence, end=end))
-            for symptom in verdict.symptoms
+            for symptom in observation.symptoms
             if symptom.severity or (symptom.fault in tracks and tracks[symptom.fault].severity)
         }
         gone = {}
         for fault, track in list(tracks.items()):
-            visible = track.symptom.evidence.channel in verdict.channels and fault not in verdict.blind_to
-            if fault not in seen and visible and verdict.time >= track.last_seen and track.miss(verdict):
+            visible = (
+                track.symptom.evidence.channel in observation.channels and fault not in observation.blind_to
+            )
+            if (
+                fault not in seen
+                and visible
+                and observation.time >= track.last_seen
+                and track.miss(observation)
+            ):
                 gone[fault] = tracks.pop(fault).shown_until
         for fault, symptom in seen.items():
-            start, until = symptom.span or (verdict.time, verdict.time)
-            new = Track(symptom, start, verdict.time, verdict.time, until, verdict.persistence.raise_s == 0)
-            tracks.setdefault(fault, new).see(symptom, verdict)
+            start, until = symptom.span or (observation.time, observation.time)
+            new = Track(
+                symptom,
+                start,
+                observation.time,
+                observation.time,
+                until,
+                observation.persistence.raise_s == 0,
+            )
+            tracks.setdefault(fault, new).see(symptom, observation)
         if not tracks:
             del self.tracks[source]
-        return self._findings(verdict.time, gone)
+        return self._findings(observation.time, gone)
 
     def redate(self, end: str, node: str, now: float) -> list[Finding]:
         """After a node's clock has jumped: no time of its tracks may stay one that `now` shows to be wrong.

@@ -1,1 +1,1 @@
-"""How fast a motor's shaft turns."""
+"""Whether a motor's shaft turns, and how fast."""

@@ -1,12 +1,13 @@
-"""The shaft's speed, found in the spectrum."""
+"""The one answer to how fast the shaft turns: as measured, from the nameplate, or in the spectrum."""
 
 import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from motorwatch_models.signal import Floats
-from motorwatch_models.signal.envelope import Envelopes
+from motorwatch_core.plant.motor import Nameplate
+from motorwatch_models.signal import Array, Floats
+from motorwatch_models.signal.envelope import Envelopes, envelopes
 from motorwatch_models.signal.phasors import supplies_hz
 from motorwatch_models.signal.spectrum import Spectrum
 
@@ -17,6 +18,10 @@ _NOISE_RATIO = 2.5  # Noise alone seldom stands higher over its floor.
 _PLAINER = 5  # So much higher than the line at the given speed, another is more likely the shaft's.
 _WRONG_BY = 1.8  # At twice or half the true speed, the shaft's harmonics are still known as such.
 _NEAR_MAINS = 0.03
+_DRIVE_RANGE = (0.25, 1.2)  # Of the rated speed.
+_MAX_SLIP = 0.07
+_LEAST_SEARCH_S = 0.45
+_SURE_OF_SPEED = 0.8
 _PEAK_ERROR = 0.8  # In bins, times the line's height over the floor: two standard deviations.
 
 
@@ -24,6 +29,29 @@ _PEAK_ERROR = 0.8  # In bins, times the line's height over the floor: two standa
 class Speed:
     shaft_hz: float
     certainty: float  # 0 where the spectrum shows no shaft line, 1 where it plainly does.
+
+
+def shaft_speed_hz(
+    motor: Nameplate, rpm: float | None, signal: Array | None = None, rate_hz: float = 0.0
+) -> float | None:
+    """Return the shaft's speed, near enough to search the spectrum from, or None if it is not known.
+
+    A measured `rpm` comes first. On the mains the nameplate serves, and on a drive a line in the signal.
+    """
+    if rpm is not None:
+        return rpm / 60
+    if not motor.rated_rpm:
+        return None
+    rated_hz = motor.rated_rpm / 60
+    if not motor.inverter:
+        supplies = supplies_hz(motor.supply_hz)
+        synchronous_hz = [supply / int(supply / rated_hz) for supply in supplies if supply >= rated_hz]
+        return (rated_hz + min([*synchronous_hz, (1 + _MAX_SLIP) * rated_hz])) / 2
+    if signal is None or len(signal) < _LEAST_SEARCH_S * rate_hz or rate_hz < 20 * rated_hz:
+        return None
+    low_hz, high_hz = (share * rated_hz for share in _DRIVE_RANGE)
+    speed = search_speed(envelopes(signal[: int(4 * rate_hz)], rate_hz, 6 * high_hz), low_hz, high_hz)
+    return speed.shaft_hz if speed.certainty >= _SURE_OF_SPEED else None
 
 
 def prominence(ratio: Floats) -> Floats:

@@ -10,11 +10,13 @@ from typing import Annotated, Literal, Self
 import msgspec
 import numpy as np
 
-from motorwatch_core.data.channels import VELOCITY_UNITS, WAVEFORM_UNITS
 from motorwatch_core.data.measurement import Reading, Waveform
+from motorwatch_core.data.quantities import WAVEFORM_CHANNELS
+from motorwatch_core.data.units import base_unit
 from motorwatch_core.limits import MAX_WAVEFORM_SAMPLES
 from motorwatch_models.signal import Array
 from motorwatch_models.signal.conditioning import low_pass
+from motorwatch_models.signal.velocity import si_factor
 
 SIDE = 32
 PIXELS = SIDE * SIDE
@@ -35,16 +37,15 @@ class Sensor(msgspec.Struct, frozen=True):
 
     @classmethod
     def of(cls, waveform: Waveform) -> Self:
-        units = WAVEFORM_UNITS[waveform.channel]
-        unit = next(name for name in units if units[name] == 1) if waveform.unit in units else waveform.unit
-        return cls(waveform.channel, "m/s" if waveform.unit in VELOCITY_UNITS else unit, waveform.phases)
+        known = waveform.calibration
+        return cls(waveform.channel, base_unit(known).symbol if known else waveform.unit, waveform.phases)
 
 
 class SignalWindows(msgspec.Struct, frozen=True, tag="signal_windows"):
     """Windows of waveforms, with a row for each phase of each sensor."""
 
     preset: Literal["spectrum", "filter-bank", "grey-image", "low-pass"]
-    sensors: Annotated[tuple[Sensor, ...], msgspec.Meta(min_length=1, max_length=len(WAVEFORM_UNITS))]
+    sensors: Annotated[tuple[Sensor, ...], msgspec.Meta(min_length=1, max_length=len(WAVEFORM_CHANNELS))]
     rate_hz: Annotated[float, msgspec.Meta(gt=0, le=MAX_WAVEFORM_SAMPLES)]
     length: Length
     cutoff_hz: Positive = 100.0  # This and the rows' deviations are for `low-pass` alone.
@@ -133,7 +134,7 @@ class Held(msgspec.Struct):
 
 def _resampled(waveform: Waveform, rate_hz: float) -> Array:
     """In SI units and without the offset, which is gravity or the sensor's bias."""
-    values = waveform.values().T * WAVEFORM_UNITS[waveform.channel].get(waveform.unit, 1.0)
+    values = waveform.values().T * (si_factor(waveform) or 1.0)
     values -= values.mean(axis=1, keepdims=True)
     size = round(waveform.duration_s * rate_hz)
     if size == values.shape[1]:

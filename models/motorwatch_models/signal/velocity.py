@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from motorwatch_core.data.channels import VELOCITY_UNITS, WAVEFORM_UNITS
 from motorwatch_core.data.measurement import Waveform
 from motorwatch_models.signal import Array
 from motorwatch_models.signal.spectrum import Spectrum, amplitude_spectrum
@@ -18,13 +17,14 @@ def iso_band_hz(shaft_hz: float | None) -> tuple[float, float]:
 
 def si_factor(waveform: Waveform) -> float | None:
     """How many SI units one of the waveform's is; none if it is uncalibrated."""
-    return WAVEFORM_UNITS[waveform.channel].get(waveform.unit)
+    return unit.factor if (unit := waveform.calibration) else None
 
 
 def in_si(waveform: Waveform, signal: Array) -> Array:
     """Some of the waveform's values in SI units, if it has a unit; a velocity becomes an acceleration."""
     signal = signal * (si_factor(waveform) or 1)
-    return differentiate(signal, waveform.rate_hz) if waveform.unit in VELOCITY_UNITS else signal
+    is_velocity = (unit := waveform.calibration) and unit.dimension == "velocity"
+    return differentiate(signal, waveform.rate_hz) if is_velocity else signal
 
 
 def velocity_spectrum(acceleration_m_s2: Array, rate_hz: float) -> Spectrum:

@@ -6,10 +6,9 @@ import numpy as np
 from numpy.random import Generator
 from scipy.signal import resample_poly
 
-from motorwatch_core.data.channels import WAVEFORM_UNITS
+from motorwatch_core.data.units import G_M_S2
 from motorwatch_models.signal import Array
 
-G_M_S2 = WAVEFORM_UNITS["vibration"]["g"]
 NODE_SAMPLES = 8000
 NODE_RATES_HZ = (13_333.3, 6_666.7)  # The wide-band and the low-band capture.
 NODE_RANGE_G = 16

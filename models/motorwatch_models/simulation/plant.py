@@ -6,14 +6,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from motorwatch_core.data.channels import CHANNELS
-from motorwatch_core.data.measurement import Measurement, Reading, Waveform
+from motorwatch_core.data.measurement import Reading, Record, Waveform
+from motorwatch_core.data.quantities import NODE_CHANNELS
 from motorwatch_core.data.times import HOUR_S
+from motorwatch_core.data.units import G_M_S2
 from motorwatch_core.faults import Fault
 from motorwatch_models.signal import Array
 from motorwatch_models.simulation.design import EFFECTS, Design
 from motorwatch_models.simulation.electrical import three_phase
-from motorwatch_models.simulation.node import G_M_S2, NODE_RANGE_G, NODE_RATES_HZ, NODE_SAMPLES, node_counts
+from motorwatch_models.simulation.node import NODE_RANGE_G, NODE_RATES_HZ, NODE_SAMPLES, node_counts
 from motorwatch_models.simulation.process import Process
 from motorwatch_models.simulation.vibration import Shaft
 
@@ -42,7 +43,7 @@ class SimulatedMotor:
         failure: Failure,
         interval_s: float = 10,
         capture_s: float | None = 600,
-        channels: tuple[str, ...] = tuple(CHANNELS),
+        channels: tuple[str, ...] = NODE_CHANNELS,
         name: str | None = None,
     ) -> None:
         self.motor = design.motor(motor_id, name)
@@ -52,10 +53,10 @@ class SimulatedMotor:
         self._start, self._interval_s, self._channels = start, interval_s, channels
         self._capture_every = capture_s and max(1, round(capture_s / interval_s))
         self._made = 0
-        self._ready: deque[Measurement] = deque()
+        self._ready: deque[Record] = deque()
         self._frozen_at: float | None = None
 
-    def advance(self, until: float) -> list[Measurement]:
+    def advance(self, until: float) -> list[Record]:
         """Everything measured since the last call, in time order."""
         while self._start + self._made * self._interval_s <= until:
             self._ready.extend(self._block())
@@ -64,7 +65,7 @@ class SimulatedMotor:
             due.append(self._ready.popleft())
         return due
 
-    def _block(self) -> Iterator[Measurement]:
+    def _block(self) -> Iterator[Record]:
         first, fault = self._made, self.failure.fault
         self._made += _BLOCK
         time = self._start + self._interval_s * np.arange(first, self._made, dtype=np.float64)

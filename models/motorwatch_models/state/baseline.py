@@ -19,7 +19,7 @@ Pair = tuple[float, float]
 BAND: Pair = (0.02, 0.08)  # Half the width of a state, as shares of speed and current.
 
 
-class Point(msgspec.Struct, frozen=True, gc=False):
+class OperatingPoint(msgspec.Struct, frozen=True, gc=False):
     """Where a motor is working: the logarithms of its speed and current, NaN where not measured."""
 
     at: Pair
@@ -67,7 +67,7 @@ class Normal(msgspec.Struct, array_like=True, gc=False):
         return wander if wander > 0 else 0.0
 
 
-class State(msgspec.Struct, array_like=True):
+class OperatingState(msgspec.Struct, array_like=True):
     at: Pair
     count: int = 0
     seconds: float = 0.0
@@ -77,7 +77,7 @@ class State(msgspec.Struct, array_like=True):
 
 
 class Baseline(msgspec.Struct):
-    states: list[State] = []
+    states: list[OperatingState] = []
     seconds: float = 0.0  # Running time seen, learned from or not.
     progress: float = 0.0  # Of the state that is furthest on.
 
@@ -88,17 +88,17 @@ class Baseline(msgspec.Struct):
             if state.count >= most / 2:
                 state.accepted, state.progress, self.progress = True, 1.0, 1.0
 
-    def reach(self, state: State, axis: int) -> float:
+    def reach(self, state: OperatingState, axis: int) -> float:
         """How far from this state the motor has been seen to work, in speed or in load."""
         return max(
             (far for other in self.states if (far := abs(other.at[axis] - state.at[axis])) > 0), default=0
         )
 
-    def reference(self, point: Point) -> tuple[State, Pair] | None:
+    def reference(self, point: OperatingPoint) -> tuple[OperatingState, Pair] | None:
         """The nearest state that is learned, and how far the motor is from it."""
         return _nearest([state for state in self.states if state.progress == 1], point)
 
-    def load_slope(self, name: str, state: State) -> float | None:
+    def load_slope(self, name: str, state: OperatingState) -> float | None:
         """The most that a channel has changed with the logarithm of the current, at this speed."""
         slopes = [
             abs(other.normals[name].mean - state.normals[name].mean) / step
@@ -109,7 +109,7 @@ class Baseline(msgspec.Struct):
         ]
         return max(slopes, default=None)
 
-    def learn(self, point: Point, samples: Mapping[str, Sample], count: int, seconds: float) -> None:
+    def learn(self, point: OperatingPoint, samples: Mapping[str, Sample], count: int, seconds: float) -> None:
         found = _nearest(self.states, point)
         if found and within_band(found[1]):
             state = found[0]
@@ -119,7 +119,7 @@ class Baseline(msgspec.Struct):
                 if least.progress == 1:
                     return
                 self.states.remove(least)
-            self.states.append(state := State(point.at))
+            self.states.append(state := OperatingState(point.at))
         frozen = state.progress == 1 and (state.seconds >= FREEZE_S or self.seconds >= _FREEZE_ALL_S)
         state.count += count
         state.seconds += seconds
@@ -144,7 +144,7 @@ def _blend(old: float, new: float, share: float) -> float:
     return new if math.isnan(old) else old if math.isnan(new) else old + share * (new - old)
 
 
-def _nearest(states: list[State], point: Point) -> tuple[State, Pair] | None:
+def _nearest(states: list[OperatingState], point: OperatingPoint) -> tuple[OperatingState, Pair] | None:
     nearest, least = None, math.inf
     for state in states:
         gap = point.gap(state.at)

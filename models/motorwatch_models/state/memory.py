@@ -7,13 +7,13 @@ import msgspec
 from motorwatch_core.data.measurement import Measurement
 from motorwatch_core.data.times import SAME_MOMENT_S
 from motorwatch_core.errors import MotorwatchError
-from motorwatch_core.finding import Condition, State
+from motorwatch_core.finding import Condition, ConditionState
 from motorwatch_core.plant.motor import End, Motor
 from motorwatch_models.detectors.captures import Outcome
 from motorwatch_models.detectors.classes import ClassJudge
+from motorwatch_models.detectors.reading_block import DUTY, Row
 from motorwatch_models.detectors.readings import ReadingsJudge
 from motorwatch_models.detectors.stream import LONGEST_INTERVAL_S
-from motorwatch_models.detectors.stretch import DUTY, Row
 from motorwatch_models.detectors.waveforms import WaveformJudge
 from motorwatch_models.findings.tracker import Tracker
 from motorwatch_models.state.clock import JUMP_S, Clock
@@ -107,7 +107,7 @@ class Memory(msgspec.Struct):
         state, reason = self._state({judge.activity for judge in readers}, progress == 1)
         return Condition(state, reason, int(progress * _PROGRESS_STEPS) / _PROGRESS_STEPS, normal)
 
-    def _state(self, activities: set[str], learned: bool) -> tuple[State, str]:
+    def _state(self, activities: set[str], learned: bool) -> tuple[ConditionState, str]:
         outcomes = list(self.outcomes.values())
         if activities == {"stopped"}:
             return "stopped", ""

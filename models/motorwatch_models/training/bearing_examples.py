@@ -13,8 +13,8 @@ import numpy as np
 from numpy.random import Generator
 from tqdm import tqdm
 
-from motorwatch_core.data.channels import ELECTRICAL
 from motorwatch_core.data.measurement import Waveform
+from motorwatch_core.data.quantities import ELECTRICAL
 from motorwatch_core.plant.bearings import Orders
 from motorwatch_models.detectors.bearings import BEARING_FAULTS, SOUND_DEPTH
 from motorwatch_models.detectors.captures import MIN_BURST_S

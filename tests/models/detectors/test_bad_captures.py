@@ -8,8 +8,8 @@ from scipy.signal import resample_poly
 from tests.models.motors import START, Logger, faults, monitor, waveform
 from tests.models.signals import FITTED, PARTS, RPM, bursts, currents, judge, signal
 
-from motorwatch_core.data.channels import WAVEFORM_UNITS
 from motorwatch_core.data.measurement import Waveform
+from motorwatch_core.data.quantities import WAVEFORM_UNITS
 from motorwatch_core.plant.motor import Nameplate
 from motorwatch_models.assessment import assess
 from motorwatch_models.findings.report import as_json

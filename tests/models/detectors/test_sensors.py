@@ -3,8 +3,8 @@
 import pytest
 from tests.models.motors import RUNNING, START, Logger, episodes, faults, monitor
 
-from motorwatch_core.data.channels import CHANNELS, Channel
 from motorwatch_core.data.measurement import Reading
+from motorwatch_core.data.quantities import CHANNELS, Channel
 from motorwatch_core.data.times import DAY_S
 
 LIGHT = {"speed": 900, "current": 11, "vibration": 0.5, "acoustic": 60, "voltage": 250}

@@ -1,7 +1,7 @@
 import pytest
 from tests import needs
 
-from motorwatch_core.data.channels import CHANNELS, Channel
+from motorwatch_core.data.quantities import CHANNELS, Channel
 from motorwatch_core.errors import InputError
 from motorwatch_models.files import Hints, read_file
 

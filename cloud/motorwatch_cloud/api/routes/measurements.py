@@ -14,7 +14,7 @@ from motorwatch_cloud.api.listing import Listing, Page, Row, as_json
 from motorwatch_cloud.plant import motors
 from motorwatch_cloud.series import rollups
 from motorwatch_cloud.series.measurements import NO_SEQUENCE, captures, newest_time, readings, waveforms
-from motorwatch_core.data.channels import CHANNELS
+from motorwatch_core.data.quantities import CHANNELS
 from motorwatch_core.data.times import DAY_S, iso
 from motorwatch_core.errors import InputError
 from motorwatch_core.limits import MAX_EXTRA_CHANNELS, MAX_TIME_S

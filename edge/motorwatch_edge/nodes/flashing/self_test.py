@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from motorwatch_core.data.channels import CHANNELS
+from motorwatch_core.data.quantities import CHANNELS
 from motorwatch_core.errors import MotorwatchError
 from motorwatch_edge.nodes.flashing.console import Console
 

@@ -9,7 +9,7 @@ from operator import sub
 import msgspec
 
 from motorwatch_models.detectors.expectation import traits
-from motorwatch_models.state.baseline import BAND, Pair, Point, Sample
+from motorwatch_models.state.baseline import BAND, OperatingPoint, Pair, Sample
 
 DUTY = ("speed", "current")  # The axes of an operating point.
 _SMOOTHING = 0.25  # Of an operating point that has moved by no more than its noise.
@@ -19,13 +19,13 @@ Row = dict[str, float]
 Columns = dict[str, list[float]]
 
 
-class Stretch(msgspec.Struct, gc=False):
+class ReadingBlock(msgspec.Struct, gc=False):
     times: list[float]
     courses: Columns  # Each channel's value at each of the times; NaN where it has none.
     columns: Columns  # The values alone, of the channels that have any.
 
     @classmethod
-    def of(cls, times: list[float], courses: Columns) -> "Stretch":
+    def of(cls, times: list[float], courses: Columns) -> "ReadingBlock":
         columns = {}
         for name, course in courses.items():
             ragged = math.isnan(sum(course))
@@ -33,17 +33,19 @@ class Stretch(msgspec.Struct, gc=False):
                 columns[name] = column
         return cls(times, courses, columns)
 
-    def only(self, kept: Iterable[bool]) -> "Stretch":
+    def only(self, kept: Iterable[bool]) -> "ReadingBlock":
         kept = list(kept)
         courses = {name: list(compress(self.courses[name], kept)) for name in self.columns}
-        return Stretch.of(list(compress(self.times, kept)), courses)
+        return ReadingBlock.of(list(compress(self.times, kept)), courses)
 
-    def without(self, names: Collection[str]) -> "Stretch":
-        return Stretch(self.times, self.courses, {n: c for n, c in self.columns.items() if n not in names})
+    def without(self, names: Collection[str]) -> "ReadingBlock":
+        return ReadingBlock(
+            self.times, self.courses, {n: c for n, c in self.columns.items() if n not in names}
+        )
 
-    def beside(self, levels: Row) -> "Stretch":
+    def beside(self, levels: Row) -> "ReadingBlock":
         level = {name: [value] * len(self.times) for name, value in levels.items()}
-        return Stretch(self.times, self.courses | level, self.columns | level)
+        return ReadingBlock(self.times, self.courses | level, self.columns | level)
 
     def scaled(self) -> Columns:
         return {name: traits(name).to_scale(column) for name, column in self.columns.items()}
@@ -63,7 +65,7 @@ class Course(msgspec.Struct, array_like=True):
     jitter: dict[str, bytes] = {}  # The latest changes of speed and current, as packed doubles.
     at: Pair = (math.nan, math.nan)
 
-    def steady(self, stretch: Stretch) -> tuple[Point, Stretch, Columns]:
+    def steady(self, stretch: ReadingBlock) -> tuple[OperatingPoint, ReadingBlock, Columns]:
         """The operating point, the readings that are at it, and their columns on each channel's scale."""
         at, doubt, scaled = list(self.at), [0.0, 0.0], stretch.scaled()
         strays: set[int] = set()
@@ -86,7 +88,7 @@ class Course(msgspec.Struct, array_like=True):
             stretch = stretch.only(row not in strays for row in range(len(stretch.times)))
             scaled = stretch.scaled()
         self.at = (at[0], at[1])
-        return Point(self.at, (doubt[0], doubt[1])), stretch, scaled
+        return OperatingPoint(self.at, (doubt[0], doubt[1])), stretch, scaled
 
     def samples(self, scaled: Columns) -> dict[str, Sample]:
         samples = {}

@@ -1,0 +1,55 @@
+"""A series is one quantity, on one axis, from one node at one point. This module says what one means."""
+
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from motorwatch_core.data.quantities import QUANTITIES, Quantity, Role, unit_of
+from motorwatch_core.data.units import SAME, Conversion, conversion
+
+# Instruments put the largest number of a register, scaled like any other, where they have no value. A
+# smaller one, such as 65.535, could be a sensor at the top of its range, and so it counts as measured.
+_REGISTER_ENDS = (2**15 - 1, 2**15, 2**16 - 2, 2**16 - 1, 2**31 - 1, 2**32 - 1)
+_ERROR_CODES = [9999, *(end / 10**n for end in _REGISTER_ENDS for n in range(4) if end / 10**n > 300)]
+_CODE_EDGES = np.outer(sorted(_ERROR_CODES), [1 - 1e-7, 1 + 1e-7]).ravel()  # A 32-bit float is this far off.
+
+
+class SeriesKey(NamedTuple):
+    """This names a series that a node sends. The point is the one that its readings came under."""
+
+    node: str
+    point: str
+    field: str
+
+
+class Meaning(msgspec.Struct, frozen=True, cache_hash=True):
+    channel: str  # A quantity of the table, or else a name of its own.
+    unit: str = ""  # Of the values as they are sent and stored.
+    role: Role = "condition"
+    axis: str | None = None
+    point: str | None = None  # Set where the field's name or the user puts it at another point.
+    understood: bool = True  # If not, it is compared with its past, but cannot make a motor healthy.
+
+    @property
+    def quantity(self) -> Quantity | None:
+        return QUANTITIES.get(self.channel) if self.understood else None
+
+    @property
+    def to_channel_unit(self) -> Conversion:
+        """This turns its values into the unit of `unit_of(channel)`, in which limits and trends are."""
+        return (self.quantity and conversion(self.unit, unit_of(self.channel))) or SAME
+
+    def valid(self, values: NDArray[np.float64]) -> NDArray[np.bool_]:
+        """Say which values were measured, and are not missing, impossible or an instrument's error code."""
+        if self.role == "recorded" and not self.quantity:
+            return ~np.isnan(values)
+        factor, offset = self.to_channel_unit
+        low, high = self.quantity.plausible if self.quantity else (-np.inf, np.inf)
+        converted = values * factor + offset
+        return (converted >= low) & (converted <= high) & ~is_error_code(values)
+
+
+def is_error_code(values: NDArray[np.float64]) -> NDArray[np.bool_]:
+    return (_CODE_EDGES.searchsorted(np.abs(values)) & 1).astype(bool)
