@@ -7,6 +7,7 @@ from typing import Literal
 
 import sqlalchemy as sa
 
+from motorwatch_cloud.plant.revision import changed
 from motorwatch_cloud.store.bulk import upsert
 from motorwatch_cloud.store.database import ConflictError, Database, NotFoundError, metadata
 from motorwatch_core.protocol import passwords
@@ -104,11 +105,13 @@ def revoke_token(db: sa.Connection, name: str) -> Role:
 def new_password(db: sa.Connection, node: str) -> str:
     password = new_secret()
     upsert(db, credentials, [{"node": node, "hash": passwords.hashed(password)}])
+    changed(db)
     return password
 
 
 def revoke_password(db: sa.Connection, node: str) -> None:
     db.execute(credentials.delete().where(credentials.c.node == node))
+    changed(db)
 
 
 def _hash(secret: str) -> str:

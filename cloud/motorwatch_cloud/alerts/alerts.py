@@ -28,6 +28,10 @@ alerts = sa.Table(
     sa.Column("id", Serial, primary_key=True),
     sa.Column("motor", sa.Text, nullable=False),
     sa.Column("fault", sa.Text, nullable=False),
+    sa.Column("place", sa.Text, nullable=False, server_default=""),  # See `place_of`.
+    sa.Column("point", sa.Text),
+    sa.Column("axis", sa.Text),
+    sa.Column("component", sa.Text),
     sa.Column("severity", sa.Text, nullable=False),
     sa.Column("state", sa.Text, nullable=False),
     sa.Column("confidence", sa.Double),
@@ -47,7 +51,7 @@ alerts = sa.Table(
     sa.Column("work_order", sa.Text),
     *(
         sa.Index(f"ix_alerts_{column}", column, "id")
-        for column in ("motor", "state", "fault", "severity", "raised_at")
+        for column in ("motor", "state", "fault", "severity", "raised_at", "point")
     ),
 )
 IS_OPEN = sa.text(f"state IN {OPEN}")
@@ -55,6 +59,7 @@ sa.Index(
     "ix_alerts_open",
     alerts.c.motor,
     alerts.c.fault,
+    alerts.c.place,
     unique=True,
     sqlite_where=IS_OPEN,
     postgresql_where=IS_OPEN,
@@ -67,6 +72,7 @@ episodes = sa.Table(
     sa.Column("motor", sa.Text, primary_key=True),
     sa.Column("alert", sa.BigInteger, nullable=False, index=True),
     sa.Column("fault", sa.Text, nullable=False),
+    sa.Column("place", sa.Text, nullable=False, server_default=""),
     sa.Column("severity", sa.Text, nullable=False),
     sa.Column("seen_at", sa.Double, nullable=False),
     sa.Column("ended_at", sa.Double),

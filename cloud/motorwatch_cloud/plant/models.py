@@ -6,8 +6,16 @@ from dataclasses import dataclass
 import msgspec
 import sqlalchemy as sa
 
-from motorwatch_cloud.alerts.alerts import Act, Row
-from motorwatch_cloud.store.database import ConflictError, Database, NotFoundError, Serial, metadata
+from motorwatch_cloud.alerts.alerts import Act
+from motorwatch_cloud.plant.revision import changed
+from motorwatch_cloud.store.database import (
+    ConflictError,
+    Database,
+    NotFoundError,
+    Serial,
+    StoredRow,
+    metadata,
+)
 from motorwatch_core.plant.assignments import Assignment, InForce, model_id
 from motorwatch_models.networks import Network
 
@@ -62,7 +70,7 @@ class StoreShelf:
             return bytes(db.scalars(sa.select(models.c.content).filter_by(id=id)).one())
 
 
-def get(db: sa.Connection, model: str) -> Row:
+def get(db: sa.Connection, model: str) -> StoredRow:
     row = db.execute(DESCRIBED.where(models.c.id == model)).first()
     if row is None:
         raise NotFoundError(f"There is no model {model!r}.")
@@ -106,6 +114,7 @@ def assign(db: sa.Connection, wanted: Collection[Assignment], act: Act) -> None:
     new = [one for one in wanted if now.get(one.motor, {}).get(one.job) != one.model]
     if new:
         db.execute(assignments.insert(), [msgspec.structs.asdict(one) | stamp for one in new])
+        changed(db)
 
 
 def roll_back(db: sa.Connection, model: str, motor_ids: Collection[str] | None, act: Act) -> None:
@@ -121,3 +130,4 @@ def roll_back(db: sa.Connection, model: str, motor_ids: Collection[str] | None, 
     undo = assignments.update().where(assignments.c.id == sa.bindparam("number"))
     chosen = [{"number": row.id} for row in own if motor_ids is None or row.motor in motor_ids]
     db.execute(undo.values(rolled_back_at=act.time, rolled_back_by=act.actor), chosen)
+    changed(db)

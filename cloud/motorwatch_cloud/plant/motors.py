@@ -1,14 +1,15 @@
 """Motors: their nameplates, their condition and their monitors' memory."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import lru_cache
 
 import msgspec
 import sqlalchemy as sa
 
+from motorwatch_cloud.plant.revision import changed
 from motorwatch_cloud.store.bulk import among, select_among, upsert
 from motorwatch_cloud.store.database import NotFoundError, metadata
 from motorwatch_core.plant.motor import Motor, Nameplate
+from motorwatch_core.plant.settings import MotorSettings
 from motorwatch_core.protocol.batch import MotorReport
 
 motors = sa.Table(
@@ -20,6 +21,7 @@ motors = sa.Table(
     sa.Column("condition", sa.Text),
     sa.Column("out_of_service", sa.Text),  # Who said so, and why.
     sa.Column("relearned_at", sa.Double),  # In measurement time.
+    sa.Column("retired", sa.Boolean, nullable=False, server_default=sa.false()),  # Out of service for good.
 )
 memories = sa.Table(
     "memories",
@@ -28,21 +30,14 @@ memories = sa.Table(
     sa.Column("memory", sa.LargeBinary, nullable=False),
 )
 
-SETTINGS = motors.c.nameplate, motors.c.baseline_generation  # What `to_motor` takes after the id.
 _NAMEPLATES = sa.select(motors.c.id, motors.c.nameplate).where(among(motors.c.id))
-
-
-@lru_cache(maxsize=20_000)  # Every batch asks for the motors in it.
-def to_motor(motor_id: str, nameplate: str | None = None, baseline_generation: int | None = None) -> Motor:
-    fields = msgspec.json.decode(nameplate or "{}")
-    return Motor(id=motor_id, baseline_generation=baseline_generation or 0, **fields)
 
 
 def get(db: sa.Connection, motor_id: str) -> Motor:
     row = db.execute(motors.select().where(motors.c.id == motor_id)).first()
     if row is None:
         raise NotFoundError(f"There is no motor {motor_id!r}.")
-    return to_motor(row.id, row.nameplate, row.baseline_generation)
+    return MotorSettings(row.nameplate, row.baseline_generation).motor(motor_id)
 
 
 def ensure(db: sa.Connection, motor_ids: Iterable[str]) -> None:
@@ -52,6 +47,7 @@ def ensure(db: sa.Connection, motor_ids: Iterable[str]) -> None:
 def put(db: sa.Connection, motor_id: str, nameplate: Nameplate) -> None:
     fields = nameplate.model_dump_json(include=set(Nameplate.model_fields), exclude_none=True)
     upsert(db, motors, [{"id": motor_id, "nameplate": fields}])
+    changed(db)
 
 
 def patch(db: sa.Connection, changes: Mapping[str, Nameplate]) -> None:
@@ -62,15 +58,22 @@ def patch(db: sa.Connection, changes: Mapping[str, Nameplate]) -> None:
         merged = old | new | {"bearings": old.get("bearings", {}) | new.get("bearings", {})}
         rows.append({"id": motor_id, "nameplate": msgspec.json.encode(merged).decode()})
     upsert(db, motors, rows)
+    changed(db)
 
 
 def relearn(db: sa.Connection, motor_id: str, since: float | None = None) -> None:
     raised = motors.update().values(baseline_generation=motors.c.baseline_generation + 1, condition=None)
     db.execute(raised.values(relearned_at=since).where(motors.c.id == motor_id))
+    changed(db)
 
 
-def set_out_of_service(db: sa.Connection, motor_id: str, why: str | None) -> None:
-    db.execute(motors.update().values(out_of_service=why).where(motors.c.id == motor_id))
+def remove(db: sa.Connection, motor_id: str) -> None:
+    db.execute(motors.delete().filter_by(id=motor_id))
+    changed(db)
+
+
+def set_out_of_service(db: sa.Connection, motor_id: str, why: str | None, retired: bool = False) -> None:
+    db.execute(motors.update().values(out_of_service=why, retired=retired).where(motors.c.id == motor_id))
 
 
 def is_out_of_service(db: sa.Connection, motor_id: str) -> bool:

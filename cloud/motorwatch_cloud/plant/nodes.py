@@ -1,16 +1,18 @@
 """Nodes: where each sits, and when it was last heard."""
 
-from collections.abc import Collection, Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 import msgspec
 import sqlalchemy as sa
 
 from motorwatch_cloud.plant import motors
-from motorwatch_cloud.store.bulk import Row, among, select_among, upsert, upsert_tuples
-from motorwatch_cloud.store.database import NotFoundError, metadata
-from motorwatch_core.plant.motor import End
-from motorwatch_core.protocol.batch import NodeReport, Placement
+from motorwatch_cloud.plant.revision import changed
+from motorwatch_cloud.store.bulk import among, select_among, upsert, upsert_tuples
+from motorwatch_cloud.store.database import NotFoundError, StoredRow, metadata
+from motorwatch_core.data.columns import Measurement, Readings
+from motorwatch_core.plant.points import DRIVE_END
+from motorwatch_core.plant.settings import Placement
+from motorwatch_core.protocol.batch import NodeReport
 
 _LIVE_WITHIN_S = 300  # A measurement further than this from its arrival is a backlog or a replay.
 # A gap this long counts half in the usual interval. Weighing gaps by their length makes the pause
@@ -22,93 +24,90 @@ nodes = sa.Table(
     metadata,
     sa.Column("id", sa.Text, primary_key=True),
     sa.Column("motor", sa.Text, nullable=False, index=True),
-    sa.Column("end", sa.Text, nullable=False),
+    sa.Column("point", sa.Text, nullable=False),
     sa.Column("status", sa.Text),
     sa.Column("last_seen", sa.Double),
     sa.Column("gone_at", sa.Double),  # When its last will came.
     sa.Column("interval_s", sa.Double, nullable=False, server_default="0"),
     sa.Column("live_since", sa.Double),  # When it first sent a live measurement.
     sa.Column("live_reports", sa.BigInteger, nullable=False, server_default="0"),
-    sa.Column("offline_since", sa.Double),  # Set while it counts as offline.
+    sa.Column("offline_since", sa.Double),  # It is set while the node counts as offline.
 )
 
-_HEARD = ("id", "motor", "end", "status", "last_seen", "gone_at", "interval_s", "live_since", "live_reports")
-_HEARING = sa.select(*(nodes.c[name] for name in _HEARD)).where(among(nodes.c.id))
-_PLACED = (
-    sa.select(nodes.c.id, nodes.c.end, nodes.c.motor, *motors.SETTINGS)
-    .join(motors.motors, motors.motors.c.id == nodes.c.motor)
-    .where(among(nodes.c.id))
-)
-_NAMESAKES = sa.select(motors.motors.c.id, *motors.SETTINGS).where(among(motors.motors.c.id))
+
+class _HeardNode(msgspec.Struct, gc=False):
+    """These are the columns of a node that its reports write."""
+
+    id: str
+    motor: str
+    point: str
+    status: str | None = None
+    last_seen: float | None = None
+    gone_at: float | None = None
+    interval_s: float = 0.0
+    live_since: float | None = None
+    live_reports: int = 0
+
+    def update(self, report: NodeReport) -> None:
+        if report.status is not None:
+            self.status = msgspec.json.encode(report.status).decode()
+        if (heard_at := report.heard_at) is not None and heard_at != self.last_seen:
+            gap_s = max(0.0, heard_at - (self.last_seen or heard_at))
+            self.interval_s += (gap_s - self.interval_s) * gap_s / (gap_s + _INTERVAL_MEMORY_S)
+            self.last_seen, self.gone_at = heard_at, None
+            if report.measurements and _is_live(report.measurements[-1], heard_at):
+                self.live_since = self.live_since or heard_at
+                self.live_reports += 1
+        self.gone_at = self.gone_at or report.gone_at
 
 
-def get(db: sa.Connection, node: str) -> sa.Row[*tuple[Any, ...]]:
+_HEARD_COLUMNS = _HeardNode.__struct_fields__
+_HEARD_NODES = sa.select(*(nodes.c[name] for name in _HEARD_COLUMNS)).where(among(nodes.c.id))
+
+
+def get(db: sa.Connection, node: str) -> StoredRow:
     row = db.execute(nodes.select().where(nodes.c.id == node)).first()
     if row is None:
         raise NotFoundError(f"There is no node {node!r}.")
     return row
 
 
-def place(db: sa.Connection, node: str, motor: str | None, end: End | None) -> None:
+def place(db: sa.Connection, node: str, motor: str | None, point: str | None) -> None:
     """Add or move a node. What is not given stays as it is."""
-    now = placements(db, [node])[node]
-    motors.ensure(db, [motor or now.motor.id])
-    upsert(db, nodes, [{"id": node, "motor": motor or now.motor.id, "end": end or now.end}])
+    now = db.execute(nodes.select().filter_by(id=node)).first() or Placement(node, DRIVE_END)
+    place_all(db, {node: Placement(motor or now.motor, point or now.point)})
 
 
-def placements(db: sa.Connection, ids: Collection[str]) -> dict[str, Placement]:
-    placed = {
-        node: Placement(motors.to_motor(*motor), end) for node, end, *motor in select_among(db, _PLACED, ids)
-    }
-    unknown = [node for node in ids if node not in placed]
-    namesakes = {row.id: motors.to_motor(*row) for row in select_among(db, _NAMESAKES, unknown)}
-    for node in unknown:
-        placed[node] = Placement(namesakes.get(node) or motors.to_motor(node), "drive_end")
-    return placed
+def place_all(db: sa.Connection, placements: Mapping[str, Placement]) -> None:
+    motors.ensure(db, {placement.motor for placement in placements.values()})
+    upsert(db, nodes, [{"id": node, "motor": at.motor, "point": at.point} for node, at in placements.items()])
+    changed(db)
+
+
+def remove(db: sa.Connection, node: str) -> None:
+    db.execute(nodes.delete().filter_by(id=node))
+    changed(db)
 
 
 def record(db: sa.Connection, reports: Sequence[NodeReport]) -> None:
-    known: dict[str, Sequence[Any]] = {
-        row[0]: row for row in select_among(db, _HEARING, {r.node for r in reports})
-    }
-    # A last will or a retained status must not bring back a node that was removed.
-    reports = [r for r in reports if r.node in known or r.heard_at is not None or r.measurements]
-    motors.ensure(db, {report.motor for report in reports if report.node not in known})
-    rows: dict[str, Row] = {}
+    """Note what was heard of each node. One that is new sits where its report says."""
+    stored = select_among(db, _HEARD_NODES, {report.node for report in reports})
+    heard, new = {row[0]: _HeardNode(*row) for row in stored}, []
     for report in reports:
-        before = known.get(report.node) or (
-            report.node,
-            report.motor,
-            report.end,
-            None,
-            None,
-            None,
-            0,
-            None,
-            0,
-        )
-        known[report.node] = rows[report.node] = _heard(before, report)
-    upsert_tuples(db, nodes, list(rows.values()), _HEARD)
+        if report.node not in heard:
+            # A last will or a retained status must not bring back a node that was removed.
+            if report.heard_at is None and not report.measurements:
+                continue
+            heard[report.node] = _HeardNode(report.node, report.motor, report.point)
+            new.append(report)
+        heard[report.node].update(report)
+    motors.ensure(db, {report.motor for report in new})
+    upsert_tuples(db, nodes, [msgspec.structs.astuple(node) for node in heard.values()], _HEARD_COLUMNS)
+    # A removed node comes back at its old place if an edge heard it before it learned of the removal.
+    if any((report.motor, report.point) != (report.node, DRIVE_END) for report in new):
+        changed(db)
 
 
-def _heard(before: Sequence[Any], report: NodeReport) -> Row:
-    node, motor, end, status, last_seen, gone_at, interval_s, live_since, live_reports = before
-    if report.status is not None:
-        status = msgspec.json.encode(report.status).decode()
-    if (heard_at := report.heard_at) is not None and heard_at != last_seen:
-        gap_s = max(0.0, heard_at - (last_seen or heard_at))
-        interval_s += (gap_s - interval_s) * gap_s / (gap_s + _INTERVAL_MEMORY_S)
-        last_seen, gone_at = heard_at, None
-        if report.measurements and abs(report.measurements[-1].time - heard_at) < _LIVE_WITHIN_S:
-            live_since, live_reports = live_since or heard_at, live_reports + 1
-    return (
-        node,
-        motor,
-        end,
-        status,
-        last_seen,
-        gone_at or report.gone_at,
-        interval_s,
-        live_since,
-        live_reports,
-    )
+def _is_live(measurement: Measurement, heard_at: float) -> bool:
+    times = measurement.times[-1:].tolist() if isinstance(measurement, Readings) else [measurement.time]
+    return any(abs(time - heard_at) < _LIVE_WITHIN_S for time in times)

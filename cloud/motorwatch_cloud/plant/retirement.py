@@ -10,15 +10,13 @@ from motorwatch_cloud.plant import models, motors, nodes, sites
 from motorwatch_cloud.series import measurements
 from motorwatch_cloud.store.database import ConflictError
 
-_RETIRED = "Retired by "  # How the reason for being out of service begins.
-
 
 def remove_node(db: sa.Connection, node: str, now: float) -> None:
     """If a broker still lets it publish, it comes back as a new node."""
     silence.end_alert(db, nodes.get(db, node), now)
     access.revoke_password(db, node)
     db.execute(sites.commands.delete().filter_by(node=node))
-    db.execute(nodes.nodes.delete().filter_by(id=node))
+    nodes.remove(db, node)
 
 
 def remove_motor(db: sa.Connection, motor: str) -> None:
@@ -26,7 +24,7 @@ def remove_motor(db: sa.Connection, motor: str) -> None:
     for table in (nodes.nodes, measurements.latest, alerts.alerts):
         if db.execute(table.select().filter_by(motor=motor).limit(1)).first():
             raise ConflictError(f"Motor {motor!r} has a node or a history. Retire it instead.")
-    db.execute(motors.motors.delete().filter_by(id=motor))
+    motors.remove(db, motor)
     for table in (models.assignments, sites.motor_sites):
         db.execute(table.delete().filter_by(motor=motor))
 
@@ -38,11 +36,6 @@ def retire(db: sa.Connection, motor: str, act: Act) -> list[str]:
     own = list(db.scalars(sa.select(nodes.nodes.c.id).filter_by(motor=motor)))
     for node in own:
         remove_node(db, node, act.time)
-    motors.set_out_of_service(
-        db, motor, f"{_RETIRED}{act.actor}" + (f": {act.comment}" if act.comment else ".")
-    )
+    why = f"Retired by {act.actor}" + (f": {act.comment}" if act.comment else ".")
+    motors.set_out_of_service(db, motor, why, retired=True)
     return own
-
-
-def is_retired(out_of_service: str) -> bool:
-    return out_of_service.startswith(_RETIRED)

@@ -1,18 +1,16 @@
 """Sites: the edge of each, the motors that it owns, and the commands that wait for it."""
 
 from collections.abc import Iterable
-from hashlib import blake2b
 
 import msgspec
 import sqlalchemy as sa
 
-from motorwatch_cloud.access.access import credentials
-from motorwatch_cloud.plant import models, nodes
-from motorwatch_cloud.plant.motors import memories, motors
+from motorwatch_cloud.plant import nodes
+from motorwatch_cloud.plant.motors import memories
 from motorwatch_cloud.store.bulk import upsert
 from motorwatch_cloud.store.database import Serial, metadata
 from motorwatch_core.protocol.replies import Command
-from motorwatch_core.protocol.uplink import EdgeStatus, Plant
+from motorwatch_core.protocol.uplink import EdgeStatus
 
 COMMAND_S = 60  # A capture or a blink that comes later than this only confuses.
 _MEMORIES_AT_ONCE = 50
@@ -27,6 +25,7 @@ sites = sa.Table(
     # By the edge's clock: the store has all that it heard between these times.
     sa.Column("listening_since", sa.Double),
     sa.Column("delivered_until", sa.Double),
+    sa.Column("settings_revision", sa.Text),
 )
 motor_sites = sa.Table(
     "motor_sites",
@@ -75,27 +74,6 @@ def heard(db: sa.Connection, site: str, status: EdgeStatus, now: float) -> None:
     if status.delivered_until is not None:
         row |= {"listening_since": status.listening_since, "delivered_until": status.delivered_until}
     db.execute(sites.update().filter_by(id=site).values(row))
-
-
-def plant(db: sa.Connection, site: str) -> Plant:
-    """The site's own motors and those that no site has yet, with their nodes and models."""
-    foreign, node = sa.select(motor_sites.c.motor).where(motor_sites.c.site != site), nodes.nodes.c
-    plates = sa.select(motors.c.id, motors.c.nameplate, motors.c.baseline_generation)
-    places = sa.select(node.id, node.motor, node.end, credentials.c.hash).outerjoin(
-        credentials, credentials.c.node == node.id
-    )
-    found = Plant(assignments=models.standing(db, but_for=foreign))
-    # Left out are those that say nothing, so that a node's first message does not send the plant again.
-    for motor, nameplate, generation in db.execute(plates.where(motors.c.id.not_in(foreign))):
-        if (nameplate, generation) != ("{}", 0):
-            found.motors[motor] = nameplate, generation
-    for name, motor, end, hashed in db.execute(places.where(node.motor.not_in(foreign))):
-        if (motor, end) != (name, "drive_end"):
-            found.nodes[name] = motor, end
-        if hashed:
-            found.passwords[name] = hashed
-    found.version = blake2b(msgspec.msgpack.encode(found, order="sorted"), digest_size=16).hexdigest()
-    return found
 
 
 def memories_after(db: sa.Connection, site: str, motor: str) -> dict[str, bytes]:

@@ -12,9 +12,10 @@ import sqlalchemy as sa
 
 from motorwatch_core.errors import MotorwatchError
 
-REVISION = "first"  # The last in `migrations/versions`.
+REVISION = "points"  # The last in `migrations/versions`.
 metadata = sa.MetaData()
 Serial = sa.BigInteger().with_variant(sa.Integer(), "sqlite")  # SQLite counts up only INTEGER keys.
+StoredRow = sa.Row[*tuple[Any, ...]]  # Its columns are read by name.
 
 _DRIVERS = {"sqlite": "sqlite", "postgresql": "postgresql+psycopg", "postgres": "postgresql+psycopg"}
 # A peer that vanishes, or a server that freezes in a transaction, is given up within a minute.
