@@ -9,7 +9,7 @@ from itertools import cycle
 from typing import Self
 
 from motorwatch_core.protocol.wire import ADMIN, PREFIX
-from motorwatch_edge.inputs import packets
+from motorwatch_edge.inputs.mqtt import packets
 
 _CONNECT, _SUBSCRIBE = packets.CONNECT << 4, packets.SUBSCRIBE << 4 | 2
 _AT_LEAST_ONCE = 0x02

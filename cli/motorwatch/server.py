@@ -22,18 +22,20 @@ from motorwatch_cloud.plant.models import StoreShelf
 from motorwatch_cloud.store.database import Database, sqlite_in
 from motorwatch_core.plant.assignments import Shelf
 from motorwatch_core.protocol.batch import Sink
-from motorwatch_core.protocol.uplink import Plant
+from motorwatch_core.protocol.replies import Command
+from motorwatch_core.plant.settings import Settings
 from motorwatch_edge.broker import credentials
 from motorwatch_edge.broker.embedded import EmbeddedBroker
 from motorwatch_edge.inputs.client import BrokerAddress
 from motorwatch_edge.inputs.inbox import Inbox
-from motorwatch_edge.inputs.subscriber import Subscriber
-from motorwatch_edge.pipeline import home_assistant
+from motorwatch_edge.inputs.mqtt.subscriber import Subscriber
+from motorwatch_edge.inputs.mqtt.input import MqttInput
+from motorwatch_edge.inputs.mqtt.link import Link
 from motorwatch_edge.pipeline.intake import Intake
 from motorwatch_edge.pipeline.monitors import Monitors
 from motorwatch_edge.uplink import health
 from motorwatch_edge.uplink.cloud_client import CloudClient, CloudError
-from motorwatch_edge.uplink.courier import Uplink
+from motorwatch_edge.uplink.courier import Courier
 from motorwatch_edge.uplink.mirror import Mirror
 
 
@@ -45,6 +47,16 @@ class Server:
     stop: threading.Event  # Set by SIGTERM and Ctrl-C.
 
 
+@dataclass(frozen=True)
+class _Inputs:
+    """This is what the rest of a server needs of its inputs and its pipeline."""
+
+    trouble: Callable[[], str | None]  # It says why measurements are not being accepted.
+    command: Callable[[str, Command], None]
+    broker: BrokerAddress
+    embedded: EmbeddedBroker | None
+
+
 @contextmanager
 def running(options: ServerOptions) -> Iterator[Server]:
     """At its end, all that has arrived is committed."""
@@ -53,20 +65,20 @@ def running(options: ServerOptions) -> Iterator[Server]:
         http = process.listen(options.http_port or 0, "--http-port")
         access = _open_store(process)
         sink, monitors = StoreSink(access.database), _monitors(process, StoreShelf(access.database))
-        intake, address, embedded = _take_in(process, sink, monitors, access.may_connect)
+        inputs = _take_in(process, sink, monitors, access.may_connect)
         parts = Parts(
             access.database,
             access,
-            lambda: intake.trouble,
-            embedded,
-            address.port,
-            command_here=intake.command,
+            inputs.trouble,
+            inputs.embedded,
+            inputs.broker.port,
+            command_here=inputs.command,
             models_changed=monitors.refresh,
             data=options.data,
             stopping=process.stop.is_set,
         )
         _answer(process, parts, http)
-        yield Server(process.url(http), address, access, process.stop)
+        yield Server(process.url(http), inputs.broker, access, process.stop)
 
 
 @contextmanager
@@ -87,33 +99,34 @@ def running_edge(
         cloud = process.enter_context(closing(CloudClient(cloud_url, token)))
         process.claim_data()
         mirror = process.enter_context(closing(Mirror(options.data, cloud)))
-        with suppress(CloudError):  # The uplink says so, and goes on trying.
+        with suppress(CloudError):  # The courier says so, and goes on trying.
             mirror.refresh()
         monitors = _monitors(process, mirror)
 
         def may_connect(username: str, password: str) -> bool:
-            return credentials.may_connect(mirror.plant.passwords, options.admin_token, username, password)
+            return credentials.may_connect(mirror.current.passwords, options.admin_token, username, password)
 
-        intake, address, embedded = _take_in(process, mirror, monitors, may_connect)
+        inputs = _take_in(process, mirror, monitors, may_connect)
 
-        def follow(before: Plant, after: Plant) -> None:
+        def follow(before: Settings, after: Settings) -> None:
             if password_file:
                 credentials.write_password_file(password_file, after.passwords)
             for node, _ in before.passwords.items() - after.passwords.items():
-                if embedded:
-                    embedded.disconnect(node)
+                if inputs.embedded:
+                    inputs.embedded.disconnect(node)
             monitors.refresh()
 
-        mirror.follow(follow)
-        process.run(Uplink(mirror, cloud, intake, monitors, options.data).run)
+        mirror.follow(follow, process.stop)
+        courier = Courier(mirror, cloud, options.data, inputs.trouble, lambda: monitors.warning, inputs.command)
+        process.run(courier.run)
         url = None
         if options.http_port is not None:
             http = process.listen(options.http_port, "--http-port")
             process.enter_context(
-                serving(health.create_app(lambda: intake.trouble, token), http, process.tls)
+                serving(health.create_app(inputs.trouble, token), http, process.tls)
             )
             url = process.url(http)
-        yield url, address, process.stop
+        yield url, inputs.broker, process.stop
 
 
 def _open_store(process: Process) -> Access:
@@ -131,24 +144,24 @@ def _monitors(process: Process, shelf: Shelf) -> Monitors:
 
 def _take_in(
     process: Process, sink: Sink, monitors: Monitors, may_connect: Callable[[str, str], bool]
-) -> tuple[Intake, BrokerAddress, EmbeddedBroker | None]:
+) -> _Inputs:
     options, inbox = process.options, Inbox()
-    link: Subscriber | EmbeddedBroker
+    link: Link
     if options.broker:
         address, embedded = BrokerAddress.parse(options.broker), None
-        link = Subscriber(address, _client_id(options.data), inbox)
+        link = Subscriber(address, _client_id(options.data))
     else:
-        mqtt = process.listen(options.mqtt_port, "--mqtt-port")
-        address = BrokerAddress(process.host, mqtt.getsockname()[1], tls=bool(process.tls))
-        link = embedded = EmbeddedBroker(mqtt, inbox, may_connect, process.tls)
-    intake = Intake(inbox, link, sink, monitors, home_assistant.discovery if options.home_assistant else None)
+        listener = process.listen(options.mqtt_port, "--mqtt-port")
+        address = BrokerAddress(process.host, listener.getsockname()[1], tls=bool(process.tls))
+        link = embedded = EmbeddedBroker(listener, may_connect, process.tls)
+    mqtt, intake = MqttInput(inbox, link, options.home_assistant), Intake(inbox, sink, monitors)
     intake.start()  # First, since a broker may send its whole queue before anything else.
     try:
-        link.open()
+        link.open(mqtt)
         process.callback(link.close)
     finally:
         process.callback(intake.stop)
-    return intake, address, embedded
+    return _Inputs(lambda: intake.trouble or link.trouble, mqtt.command, address, embedded)
 
 
 def _answer(process: Process, parts: Parts, http: socket.socket) -> None:

@@ -10,7 +10,7 @@ import pytest
 from tests.running import TOKEN, Peer, Served, eventually
 
 from motorwatch_core import limits
-from motorwatch_edge.inputs import packets
+from motorwatch_edge.inputs.mqtt import packets
 
 LINES = 20_000
 WILL = '{"online": false}'

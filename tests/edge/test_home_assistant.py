@@ -4,7 +4,7 @@ import re
 import jinja2
 
 from motorwatch_core.plant.motor import Motor
-from motorwatch_edge.pipeline.home_assistant import discovery
+from motorwatch_edge.inputs.mqtt.home_assistant import discovery
 
 
 def test_each_entity_picks_its_value_from_the_nodes_own_topics():

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from motorwatch_edge.inputs import packets
+from motorwatch_edge.inputs.mqtt import packets
 
 sizes = st.integers(0, 200) | st.integers(16_370, 16_390)  # Where the length takes one more byte.
 

@@ -1,4 +1,4 @@
-"""Runs the gates and the exchange on a thread of their own."""
+"""Runs the sessions and the exchange on a thread of their own."""
 
 import asyncio
 import socket
@@ -6,8 +6,9 @@ import ssl
 import threading
 from collections.abc import Callable, Coroutine, Sequence
 
-from motorwatch_edge.broker.gate import Gate, Hall
-from motorwatch_edge.inputs.inbox import Inbox, Parcel, Reply
+from motorwatch_edge.broker.session import ClientSession
+from motorwatch_edge.broker.session import BrokerState
+from motorwatch_edge.inputs.mqtt.link import Receiver, Reply
 
 _FLUSH_S = 2  # At a stop, the time that clients get to take their last acknowledgements.
 
@@ -18,15 +19,15 @@ class EmbeddedBroker:
     def __init__(
         self,
         listener: socket.socket,
-        inbox: Inbox,
         may_connect: Callable[[str, str], bool],
         tls: ssl.SSLContext | None,
     ) -> None:
-        self._listener, self._hall, self._tls = listener, Hall(inbox, may_connect), tls
+        self._listener, self._may_connect, self._tls = listener, may_connect, tls
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="broker")
 
-    def open(self) -> None:
+    def open(self, receiver: Receiver) -> None:
+        self._broker = BrokerState(receiver, self._may_connect)
         self._thread.start()
         self._run(self._open())
 
@@ -36,8 +37,8 @@ class EmbeddedBroker:
         self._thread.join()
         self._loop.close()
 
-    def settle(self, parcels: Sequence[Parcel], receipts: Sequence[Reply], others: Sequence[Reply]) -> None:
-        self._loop.call_soon_threadsafe(self._settle, parcels, [*receipts, *others])
+    def settle(self, acknowledgements: Sequence[Callable[[], None]], receipts: Sequence[Reply], others: Sequence[Reply]) -> None:
+        self._loop.call_soon_threadsafe(self._settle, acknowledgements, [*receipts, *others])
 
     def disconnect(self, username: str) -> None:
         self._run(self._disconnect(username))
@@ -52,24 +53,24 @@ class EmbeddedBroker:
 
     async def _admit(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         writer.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        await Gate(self._hall, reader, writer).serve()
+        await ClientSession(self._broker, reader, writer).serve()
 
-    def _settle(self, parcels: Sequence[Parcel], replies: Sequence[Reply]) -> None:
-        for parcel in parcels:
-            parcel.acknowledge()
+    def _settle(self, acknowledgements: Sequence[Callable[[], None]], replies: Sequence[Reply]) -> None:
+        for acknowledge in acknowledgements:
+            acknowledge()
         for reply in replies:
-            self._hall.exchange.publish(*reply)
+            self._broker.exchange.publish(*reply)
 
     async def _disconnect(self, username: str) -> None:
-        for (user, _), gate in list(self._hall.gates.items()):
+        for (user, _), session in list(self._broker.sessions.items()):
             if user == username:
-                gate.cut_off()
+                session.cut_off()
 
     async def _close(self) -> None:
         self._server.close()
-        for gate in self._hall.gates.values():
-            gate.close()
-        if leaving := [asyncio.create_task(gate.left.wait()) for gate in self._hall.gates.values()]:
+        for session in self._broker.sessions.values():
+            session.close()
+        if leaving := [asyncio.create_task(session.left.wait()) for session in self._broker.sessions.values()]:
             await asyncio.wait(leaving, timeout=_FLUSH_S)
         others = asyncio.all_tasks() - {asyncio.current_task()}
         for task in others:

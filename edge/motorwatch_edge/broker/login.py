@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 
 from motorwatch_core.protocol.wire import ADMIN, FROM_NODE, PREFIX
-from motorwatch_edge.inputs.inbox import Reply
-from motorwatch_edge.inputs.packets import read_field
+from motorwatch_edge.inputs.mqtt.link import Reply
+from motorwatch_edge.inputs.mqtt.packets import read_field
 
 MQTT_3_1_1 = b"\0\4MQTT\4"  # How its CONNECT begins.
 _WILL, _WILL_RETAINED, _PASSWORD, _USER = 0x04, 0x20, 0x40, 0x80

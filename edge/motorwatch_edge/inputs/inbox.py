@@ -1,48 +1,54 @@
-"""The bounded queue between the network and the intake, and what passes through it."""
+"""The bounded queue between the inputs and the pipeline, and all that the two know of each other.
+
+An input queues messages as its protocol has them. The pipeline has it decode them, a batch at a time, and
+has it acknowledge them once the batch is committed.
+"""
 
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
-from typing import NamedTuple, Protocol
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
-import msgspec
+from motorwatch_core.finding import Condition, Finding
+from motorwatch_core.protocol.batch import NodeReport, Rejection
 
 # A batch is all that has queued, so this also bounds the work of one commit: some 15,000 readings.
 MAX_BYTES = 3 << 20
-SHARE_BYTES = MAX_BYTES // 8  # For one client of the embedded broker, which so cannot crowd out the others.
-FULL_WAIT_S = 0.005  # Before a full inbox is tried again.
-_MESSAGE_BYTES = 100  # What even an empty one counts for.
+SHARE_BYTES = MAX_BYTES // 8  # One client may queue this much, so that it cannot crowd out the others.
+FULL_WAIT_S = 0.005  # An input waits this long before it tries a full inbox again.
+_MESSAGE_BYTES = 100  # Even an empty message counts for this much.
+
+AnyMessage = TypeVar("AnyMessage")
 
 
-class Message(msgspec.Struct, gc=False):
-    topic: str
-    payload: bytes
-    retained: bool = False  # An old message that the broker repeats to a new subscription.
-
-
-class Parcel(NamedTuple):
-    """Messages that came in one read, and are acknowledged in one write."""
+class ReceivedMessages(NamedTuple, Generic[AnyMessage]):
+    """These messages came in one read, and are acknowledged in one write."""
 
     arrived: float
-    messages: list[Message]
+    messages: list[AnyMessage]
     acknowledge: Callable[[], None]
 
 
-class Reply(NamedTuple):
-    topic: str
-    payload: bytes
-    retain: bool = False
+class MotorSummary(NamedTuple):
+    """This is how a motor stands after a batch. An input may pass it on to its nodes."""
+
+    name: str
+    condition: Condition
+    findings: list[Finding]  # These are the open ones.
 
 
-class Link(Protocol):
-    """A broker, which fills the inbox."""
+class Arrivals(NamedTuple):
+    """This is what an input has made of its messages."""
 
-    @property
-    def trouble(self) -> str | None: ...
+    reports: list[NodeReport]  # The pipeline places each, and takes its repeats out.
+    rejections: list[Rejection]
+    acknowledge: Callable[[Mapping[str, MotorSummary]], None]  # It gets the reports' motors, by id.
 
-    def settle(self, parcels: Sequence[Parcel], receipts: Sequence[Reply], others: Sequence[Reply]) -> None:
-        """Acknowledge what is committed, in order, and publish the replies. A receipt may be lost."""
+
+class Input(Protocol[AnyMessage]):
+    def decode(self, received: Sequence[ReceivedMessages[AnyMessage]]) -> Arrivals:
+        """Decode messages without any I/O. One that cannot be read becomes a rejection, never an error."""
 
 
 class Inbox:
@@ -50,32 +56,40 @@ class Inbox:
         self.closed = False
         self._clock = clock
         self._changed = threading.Condition()
-        self._queued: list[Parcel] = []
+        self._queued: dict[Input[Any], list[ReceivedMessages[Any]]] = {}
         self._bytes = 0
         self._shares: Counter[object] = Counter()
 
     def has_room(self, client: object = None) -> bool:
-        """Asked before a read. A client with nothing queued gets its turn unless the inbox is far over."""
+        """Say whether to read on. A client with nothing queued gets its turn unless the inbox is far over."""
         if client is None:
             return self._bytes < MAX_BYTES
         share = self._shares[client]
         return share < SHARE_BYTES and self._bytes < (MAX_BYTES if share else 2 * MAX_BYTES)
 
-    def put(self, messages: list[Message], acknowledge: Callable[[], None], client: object = None) -> None:
-        """What comes after the close stays unacknowledged, so its publisher still has it."""
-        size = sum([len(message.payload) for message in messages]) + _MESSAGE_BYTES * len(messages)
+    def put(
+        self,
+        source: Input[AnyMessage],
+        messages: list[AnyMessage],
+        payload_bytes: int,
+        acknowledge: Callable[[], None],
+        client: object = None,
+    ) -> None:
+        """Queue messages. Those that come after the close stay unacknowledged, and so with their sender."""
+        size = payload_bytes + _MESSAGE_BYTES * len(messages)
         with self._changed:
             if not self.closed:
-                self._queued.append(Parcel(self._clock(), messages, acknowledge))
+                received = ReceivedMessages(self._clock(), messages, acknowledge)
+                self._queued.setdefault(source, []).append(received)
                 self._bytes += size
                 self._shares[client] += size
                 self._changed.notify()
 
-    def take(self) -> list[Parcel]:
-        """All that has queued, once there is anything. Empty when closed and drained."""
+    def take(self) -> dict[Input[Any], list[ReceivedMessages[Any]]]:
+        """Wait for messages, and return all of them by input. The result is empty once the inbox has ended."""
         with self._changed:
             self._changed.wait_for(lambda: self._queued or self.closed)
-            taken, self._queued, self._bytes, self._shares = self._queued, [], 0, Counter()
+            taken, self._queued, self._bytes, self._shares = self._queued, {}, 0, Counter()
             return taken
 
     def close(self) -> None:

@@ -11,16 +11,15 @@ from collections.abc import Sequence
 from contextlib import suppress
 from multiprocessing.connection import Connection
 
-from motorwatch_core.data.measurement import Measurement, Waveform
-from motorwatch_core.finding import Finding
-from motorwatch_core.plant.motor import End
-from motorwatch_models.monitor import Monitor, observe_together
+from motorwatch_core.data.columns import Measurement
+from motorwatch_core.data.measurement import Waveform
+from motorwatch_models.monitor import Monitor, MonitorResult, observe_together
 from motorwatch_models.networks import Networks
 
-Job = tuple[Monitor, Sequence[Measurement], End]
-Result = list[Finding] | Exception
+Job = tuple[Monitor, Sequence[Measurement]]
+Result = MonitorResult | Exception
 
-LEAST_MOTORS = 32  # With waveforms, in one batch. Fewer are judged in a tenth of a second.
+LEAST_MOTORS = 32  # A batch with waveforms of fewer motors is judged in a tenth of a second.
 _IDLE_S = 30  # Then the process ends, and gives back its 110 MB.
 
 
@@ -30,15 +29,15 @@ class SecondCore:
         self._ready = False
 
     def observe(self, jobs: Sequence[Job]) -> list[Result]:
-        """As `observe_together`."""
+        """Do what `observe_together` does, on two cores where that pays."""
         heavy = dict.fromkeys(job[0] for job in jobs if Waveform in map(type, job[1]))
         lent = [monitor for monitor in heavy if monitor.networks is Networks.shipped()][: len(heavy) // 2]
         if len(heavy) < LEAST_MOTORS or not lent or not (line := self._open()):
             return observe_together(jobs)
         places = {monitor: place for place, monitor in enumerate(lent)}
-        there = [(places[monitor], *rest) for monitor, *rest in jobs if monitor in places]
+        there = [(places[monitor], measurements) for monitor, measurements in jobs if monitor in places]
         with suppress(OSError):
-            line.send(([(monitor.motor, monitor.checkpoint()) for monitor in lent], there))
+            line.send(([(one.motor, dict(one.meanings), one.checkpoint()) for one in lent], there))
         own = iter(observe_together([job for job in jobs if job[0] not in places]))
         try:
             results, memories = line.recv()
@@ -56,7 +55,7 @@ class SecondCore:
             self._line.close()
 
     def _open(self) -> Connection | None:
-        """None while the process is starting, or where there is no core for it."""
+        """Return the line to the process, or None while that is starting or has no core."""
         try:
             if self._line is None and (os.cpu_count() or 1) > 1:
                 spawn = multiprocessing.get_context("spawn")
@@ -77,8 +76,10 @@ def _serve(line: Connection) -> None:
         line.send(True)
         while line.poll(_IDLE_S):
             lent, jobs = line.recv()
-            monitors = [Monitor(motor, networks, memory) for motor, memory in lent]
-            results = observe_together([(monitors[place], *rest) for place, *rest in jobs])
+            monitors = [Monitor(motor, networks, memory) for motor, _, memory in lent]
+            for monitor, (_, meanings, _) in zip(monitors, lent, strict=True):
+                monitor.meanings = meanings
+            results = observe_together([(monitors[place], measurements) for place, measurements in jobs])
             # Not every exception can be pickled.
             results = [RuntimeError(repr(r)) if isinstance(r, Exception) else r for r in results]
             line.send((results, [monitor.checkpoint() for monitor in monitors]))

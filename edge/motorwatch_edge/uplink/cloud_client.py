@@ -1,5 +1,6 @@
 """The requests that an edge makes of the cloud."""
 
+import sqlite3
 import ssl
 from typing import TypeVar
 from urllib.parse import urlsplit
@@ -7,12 +8,13 @@ from urllib.parse import urlsplit
 import httpx
 
 from motorwatch_core.errors import InputError, MotorwatchError
+from motorwatch_core.plant.settings import Settings
 from motorwatch_core.protocol import uplink
-from motorwatch_core.protocol.uplink import Answer, Delivery, Plant
+from motorwatch_core.protocol.uplink import Answer, Delivery
 
 Document = TypeVar("Document")
 
-_PLANT_S = 2  # The intake waits for this request, once, when the link goes down.
+_SILENCE_S = 5  # A start waits this long for a cloud that does not answer.
 _TRANSFER_S = 60
 _FOR_GOOD = (413, 422)
 
@@ -23,6 +25,10 @@ class CloudError(Exception):
 
 class RefusedError(CloudError):
     """The cloud will never take this as it is."""
+
+
+# These failures of the link or of the disk may pass, so the request is made again.
+MAY_PASS = (CloudError, MotorwatchError, OSError, sqlite3.Error)
 
 
 class CloudClient:
@@ -47,9 +53,16 @@ class CloudClient:
     def deliver(self, delivery: Delivery) -> Answer:
         return self._ask("batches", Answer, uplink.pack(delivery))
 
-    def plant(self, known_version: str) -> Plant:
-        """Empty but for its version, if that is the known one."""
-        return self._ask(f"plant?known={known_version}", Plant, timeout_s=_PLANT_S)
+    def settings(self, known_revision: str) -> Settings | None:
+        """Return the site's settings, or None if they still have that revision."""
+        path = f"settings?{httpx.QueryParams(known=known_revision)}"
+        settings = self._ask(path, Settings, timeout_s=_SILENCE_S)
+        return None if settings.revision == known_revision else settings
+
+    def next_revision(self, known_revision: str, wait: bool) -> str:
+        """Say which revision we have taken up, and return the cloud's, with `wait` once it is another."""
+        path = f"revision?{httpx.QueryParams(known=known_revision, wait=wait)}"
+        return self._ask(path, str, timeout_s=_SILENCE_S + wait * uplink.LONG_POLL_S)
 
     def memories(self) -> dict[str, bytes]:
         memories: dict[str, bytes] = {}
@@ -63,6 +76,8 @@ class CloudClient:
     def _ask(
         self, path: str, kind: type[Document], body: bytes | None = None, timeout_s: float = _TRANSFER_S
     ) -> Document:
+        if self._http.is_closed:
+            raise CloudError("the edge is stopping")
         try:
             answer = self._http.request("POST" if body else "GET", path, content=body, timeout=timeout_s)
             if answer.is_success:

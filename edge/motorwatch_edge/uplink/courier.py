@@ -1,37 +1,42 @@
-"""Drains the outbox to the cloud in order, and brings back changes and commands."""
+"""Drains the outbox to the cloud in order, and brings back commands."""
 
 import logging
-import sqlite3
 import threading
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import msgspec
 
-from motorwatch_core.errors import MotorwatchError
-from motorwatch_core.protocol.uplink import Answer, Delivery, EdgeStatus
+from motorwatch_core.protocol.replies import Command
+from motorwatch_core.protocol.uplink import Delivery, EdgeStatus
 from motorwatch_core.quiet import QuietLog
 from motorwatch_core.self_health import Listening, disk_warning
 from motorwatch_edge.pipeline import metrics
-from motorwatch_edge.pipeline.intake import Intake
-from motorwatch_edge.pipeline.monitors import Monitors
-from motorwatch_edge.uplink.cloud_client import CloudClient, CloudError, RefusedError
+from motorwatch_edge.uplink import batch_parts
+from motorwatch_edge.uplink.cloud_client import MAY_PASS, CloudClient, RefusedError
 from motorwatch_edge.uplink.mirror import Mirror
 
 log = logging.getLogger(__name__)
 
-PERIOD_S = 1.0  # Between visits with nothing to deliver: the wait for a command or a new password.
+PERIOD_S = 1.0  # Visits with nothing to deliver are this far apart, and so a command waits this long.
 _GATHER_S = 0.1  # Batches that come within this go as one delivery.
-_MOST_BATCHES = 200  # With the next, a delivery holds the cloud's store for about a second.
+_MOST_BATCHES = 200  # With this and the next, a delivery holds the cloud's store for about a second.
 _MOST_BYTES = 2 << 20
 
 
-class Uplink:
+class Courier:
     def __init__(
-        self, mirror: Mirror, cloud: CloudClient, intake: Intake, monitors: Monitors, folder: Path
+        self,
+        mirror: Mirror,
+        cloud: CloudClient,
+        folder: Path,
+        trouble: Callable[[], str | None],
+        warning: Callable[[], str | None],
+        command: Callable[[str, Command], None],
     ) -> None:
-        self._monitors = monitors
-        self._mirror, self._cloud, self._intake, self._folder = mirror, cloud, intake, folder
+        self._mirror, self._cloud, self._folder = mirror, cloud, folder
+        self._trouble, self._warning, self._command = trouble, warning, command
         self._listening = Listening(time.time())
         self._singly = 0  # So many batches go one by one, to find the one that was refused.
         self._log = QuietLog(__name__)
@@ -43,8 +48,10 @@ class Uplink:
         while not stop.is_set():
             self._mirror.filled.clear()
             try:
+                if failing:  # The settings may have changed while the cloud was out of reach.
+                    self._mirror.refresh()
                 backlog = self._visit()
-            except (CloudError, MotorwatchError, OSError, sqlite3.Error) as error:
+            except MAY_PASS as error:
                 waiting = f"{self._mirror.waiting} batches wait in the outbox."
                 self._log.warn("cloud", f"Cannot deliver to {self._cloud.url} ({error}). {waiting}")
                 failing = True
@@ -57,34 +64,50 @@ class Uplink:
                 stop.wait(_GATHER_S)
 
     def _visit(self) -> bool:
-        """True if more is waiting."""
-        now, trouble = time.time(), self._intake.trouble
-        warning = disk_warning(self._folder) or self._monitors.warning
-        status = EdgeStatus(0, self._mirror.set_aside, trouble, warning)
+        """Deliver the oldest batches, and say whether more are waiting."""
+        now, trouble = time.time(), self._trouble()
+        status = EdgeStatus(0, self._mirror.set_aside, trouble, disk_warning(self._folder) or self._warning())
         listening_since = self._listening.look(now, bool(trouble))
         due = self._mirror.waiting
-        self._mirror.refresh()
         batches = self._mirror.oldest(1 if self._singly else _MOST_BATCHES, _MOST_BYTES)
         status.waiting = max(0, self._mirror.waiting - len(batches))
         if len(batches) >= due:
             status.listening_since, status.delivered_until = listening_since, now
         try:
-            answer = self._cloud.deliver(Delivery(status, [msgspec.Raw(body) for body in batches.values()]))
-            why = "it holds motors of another site"
+            refused = self._deliver(status, list(batches.values()))
         except RefusedError as error:
             if len(batches) > 1:
                 self._singly = len(batches)
                 return True
             if not batches:
                 raise
-            answer, why = Answer(refused=batches[min(batches)]), str(error)
+            status.listening_since = status.delivered_until = None
+            self._deliver(status, [])  # If even this is refused, the fault is not in the batch.
+            refused = self._deliver_in_halves(status, batches[min(batches)], error)
         if batches:
-            self._mirror.settle(list(batches), answer.refused)
+            self._mirror.settle(list(batches), batch_parts.joined(refused) if refused else None)
             self._singly = max(0, self._singly - 1)
-        if answer.refused:
-            self._log.warn(
-                "refused", f"The cloud refused a batch ({why}). It is set aside until the next start."
-            )
-        for node, command in answer.commands:
-            self._intake.command(node, command)
         return len(batches) < due
+
+    def _deliver(self, status: EdgeStatus, bodies: list[bytes]) -> list[bytes]:
+        """Make one delivery, and return what of it belongs to other sites."""
+        answer = self._cloud.deliver(Delivery(status, [msgspec.Raw(body) for body in bodies]))
+        for node, command in answer.commands:
+            self._command(node, command)
+        if answer.revision != self._mirror.current.revision:  # The mirror's own request may be stuck.
+            self._mirror.refresh()
+        return self._set_aside(answer.refused, "it holds motors of another site") if answer.refused else []
+
+    def _deliver_in_halves(self, status: EdgeStatus, body: bytes, why: RefusedError) -> list[bytes]:
+        """Deliver all that the cloud takes of a batch that it has refused, and return the rest."""
+        halves, refused = batch_parts.halves(body), []
+        for half in halves:
+            try:
+                refused += self._deliver(status, [half])
+            except RefusedError as error:
+                refused += self._deliver_in_halves(status, half, error)
+        return refused if halves else self._set_aside(body, str(why))
+
+    def _set_aside(self, body: bytes, why: str) -> list[bytes]:
+        self._log.warn("refused", f"The cloud refused a report ({why}). It is set aside until the next start.")
+        return [body]

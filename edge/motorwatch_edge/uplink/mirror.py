@@ -1,65 +1,63 @@
-"""The cloud's motors, nodes, passwords and models, as an edge last saw them."""
+"""The cloud's settings and models, as an edge last saw them."""
 
 import os
 import threading
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from contextlib import suppress
-from functools import lru_cache
 from pathlib import Path
 
-import msgspec
-
-from motorwatch_core.errors import MotorwatchError
 from motorwatch_core.plant.assignments import Assignment, model_id
-from motorwatch_core.plant.motor import Motor
-from motorwatch_core.protocol.batch import Placement
-from motorwatch_core.protocol.uplink import Plant
-from motorwatch_edge.uplink.cloud_client import CloudClient, CloudError
+from motorwatch_core.plant.settings import Settings
+from motorwatch_edge.uplink.cloud_client import MAY_PASS, CloudClient, CloudError
 from motorwatch_edge.uplink.outbox import Outbox
+
+_RETRY_S = 1.0  # A cloud that did not answer is asked again after this long.
 
 
 class Mirror(Outbox):
-    """The outbox with the plant beside it: an edge's whole `Sink`, and its `Shelf`."""
+    """This is the outbox with the settings beside it: an edge's whole `Sink`, and its `Shelf`."""
 
     def __init__(self, folder: Path, cloud: CloudClient) -> None:
         super().__init__(folder / "outbox.db")
-        self.plant, self._models = self.cached_plant(), folder / "models"
-        self._on_change: Callable[[Plant, Plant], None] = lambda before, after: None
+        self.current, self._models = self.saved_settings(), folder / "models"
+        self._on_change: Callable[[Settings, Settings], None] = lambda before, after: None
         self._cloud, self._linked, self._refreshing = cloud, False, threading.Lock()
 
-    def placements(self, ids: Collection[str]) -> dict[str, Placement]:
-        """While the cloud answers, it is asked first, so that a change holds for the very next message."""
-        if self._linked:
-            with suppress(CloudError, MotorwatchError):  # The uplink reports these.
-                self.refresh()
-        plant, placed = self.plant, {}
-        for node in ids:
-            motor, end = plant.nodes.get(node, (node, "drive_end"))
-            placed[node] = Placement(_motor(motor, *plant.motors.get(motor, ("{}", 0))), end)
-        return placed
+    def settings(self, known_revision: str) -> Settings | None:
+        current = self.current
+        return None if current.revision == known_revision else current
 
     def refresh(self) -> None:
+        """Take up the cloud's settings, if they have another revision."""
         with self._refreshing:
             try:
-                plant = self._cloud.plant(self.plant.version)
+                settings = self._cloud.settings(self.current.revision)
                 self._linked = True
-                if plant.version != self.plant.version:
-                    self._adopt(plant)
+                if settings:
+                    self._adopt(settings)
             except CloudError:
                 self._linked = False
                 raise
 
-    def follow(self, on_change: Callable[[Plant, Plant], None]) -> None:
-        """It gets the plant before and after each change, and at once, as if nothing had been known."""
+    def follow(self, on_change: Callable[[Settings, Settings], None], stop: threading.Event) -> None:
+        """Take up each change from now until `stop`.
+
+        `on_change` gets the settings before and after it. It is also called now, as if none had been known.
+        """
         with self._refreshing:
-            on_change(Plant(), self.plant)
+            on_change(Settings(), self.current)
             self._on_change = on_change
+        if self._linked:  # From here on, the cloud holds the answer to a change back until we have it.
+            with suppress(*MAY_PASS):
+                self._take_up_next_change(wait=False)
+        # Nothing joins this thread, since it is nearly always waiting for the cloud.
+        threading.Thread(target=self._keep_following, args=[stop], name="settings", daemon=True).start()
 
     def assignments(self) -> list[Assignment]:
-        return self.plant.assignments
+        return self.current.assignments
 
     def model(self, id: str) -> bytes:
-        """Fetched once. A copy that a power cut has damaged is fetched again."""
+        """Return a model, which is fetched once. A copy that a power cut has damaged is fetched again."""
         file = self._models / f"{id}.onnx"
         if file.exists() and model_id(content := file.read_bytes()) == id:
             return content
@@ -74,24 +72,29 @@ class Mirror(Outbox):
             os.fsync(copy.fileno())
         return content
 
-    def _adopt(self, plant: Plant) -> None:
+    def _keep_following(self, stop: threading.Event) -> None:
+        while not stop.is_set():
+            try:
+                self._take_up_next_change(wait=True)
+            except MAY_PASS:  # The courier meets the same error, and reports it.
+                stop.wait(_RETRY_S)
+
+    def _take_up_next_change(self, wait: bool) -> None:
+        with self._refreshing:  # The cloud must not hear of a revision that is only half taken up.
+            known = self.current.revision
+        if self._cloud.next_revision(known, wait) != known:
+            self.refresh()
+
+    def _adopt(self, settings: Settings) -> None:
         # A new box takes over the baselines of the one that it replaces.
-        memories = {} if self.plant.version else self._cloud.memories()
-        self.cache(plant, memories)
-        before, self.plant = self.plant, plant
+        memories = {} if self.current.revision else self._cloud.memories()
+        self.save_settings(settings, memories)
+        before, self.current = self.current, settings
         try:
-            self._on_change(before, plant)
+            self._on_change(before, settings)
         except Exception:
-            self.plant = before  # So that it is tried again.
+            self.current = before  # The change is then tried again.
             raise
-        for withdrawn in {one.model for one in before.assignments} - {one.model for one in plant.assignments}:
+        in_use = {one.model for one in settings.assignments}
+        for withdrawn in {one.model for one in before.assignments} - in_use:
             (self._models / f"{withdrawn}.onnx").unlink(missing_ok=True)
-
-
-@lru_cache(maxsize=20_000)  # Every batch asks for the motors in it.
-def _motor(motor: str, nameplate: str, generation: int) -> Motor:
-    """A newer cloud may know more of a nameplate than we do."""
-    known = {
-        name: value for name, value in msgspec.json.decode(nameplate).items() if name in Motor.model_fields
-    }
-    return Motor(id=motor, baseline_generation=generation, **known)

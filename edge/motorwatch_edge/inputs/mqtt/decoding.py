@@ -7,37 +7,46 @@ from collections.abc import Sequence
 import msgspec
 
 from motorwatch_core import limits
-from motorwatch_core.data.measurement import Measurement
+from motorwatch_core.data.columns import in_columns
+from motorwatch_core.data.measurement import Record
 from motorwatch_core.protocol import wire
 from motorwatch_core.protocol.batch import NodeReport, Rejection
 from motorwatch_core.protocol.replies import receipts
 from motorwatch_core.protocol.wire import WireError
-from motorwatch_edge.inputs.inbox import Message, Parcel, Reply
+from motorwatch_core.quiet import QuietLog
+from motorwatch_edge.inputs.inbox import ReceivedMessages
+from motorwatch_edge.inputs.mqtt.link import Message, Reply
 
 _PREFIX = f"{wire.PREFIX}/"
 _MEANT_FOR_US = re.compile(r"\W*motorwatch/.*", re.IGNORECASE)  # Others, such as Home Assistant's, are not.
 _SAMPLE_BYTES = 200
 _CLOCK_SET_S = 1  # A clock that is further behind the last arrival has been set back, and is believed.
+_log = QuietLog(__name__)
 
 
-class Arrivals:
-    def __init__(self, parcels: list[Parcel], after: float, nodes: dict[str, list[int]]) -> None:
+class DecodedMessages:
+    def __init__(
+        self, received: Sequence[ReceivedMessages[Message]], after: float, nodes: dict[str, list[int]]
+    ) -> None:
         """Arrival times rise strictly from `after`, with room for each record, even if the clock stands.
 
         `nodes` are those heard before, each with the boots of its last logins. It is kept up to date.
         """
-        self.parcels, self._nodes = parcels, nodes
-        self.reports: dict[str, NodeReport] = {}
         self.rejections: list[Rejection] = []
-        # For each node and boot: the sequence numbers that are kept, and those that are refused.
-        self._due: dict[tuple[str, int], tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
         self.until = after
-        for parcel in parcels:
-            if not 0 < self.until - parcel.arrived < _CLOCK_SET_S:
-                self.until = parcel.arrived
-            for message in parcel.messages:
+        self._nodes = nodes
+        self._reports: dict[str, NodeReport] = {}
+        self._records: dict[str, list[Record]] = defaultdict(list)
+        # For each node and boot, these are the sequence numbers that are kept, and those that are refused.
+        self._due: dict[tuple[str, int], tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
+        for arrived, messages, _ in received:
+            if not 0 < self.until - arrived < _CLOCK_SET_S:
+                self.until = arrived
+            for message in messages:
                 self.until += wire.TICK_S * (1 + self._decode(message, self.until))
-        self.received = sum(len(report.measurements) for report in self.reports.values())
+        for node, records in self._records.items():
+            self._reports[node].measurements = in_columns(records)
+        self.reports = list(self._reports.values())
 
     def receipts(self, now: float) -> list[Reply]:
         """Duplicates are receipted too: a node resends because the first receipt did not reach it."""
@@ -48,35 +57,38 @@ class Arrivals:
         ]
 
     def _decode(self, message: Message, arrived: float) -> int:
-        """Returns the number of its records."""
-        measurements: Sequence[Measurement] = ()
+        """Take in one message, and return the number of its records."""
+        records: Sequence[Record] = ()
         errors: Sequence[WireError] = ()
         node = ""
         try:
             node, kind = self._route(message.topic)
             if kind == "readings":
-                measurements, errors = wire.decode_readings(node, message.payload, arrived)
+                records, errors = wire.decode_readings(node, message.payload, arrived)
             elif kind == "waveform":
-                measurements = [wire.decode_waveform(node, message.payload, arrived)]
+                records = wire.decode_waveforms(node, message.payload, arrived)
             elif kind == "status" and message.payload:  # An empty one only clears the retained status.
                 self._status(node, message, arrived)
             elif node and kind != "status":
                 raise WireError("unknown_topic", f"a node's topics end in {', '.join(wire.FROM_NODE)}")
         except WireError as error:
             errors = [error]
-        if measurements:
-            report = self.reports.get(node) or self._report(node)
-            report.measurements += measurements
+        except Exception as error:  # The message would come again after a restart, and stop us again.
+            _log.warn(type(error).__name__, f"Cannot decode a message on {message.topic!r:.200}", error)
+            errors = [WireError("malformed", f"it cannot be read ({type(error).__name__})")]
+        if records:
+            report = self._reports.get(node) or self._report(node)
             report.heard_at, report.gone_at = arrived, None
-        for measurement in measurements:
-            if measurement.boot is not None and measurement.seq is not None:
-                self._due[node, measurement.boot][0].append(measurement.seq)
+            self._records[node] += records
+        for record in records:
+            if record.boot is not None and record.seq is not None:
+                self._due[node, record.boot][0].append(record.seq)
         for refusal in errors:
             self._refuse(node, refusal, message, arrived)
-        return len(measurements) + len(errors)
+        return len(records) + len(errors)
 
     def _route(self, topic: str) -> tuple[str, str]:
-        """The node and the kind of a topic. Both are empty for one that is not for us."""
+        """Return the node and the kind of a topic. Both are empty for one that is not for us."""
         node, _, kind = topic.removeprefix(_PREFIX).rpartition("/")
         if not topic.startswith(_PREFIX):
             if _MEANT_FOR_US.fullmatch(topic):
@@ -124,6 +136,6 @@ class Arrivals:
             self._due[node, error.boot][1].append(error.seq)
 
     def _report(self, node: str) -> NodeReport:
-        if node not in self.reports:
-            self.reports[node] = NodeReport(node, motor=node, end="drive_end")
-        return self.reports[node]
+        if node not in self._reports:
+            self._reports[node] = NodeReport(node, motor="", point="")
+        return self._reports[node]

@@ -1,7 +1,7 @@
 """Fills the inbox from another's broker, over a persistent session at QoS 1."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from paho.mqtt.client import Client, MQTTv5, MQTTv311
@@ -11,9 +11,10 @@ from paho.mqtt.properties import Properties
 
 from motorwatch_core.errors import MotorwatchError
 from motorwatch_core.protocol.wire import FROM_NODE, PREFIX
-from motorwatch_edge.inputs import packets
+from motorwatch_edge.inputs.mqtt import packets
 from motorwatch_edge.inputs.client import BrokerAddress, Connection, confirm_at_once
-from motorwatch_edge.inputs.inbox import FULL_WAIT_S, Inbox, Message, Parcel, Reply
+from motorwatch_edge.inputs.inbox import FULL_WAIT_S
+from motorwatch_edge.inputs.mqtt.link import Message, Receiver, Reply
 
 # Messages that a broker may send ahead of our acknowledgements, and so the largest batch. Only in MQTT 5
 # can we ask for it; Mosquitto's own default is 20.
@@ -22,8 +23,8 @@ _FOR_EVER_S = 0xFFFF_FFFF
 
 
 class Subscriber:
-    def __init__(self, address: BrokerAddress, client_id: str, inbox: Inbox) -> None:
-        self._address, self._client_id, self._inbox = address, client_id, inbox
+    def __init__(self, address: BrokerAddress, client_id: str) -> None:
+        self._address, self._client_id = address, client_id
         self._connection: Connection | None = None
 
     @property
@@ -31,7 +32,8 @@ class Subscriber:
         listening = self._connection and self._connection.subscribed
         return None if listening else "The broker is unreachable, or refuses us."
 
-    def open(self) -> None:
+    def open(self, receiver: Receiver) -> None:
+        self._inbox = receiver
         session = Properties(PacketTypes.CONNECT)
         session.SessionExpiryInterval, session.ReceiveMaximum = _FOR_EVER_S, WINDOW
         try:
@@ -43,10 +45,10 @@ class Subscriber:
         if self._connection:
             self._connection.close()
 
-    def settle(self, parcels: Sequence[Parcel], receipts: Sequence[Reply], others: Sequence[Reply]) -> None:
-        for parcel in parcels:
-            parcel.acknowledge()
-        if parcels:
+    def settle(self, acknowledgements: Sequence[Callable[[], None]], receipts: Sequence[Reply], others: Sequence[Reply]) -> None:
+        for acknowledge in acknowledgements:
+            acknowledge()
+        if acknowledgements:
             self._client.flush(receipts)
         for reply in others:
             self._client.publish(reply.topic, reply.payload, 1, reply.retain)
@@ -65,7 +67,7 @@ class _BulkClient(Client):
     So messages go round it into the inbox, and it is handed the other packets.
     """
 
-    def __init__(self, client_id: str, protocol: MQTTProtocolVersion, inbox: Inbox) -> None:
+    def __init__(self, client_id: str, protocol: MQTTProtocolVersion, inbox: Receiver) -> None:
         clean_session = None if protocol == MQTTv5 else False
         super().__init__(CallbackAPIVersion.VERSION2, client_id, clean_session, protocol=protocol)
         self._inbox, self._splitter, self._for_paho = inbox, packets.Splitter(), bytearray()
@@ -86,7 +88,7 @@ class _BulkClient(Client):
     def loop_read(self, max_packets: int = 1) -> MQTTErrorCode:
         # Anything to read counts as the answer to a ping, which may be far behind it.
         self._last_bytes_received, self._ping_t = time.monotonic(), 0.0
-        if not self._inbox.has_room():
+        if self._inbox.is_full():
             time.sleep(FULL_WAIT_S)
             return MQTTErrorCode.MQTT_ERR_SUCCESS
         try:
@@ -124,6 +126,6 @@ class _BulkClient(Client):
             if not first & 1 or topic.endswith("/status") or not self.user_data_get().resumed:
                 messages.append(Message(topic, payload, bool(first & 1)))
         if answers:
-            self._inbox.put(messages, partial(self._acknowledge, connection, b"".join(answers)))
+            self._inbox.receive(messages, partial(self._acknowledge, connection, b"".join(answers)))
         confirm_at_once(self)
         return MQTTErrorCode.MQTT_ERR_SUCCESS

@@ -10,9 +10,10 @@ from motorwatch_core import limits
 from motorwatch_core.quiet import QuietLog
 from motorwatch_edge.broker.exchange import Exchange
 from motorwatch_edge.broker.login import MQTT_3_1_1, Login, read_login
-from motorwatch_edge.inputs import packets
-from motorwatch_edge.inputs.inbox import FULL_WAIT_S, Inbox, Message
-from motorwatch_edge.inputs.packets import frame
+from motorwatch_edge.inputs.mqtt import packets
+from motorwatch_edge.inputs.inbox import FULL_WAIT_S
+from motorwatch_edge.inputs.mqtt.link import Message, Receiver
+from motorwatch_edge.inputs.mqtt.packets import frame
 
 _LOGIN_S = 10
 _KEEP_ALIVE_ALLOWANCE = 1.5  # From the MQTT standard.
@@ -25,19 +26,19 @@ class _RefusedError(Exception):
 
 
 @dataclass
-class Hall:
-    """What all connections share."""
+class BrokerState:
+    """All connections share this."""
 
-    inbox: Inbox
+    receiver: Receiver
     may_connect: Callable[[str, str], bool]
     exchange: Exchange = field(default_factory=Exchange)
-    gates: dict[tuple[str, str], "Gate"] = field(default_factory=dict)  # By user and client id.
+    sessions: dict[tuple[str, str], "ClientSession"] = field(default_factory=dict)  # By user and client id.
     log: QuietLog = field(default_factory=lambda: QuietLog(__name__))
 
 
-class Gate:
-    def __init__(self, hall: Hall, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        self._hall, self._reader, self._writer = hall, reader, writer
+class ClientSession:
+    def __init__(self, broker: BrokerState, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        self._broker, self._reader, self._writer = broker, reader, writer
         self._splitter = packets.Splitter()
         self._login = Login("", "", "", 0, None)
         self._lost = True  # Unless it says goodbye, or comes again.
@@ -52,7 +53,7 @@ class Gate:
                 behind = await self._log_in()
             await self._attend(behind)
         except _RefusedError as refusal:
-            self._hall.log.warn(refusal.args[0], f"Refused {self._who()}: {refusal.args[-1]}")
+            self._broker.log.warn(refusal.args[0], f"Refused {self._who()}: {refusal.args[-1]}")
         except (OSError, EOFError, asyncio.CancelledError, *packets.MALFORMED):
             pass
         finally:
@@ -86,7 +87,7 @@ class Gate:
             self._answer(packets.CONNACK, bytes([0, _WRONG_VERSION]))
             raise _RefusedError("the embedded broker speaks MQTT 3.1.1 only")
         login = self._login = read_login(body)
-        if not await asyncio.to_thread(self._hall.may_connect, login.user, login.password):
+        if not await asyncio.to_thread(self._broker.may_connect, login.user, login.password):
             self._answer(packets.CONNACK, bytes([0, _NOT_AUTHORIZED]))
             raise _RefusedError("wrong user name or password")
         if login.will:
@@ -94,30 +95,30 @@ class Gate:
         return behind
 
     async def _attend(self, arrived: list[packets.Packet]) -> None:
-        hall, login = self._hall, self._login
+        broker, login = self._broker, self._login
         # A client id belongs to its user, so that nobody can take over another's session.
         key = login.user, login.client_id or secrets.token_hex()
-        while namesake := hall.gates.get(key):
-            hall.log.warn("twin", f"Client {key[1]!r:.80} connected twice; the older one is cut off.")
+        while namesake := broker.sessions.get(key):
+            broker.log.warn("twin", f"Client {key[1]!r:.80} connected twice; the older one is cut off.")
             namesake._lost = False
             namesake.cut_off()
             await namesake.left.wait()
-        hall.gates[key] = self
+        broker.sessions[key] = self
         try:
             self._answer(packets.CONNACK, bytes([0, _ACCEPTED]))
             while self._take(arrived):
                 async with asyncio.timeout(login.keep_alive_s * _KEEP_ALIVE_ALLOWANCE or None):
                     arrived = await self._read()
-                while not hall.inbox.has_room(login.user) and not hall.inbox.closed:
+                while broker.receiver.is_full(login.user):
                     await asyncio.sleep(FULL_WAIT_S)
             self._lost = False
         finally:
             for name in self._filters:
-                hall.exchange.unsubscribe(self, name)
+                broker.exchange.unsubscribe(self, name)
             if self._lost and login.will:
-                hall.inbox.put([Message(login.will.topic, login.will.payload)], lambda: None, login.user)
-                hall.exchange.publish(*login.will)
-            del hall.gates[key]
+                broker.receiver.receive([Message(login.will.topic, login.will.payload)], lambda: None, login.user)
+                broker.exchange.publish(*login.will)
+            del broker.sessions[key]
 
     async def _read(self, logged_in: bool = True) -> list[packets.Packet]:
         while chunk := await self._reader.read(packets.READ_BYTES):
@@ -140,11 +141,11 @@ class Gate:
                 messages.append(Message(topic, payload))
                 answers.append(answer)
                 if len(payload) <= limits.MAX_MESSAGE_BYTES:
-                    self._hall.exchange.publish(topic, payload, bool(first & 1))
+                    self._broker.exchange.publish(topic, payload, bool(first & 1))
             return True
         finally:
             if messages:
-                self._hall.inbox.put(messages, partial(self._write, b"".join(answers)), self._login.user)
+                self._broker.receiver.receive(messages, partial(self._write, b"".join(answers)), self._login.user)
 
     def _control(self, kind: int, body: bytes) -> None:
         if kind == packets.PINGREQ:
@@ -155,12 +156,12 @@ class Gate:
             granted = [(name, self._subscribe(name, min(qos[0], 1))) for name, qos in _filters(body, 1)]
             self._answer(packets.SUBACK, body[:2] + bytes(qos for _, qos in granted))
             for name, qos in granted:
-                for topic, payload in self._hall.exchange.retained(name) if qos != _REFUSED else ():
+                for topic, payload in self._broker.exchange.retained(name) if qos != _REFUSED else ():
                     self.deliver(topic, payload, 0, retained=True)
         elif kind == packets.UNSUBSCRIBE:
             for name in self._filters & {name for name, _ in _filters(body, 0)}:
                 self._filters.remove(name)
-                self._hall.exchange.unsubscribe(self, name)
+                self._broker.exchange.unsubscribe(self, name)
             self._answer(packets.UNSUBACK, body[:2])
         elif kind != packets.PUBACK:
             raise EOFError
@@ -170,7 +171,7 @@ class Gate:
         if too_many or len(name) > limits.MAX_FILTER_LENGTH or not self._login.may_subscribe(name):
             return _REFUSED
         self._filters.add(name)
-        self._hall.exchange.subscribe(self, name, qos)
+        self._broker.exchange.subscribe(self, name, qos)
         return qos
 
     def _check_right(self, topic: str) -> None:

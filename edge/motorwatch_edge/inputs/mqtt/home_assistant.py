@@ -5,10 +5,9 @@ from typing import Any
 
 import msgspec
 
-from motorwatch_core.data.quantities import CHANNELS
-from motorwatch_core.plant.motor import Motor
+from motorwatch_core.data.quantities import NODE_CHANNELS, unit_of
 from motorwatch_core.protocol.wire import PREFIX
-from motorwatch_edge.inputs.inbox import Reply
+from motorwatch_edge.inputs.mqtt.link import Reply
 
 _DEVICE_CLASSES = {
     "temperature": "temperature",
@@ -20,15 +19,15 @@ _DEVICE_CLASSES = {
 _NEWEST = "(value_json if value_json is mapping else value_json[-1])"
 
 
-def discovery(node: str, motor: Motor) -> list[Reply]:
-    """One retained message for each entity: the state, the fault, and each standard channel."""
+def discovery(node: str, motor_name: str) -> list[Reply]:
+    """Return one retained message for each entity: the state, the fault, and each standard channel."""
     topic = f"{PREFIX}/{node}"
     device = (
         f"motorwatch_{blake2b(node.encode(), digest_size=8).hexdigest()}"  # Only [a-zA-Z0-9_-] may be used.
     )
     online = "{{ 'online' if value_json.online | default(true) else 'offline' }}"
     shared = {
-        "device": {"identifiers": [device], "name": motor.name or motor.id, "manufacturer": "Motorwatch"},
+        "device": {"identifiers": [device], "name": motor_name, "manufacturer": "Motorwatch"},
         "availability": [
             {"topic": f"{topic}/status", "value_template": online},
             {"topic": f"{topic}/readings", "value_template": "online"},  # Not every node sends a status.
@@ -65,10 +64,10 @@ def discovery(node: str, motor: Motor) -> list[Reply]:
                 name,
                 "readings",
                 f"{_NEWEST}.get('{name}')",  # Home Assistant shows None as unknown.
-                unit_of_measurement=channel.unit.removesuffix("RH"),
+                unit_of_measurement=unit_of(name).removesuffix("RH"),
                 device_class=_DEVICE_CLASSES.get(name),
                 state_class="measurement",
             )
-            for name, channel in CHANNELS.items()
+            for name in NODE_CHANNELS
         ),
     ]

@@ -1,0 +1,40 @@
+"""Joins a broker to the inbox, and answers the nodes with receipts, findings and commands."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+
+import msgspec
+
+from motorwatch_core.protocol.replies import Command
+from motorwatch_core.protocol.wire import PREFIX
+from motorwatch_edge.inputs.inbox import Arrivals, Inbox, MotorSummary, ReceivedMessages
+from motorwatch_edge.inputs.mqtt.announcer import Announcer
+from motorwatch_edge.inputs.mqtt.decoding import DecodedMessages
+from motorwatch_edge.inputs.mqtt.link import Link, Message, Reply
+
+
+class MqttInput:
+    def __init__(self, inbox: Inbox, link: Link, home_assistant: bool = False) -> None:
+        self._inbox, self._link = inbox, link
+        self._announcer = Announcer(home_assistant)
+        self._dated_until = 0.0
+        self._boots: dict[str, list[int]] = {}
+
+    def is_full(self, client: object = None) -> bool:
+        return not self._inbox.has_room(client) and not self._inbox.closed
+
+    def receive(self, messages: list[Message], acknowledge: Callable[[], None], client: object = None) -> None:
+        self._inbox.put(self, messages, sum([len(one.payload) for one in messages]), acknowledge, client)
+
+    def decode(self, received: Sequence[ReceivedMessages[Message]]) -> Arrivals:
+        decoded = DecodedMessages(received, self._dated_until, self._boots)
+        self._dated_until = decoded.until
+
+        def acknowledge(motors: Mapping[str, MotorSummary]) -> None:
+            news = self._announcer.news(decoded.reports, motors)
+            self._link.settle([one.acknowledge for one in received], decoded.receipts(time.time()), news)
+
+        return Arrivals(decoded.reports, decoded.rejections, acknowledge)
+
+    def command(self, node: str, command: Command) -> None:
+        self._link.settle([], [], [Reply(f"{PREFIX}/{node}/command", msgspec.json.encode(command))])

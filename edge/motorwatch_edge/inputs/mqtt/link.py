@@ -1,0 +1,45 @@
+"""What passes between the MQTT input and a broker, be it the embedded one or another."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, Protocol
+
+import msgspec
+
+
+class Message(msgspec.Struct, gc=False):
+    topic: str
+    payload: bytes
+    retained: bool = False  # The broker repeats such an old message to each new subscription.
+
+
+class Reply(NamedTuple):
+    topic: str
+    payload: bytes
+    retain: bool = False
+
+
+class Receiver(Protocol):
+    """A link hands its messages to this."""
+
+    def is_full(self, client: object = None) -> bool:
+        """Say whether the link must wait before it reads more."""
+
+    def receive(self, messages: list[Message], acknowledge: Callable[[], None], client: object = None) -> None:
+        """Take messages. Their `acknowledge` comes back to the link's `settle`."""
+
+
+class Link(Protocol):
+    """This is a broker, or a connection to one."""
+
+    @property
+    def trouble(self) -> str | None:
+        """This says why no messages are coming."""
+
+    def open(self, receiver: Receiver) -> None: ...
+
+    def close(self) -> None: ...
+
+    def settle(
+        self, acknowledgements: Sequence[Callable[[], None]], receipts: Sequence[Reply], others: Sequence[Reply]
+    ) -> None:
+        """Acknowledge what is committed, in order, and publish the replies. A receipt may be lost."""
