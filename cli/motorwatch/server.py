@@ -21,16 +21,16 @@ from motorwatch_cloud.notifications import delivery
 from motorwatch_cloud.plant.models import StoreShelf
 from motorwatch_cloud.store.database import Database, sqlite_in
 from motorwatch_core.plant.assignments import Shelf
+from motorwatch_core.plant.settings import Settings
 from motorwatch_core.protocol.batch import Sink
 from motorwatch_core.protocol.replies import Command
-from motorwatch_core.plant.settings import Settings
 from motorwatch_edge.broker import credentials
 from motorwatch_edge.broker.embedded import EmbeddedBroker
 from motorwatch_edge.inputs.client import BrokerAddress
 from motorwatch_edge.inputs.inbox import Inbox
-from motorwatch_edge.inputs.mqtt.subscriber import Subscriber
 from motorwatch_edge.inputs.mqtt.input import MqttInput
 from motorwatch_edge.inputs.mqtt.link import Link
+from motorwatch_edge.inputs.mqtt.subscriber import Subscriber
 from motorwatch_edge.pipeline.intake import Intake
 from motorwatch_edge.pipeline.monitors import Monitors
 from motorwatch_edge.uplink import health
@@ -98,7 +98,7 @@ def running_edge(
     with supervised(options) as process:
         cloud = process.enter_context(closing(CloudClient(cloud_url, token)))
         process.claim_data()
-        mirror = process.enter_context(closing(Mirror(options.data, cloud)))
+        mirror = process.enter_context(closing(Mirror(options.data, cloud, process.stop)))
         with suppress(CloudError):  # The courier says so, and goes on trying.
             mirror.refresh()
         monitors = _monitors(process, mirror)
@@ -116,15 +116,15 @@ def running_edge(
                     inputs.embedded.disconnect(node)
             monitors.refresh()
 
-        mirror.follow(follow, process.stop)
-        courier = Courier(mirror, cloud, options.data, inputs.trouble, lambda: monitors.warning, inputs.command)
+        mirror.follow(follow)
+        courier = Courier(
+            mirror, cloud, options.data, inputs.trouble, lambda: monitors.warning, inputs.command
+        )
         process.run(courier.run)
         url = None
         if options.http_port is not None:
             http = process.listen(options.http_port, "--http-port")
-            process.enter_context(
-                serving(health.create_app(inputs.trouble, token), http, process.tls)
-            )
+            process.enter_context(serving(health.create_app(inputs.trouble, token), http, process.tls))
             url = process.url(http)
         yield url, inputs.broker, process.stop
 

@@ -115,6 +115,8 @@ def _record(old: _Reading | _Waveform, point: str) -> Record:
 
 def _motor_report(old: _MotorReport) -> MotorReport:
     report = msgspec.convert({"motor": old.motor, "condition": old.condition}, MotorReport)
-    report.findings = [msgspec.convert(one | {"point": one["evidence"]["end"]}, Finding) for one in old.findings]
+    report.findings = [
+        msgspec.convert(one | {"point": one["evidence"]["end"]}, Finding) for one in old.findings
+    ]
     report.memory = old.memory
     return report

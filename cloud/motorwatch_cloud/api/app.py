@@ -16,6 +16,7 @@ from motorwatch_cloud.api import concurrency_limits, routes
 from motorwatch_cloud.api.bodies import limit_bodies
 from motorwatch_cloud.api.context import Parts, by_method
 from motorwatch_cloud.api.problems import Problem, answer_with_problems
+from motorwatch_cloud.api.settings_handover import SettingsHandover, answer_once_taken_up
 from motorwatch_cloud.web import sessions
 
 _THREADS = 12  # Fewer than the store's 15 reading connections, of which ingest needs one.
@@ -31,6 +32,8 @@ def create_app(parts: Parts) -> FastAPI:
     )
     app.state.parts, app.state.in_session = parts, sessions.caller
     app.state.places = concurrency_limits.places()
+    app.state.handover = SettingsHandover(parts)
+    app.add_middleware(answer_once_taken_up, app.state.handover)
     app.add_middleware(limit_bodies)
     app.add_middleware(_without_empty_parameters)
     answer_with_problems(app)

@@ -1,6 +1,6 @@
 """Sites: the edge of each, the motors that it owns, and the commands that wait for it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import msgspec
 import sqlalchemy as sa
@@ -25,7 +25,7 @@ sites = sa.Table(
     # By the edge's clock: the store has all that it heard between these times.
     sa.Column("listening_since", sa.Double),
     sa.Column("delivered_until", sa.Double),
-    sa.Column("settings_revision", sa.Text),
+    sa.Column("settings_revision", sa.Text),  # Its edge has taken this up. It is null while none follows.
 )
 motor_sites = sa.Table(
     "motor_sites",
@@ -43,9 +43,11 @@ commands = sa.Table(
     sa.Column("command", sa.Text, nullable=False),
 )
 
+_FOLLOWING = sa.select(sites.c.id, sites.c.settings_revision).where(sites.c.settings_revision.is_not(None))
+
 
 def queue_command(db: sa.Connection, node: str, command: Command, now: float) -> bool:
-    """False if the node is not at an edge's site."""
+    """Keep a command for the node's edge, and say whether it has one."""
     site = db.scalar(sa.select(motor_sites.c.site).filter_by(motor=nodes.get(db, node).motor))
     if site:
         encoded = msgspec.json.encode(command).decode()
@@ -74,6 +76,24 @@ def heard(db: sa.Connection, site: str, status: EdgeStatus, now: float) -> None:
     if status.delivered_until is not None:
         row |= {"listening_since": status.listening_since, "delivered_until": status.delivered_until}
     db.execute(sites.update().filter_by(id=site).values(row))
+
+
+def following(db: sa.Connection) -> dict[str, str]:
+    """Return the sites whose edges follow the settings, each with the revision that it has taken up."""
+    return dict(db.execute(_FOLLOWING).all())
+
+
+def follows(db: sa.Connection, site: str, revision: str, now: float) -> None:
+    upsert(db, sites, [{"id": site, "last_seen": now}], replace=False)
+    db.execute(sites.update().filter_by(id=site).values(settings_revision=revision))
+
+
+def stop_waiting_for(db: sa.Connection, revisions: Mapping[str, str]) -> None:
+    """Count these sites as no longer following, unless they have since gone past these revisions."""
+    for site, revision in revisions.items():
+        db.execute(
+            sites.update().filter_by(id=site, settings_revision=revision).values(settings_revision=None)
+        )
 
 
 def memories_after(db: sa.Connection, site: str, motor: str) -> dict[str, bytes]:

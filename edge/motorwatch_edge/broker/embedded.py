@@ -3,14 +3,14 @@
 import asyncio
 import socket
 import ssl
-import threading
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
-from motorwatch_edge.broker.session import ClientSession
-from motorwatch_edge.broker.session import BrokerState
+from motorwatch_edge.broker.session import BrokerState, ClientSession
 from motorwatch_edge.inputs.mqtt.link import Receiver, Reply
+from motorwatch_edge.loop_thread import LoopThread
 
-_FLUSH_S = 2  # At a stop, the time that clients get to take their last acknowledgements.
+_FLUSH_S = 2  # At a stop, clients get this long to take their last acknowledgements.
 
 
 class EmbeddedBroker:
@@ -23,28 +23,26 @@ class EmbeddedBroker:
         tls: ssl.SSLContext | None,
     ) -> None:
         self._listener, self._may_connect, self._tls = listener, may_connect, tls
-        self._loop = asyncio.new_event_loop()
-        self._thread = threading.Thread(target=self._loop.run_forever, name="broker")
 
     def open(self, receiver: Receiver) -> None:
         self._broker = BrokerState(receiver, self._may_connect)
-        self._thread.start()
-        self._run(self._open())
+        self._loop = LoopThread("broker")
+        self._loop.run(self._open())
 
     def close(self) -> None:
-        self._run(self._close())
-        self._loop.call_soon_threadsafe(self._loop.stop)
-        self._thread.join()
+        self._loop.run(self._close())
         self._loop.close()
 
-    def settle(self, acknowledgements: Sequence[Callable[[], None]], receipts: Sequence[Reply], others: Sequence[Reply]) -> None:
-        self._loop.call_soon_threadsafe(self._settle, acknowledgements, [*receipts, *others])
+    def settle(
+        self,
+        acknowledgements: Sequence[Callable[[], None]],
+        receipts: Sequence[Reply],
+        others: Sequence[Reply],
+    ) -> None:
+        self._loop.soon(partial(self._settle, acknowledgements, [*receipts, *others]))
 
     def disconnect(self, username: str) -> None:
-        self._run(self._disconnect(username))
-
-    def _run(self, work: Coroutine[None, None, None]) -> None:
-        asyncio.run_coroutine_threadsafe(work, self._loop).result()
+        self._loop.run(self._disconnect(username))
 
     async def _open(self) -> None:
         self._server = await asyncio.start_server(
@@ -70,9 +68,7 @@ class EmbeddedBroker:
         self._server.close()
         for session in self._broker.sessions.values():
             session.close()
-        if leaving := [asyncio.create_task(session.left.wait()) for session in self._broker.sessions.values()]:
+        if leaving := [
+            asyncio.create_task(session.left.wait()) for session in self._broker.sessions.values()
+        ]:
             await asyncio.wait(leaving, timeout=_FLUSH_S)
-        others = asyncio.all_tasks() - {asyncio.current_task()}
-        for task in others:
-            task.cancel()
-        await asyncio.gather(*others, return_exceptions=True)

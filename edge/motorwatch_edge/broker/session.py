@@ -10,8 +10,8 @@ from motorwatch_core import limits
 from motorwatch_core.quiet import QuietLog
 from motorwatch_edge.broker.exchange import Exchange
 from motorwatch_edge.broker.login import MQTT_3_1_1, Login, read_login
-from motorwatch_edge.inputs.mqtt import packets
 from motorwatch_edge.inputs.inbox import FULL_WAIT_S
+from motorwatch_edge.inputs.mqtt import packets
 from motorwatch_edge.inputs.mqtt.link import Message, Receiver
 from motorwatch_edge.inputs.mqtt.packets import frame
 
@@ -37,7 +37,9 @@ class BrokerState:
 
 
 class ClientSession:
-    def __init__(self, broker: BrokerState, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    def __init__(
+        self, broker: BrokerState, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+    ) -> None:
         self._broker, self._reader, self._writer = broker, reader, writer
         self._splitter = packets.Splitter()
         self._login = Login("", "", "", 0, None)
@@ -116,7 +118,9 @@ class ClientSession:
             for name in self._filters:
                 broker.exchange.unsubscribe(self, name)
             if self._lost and login.will:
-                broker.receiver.receive([Message(login.will.topic, login.will.payload)], lambda: None, login.user)
+                broker.receiver.receive(
+                    [Message(login.will.topic, login.will.payload)], lambda: None, login.user
+                )
                 broker.exchange.publish(*login.will)
             del broker.sessions[key]
 
@@ -145,7 +149,9 @@ class ClientSession:
             return True
         finally:
             if messages:
-                self._broker.receiver.receive(messages, partial(self._write, b"".join(answers)), self._login.user)
+                self._broker.receiver.receive(
+                    messages, partial(self._write, b"".join(answers)), self._login.user
+                )
 
     def _control(self, kind: int, body: bytes) -> None:
         if kind == packets.PINGREQ:

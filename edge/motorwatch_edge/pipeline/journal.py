@@ -50,7 +50,11 @@ class Journal:
 
     def write(self, reports: Sequence[NodeReport], saved: set[str]) -> JournalEntry:
         self._number += 1
-        kept = [NodeReport(one.node, one.motor, one.point, one.measurements) for one in reports if one.motor not in saved]
+        kept = [
+            NodeReport(one.node, one.motor, one.point, one.measurements)
+            for one in reports
+            if one.motor not in saved
+        ]
         for report in kept:
             self._unsaved.setdefault(report.motor, self._number)
         for motor in saved:

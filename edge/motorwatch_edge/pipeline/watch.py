@@ -112,7 +112,10 @@ class Watch:
             summary = MotorSummary(motor.name or id, monitor.condition, monitor.findings)
         except Exception as error:
             self._log.warn("monitor", f"Cannot set up the monitor of motor {id}", error)
-            monitor, summary = None, MotorSummary(id, Condition("cannot_assess", unreadable.format(error)), [])
+            monitor, summary = (
+                None,
+                MotorSummary(id, Condition("cannot_assess", unreadable.format(error)), []),
+            )
         self._motors[id] = _Watched(settings, monitor, summary)
 
     def _observe(self, reports: Sequence[NodeReport]) -> dict[str, MotorReport]:
@@ -130,7 +133,9 @@ class Watch:
                 judged[report.motor] = changes
         return judged
 
-    def _take_result(self, report: NodeReport, result: MonitorResult | Exception | None) -> MotorReport | None:
+    def _take_result(
+        self, report: NodeReport, result: MonitorResult | Exception | None
+    ) -> MotorReport | None:
         """Give a node's report its indicators, and return what has changed of its motor, if anything has."""
         watched, changed = self._motors[report.motor], []
         name, condition, findings = watched.summary

@@ -109,5 +109,7 @@ class Courier:
         return refused if halves else self._set_aside(body, str(why))
 
     def _set_aside(self, body: bytes, why: str) -> list[bytes]:
-        self._log.warn("refused", f"The cloud refused a report ({why}). It is set aside until the next start.")
+        self._log.warn(
+            "refused", f"The cloud refused a report ({why}). It is set aside until the next start."
+        )
         return [body]

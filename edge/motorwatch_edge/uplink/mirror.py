@@ -17,8 +17,9 @@ _RETRY_S = 1.0  # A cloud that did not answer is asked again after this long.
 class Mirror(Outbox):
     """This is the outbox with the settings beside it: an edge's whole `Sink`, and its `Shelf`."""
 
-    def __init__(self, folder: Path, cloud: CloudClient) -> None:
-        super().__init__(folder / "outbox.db")
+    def __init__(self, folder: Path, cloud: CloudClient, stop: threading.Event) -> None:
+        super().__init__(folder / "outbox.db", stop.is_set)
+        self._stop = stop
         self.current, self._models = self.saved_settings(), folder / "models"
         self._on_change: Callable[[Settings, Settings], None] = lambda before, after: None
         self._cloud, self._linked, self._refreshing = cloud, False, threading.Lock()
@@ -39,8 +40,8 @@ class Mirror(Outbox):
                 self._linked = False
                 raise
 
-    def follow(self, on_change: Callable[[Settings, Settings], None], stop: threading.Event) -> None:
-        """Take up each change from now until `stop`.
+    def follow(self, on_change: Callable[[Settings, Settings], None]) -> None:
+        """Take up each change from now until the stop.
 
         `on_change` gets the settings before and after it. It is also called now, as if none had been known.
         """
@@ -51,7 +52,7 @@ class Mirror(Outbox):
             with suppress(*MAY_PASS):
                 self._take_up_next_change(wait=False)
         # Nothing joins this thread, since it is nearly always waiting for the cloud.
-        threading.Thread(target=self._keep_following, args=[stop], name="settings", daemon=True).start()
+        threading.Thread(target=self._keep_following, name="settings", daemon=True).start()
 
     def assignments(self) -> list[Assignment]:
         return self.current.assignments
@@ -72,12 +73,12 @@ class Mirror(Outbox):
             os.fsync(copy.fileno())
         return content
 
-    def _keep_following(self, stop: threading.Event) -> None:
-        while not stop.is_set():
+    def _keep_following(self) -> None:
+        while not self._stop.is_set():
             try:
                 self._take_up_next_change(wait=True)
             except MAY_PASS:  # The courier meets the same error, and reports it.
-                stop.wait(_RETRY_S)
+                self._stop.wait(_RETRY_S)
 
     def _take_up_next_change(self, wait: bool) -> None:
         with self._refreshing:  # The cloud must not hear of a revision that is only half taken up.

@@ -4,7 +4,7 @@ import shutil
 import sqlite3
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -23,12 +23,12 @@ RESERVE_BYTES = 32 << 20
 class Outbox:
     """This is a `Sink`, but for `settings`."""
 
-    def __init__(self, file: Path) -> None:
+    def __init__(self, file: Path, stopping: Callable[[], bool] = lambda: False) -> None:
         self.filled = threading.Event()
         self.set_aside = 0
         self._folder, self._lock = file.parent, threading.Lock()
         try:
-            self._db = outbox_file.connect(file)
+            self._db = outbox_file.connect(file, stopping)
             self._marks = RecentMarks(self._db)
             with self._db:  # What the cloud refused may be welcome now.
                 self._db.execute("UPDATE batches SET set_aside = 0 WHERE set_aside = 1")

@@ -3,6 +3,7 @@
 import logging
 import sqlite3
 import time
+from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
@@ -37,7 +38,7 @@ DROP TABLE sequences; DROP TABLE digests;
 """
 
 
-def connect(file: Path) -> sqlite3.Connection:
+def connect(file: Path, stopping: Callable[[], bool]) -> sqlite3.Connection:
     """Return the outbox in the present format. An upgrade that was interrupted goes on."""
     db = sqlite3.connect(file, check_same_thread=False)
     try:
@@ -48,19 +49,21 @@ def connect(file: Path) -> sqlite3.Connection:
         if version < FORMAT:
             db.executescript(f"BEGIN; {_CLEAR_FORMAT_1 if version else ''} {_TABLES} COMMIT;")
         if db.execute("SELECT 1 FROM sqlite_master WHERE name = 'old_batches'").fetchone():
-            _upgrade(db)
+            _upgrade(db, stopping)
     except BaseException:
         db.close()
         raise
     return db
 
 
-def _upgrade(db: sqlite3.Connection) -> None:
+def _upgrade(db: sqlite3.Connection, stopping: Callable[[], bool]) -> None:
     total, done = db.execute("SELECT count(*) FROM old_batches").fetchone()[0], 0
     log.info("Upgrading the outbox, with %d batches. It is safe to interrupt.", total)
     marks, told_at = RecentMarks(db), time.monotonic()
     while converted := _convert_oldest_batches(db, marks):
         done += converted
+        if stopping():
+            raise MotorwatchError("Stopped while upgrading the outbox. The next start goes on from here.")
         if time.monotonic() - told_at >= _PROGRESS_S:
             log.info("Upgraded %d of %d batches.", done, total)
             told_at = time.monotonic()

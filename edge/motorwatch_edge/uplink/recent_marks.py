@@ -53,7 +53,9 @@ class RecentMarks:
                 self._db.execute("INSERT INTO marks VALUES (NULL, 1, ?)", [run.tobytes()])
                 self._db.execute("DELETE FROM marks WHERE id <= (SELECT max(id) FROM marks) - ?", [RUNS])
             elif marks:
-                self._db.execute("INSERT INTO marks VALUES (NULL, 0, ?)", [np.array(marks, _STORED_AS).tobytes()])
+                self._db.execute(
+                    "INSERT INTO marks VALUES (NULL, 0, ?)", [np.array(marks, _STORED_AS).tobytes()]
+                )
         if run is None:
             self._newest.update(marks)
         else:

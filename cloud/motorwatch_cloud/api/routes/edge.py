@@ -2,19 +2,19 @@
 
 from typing import Annotated
 
-import msgspec
-import sqlalchemy as sa
 from fastapi import APIRouter, Depends, Request, Response
 
 from motorwatch_cloud.access.access import LOCAL_SITE
 from motorwatch_cloud.api.context import Context, Edge
 from motorwatch_cloud.api.fields import Id
+from motorwatch_cloud.api.settings_handover import SettingsHandover
 from motorwatch_cloud.intake import deliveries
-from motorwatch_cloud.plant import sites
+from motorwatch_cloud.plant import settings, sites
 from motorwatch_cloud.plant.models import StoreShelf
-from motorwatch_core.errors import InputError
-from motorwatch_core.protocol import uplink
-from motorwatch_core.protocol.uplink import Answer, Delivery, Plant
+from motorwatch_cloud.plant.revision import revision
+from motorwatch_core.plant.settings import Settings
+from motorwatch_core.protocol import packing, uplink
+from motorwatch_core.protocol.uplink import Answer, Delivery
 
 public = APIRouter(prefix=uplink.PATH, include_in_schema=False)  # Each route asks for an edge itself.
 
@@ -34,21 +34,26 @@ async def _body(_: Site, request: Request) -> bytes:
 def take_batches(site: Site, parts: Context, body: Annotated[bytes, Depends(_body)]) -> Response:
     delivery, now = uplink.unpack(body, Delivery), parts.clock()
     batch = deliveries.decode(delivery.batches)
-    try:
-        with parts.database.write() as db:
-            refused = deliveries.store(db, site, batch, now, beside_intake=not parts.for_edges)
-            sites.heard(db, site, delivery.status, now)
-            commands = sites.take_commands(db, site, now)
-    except (sa.exc.DataError, sa.exc.IntegrityError, OverflowError):
-        raise InputError("batches: a value does not fit the store") from None
-    return _packed(Answer(msgspec.msgpack.encode(refused) if refused else None, commands))
+    with parts.database.write() as db:
+        refused = deliveries.store(db, site, batch, now, beside_intake=not parts.for_edges)
+        sites.heard(db, site, delivery.status, now)
+        answer = Answer(
+            packing.encode(refused) if refused else None, sites.take_commands(db, site, now), revision(db)
+        )
+    return _packed(answer)
 
 
-@public.get("/plant")
-def get_plant(site: Site, parts: Context, known: str = "") -> Response:
+@public.get("/settings")
+def get_settings(site: Site, parts: Context, known: str = "") -> Response:
+    """The answer is empty but for its revision, if that is the known one."""
     with parts.database.read() as db:
-        plant = sites.plant(db, site)
-    return _packed(Plant(known) if plant.version == known else plant)
+        return _packed(Settings(known) if revision(db) == known else settings.of_site(db, site))
+
+
+@public.get("/revision")
+async def get_next_revision(site: Site, request: Request, known: Id = "", wait: bool = False) -> Response:
+    handover: SettingsHandover = request.app.state.handover
+    return _packed(await handover.next_revision(site, known, wait * uplink.LONG_POLL_S, request.receive))
 
 
 @public.get("/memories")

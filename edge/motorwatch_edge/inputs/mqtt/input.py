@@ -23,7 +23,9 @@ class MqttInput:
     def is_full(self, client: object = None) -> bool:
         return not self._inbox.has_room(client) and not self._inbox.closed
 
-    def receive(self, messages: list[Message], acknowledge: Callable[[], None], client: object = None) -> None:
+    def receive(
+        self, messages: list[Message], acknowledge: Callable[[], None], client: object = None
+    ) -> None:
         self._inbox.put(self, messages, sum([len(one.payload) for one in messages]), acknowledge, client)
 
     def decode(self, received: Sequence[ReceivedMessages[Message]]) -> Arrivals:

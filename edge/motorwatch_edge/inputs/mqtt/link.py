@@ -24,7 +24,9 @@ class Receiver(Protocol):
     def is_full(self, client: object = None) -> bool:
         """Say whether the link must wait before it reads more."""
 
-    def receive(self, messages: list[Message], acknowledge: Callable[[], None], client: object = None) -> None:
+    def receive(
+        self, messages: list[Message], acknowledge: Callable[[], None], client: object = None
+    ) -> None:
         """Take messages. Their `acknowledge` comes back to the link's `settle`."""
 
 
@@ -40,6 +42,9 @@ class Link(Protocol):
     def close(self) -> None: ...
 
     def settle(
-        self, acknowledgements: Sequence[Callable[[], None]], receipts: Sequence[Reply], others: Sequence[Reply]
+        self,
+        acknowledgements: Sequence[Callable[[], None]],
+        receipts: Sequence[Reply],
+        others: Sequence[Reply],
     ) -> None:
         """Acknowledge what is committed, in order, and publish the replies. A receipt may be lost."""

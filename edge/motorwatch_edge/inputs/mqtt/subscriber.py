@@ -11,9 +11,9 @@ from paho.mqtt.properties import Properties
 
 from motorwatch_core.errors import MotorwatchError
 from motorwatch_core.protocol.wire import FROM_NODE, PREFIX
-from motorwatch_edge.inputs.mqtt import packets
 from motorwatch_edge.inputs.client import BrokerAddress, Connection, confirm_at_once
 from motorwatch_edge.inputs.inbox import FULL_WAIT_S
+from motorwatch_edge.inputs.mqtt import packets
 from motorwatch_edge.inputs.mqtt.link import Message, Receiver, Reply
 
 # Messages that a broker may send ahead of our acknowledgements, and so the largest batch. Only in MQTT 5
@@ -45,7 +45,12 @@ class Subscriber:
         if self._connection:
             self._connection.close()
 
-    def settle(self, acknowledgements: Sequence[Callable[[], None]], receipts: Sequence[Reply], others: Sequence[Reply]) -> None:
+    def settle(
+        self,
+        acknowledgements: Sequence[Callable[[], None]],
+        receipts: Sequence[Reply],
+        others: Sequence[Reply],
+    ) -> None:
         for acknowledge in acknowledgements:
             acknowledge()
         if acknowledgements:
