@@ -21,7 +21,7 @@ from tests.services import Cable, Postgres, StackBroker
 from motorwatch_core.data.measurement import Reading
 from motorwatch_edge.inputs.client import BrokerAddress
 from motorwatch_edge.nodes.api_client import ApiClient
-from motorwatch_edge.nodes.node_publisher import StandIns
+from motorwatch_edge.nodes.node_publisher import NodePublisher
 from motorwatch_models.simulation.plant import simulated_motor
 
 FAULTS = [
@@ -121,7 +121,7 @@ def _publish(plant, server, broker, events, chance):
         ApiClient(server.url, TOKEN).describe(motor.id, motor)
     share = len(plant.rounds) // (len(events) + 1)
     due = {number * share + chance.randrange(share): event for number, event in enumerate(events)}
-    with StandIns(broker, [motor.id for motor in plant.motors]) as nodes, ThreadPoolExecutor(1) as thread:
+    with NodePublisher(broker, [motor.id for motor in plant.motors]) as nodes, ThreadPoolExecutor(1) as thread:
         under_way = thread.submit(int)
         for number, messages in enumerate(plant.rounds):
             if number in due:

@@ -35,6 +35,8 @@ _OPTIONS = (
         type=click.Choice(WAVEFORM_CHANNELS, case_sensitive=False),
         help="What was measured; vibration unless the file says otherwise.",
     ),
+    click.option("--point", help="Where the sensor sat, such as non_drive_end or fan_inboard."),
+    click.option("--axis", help="The sensor's axis, or that of each track in order: 'x y z'."),
     click.option(
         "--bearing",
         help="A number such as 6205, or orders per shaft turn: bpfo=3.585,bpfi=5.415,bsf=2.357,ftf=0.398.",
@@ -56,19 +58,23 @@ def sources(
     channel: str | None,
     unit: str | None,
     quantity: str | None,
+    point: str | None,
+    axis: str | None,
     bearing: str | None,
 ) -> "list[Source]":
     """The files in the order given, then the manifest's rows."""
     from motorwatch_models.files import Hints, read_file, read_manifest
-    from motorwatch_models.files.bearing import parse_bearing
+    from motorwatch_models.files.bearing import bearing_end, parse_bearing
 
     if not files and not manifest:
         raise click.UsageError("Name one or more files, or a --manifest.")
-    hints = Hints(rate, rpm, channel, unit, quantity)
+    hints = Hints(rate, rpm, channel, unit, quantity, point, axis)
     found = [replace(read_file(Path(file), hints), file=str(file)) for file in files]
     if manifest:
         found += read_manifest(Path(manifest), hints)
     if bearing:
-        update = {"bearings": {"drive_end": parse_bearing(bearing)}}
-        found = [replace(source, nameplate=source.nameplate.model_copy(update=update)) for source in found]
+        orders = parse_bearing(bearing)
+        for at, source in enumerate(found):
+            update = {"bearings": {bearing_end(source.hints.point): orders}}
+            found[at] = replace(source, nameplate=source.nameplate.model_copy(update=update))
     return found

@@ -28,6 +28,7 @@ MAX_FILE_DEPTH = 16  # Of structs and cells in each other.
 MAX_TABLE_COLUMNS = 1_024  # Also the signals of any recording.
 MAX_TABLE_LINE = 64 << 10  # Characters.
 MAX_TABLE_READINGS = 3_000_000  # A month at one a second.
+MAX_TABLE_SENSORS = 100  # Nodes, points and axes that the rows of one table name.
 MAX_MANIFEST_ROWS = 100_000
 MAX_IMPORT_MOTORS = 20_000
 MAX_REQUEST_HEAD_BYTES = 64 << 10  # The address with its query, and the headers.

@@ -1,37 +1,71 @@
 """Judges one file's measurements with a fresh monitor, as if they had come from a node."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Literal
 
 import msgspec
 from tqdm import tqdm
 
-from motorwatch_core.data.measurement import Measurement, Reading, Waveform
+from motorwatch_core.data.columns import Measurement, Readings, count_of
+from motorwatch_core.data.measurement import Waveform
 from motorwatch_core.errors import InputError
 from motorwatch_core.faults import FAULTS
 from motorwatch_core.finding import Finding
 from motorwatch_core.plant.motor import Motor, Nameplate
+from motorwatch_core.plant.points import spoken
 from motorwatch_models.detectors.captures import Outcome, cut
 from motorwatch_models.detectors.classes import READING_SOURCE, WAVEFORM_SOURCE
+from motorwatch_models.files.time_order import in_step, split_rows
 from motorwatch_models.findings.symptom import Observation
-from motorwatch_models.monitor import Monitor
+from motorwatch_models.monitor import Monitor, MonitorResult
 from motorwatch_models.networks import Networks
-from motorwatch_models.signal.velocity import si_factor
 
 CLASS_SOURCES = WAVEFORM_SOURCE, READING_SOURCE  # Of observations by a model with the user's own classes.
-_READINGS_AT_ONCE = 2_000  # Between updates of the progress bar;
-_SECONDS_AT_ONCE, _LEAST_SAMPLES_AT_ONCE = 60, 10_000  # and the same for a waveform.
+_SECONDS_AT_ONCE, _LEAST_SAMPLES_AT_ONCE = 60, 10_000  # Of a waveform, between updates of the progress bar.
+
+Verdict = Literal["healthy", "fault", "stopped", "cannot_assess"]
 
 
 @dataclass(frozen=True)
 class Assessment:
-    verdict: Literal["healthy", "fault", "stopped", "cannot_assess"]
-    reason: str  # Why it could not be assessed, or what was left out.
-    findings: list[Finding]  # Most specific first.
-    outcomes: list[Outcome]  # Of a recording; empty for a table of readings.
-    observations: list[Observation]
+    verdict: Verdict
+    reason: str  # It says why the file could not be assessed, or what was left out.
+    findings: list[Finding] = field(default_factory=list)  # The most specific comes first.
+    # A recording has outcomes for each point and axis, and a table of readings has none.
+    outcomes: dict[tuple[str, str], list[Outcome]] = field(default_factory=dict)
+    observations: list[Observation] = field(default_factory=list)
+
+
+class _Run:
+    """This gathers what one monitor makes of a file."""
+
+    def __init__(self, nameplate: Nameplate, networks: Networks) -> None:
+        self.monitor = Monitor(Motor(id="file", **dict(nameplate)), networks)
+        self.outcomes: dict[tuple[str, str], list[Outcome]] = {}
+        self.observations: list[Observation] = []
+        self._episodes: dict[str, Finding] = {}
+
+    def judge(self, pieces: Iterable[Measurement], count: int) -> None:
+        with tqdm(desc="judging", total=count, disable=None, leave=False, delay=1) as progress:
+            for piece in pieces:
+                self._note(result := self.monitor.observe([piece]))
+                if isinstance(piece, Waveform):
+                    self.outcomes.setdefault((piece.point, piece.axis), []).extend(result.outcomes)
+                progress.update(count_of([piece]))
+        self._note(self.monitor.conclude())
+
+    def findings(self) -> list[Finding]:
+        order = list(FAULTS)
+        return sorted(self._episodes.values(), key=lambda one: (order.index(one.fault), one.started_at))
+
+    def saw(self, *sources: str) -> list[Observation]:
+        return [observation for observation in self.observations if observation.source in sources]
+
+    def _note(self, result: MonitorResult) -> None:
+        self._episodes.update((finding.episode, finding) for finding in result.changed)
+        self.observations += result.observations
 
 
 def assess(
@@ -40,89 +74,99 @@ def assess(
     networks: Networks,
     baseline_rows: int | None = None,
 ) -> Assessment:
-    """A table's readings, or a waveform after those of other channels that go with it.
+    """Judge a table's readings, or a recording's axes after the waveforms of other channels that go with it.
 
     With `baseline_rows`, a table's first rows make the whole baseline, and the rest is judged.
     """
-    monitor = Monitor(Motor(id="file", **dict(nameplate)), networks)
-    episodes: dict[str, Finding] = {}
-    outcomes: list[Outcome] = []
-    observations: list[Observation] = []
-
-    def run(part: Sequence[Measurement]) -> None:
-        chunks, count = _chunks(part)
-        for chunk in tqdm(chunks, "judging", count, disable=None, leave=False, delay=1):
-            episodes.update((finding.episode, finding) for finding in monitor.observe(chunk))
-            outcomes.extend(monitor.outcomes)
-            observations.extend(monitor.observations)
-        monitor.observations = []
-        episodes.update((finding.episode, finding) for finding in monitor.conclude())
-        observations.extend(monitor.observations)
-
-    last = measurements[-1]
-    if baseline_rows and isinstance(last, Reading):
-        if baseline_rows >= len(measurements):
-            raise InputError(
-                f"--baseline-rows {baseline_rows} leaves none of the {len(measurements)} rows to judge"
-            )
-        monitor.trusted = True
-        run(measurements[:baseline_rows])
-        monitor.keep_baselines()
-        measurements = measurements[baseline_rows:]
-    run(measurements)
-    order = list(FAULTS)
-    findings = sorted(episodes.values(), key=lambda finding: (order.index(finding.fault), finding.started_at))
-    unsure = Assessment("cannot_assess", "", findings, outcomes, observations)
+    run = _Run(nameplate, networks)
+    if waveforms := [one for one in measurements if isinstance(one, Waveform)]:
+        verdict, reason = _of_recording(run, waveforms)
+    else:
+        verdict, reason = _of_table(
+            run, [one for one in measurements if isinstance(one, Readings)], baseline_rows
+        )
+    findings = run.findings()
     if any(finding.fault != "sensor_fault" for finding in findings):
-        return replace(unsure, verdict="fault")
-    if findings:
-        return replace(unsure, reason=findings[0].evidence.summary)
-    return _of_recording(unsure, last) if isinstance(last, Waveform) else _of_table(unsure)
+        verdict, reason = "fault", ""
+    elif findings:
+        verdict, reason = "cannot_assess", findings[0].evidence.summary
+    return Assessment(verdict, reason, findings, run.outcomes, run.observations)
 
 
-def _of_recording(unsure: Assessment, waveform: Waveform) -> Assessment:
-    no_level = waveform.channel == "vibration" and not si_factor(waveform)
-    left_out = (
-        "With no known unit the level was not judged, nor unbalance or misalignment: give --unit." * no_level
-    )
-    # Until all of a model's channels have come, an outcome says that the model was not used.
-    classed = any(verdict.source in CLASS_SOURCES for verdict in unsure.observations)
-    for outcome in reversed(unsure.outcomes) if classed else unsure.outcomes:
-        if outcome.state == "judged":
-            return replace(unsure, verdict="healthy", reason=outcome.reason or left_out)
-    turning = next((outcome for outcome in unsure.outcomes if outcome.state != "stopped"), None)
-    if turning:
-        return replace(unsure, reason=turning.reason)
-    return replace(unsure, verdict="stopped", reason=unsure.outcomes[0].reason)
+def place_in_words(point: str | None, axis: str | None) -> str:
+    """Return such as `drive end, axis x`."""
+    return ", ".join(filter(None, [point and spoken(point), axis and f"axis {axis}"]))
 
 
-def _of_table(unsure: Assessment) -> Assessment:
-    if not any(verdict.source == "limits" for verdict in unsure.observations):
-        return replace(unsure, verdict="stopped", reason="The readings are those of a motor at rest.")
-    if any(verdict.source == "baseline" and verdict.channels for verdict in unsure.observations):
-        return replace(unsure, verdict="healthy")
-    classed = [verdict for verdict in unsure.observations if verdict.source == READING_SOURCE]
-    if classed and not any(verdict.symptoms for verdict in classed):
-        return replace(unsure, verdict="healthy", reason="By your own model; too short for a baseline.")
-    reason = (
-        "No limit was passed for long, but there are too few steady readings to learn a baseline and compare."
-    )
-    return replace(unsure, reason=reason)
-
-
-def _chunks(measurements: Sequence[Measurement]) -> tuple[Iterable[Sequence[Measurement]], int]:
-    """Each is made when its turn comes, so that a long recording is not held twice; and how many they are."""
-    if isinstance(measurements[0], Reading):
-        starts = range(0, len(measurements), _READINGS_AT_ONCE)
-        return (measurements[at : at + _READINGS_AT_ONCE] for at in starts), len(starts)
-    start = measurements[-1].time
-    channels = [msgspec.structs.replace(one, time=start) for one in measurements if isinstance(one, Waveform)]
-    pieces = [(waveform, *span) for waveform in channels for span in _spans(waveform)]
+def _of_recording(run: _Run, waveforms: list[Waveform]) -> tuple[Verdict, str]:
+    """Return the verdict that holds if nothing was found, and its reason."""
+    last = waveforms[-1]
+    together = [
+        msgspec.structs.replace(
+            one, time=last.time, point=(one if one.channel == last.channel else last).point
+        )
+        for one in waveforms
+    ]
+    pieces = [(waveform, *span) for waveform in together for span in _spans(waveform)]
     pieces.sort(key=lambda piece: piece[1] / piece[0].rate_hz)
-    return ([cut(*piece)] for piece in pieces), len(pieces)
+    # Each piece is cut when its turn comes, so that a long recording is not held twice.
+    run.judge((cut(*piece) for piece in pieces), len(pieces))
+
+    classed = bool(run.saw(*CLASS_SOURCES))
+    telling = {place: _most_telling(outcomes, classed) for place, outcomes in run.outcomes.items()}
+    best = _most_telling(list(telling.values()), classed)
+    if best.state != "judged":
+        return "stopped" if best.state == "stopped" else "cannot_assess", best.reason
+    no_level = any(one.channel == last.channel == "vibration" and not one.calibration for one in waveforms)
+    left_out = "With no known unit the level was not judged, nor unbalance or misalignment: give --unit."
+    unjudged = [
+        f"Not judged: {place_in_words(*place) or 'one signal'}. {outcome.reason}"
+        for place, outcome in telling.items()
+        if outcome.state != "judged"
+    ]
+    reason = " ".join([*unjudged, best.reason or left_out * no_level]).strip()
+    return "cannot_assess" if unjudged else "healthy", reason
+
+
+def _most_telling(outcomes: list[Outcome], classed: bool) -> Outcome:
+    """Return one that was judged, or else one of a turning shaft, or else the first."""
+    # Until all of a model's channels have come, an outcome says that the model was not used.
+    judged = (one for one in (reversed(outcomes) if classed else outcomes) if one.state == "judged")
+    turning = (one for one in outcomes if one.state != "stopped")
+    return next(judged, None) or next(turning, None) or outcomes[0]
 
 
 def _spans(waveform: Waveform) -> Iterable[tuple[int, int]]:
     size = len(waveform.counts())
     count = max(1, min(int(waveform.duration_s / _SECONDS_AT_ONCE), size // _LEAST_SAMPLES_AT_ONCE))
     return pairwise(size * part // count for part in range(count + 1))
+
+
+def _of_table(run: _Run, parts: list[Readings], baseline_rows: int | None) -> tuple[Verdict, str]:
+    """Return the verdict that holds if nothing was found, and its reason."""
+    if baseline_rows:
+        if baseline_rows >= count_of(parts):
+            raise InputError(
+                f"--baseline-rows {baseline_rows} leaves none of the {count_of(parts)} rows to judge"
+            )
+        first, parts = split_rows(parts, baseline_rows)
+        run.monitor.trusted = True
+        run.judge(in_step(first), baseline_rows)
+        run.monitor.keep_baselines()
+    run.judge(in_step(parts), count_of(parts))
+
+    condition = run.monitor.condition
+    compared = any(observation.channels for observation in run.saw("baseline"))
+    classed = run.saw(READING_SOURCE)
+    by_own_model = classed and not any(observation.symptoms for observation in classed)
+    if condition.state == "cannot_assess" and not (by_own_model or (baseline_rows and compared)):
+        return "cannot_assess", condition.reason
+    if not run.saw("limits"):
+        return "stopped", "The readings are those of a motor at rest."
+    if compared:
+        return "healthy", ""
+    if by_own_model:
+        return "healthy", "By your own model; too short for a baseline."
+    return "cannot_assess", (
+        "No limit was passed for long, but there are too few steady readings to learn a baseline and compare."
+    )

@@ -10,7 +10,7 @@ from tests.services import nats_cluster
 from motorwatch_core.data.measurement import Reading
 from motorwatch_core.errors import MotorwatchError
 from motorwatch_edge.inputs.client import BrokerAddress, Connection
-from motorwatch_edge.nodes.node_publisher import StandIns
+from motorwatch_edge.nodes.node_publisher import NodePublisher
 
 
 def test_killing_the_member_in_use_loses_nothing(tmp_path, started, serve):
@@ -31,7 +31,7 @@ def test_killing_the_member_in_use_loses_nothing(tmp_path, started, serve):
         eventually(lambda member=member: formed(member))
     server = serve("--broker", url)
     readings = [Reading("m", 1.7e9 + number, {"flow": number}) for number in range(1000)]
-    with StandIns(BrokerAddress.parse(url), ["m"]) as nodes:
+    with NodePublisher(BrokerAddress.parse(url), ["m"]) as nodes:
         for number in range(0, len(readings), 10):
             nodes.send(readings[number : number + 10])
             if number == 500:

@@ -4,7 +4,7 @@ from tests.running import eventually
 
 from motorwatch_core.data.measurement import Reading
 from motorwatch_edge.inputs.client import BrokerAddress
-from motorwatch_edge.nodes.node_publisher import StandIns
+from motorwatch_edge.nodes.node_publisher import NodePublisher
 
 
 def test_what_is_published_while_the_server_is_down_arrives_once(serve, mosquitto):
@@ -24,7 +24,7 @@ def test_what_is_published_while_the_server_is_down_arrives_once(serve, mosquitt
 def test_nodes_that_honour_receipts_lose_nothing_when_the_broker_forgets_all(serve, mosquitto, postgres):
     server = serve("--broker", mosquitto.url, "--database", postgres)
     readings = [Reading("m", 1.7e9 + number, {"flow": number}) for number in range(1000)]
-    with StandIns(BrokerAddress.parse(mosquitto.url), ["m"]) as nodes:
+    with NodePublisher(BrokerAddress.parse(mosquitto.url), ["m"]) as nodes:
         nodes.send(readings[:500])
         mosquitto.stop()
         eventually(lambda: server.api.get(f"{server.url}/healthz").status_code == 503)

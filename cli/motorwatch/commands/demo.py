@@ -21,7 +21,7 @@ def command(admin_token: str | None, browser: bool, **options: Any) -> None:
     from motorwatch_cloud.access.access import new_secret
     from motorwatch_cloud.web.sessions import invitation
     from motorwatch_edge.nodes.api_client import ApiClient
-    from motorwatch_edge.nodes.node_publisher import StandIns
+    from motorwatch_edge.nodes.node_publisher import NodePublisher
     from motorwatch_edge.nodes.simulate import run_plant
     from motorwatch_models.simulation.plant import demo_plant
 
@@ -40,7 +40,7 @@ def command(admin_token: str | None, browser: bool, **options: Any) -> None:
         if browser:
             _open(link)
         address = broker_address(options["broker"] or str(server.broker), server.url, token)
-        nodes = StandIns(address, [one.motor.id for one in plant])
+        nodes = NodePublisher(address, [one.motor.id for one in plant])
         run_plant(plant, ApiClient(server.url, token), nodes, server.stop)
 
 

@@ -28,7 +28,7 @@ def command(baseline_rows: int | None, models: tuple[Path, ...], as_json: bool, 
             if len(files) == 1:
                 raise
             unread += 1
-            assessment = Assessment("cannot_assess", str(error), [], [], [])
+            assessment = Assessment("cannot_assess", str(error))
             click.echo(f"Error: {error}", err=True)
         names = [other.file for other in beside]
         click.echo((report.as_json if as_json else report.as_text)(source.file, assessment, names))

@@ -31,13 +31,13 @@ def command(
     from tqdm import tqdm
 
     from motorwatch_edge.nodes.api_client import ApiClient
-    from motorwatch_edge.nodes.node_publisher import StandIns
+    from motorwatch_edge.nodes.node_publisher import NodePublisher
     from motorwatch_edge.nodes.replay import plan, replay
 
-    tracks = plan(sources(**reading), motor, unit_id, time.time())
-    motors = sorted({name for name, _, _ in tracks})
-    nodes = StandIns(broker_address(broker, api, token), motors)
-    with tqdm(tracks, unit="file", disable=None, leave=False) as progress:
+    planned = plan(sources(**reading), motor, unit_id, time.time())
+    motors = sorted({name for name, _, _ in planned})
+    nodes = NodePublisher(broker_address(broker, api, token), motors)
+    with tqdm(planned, unit="file", disable=None, leave=False) as progress:
         replay(progress, ApiClient(api, token), nodes, speed, progress.write)
     click.echo(f"Stored {nodes.stored} measurements. Motors: {', '.join(motors)}")
     if nodes.rejected:

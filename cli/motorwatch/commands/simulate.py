@@ -39,7 +39,7 @@ def command(
 
     from motorwatch_core.faults import FAULTS
     from motorwatch_edge.nodes.api_client import ApiClient
-    from motorwatch_edge.nodes.node_publisher import StandIns
+    from motorwatch_edge.nodes.node_publisher import NodePublisher
     from motorwatch_edge.nodes.simulate import run_plant
     from motorwatch_models.simulation.plant import demo_plant, simulated_motor
 
@@ -51,7 +51,7 @@ def command(
     plant = [simulated_motor(name, start, seed + index, named, interval) for index, name in enumerate(ids)]
     if demo:
         plant = demo_plant(time.time())
-    nodes = StandIns(broker_address(broker, api, token), [one.motor.id for one in plant])
+    nodes = NodePublisher(broker_address(broker, api, token), [one.motor.id for one in plant])
     click.echo(f"Simulating {len(plant)} motor(s). Ctrl-C stops.", err=True)
     run_plant(plant, ApiClient(api, token), nodes, threading.Event(), hours * 3600, live)
     click.echo(f"Stored {nodes.stored} measurements.")

@@ -12,7 +12,7 @@ import msgspec
 from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion
 
-from motorwatch_core.data.measurement import Measurement, Reading
+from motorwatch_core.data.measurement import Reading, Record
 from motorwatch_core.errors import MotorwatchError
 from motorwatch_core.protocol import wire
 from motorwatch_core.protocol.replies import Receipt
@@ -33,8 +33,8 @@ class _Unreceipted:
     sent_at: float = 0.0
 
 
-class StandIns:
-    """Any number of nodes on one connection. Leaving the `with` block waits for the last receipt."""
+class NodePublisher:
+    """This speaks for any number of nodes on one connection. Leaving `with` waits for the last receipt."""
 
     def __init__(self, address: BrokerAddress, nodes: Collection[str]) -> None:
         self.stored = self.rejected = 0
@@ -58,9 +58,9 @@ class StandIns:
         finally:
             self._connection.close()
 
-    def send(self, measurements: Iterable[Measurement]) -> None:
+    def send(self, records: Iterable[Record]) -> None:
         """Runs of one node's readings go as arrays. Blocks while the window is full."""
-        for (node, is_reading), run in groupby(measurements, lambda m: (m.node, isinstance(m, Reading))):
+        for (node, is_reading), run in groupby(records, lambda m: (m.node, isinstance(m, Reading))):
             numbered = self._numbered(node, run)
             while part := list(islice(numbered, READINGS_PER_MESSAGE if is_reading else 1)):
                 self._send(node, part)
@@ -68,12 +68,12 @@ class StandIns:
     def flush(self) -> None:
         self._wait_until(lambda: not self._window)
 
-    def _numbered(self, node: str, run: Iterable[Measurement]) -> Iterator[Measurement]:
-        for measurement in run:
+    def _numbered(self, node: str, run: Iterable[Record]) -> Iterator[Record]:
+        for record in run:
             self._sequences[node] += 1
-            yield msgspec.structs.replace(measurement, boot=self._boot, seq=self._sequences[node])
+            yield msgspec.structs.replace(record, boot=self._boot, seq=self._sequences[node])
 
-    def _send(self, node: str, part: list[Measurement]) -> None:
+    def _send(self, node: str, part: list[Record]) -> None:
         if isinstance(part[0], Reading):
             kind, payload = "readings", wire.encode_readings([m for m in part if isinstance(m, Reading)])
         else:

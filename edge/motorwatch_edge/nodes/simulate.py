@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import takewhile
 
 from motorwatch_edge.nodes.api_client import ApiClient, newest_time
-from motorwatch_edge.nodes.node_publisher import StandIns
+from motorwatch_edge.nodes.node_publisher import NodePublisher
 from motorwatch_models.simulation.plant import SimulatedMotor
 
 _STEP_S = 1.0
@@ -16,7 +16,7 @@ _HISTORY_STEP_S = 3600.0  # So much of a history is in memory at once.
 def run_plant(
     plant: Sequence[SimulatedMotor],
     api: ApiClient,
-    nodes: StandIns,
+    nodes: NodePublisher,
     stop: threading.Event,
     history_s: float = 24 * 3600,
     live: bool = True,

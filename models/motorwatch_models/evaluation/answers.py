@@ -7,7 +7,8 @@ from statistics import mode
 import numpy as np
 from tqdm import tqdm
 
-from motorwatch_core.data.measurement import Measurement, Waveform
+from motorwatch_core.data.columns import Readings
+from motorwatch_core.data.measurement import Waveform
 from motorwatch_core.faults import FAULTS
 from motorwatch_models.assessment import CLASS_SOURCES, Assessment, assess
 from motorwatch_models.detectors.bearings import BEARING_FAULTS
@@ -47,14 +48,19 @@ def answers(sources: Sequence[Source], networks: Networks, protocol: Protocol) -
             source.nameplate if protocol.geometry else source.nameplate.model_copy(update={"bearings": {}})
         )
         measurements = source.measurements("file")
-        if isinstance(waveform := measurements[0], Waveform):
-            for trial in trials(waveform, protocol) if source.label else ():
-                others = [other.measurements("file")[0] for other in beside]
-                yield _answer(source, assess([*others, trial], nameplate, networks), protocol)
+        if axes := [one for one in measurements if isinstance(one, Waveform)]:
+            for trial in (
+                zip(*(trials(axis, protocol) for axis in axes), strict=False) if source.label else ()
+            ):
+                others = [one for other in beside for one in other.measurements("file")]
+                yield _answer(source, assess([*others, *trial], nameplate, networks), protocol)
         elif (labels := source.row_labels()) or source.label:
             assessment = assess(measurements, nameplate, networks, protocol.baseline_rows)
             if labels:
-                yield from _row_answers(source, measurements, labels, assessment, protocol)
+                times = [
+                    time for one in measurements if isinstance(one, Readings) for time in one.times.tolist()
+                ]
+                yield from _row_answers(source, times, labels, assessment, protocol)
             else:
                 yield _answer(source, assessment, protocol)
 
@@ -64,17 +70,25 @@ def _answer(source: Source, assessment: Assessment, protocol: Protocol) -> Answe
     faults = tuple(finding.fault for finding in assessment.findings)
     flagged = assessment.verdict == "fault"
     said = _said(label, faults, assessment.observations) if flagged else assessment.verdict
-    heard: dict[str, list[float]] = {}
-    for outcome in assessment.outcomes:
-        for fault, log_odds in outcome.log_odds.items():
-            heard.setdefault(fault, []).append(log_odds)
-    means = {fault: float(np.mean(each)) for fault, each in heard.items()}
-    return Answer(source, label, said, label == "healthy", assessment.verdict, faults, means)
+    return Answer(source, label, said, label == "healthy", assessment.verdict, faults, _log_odds(assessment))
+
+
+def _log_odds(assessment: Assessment) -> dict[str, float]:
+    """Return each fault's mean over the recording, on the axis where it is highest."""
+    highest: dict[str, float] = {}
+    for outcomes in assessment.outcomes.values():
+        heard: dict[str, list[float]] = {}
+        for outcome in outcomes:
+            for fault, log_odds in outcome.log_odds.items():
+                heard.setdefault(fault, []).append(log_odds)
+        for fault, each in heard.items():
+            highest[fault] = max(float(np.mean(each)), highest.get(fault, -np.inf))
+    return highest
 
 
 def _row_answers(
     source: Source,
-    readings: Sequence[Measurement],
+    times: list[float],
     labels: list[str],
     assessment: Assessment,
     protocol: Protocol,
@@ -84,10 +98,12 @@ def _row_answers(
     upcoming = next(observations, None)
     latest: dict[str, Observation] = {}
     faults: tuple[str, ...] = ()
-    for reading, label in list(zip(readings, labels, strict=True))[protocol.baseline_rows :]:
-        while upcoming and upcoming.time <= reading.time:
+    for time, label in sorted(zip(times, labels, strict=True), key=lambda row: row[0])[
+        protocol.baseline_rows :
+    ]:
+        while upcoming and upcoming.time <= time:
             latest[upcoming.source] = upcoming
-            shown = {one.fault for verdict in latest.values() for one in verdict.symptoms if one.severity}
+            shown = {one.fault for seen in latest.values() for one in seen.symptoms if one.severity}
             faults = tuple(fault for fault in FAULTS if fault in shown and fault != "sensor_fault")
             upcoming = next(observations, None)
         if label:
@@ -103,9 +119,9 @@ def _said(label: str, faults: tuple[str, ...], observations: Iterable[Observatio
         return label
     classes = [
         symptom.evidence.figures[0].name.removeprefix("chance of ")
-        for verdict in observations
-        if verdict.source in CLASS_SOURCES
-        for symptom in verdict.symptoms
+        for observation in observations
+        if observation.source in CLASS_SOURCES
+        for symptom in observation.symptoms
         if symptom.severity
     ]
     return mode(classes) if classes and label not in FAULTS else faults[0]

@@ -35,11 +35,9 @@ class ClassExam(Exam):
         by_name = {(source.file, source.unit): source for source in sources}
         origins = [by_name[recording.file, recording.unit] for recording in held.recordings]
         healthy = [name in card.healthy or means_healthy(name) for name in held.labels]
-        observations = ["healthy" if name in card.healthy else "fault" for name in card.labels]
+        verdicts = ["healthy" if name in card.healthy else "fault" for name in card.labels]
         given = [
-            Answer(
-                origins[origin], held.labels[target], card.labels[best], healthy[target], observations[best]
-            )
+            Answer(origins[origin], held.labels[target], card.labels[best], healthy[target], verdicts[best])
             for origin, target, best in zip(held.origins[firsts], held.targets[firsts], said, strict=True)
         ]
         each = f"{'burst' if protocol.burst_s else 'recording'}, by the mean chances of its windows"
@@ -87,12 +85,15 @@ def _in_own_words(held: Examples, network: Network) -> Examples:
 
 
 def _first_windows(held: Examples, burst_s: float | None) -> Indices:
-    """Where each answer's windows begin."""
+    """Return where each answer's windows begin. All axes of a whole recording give one answer."""
     settings, every = held.conditioning, np.arange(len(held))
     if isinstance(settings, ReadingRows):
         return every
-    size = max(1, int(burst_s * settings.rate_hz / settings.length)) if burst_s else len(held)
-    return np.flatnonzero((every - np.searchsorted(held.origins, held.origins)) % size == 0)
+    place = every - np.searchsorted(held.origins, held.origins)
+    if burst_s:
+        return np.flatnonzero(place % max(1, int(burst_s * settings.rate_hz / settings.length)) == 0)
+    further_axis = np.array([recording.track > 0 for recording in held.recordings])
+    return np.flatnonzero((place == 0) & ~further_axis[held.origins])
 
 
 def _through(output: Callable[[Array], Array], examples: Examples, snr_db: float | None = None) -> Array:

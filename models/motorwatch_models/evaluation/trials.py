@@ -12,7 +12,6 @@ from motorwatch_core.data.measurement import Waveform
 from motorwatch_core.data.units import G_M_S2
 from motorwatch_models.detectors.captures import cut
 from motorwatch_models.detectors.classes import means_healthy
-from motorwatch_models.signal.velocity import si_factor
 
 Capture = Literal["wide", "low"]
 
@@ -46,15 +45,15 @@ def _node_captures(waveform: Waveform, capture: Capture) -> list[Waveform]:
     """At the node's rate, length, range and noise. A recording with no unit is taken to be in g."""
     from motorwatch_models.simulation import node  # It brings scipy.signal, which doubles the start-up time.
 
-    to_g = (si_factor(waveform) or G_M_S2) / G_M_S2
+    to_g = unit.factor / G_M_S2 if (unit := waveform.calibration) else 1.0
     signal, rate_hz = node.resample(
         waveform.values()[:, 0] * to_g, waveform.rate_hz, node.NODE_RATES_HZ[capture == "low"]
     )
     samples = (
         node.node_counts(np.random.default_rng(int(waveform.time)), signal, rate_hz).astype("<i2").tobytes()
     )
-    unit, scale = "g" if waveform.unit else "", node.NODE_RANGE_G / 32768
-    whole = replace(waveform, unit=unit, rate_hz=rate_hz, scale=scale, samples=samples, phases=1)
+    symbol, scale = "g" if waveform.unit else "", node.NODE_RANGE_G / 32768
+    whole = replace(waveform, unit=symbol, rate_hz=rate_hz, scale=scale, samples=samples, phases=1)
     return trials(whole, Protocol(burst_s=(node.NODE_SAMPLES + 0.5) / rate_hz))
 
 
@@ -62,6 +61,5 @@ def _noisy(waveform: Waveform, snr_db: float) -> Waveform:
     values = waveform.values()
     noise = np.random.default_rng(zlib.crc32(waveform.samples)).standard_normal(values.shape)
     values += noise * values.std(axis=0) * 10 ** (-snr_db / 20)
-    return Waveform.from_values(
-        waveform.node, waveform.time, waveform.channel, waveform.unit, waveform.rate_hz, values, waveform.rpm
-    )
+    noisy = Waveform.from_values(waveform.node, waveform.time, waveform.channel, "", waveform.rate_hz, values)
+    return replace(waveform, scale=noisy.scale, samples=noisy.samples)

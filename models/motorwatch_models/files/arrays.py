@@ -13,7 +13,8 @@ from motorwatch_core.data.headers import key_of
 from motorwatch_core.errors import InputError
 from motorwatch_core.limits import MAX_TABLE_COLUMNS
 from motorwatch_models.files import matlab
-from motorwatch_models.files.signals import Hints, Signal, rate_of
+from motorwatch_models.files.hints import Hints
+from motorwatch_models.files.signals import Signal, rate_of
 from motorwatch_models.files.unpacking import VALUE_BYTES, check_arrays, check_values
 
 Fact = TypeVar("Fact")
@@ -79,7 +80,7 @@ def _signals(variables: dict[str, NDArray[Any]], hints: Hints, file_bytes: int) 
         for name, array in leaves.items()
         if array.ndim == 0 and array.dtype.kind == "U"
     }
-    arrays = {}
+    arrays, tracks = {}, {}
     for name, array in numeric.items():
         if array.ndim not in (1, 2) or max(array.shape) < MIN_SAMPLES:
             continue
@@ -93,7 +94,8 @@ def _signals(variables: dict[str, NDArray[Any]], hints: Hints, file_bytes: int) 
             arrays[name] = array
         elif min(array.shape) <= MAX_SIGNALS:
             for index, samples in enumerate(array.T if len(array) > array.shape[1] else array):
-                arrays[f"{name}[{index}]" if name else f"column {index}"] = samples
+                track = f"{name}[{index}]" if name else f"column {index}"
+                arrays[track], tracks[track] = samples, name
     if len(arrays) > MAX_TABLE_COLUMNS:
         raise InputError(f"more than {MAX_TABLE_COLUMNS} signals; save the one to be judged alone")
     keys = [key_of(name) for name in arrays]
@@ -105,7 +107,8 @@ def _signals(variables: dict[str, NDArray[Any]], hints: Hints, file_bytes: int) 
     signals = []
     for (name, samples), key in zip(arrays.items(), keys, strict=True):
         rpm = speeds[key] if 0 <= speeds.get(key, -1) < np.inf else None
-        signals.append(Signal(name, samples, 1.0, units.get(key, ""), rates.get(key), rpm))
+        unit = units.get(key, "")
+        signals.append(Signal(name, samples, 1.0, unit, rates.get(key), rpm, track_of=tracks.get(name)))
     return signals
 
 

@@ -7,6 +7,8 @@ from pydantic import TypeAdapter, ValidationError
 from motorwatch_core.errors import InputError
 from motorwatch_core.plant.bearings import Orders
 from motorwatch_core.plant.catalogue import look_up
+from motorwatch_core.plant.motor import End
+from motorwatch_core.plant.points import NON_DRIVE_END, point_name
 
 ORDERS = ("bpfo", "bpfi", "bsf", "ftf")
 _EXAMPLE = "bpfo=3.585,bpfi=5.415,bsf=2.357,ftf=0.398"
@@ -17,6 +19,11 @@ _ADAPTER = TypeAdapter(Orders)
 def bearing_number(text: str) -> str:
     """Undoes what a cell that is formatted for numbers makes of one: 6,205.00."""
     return re.sub(r"^(\d\d?)[.,'\s]?(\d{3})(?:[.,]0+)?$", r"\1\2", text)
+
+
+def bearing_end(point: str | None) -> End:
+    """Return the end whose bearing is meant by one that is given for a recording from this point."""
+    return "non_drive_end" if point and point_name(point) == NON_DRIVE_END else "drive_end"
 
 
 def parse_bearing(text: str) -> Orders:

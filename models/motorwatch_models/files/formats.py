@@ -7,9 +7,11 @@ from pathlib import Path
 
 from motorwatch_core.errors import InputError
 from motorwatch_core.limits import MAX_FILE_BYTES
+from motorwatch_core.plant.points import point_name
 from motorwatch_models.files.arrays import read_matlab, read_numpy
-from motorwatch_models.files.readings import Readings
-from motorwatch_models.files.signals import Hints, Signal
+from motorwatch_models.files.hints import Hints
+from motorwatch_models.files.readings import ReadingTable
+from motorwatch_models.files.signals import Signal
 from motorwatch_models.files.text import read_text
 from motorwatch_models.files.unpacking import check_values
 
@@ -19,7 +21,7 @@ class Format:
     name: str
     suffixes: tuple[str, ...]
     signatures: tuple[bytes, ...]  # What such a file starts with, whatever its name.
-    read: Callable[[Path, Hints], list[Signal] | Readings]
+    read: Callable[[Path, Hints], list[Signal] | ReadingTable]
 
 
 def read_wav(path: Path, hints: Hints) -> list[Signal]:
@@ -30,11 +32,19 @@ def read_wav(path: Path, hints: Hints) -> list[Signal]:
         whole = file.subtype == "PCM_16"
         samples = file.read(dtype="int16" if whole else "float32", always_2d=True)
         scale = 1 / 32768 if whole else 1.0
-        # As our own export writes them.
-        facts = dict(re.findall(r"\b(quantity|unit|rpm)=(\S+)", file.comment))
-        name, unit, rpm = facts.get("quantity", ""), facts.get("unit", ""), facts.get("rpm")
+        # These are as our own export writes them.
+        facts = dict(re.findall(r"\b(quantity|unit|rpm|point|axis)=(\S+)", file.comment))
         rate_hz = float(file.samplerate)
-        return [Signal(name, track, scale, unit, rate_hz, float(rpm) if rpm else None) for track in samples.T]
+    name, unit = facts.get("quantity", ""), facts.get("unit", "")
+    rpm = float(facts["rpm"]) if "rpm" in facts else None
+    point = point_name(facts["point"]) if "point" in facts else ""
+    axes = Hints(axis=facts.get("axis")).axes
+    if len(axes) != samples.shape[1]:
+        axes = [""] * samples.shape[1]
+    return [
+        Signal(name, track, scale, unit, rate_hz, rpm, None, point, axis, track_of="")
+        for track, axis in zip(samples.T, axes, strict=True)
+    ]
 
 
 def refuse_workbook(path: Path, hints: Hints) -> list[Signal]:
@@ -59,7 +69,7 @@ def check_size(path: Path) -> None:
         raise InputError(f"larger than {MAX_FILE_BYTES >> 30} GiB; split it")
 
 
-def read_contents(path: Path, hints: Hints) -> list[Signal] | Readings:
+def read_contents(path: Path, hints: Hints) -> list[Signal] | ReadingTable:
     """Whatever is in no other format is a text table."""
     check_size(path)
     with path.open("rb") as file:

@@ -1,21 +1,24 @@
 """A manifest: a table with one recording in each row."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 from pydantic import ValidationError
 
 from motorwatch_core.data.headers import Header, key_of
-from motorwatch_core.data.spelling import RPM_UNITS, is_missing
+from motorwatch_core.data.spelling import is_missing, split_unit
+from motorwatch_core.data.units import spell_unit
 from motorwatch_core.errors import InputError
 from motorwatch_core.limits import MAX_MANIFEST_ROWS
 from motorwatch_core.plant.bearings import Orders
 from motorwatch_core.plant.motor import Nameplate
-from motorwatch_models.files.bearing import ORDERS, checked_orders, parse_bearing
+from motorwatch_core.plant.points import ENDS
+from motorwatch_models.files.bearing import ORDERS, bearing_end, checked_orders, parse_bearing
 from motorwatch_models.files.formats import check_size
+from motorwatch_models.files.hints import Hints
 from motorwatch_models.files.readings import label_of
-from motorwatch_models.files.signals import Hints
 from motorwatch_models.files.source import Source, naming, time_in_name
 from motorwatch_models.files.table import Table
 from motorwatch_models.files.timeline import timeline_of
@@ -27,16 +30,12 @@ _SYNONYMS = {
     "rate_hz": ("rate", "ratehz", "sample_rate", "sample_rate_hz", "sampling_rate", "fs"),
     "rpm": ("speed", "speed_rpm"),
     "supply_hz": ("supply", "supplyhz", "supply_frequency"),
+    "axis": ("axes",),
     "time": ("timestamp", "datetime", "date_time", "date"),
 }
 _KEYS = {synonym: key for key, synonyms in _SYNONYMS.items() for synonym in synonyms}
 _FILE = ("file", *_SYNONYMS["file"])
-# Each number's units, its own first.
-_UNITS: dict[str, dict[str, float]] = {
-    "rate_hz": {"Hz": 1, "kHz": 1e3, "S/s": 1, "kS/s": 1e3, "sps": 1, "1/s": 1},
-    "rpm": RPM_UNITS | {"Hz": 60, "rps": 60},
-    "supply_hz": {"Hz": 1},
-}
+_UNITS = {"rate_hz": "Hz", "rpm": "rpm", "supply_hz": "Hz"}
 
 
 def read_manifest(path: Path, hints: Hints = Hints()) -> list[Source]:  # noqa: B008 (frozen)
@@ -78,17 +77,17 @@ def _source(folder: Path, row: dict[str, str], number: dict[str, float], hints: 
         text["label"] = "none"
     if "file" not in text:
         raise InputError("column file: names no file")
+    own = Hints(number.get("rate_hz"), number.get("rpm"), text.get("channel"), text.get("unit"))
     with naming("column quantity"):
-        own = Hints(
-            number.get("rate_hz"),
-            number.get("rpm"),
-            text.get("channel"),
-            text.get("unit"),
-            key_of(text.get("quantity", "")) or None,
-        )
+        own = replace(own, quantity=key_of(text.get("quantity", "")) or None)
+    with naming("column point"):  # A training set of the first release has the point under `end`.
+        own = replace(own, point=text.get("point") or ENDS.get(key_of(text.get("end", ""))))
+    with naming("column axis"):
+        own = replace(own, axis=text.get("axis"))
+    hints = replace(own, **{name: value for name, value in vars(hints).items() if value is not None})
     orders = _orders(text, number)
     try:
-        bearings = {"drive_end": orders} if orders else {}
+        bearings = {bearing_end(hints.point): orders} if orders else {}
         nameplate = Nameplate.model_validate({"supply_hz": number.get("supply_hz"), "bearings": bearings})
     except ValidationError:
         raise InputError(f"column supply_hz: {row['supply_hz']!r} is not a supply frequency in Hz") from None
@@ -96,7 +95,7 @@ def _source(folder: Path, row: dict[str, str], number: dict[str, float], hints: 
     return Source(
         text["file"],
         path,
-        replace(own, **{name: value for name, value in vars(hints).items() if value is not None}),
+        hints,
         scale=number.get("scale", 1.0),
         label=label_of(text.get("label", "")) or None,
         unit_id=text.get("unit_id"),
@@ -123,12 +122,19 @@ def _columns(headers: list[Header]) -> dict[str, int]:
 
 
 def _numbers(table: Table, key: str, column: int) -> list[float]:
-    read = table.reader(column, _UNITS.get(key) or {table.headers[column].unit: 1})
+    unit = _UNITS.get(key, table.headers[column].unit)
+    read = _speed_reader(table, column) if key == "rpm" else table.reader(column, unit)
     values = table.parse(column, lambda cells: cells.values(read))
     for row, value in enumerate(values):
         if math.isinf(value) or value < 0 or (value == 0 and key != "rpm"):
             raise table.error(row, column, "must be a number above 0")
     return list(values.tolist())
+
+
+def _speed_reader(table: Table, column: int) -> Callable[[str], float]:
+    """A shaft's speed may also be given as its frequency."""
+    in_rpm, in_hz, usual = table.reader(column, "rpm"), table.reader(column, "Hz"), table.headers[column].unit
+    return lambda cell: 60 * in_hz(cell) if spell_unit(split_unit(cell)[1] or usual) == "Hz" else in_rpm(cell)
 
 
 def _times(table: Table, columns: list[int]) -> list[float]:

@@ -1,28 +1,30 @@
-"""A table of readings: which column is which channel, in which unit."""
+"""Turns a table into readings, with a set of columns for each node and point."""
 
 import re
 import unicodedata
 from dataclasses import dataclass
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from motorwatch_core.data.headers import Header, conversion, key_of
-from motorwatch_core.data.measurement import Reading
-from motorwatch_core.data.quantities import CHANNELS
+from motorwatch_core.data.columns import Readings
+from motorwatch_core.data.headers import Header, key_of
+from motorwatch_core.data.units import SAME
 from motorwatch_core.errors import InputError
 from motorwatch_core.faults import FAULTS
-from motorwatch_core.limits import MAX_EXTRA_CHANNELS, MAX_NAME_LENGTH, MAX_TABLE_READINGS, MAX_VALUE
+from motorwatch_core.limits import MAX_TABLE_READINGS, MAX_VALUE
+from motorwatch_models.files.field_naming import name_fields, on_axis
+from motorwatch_models.files.hints import Hints
+from motorwatch_models.files.row_groups import RowGroup, are_row_numbers, names_a_sensor
 from motorwatch_models.files.table import Table
 from motorwatch_models.files.timeline import Timeline
-
-_FILLER = {"motor", "shaft", "rotor", "supply", "line", "relative", "overall", "level", "rms", "avg", "mean"}
 
 # A column with one of these words is the answer, best first. Diagnosis must not see it.
 LABELS = ("label", "condition", "class", "fault", "failure", "anomaly", "target", "status", "state")
 _ANSWERS = re.compile(rf"({'|'.join(LABELS)}|alarm|alert)s?|faulty|changepoint|severity|healthy?|rul")
 _COUNTERS = re.compile(r"|0|index|idx|u?id|udi|row|[ns]|no|nr|number|sample|seq|boot|unnamed")
-_MOTORS = re.compile(r"(motor|node|machine|asset|device|equipment)(_id|_name)?|unit_id")
+_MOTORS = re.compile(r"(motor|machine|asset|device|equipment)(_id|_name)?|unit_id")
 # Beside a column of values, as a historian exports them: the name of what each row measures.
 _TAGS = re.compile(
     r"(tag|sensor|signal|channel|parameter|measurement|metric|field|variable|topic)_?(id|name)?|name"
@@ -30,22 +32,20 @@ _TAGS = re.compile(
 
 
 @dataclass(frozen=True)
-class Readings:
-    """Rows in order of time."""
+class ReadingTable:
+    """The readings of each node and point are in order of time. The labels follow them, end to end."""
 
-    seconds: NDArray[np.float64]
-    dated: bool
-    names: list[str]
-    values: NDArray[np.float64]  # A column for each name. NaN is a missing value.
+    parts: list[Readings]
+    dated: bool  # If not, the times count from some start.
     labels: list[str] | None
 
-    def stamped(self, node: str, start: float) -> list[Reading]:
-        times = (self.seconds if self.dated else self.seconds + (start - self.seconds[0])).tolist()
-        names, rows = self.names, zip(*self.values.T.tolist(), strict=True)
-        readings = [Reading(node, time, dict(zip(names, row))) for time, row in zip(times, rows)]  # noqa: B905
-        for row, column in zip(*np.nonzero(np.isnan(self.values)), strict=True):
-            del readings[row].values[names[column]]
-        return readings
+    def stamped(self, node: str, start: float) -> list[Readings]:
+        """Return the readings, with this node and this start where the table gives none."""
+        shift = 0.0 if self.dated else start - min(part.times[0] for part in self.parts)
+        return [
+            msgspec.structs.replace(part, node=part.node or node, times=part.times + shift)
+            for part in self.parts
+        ]
 
 
 def label_of(text: str) -> str:
@@ -57,74 +57,74 @@ def label_of(text: str) -> str:
 def is_measured(header: Header) -> bool:
     """False for labels, row numbers and ids."""
     words = header.key.split("_")
-    is_id = words[-1] == "id" or _MOTORS.fullmatch(header.key)
+    is_id = words[-1] == "id" or _MOTORS.fullmatch(header.key) or names_a_sensor(header)
     return not (is_id or all(map(_COUNTERS.fullmatch, words)) or any(map(_ANSWERS.fullmatch, words)))
 
 
-def channel_of(header: Header) -> tuple[str, str] | None:
-    """The standard channel that a header names, and its unit."""
-    words = [word for word in header.key.split("_") if word not in _FILLER]
-    for channel in CHANNELS:
-        names = (channel, *CHANNELS[channel].synonyms)
-        suffix = "".join(word for word in words if word not in names)
-        if words and words[0] in names and conversion(channel, suffix):
-            return channel, header.unit or suffix
-    return None
-
-
-def to_readings(table: Table, columns: list[int], timeline: Timeline | None, step_s: float) -> Readings:
+def to_readings(
+    table: Table, columns: list[int], groups: list[RowGroup], timeline: Timeline | None, hints: Hints
+) -> ReadingTable:
     if len(table) > MAX_TABLE_READINGS:
         raise InputError(f"more than {MAX_TABLE_READINGS} rows of readings; split the file")
     _refuse_mixed_rows(table)
-    channels = _channels(table, columns)
-    matrix = np.column_stack(list(channels.values()))
-    known = np.abs(matrix) <= MAX_VALUE
-    rows = np.flatnonzero(known.any(axis=1))
-    if not len(rows):
+    fields = name_fields([table.headers[column] for column in columns])
+    values = np.empty((len(fields), len(table)))
+    for row, (at, converts) in zip(values, fields.values(), strict=True):
+        numbers = table.numbers(columns[at])
+        row[:] = numbers if converts == SAME else numbers * converts[0] + converts[1]
+    values[~(np.abs(values) <= MAX_VALUE)] = np.nan
+    filled = np.asarray(~np.isnan(values).all(axis=0))
+    if not filled.any():
         raise InputError("the table holds no readings")
-    seconds = timeline.seconds if timeline else np.arange(len(matrix), dtype=np.float64) * step_s
-    for row in rows[np.isnan(seconds[rows])][:1]:
-        raise InputError(f"line {table.line(row)} has readings but no time; fill it in or delete the line")
-    rows = rows[np.argsort(seconds[rows], kind="stable")]
-    matrix[~known] = np.nan
+    seconds = timeline.seconds if timeline else _counted_seconds(groups, 1 / (hints.rate_hz or 1))
+    for at in np.flatnonzero(filled & np.isnan(seconds))[:1]:
+        raise InputError(f"line {table.line(at)} has readings but no time; fill it in or delete the line")
+
+    stated = hints.axes[0] if len(hints.axes) == len({group.axis for group in groups}) == 1 else ""
+    places: dict[tuple[str, str], list[tuple[str, NDArray[np.intp]]]] = {}
+    for group in groups:
+        if len(rows := group.rows[filled[group.rows]]):
+            places.setdefault((group.node, group.point), []).append((stated or group.axis, rows))
+    parts, order = [], []
+    for (node, point), axes in places.items():
+        rows = np.sort(np.concatenate([own for _, own in axes]))
+        order.append(rows := rows[np.argsort(seconds[rows], kind="stable")])
+        series = _by_axis(list(fields), values[:, rows], {axis: np.isin(rows, own) for axis, own in axes})
+        parts.append(
+            Readings.unnumbered(node, point, list(series), seconds[rows], np.array([*series.values()]))
+        )
     labels = _labels(table)
     dated = timeline is not None and timeline.dated
-    return Readings(
-        seconds[rows], dated, list(channels), matrix[rows], labels and [labels[row] for row in rows]
-    )
+    return ReadingTable(parts, dated, labels and [labels[row] for row in np.concatenate(order)])
 
 
-def _channels(table: Table, columns: list[int]) -> dict[str, NDArray[np.float64]]:
-    channels: dict[str, NDArray[np.float64]] = {}
-    for column in sorted(columns, key=lambda column: table.headers[column].key not in CHANNELS):
-        header, values = table.headers[column], table.numbers(column)
-        name, unit = channel_of(header) or ("", "")
-        if name and name not in channels and (converts := conversion(name, unit)):
-            channels[name] = values * converts[0] + converts[1]
-            continue
-        name = (
-            key_of(f"{header.key} {header.unit.replace('%', 'pct')}")
-            if name or header.key in channels
-            else header.key
-        )
-        name = name[:MAX_NAME_LENGTH]
-        if name in channels:
-            raise InputError(f"two columns are named {header.text!r}; rename one")
-        channels[name] = values
-        if len(channels.keys() - CHANNELS.keys()) > MAX_EXTRA_CHANNELS:
-            raise InputError(
-                f"more than {MAX_EXTRA_CHANNELS} columns beside the standard channels; delete some"
-            )
-    return channels
+def _counted_seconds(groups: list[RowGroup], step_s: float) -> NDArray[np.float64]:
+    seconds = np.empty(sum(len(group.rows) for group in groups))
+    for group in groups:
+        seconds[group.rows] = np.arange(len(group.rows)) * step_s
+    return seconds
+
+
+def _by_axis(
+    fields: list[str], values: NDArray[np.float64], axes: dict[str, NDArray[np.bool_]]
+) -> dict[str, NDArray[np.float64]]:
+    """Return the values of each series that has any. `axes` says which rows are of each axis."""
+    series: dict[str, NDArray[np.float64]] = {}
+    for field, column in zip(fields, values, strict=True):
+        for axis, rows in axes.items():
+            if (own := rows & ~np.isnan(column)).any():
+                name = on_axis(field, axis)
+                series[name] = np.where(own, column, series.get(name, np.nan))
+    return series
 
 
 def _labels(table: Table) -> list[str] | None:
     for word in LABELS:
         for column, header in enumerate(table.headers):
             if word in header.key.split("_") and any(texts := table.texts(column)):
+                if are_row_numbers(texts):  # They stand under `Label` in the CNN-LSTM paper's table.
+                    continue
                 labels = {text: label_of(text) for text in set(texts)}
-                if len(labels) == len(texts) > 2 and all(map(str.isdigit, labels)):
-                    continue  # Row numbers, as under `Label` in the CNN-LSTM paper's table.
                 return [labels[text] for text in texts]
     return None
 

@@ -1,4 +1,4 @@
-"""Which recordings go together, for a model that takes several channels. Each file holds only one."""
+"""Which recordings go together, for a model that takes several channels. Each file holds only one channel."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence

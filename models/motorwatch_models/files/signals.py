@@ -1,4 +1,4 @@
-"""The signals in a recording, and the choice of one."""
+"""The signals in a recording, and how one becomes a waveform."""
 
 import io
 import math
@@ -11,14 +11,15 @@ from numpy.typing import NDArray
 
 from motorwatch_core.data.headers import key_of
 from motorwatch_core.data.measurement import Waveform
-from motorwatch_core.data.quantities import ELECTRICAL, WAVEFORM_UNITS, spell_unit
+from motorwatch_core.data.quantities import ELECTRICAL, WAVEFORM_CHANNELS, waveform_unit
 from motorwatch_core.errors import InputError
 from motorwatch_core.limits import MAX_VALUE
+from motorwatch_core.plant.points import PHASES, axis_name
+from motorwatch_models.files.hints import Hints
 
 MIN_RATE_HZ = 50  # Slower than this, rows are readings: no supply or bearing tone could be seen.
 MAX_MISSING_SHARE = 0.01  # Bridging more samples than this would change the spectrum.
 MAX_STEP_RATIO = 2.5  # Rounded times step unevenly by up to twice; a longer step is a gap.
-MAX_LISTED = 24
 
 _SAMPLES_AT_ONCE = 1 << 16
 _NAMES = {
@@ -30,27 +31,6 @@ _NAMES = {
 
 
 @dataclass(frozen=True)
-class Hints:
-    """What the user says about a file. It wins over what the file holds."""
-
-    rate_hz: float | None = None
-    rpm: float | None = None
-    channel: str | int | None = None
-    unit: str | None = None
-    quantity: str | None = None
-
-    def __post_init__(self) -> None:
-        if self.rate_hz is not None and not 0 < self.rate_hz < MAX_VALUE:
-            raise InputError(f"the sample rate must be above 0, not {self.rate_hz:g}")
-        if self.rpm is not None and not 0 <= self.rpm < MAX_VALUE:
-            raise InputError(f"the speed must be 0 or more, not {self.rpm:g}")
-        if self.quantity is not None and self.quantity not in WAVEFORM_UNITS:
-            raise InputError(
-                f"the quantity must be one of {', '.join(WAVEFORM_UNITS)}, not {self.quantity!r}"
-            )
-
-
-@dataclass(frozen=True)
 class Signal:
     name: str
     samples: NDArray[Any]
@@ -59,6 +39,9 @@ class Signal:
     rate_hz: float | None = None
     rpm: float | None = None
     time: float | None = None
+    point: str = ""
+    axis: str = ""
+    track_of: str | None = None  # A signal with no name of its own has that of its array here, however empty.
 
 
 def rate_of(seconds: NDArray[Any]) -> float | None:
@@ -80,8 +63,8 @@ def rate_of(seconds: NDArray[Any]) -> float | None:
     return float(f"{1 / mean:.7g}")
 
 
-def to_waveform(signals: list[Signal], hints: Hints, scale: float, node: str, time: float) -> Waveform:
-    chosen = _choose(signals, hints)
+def to_waveform(chosen: list[Signal], hints: Hints, scale: float, node: str, time: float) -> Waveform:
+    """Make a waveform of one signal, or of three phases."""
     first = chosen[0]
     rate_hz = hints.rate_hz or first.rate_hz
     if not rate_hz or not 0 < rate_hz < MAX_VALUE:
@@ -89,14 +72,18 @@ def to_waveform(signals: list[Signal], hints: Hints, scale: float, node: str, ti
             "the file does not hold its sample rate; give it with --rate (in a manifest, rate_hz)"
         )
     unit = first.unit if hints.unit is None else hints.unit
-    quantity = hints.quantity or _quantity(first.name, unit)
-    if quantity is None and unit.strip().lower() in ("v", "mv"):
+    quantity = hints.quantity or quantity_of(first.name, unit)
+    if quantity is None and waveform_unit("voltage", unit):
         raise InputError("any sensor can give volts; say what was measured with --quantity")
     quantity = quantity or "vibration"
-    unit = spell_unit(quantity, unit)
+    unit = known.symbol if (known := waveform_unit(quantity, unit)) else unit.strip()
     rpm = hints.rpm if hints.rpm is not None else first.rpm
     samples, scale = _quantised([signal.samples for signal in chosen], scale * first.scale)
-    return Waveform(node, time, quantity, unit, rate_hz, scale, samples, len(chosen), rpm)
+    axis = first.axis if len(chosen) == 1 else ""
+    axis = axis and (PHASES.get(axis, axis) if quantity in ELECTRICAL else axis_name(axis))
+    return Waveform(
+        node, time, quantity, unit, rate_hz, scale, samples, len(chosen), rpm, point=first.point, axis=axis
+    )
 
 
 def _quantised(phases: list[NDArray[Any]], scale: float) -> tuple[bytes, float]:
@@ -122,43 +109,11 @@ def _peak(phases: list[NDArray[Any]]) -> float:
     return float(np.abs([float(end) for phase in phases for end in (phase.min(), phase.max())]).max())
 
 
-def _quantity(name: str, unit: str) -> str | None:
-    by_unit = (q for q, units in WAVEFORM_UNITS.items() if spell_unit(q, unit) in units and q != "voltage")
-    by_name = (q for q, pattern in _NAMES.items() if pattern.search(key_of(name)))
+def quantity_of(name: str, unit: str) -> str | None:
+    """Return the channel that a signal's unit or name shows. Any sensor can give volts."""
+    by_unit = (one for one in WAVEFORM_CHANNELS if one != "voltage" and waveform_unit(one, unit))
+    by_name = (one for one, pattern in _NAMES.items() if pattern.search(key_of(name)))
     return next(by_unit, None) or next(by_name, None)
-
-
-def _choose(signals: list[Signal], hints: Hints) -> list[Signal]:
-    """One signal, or the three phases of one."""
-    if not signals:
-        raise InputError("the file holds no signal")
-    if hints.channel is not None:
-        found = _named(signals, str(hints.channel).strip())
-        problem = f"{len(found) or 'no'} signals match {str(hints.channel)!r}"
-    else:
-        found = [
-            s for s in signals if hints.quantity and _quantity(s.name, s.unit) == hints.quantity
-        ] or signals
-        problem = f"the file holds {len(signals)} signals"
-    quantities = {hints.quantity or _quantity(s.name, hints.unit or s.unit) for s in found}
-    alike = len({(len(s.samples), s.unit, s.rate_hz) for s in found}) == len(quantities) == 1
-    if len(found) == 1 or (len(found) == 3 and alike and quantities.pop() in ELECTRICAL):
-        return found
-    names = [f"{index} {signal.name}".strip() for index, signal in enumerate(signals[:MAX_LISTED])]
-    listing = ", ".join(names) + (", ..." if len(signals) > MAX_LISTED else "")
-    raise InputError(f"{problem}; choose with --channel, by name or by index from 0: {listing}")
-
-
-def _named(signals: list[Signal], name: str) -> list[Signal]:
-    key = key_of(name)
-    if name.isdecimal() and len(name) < 3:  # A longer number is part of a name: 105.
-        return signals[int(name) : int(name) + 1]
-    return (
-        [s for s in signals if s.name == name]
-        or [s for s in signals if key and key_of(s.name) == key]
-        or [s for s in signals if key and f"_{key}_" in f"_{key_of(s.name)}_"]  # DE is not NDE.
-        or [s for s in signals if key and key in key_of(s.name)]
-    )
 
 
 def _bridge_gaps(phases: list[NDArray[Any]]) -> list[NDArray[Any]]:

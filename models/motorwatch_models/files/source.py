@@ -1,18 +1,23 @@
 """A file, and what is known about it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
-from motorwatch_core.data.measurement import Measurement
+import msgspec
+
+from motorwatch_core.data.columns import Measurement
 from motorwatch_core.errors import InputError
 from motorwatch_core.plant.motor import Nameplate
+from motorwatch_core.plant.points import point_name
+from motorwatch_models.files.choice import choose
 from motorwatch_models.files.formats import check_size, read_contents
-from motorwatch_models.files.readings import Readings
-from motorwatch_models.files.signals import Hints, to_waveform
+from motorwatch_models.files.hints import Hints
+from motorwatch_models.files.readings import ReadingTable
+from motorwatch_models.files.signals import to_waveform
 
 _DATE_IN_NAME = re.compile(
     r"(?<!\d)((?:19|20)\d\d)[-._]?(\d\d)[-._]?(\d\d)"
@@ -41,20 +46,33 @@ class Source:
         return self.unit_id or self.file
 
     def measurements(self, node: str, time: float = 0.0) -> list[Measurement]:
-        """One waveform, or a table's readings in order of time. `time` serves where the source has none."""
+        """Return a waveform for each axis, or a table's readings for each node and point.
+
+        `node` and `time` serve where the source has none.
+        """
         with naming(self.origin + self.file):
             contents = read_contents(self.path, self.hints)
-            if isinstance(contents, Readings):
-                return list(contents.stamped(node, time if self.time is None else self.time))
+            if isinstance(contents, ReadingTable):
+                return self._at_point(contents.stamped(node, time if self.time is None else self.time))
             own = contents[0].time if contents and not self.columns.get("time") else None
             start = next(moment for moment in (own, self.time, time) if moment is not None)
-            return [to_waveform(contents, self.hints, self.scale, node, start)]
+            chosen = choose(contents, self.hints)
+            return self._at_point([to_waveform(one, self.hints, self.scale, node, start) for one in chosen])
+
+    def _at_point(self, measurements: Sequence[Measurement]) -> list[Measurement]:
+        if not self.hints.point:
+            return list(measurements)
+        if len({one.point for one in measurements}) > 1:
+            raise InputError(
+                "the file names several points itself; give it no --point (in a manifest, point)"
+            )
+        return [msgspec.structs.replace(one, point=point_name(self.hints.point)) for one in measurements]
 
     def row_labels(self) -> list[str] | None:
-        """The label of each reading, in lower case, where a table has a column of them."""
+        """Return each reading's label, in the order of `measurements`, if the table has labels."""
         with naming(self.origin + self.file):
             contents = read_contents(self.path, self.hints)
-        return contents.labels if isinstance(contents, Readings) else None
+        return contents.labels if isinstance(contents, ReadingTable) else None
 
 
 def read_file(path: Path, hints: Hints = Hints()) -> Source:  # noqa: B008 (frozen)

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from functools import cached_property
 from itertools import islice
@@ -12,7 +12,8 @@ from charset_normalizer import from_bytes
 from numpy.typing import NDArray
 
 from motorwatch_core.data import spelling
-from motorwatch_core.data.headers import Header, key_of
+from motorwatch_core.data.headers import Header
+from motorwatch_core.data.units import conversion
 from motorwatch_core.errors import InputError
 from motorwatch_core.limits import MAX_TABLE_COLUMNS
 from motorwatch_models.files import rows
@@ -98,25 +99,24 @@ class Table:
         if column not in self._numbers:
             mark, doubted = self._marks(column)
             unit = self.headers[column].unit
-            read = self.reader(column, {unit: 1})
+            read = self.reader(column, unit)
             sure = mark or (None if "." in doubted else ".")
             suffix = unit if any(cell.endswith(unit) for cell in self.first_cells(column)) else ""
             self._numbers[column] = self.parse(column, lambda cells: cells.numbers(read, sure, suffix))
         return self._numbers[column]
 
-    def reader(self, column: int, units: Mapping[str, float], usual: str = "") -> Callable[[str], float]:
-        """Reads a cell in its own unit, else the header's, the `usual` or the first of `units`."""
+    def reader(self, column: int, wanted: str, usual: str = "") -> Callable[[str], float]:
+        """Return what reads a cell into the `wanted` unit, from its own, the header's or else the `usual`."""
         mark, doubted = self._marks(column)
-        factors = {key_of(unit): factor for unit, factor in units.items()}
-        usual = self.headers[column].unit or usual or next(iter(units))
+        usual = self.headers[column].unit or usual
 
         def read(cell: str) -> float:
             digits, unit = spelling.split_unit(cell)
             value = spelling.number(digits, mark, doubted)
-            if (factor := factors.get(key_of(unit or usual))) is None:
-                advice = f"use {', '.join(units)}" if any(units) else "write the whole column in one unit"
+            if not (converts := conversion(unit or usual, wanted)):
+                advice = f"use {wanted}" if wanted else "write the whole column in one unit"
                 raise ValueError(f"is in {unit or usual}; {advice}")
-            return value * factor
+            return value * converts[0] + converts[1]
 
         return read
 

@@ -1,32 +1,33 @@
 """Text files: a waveform, or a table of readings."""
 
-import re
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from motorwatch_core.data import spelling
-from motorwatch_core.data.headers import conversion
-from motorwatch_core.data.quantities import WAVEFORM_UNITS
+from motorwatch_core.data.headers import Header
+from motorwatch_core.data.quantities import ELECTRICAL, WAVEFORM_CHANNELS, waveform_unit
+from motorwatch_core.data.units import conversion
 from motorwatch_core.errors import InputError
+from motorwatch_models.files.field_naming import meaning_in, node_channel_of
+from motorwatch_models.files.hints import Hints
 from motorwatch_models.files.layout import RATE
-from motorwatch_models.files.readings import Readings, channel_of, is_measured, to_readings
-from motorwatch_models.files.signals import MIN_RATE_HZ, Hints, Signal, rate_of
+from motorwatch_models.files.readings import ReadingTable, is_measured, to_readings
+from motorwatch_models.files.row_groups import RowGroup, row_groups
+from motorwatch_models.files.signals import MIN_RATE_HZ, Signal, rate_of
 from motorwatch_models.files.table import Table
 from motorwatch_models.files.timeline import Timeline, find_timeline
 
 SWING_SHARE = 0.2  # A waveform spends at least this share of its time on each side of zero.
 MIN_RAMP_ROWS = 8  # Fewer samples than this can rise evenly by chance.
 
-_UNIT_IN_KEY = re.compile(r".+_(m?g|pa|m_s2|mm_s|in_s)")
 
-
-def read_text(path: Path, hints: Hints) -> list[Signal] | Readings:
+def read_text(path: Path, hints: Hints) -> list[Signal] | ReadingTable:
     table = Table(path.read_bytes())
     timeline = find_timeline(table)
     named = any(header.key for header in table.headers)
-    channels = {c: found[0] for c, header in enumerate(table.headers) if (found := channel_of(header))}
+    channels = {c: found[0] for c, header in enumerate(table.headers) if (found := _channel_of(header))}
     columns = [
         column
         for column, header in enumerate(table.headers)
@@ -39,24 +40,35 @@ def read_text(path: Path, hints: Hints) -> list[Signal] | Readings:
     if not named and not timeline and len(columns) > 1 and _is_ramp(table.numbers(columns[0])):
         timeline = Timeline(columns[:1], table.numbers(columns.pop(0)), False)
 
-    rate_hz = _rate(table, timeline, hints)
+    groups = row_groups(table)
+    rate_hz = _rate(table, timeline, groups[0], hints)
     if rate_hz and rate_hz >= MIN_RATE_HZ:
-        return _signals(table, columns, timeline, rate_hz)
+        return _signals(table, columns, groups, timeline, hints)
     if timeline and timeline.dated:
         if not named:
             raise InputError("a table of readings needs a header row that names its columns")
     elif not named or not (channels or timeline) or _swings(table, columns, channels):
-        return _signals(table, columns, timeline, None)
-    return to_readings(table, columns, timeline, 1 / (hints.rate_hz or 1))
+        return _signals(table, columns, groups, timeline, hints)
+    return to_readings(table, columns, groups, timeline, hints)
 
 
-def _rate(table: Table, timeline: Timeline | None, hints: Hints) -> float | None:
+def _channel_of(header: Header) -> tuple[str, str] | None:
+    """Return a column's channel and unit. An acceleration is left out, as it is mostly a waveform's."""
+    meaning = meaning_in(header)
+    is_known = meaning.quantity and meaning.channel != "acceleration"
+    return node_channel_of(header) or ((meaning.channel, meaning.unit) if is_known else None)
+
+
+def _rate(table: Table, timeline: Timeline | None, group: RowGroup, hints: Hints) -> float | None:
     """Rows that are dated seconds apart stay readings, whatever rate is given for the files beside them."""
     stated = hints.rate_hz or _rate_in(table.titles)
-    if timeline is None or (stated and not (timeline.dated and np.any(np.diff(timeline.seconds)))):
+    if timeline is None:
+        return stated
+    seconds = timeline.seconds[group.rows]
+    if stated and not (timeline.dated and np.any(np.diff(seconds))):
         return stated
     try:
-        shown = rate_of(timeline.seconds)
+        shown = rate_of(seconds)
     except InputError:
         if not stated:
             raise
@@ -65,24 +77,38 @@ def _rate(table: Table, timeline: Timeline | None, hints: Hints) -> float | None
 
 
 def _signals(
-    table: Table, columns: list[int], timeline: Timeline | None, rate_hz: float | None
+    table: Table, columns: list[int], groups: list[RowGroup], timeline: Timeline | None, hints: Hints
 ) -> list[Signal]:
     """A channel that is never a waveform, such as the speed, may be logged beside one."""
-    channels = {c: found for c in columns if (found := channel_of(table.headers[c]))}
-    slow = {c: found for c, found in channels.items() if found[0] not in WAVEFORM_UNITS}
-    to_rpm = {c: conversion(*found) for c, found in slow.items() if found[0] == "speed"}
+    channels = {c: found for c in columns if (found := _channel_of(table.headers[c]))}
+    slow = {c: found for c, found in channels.items() if found[0] not in WAVEFORM_CHANNELS}
+    to_rpm = {c: conversion(unit, "rpm") for c, (channel, unit) in slow.items() if channel == "speed"}
     speeds = [table.numbers(column) * factor[0] for column, factor in to_rpm.items() if factor]
     known = speeds[0][np.isfinite(speeds[0])] if speeds else ()
     rpm = abs(float(np.median(known))) if len(known) else None
     start = float(np.nanmin(timeline.seconds)) if timeline and timeline.dated else None
     signals = []
-    for column in columns:
-        header = table.headers[column]
-        suffix = _UNIT_IN_KEY.fullmatch(header.key)
-        unit = header.unit or (suffix[1].replace("_", "/") if suffix else "")
-        if column not in slow:
-            signals.append(Signal(header.text, table.numbers(column), 1.0, unit, rate_hz, rpm, start))
+    for group in groups:
+        rate_hz = _rate(table, timeline, group, hints)
+        rate_hz = rate_hz if rate_hz and rate_hz >= MIN_RATE_HZ else None
+        rows, sensor = (
+            (group.rows, (group.node, group.point, group.axis)) if groups[1:] else (slice(None), ())
+        )
+        for column in (column for column in columns if column not in slow):
+            header = table.headers[column]
+            name = " ".join(filter(None, (*sensor, header.text)))
+            facts = header.unit or _unit_in(header.key), rate_hz, rpm, start, group.point, group.axis
+            signals.append(Signal(name, table.numbers(column)[rows], 1.0, *facts, None if name else ""))
     return signals
+
+
+def _unit_in(key: str) -> str:
+    """Return the unit that ends a name such as `accel_x_m_s2`. In `current_a` it may as well be a phase."""
+    words = key.split("_")
+    suffixes = ("_".join(words[at:]) for at in range(1, len(words)))
+    mechanical = [channel for channel in WAVEFORM_CHANNELS if channel not in ELECTRICAL]
+    units = (waveform_unit(channel, suffix) for suffix in suffixes for channel in mechanical)
+    return next((unit.symbol for unit in units if unit), "")
 
 
 def _rate_in(titles: list[str]) -> float | None:

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from motorwatch_core.data.headers import key_of
-from motorwatch_core.data.spelling import CLOCK, FIRST_EPOCH_S
-from motorwatch_core.data.times import DAY_S, HOUR_S
+from motorwatch_core.data.spelling import CLOCK
+from motorwatch_core.data.times import DAY_S, FIRST_EPOCH_S, HOUR_S, ticks_per_second
 from motorwatch_core.limits import MAX_TIME_S
 from motorwatch_models.files.cells import Cells
 from motorwatch_models.files.layout import is_time
@@ -86,8 +86,7 @@ def read_times(table: Table, column: int) -> NDArray[np.float64]:
         elif _are_spreadsheet_dates(header.key, seconds):
             seconds = np.round((seconds - SPREADSHEET_DAYS_AT_EPOCH) * DAY_S, 2)
         else:
-            for _ in ("milliseconds", "microseconds", "nanoseconds"):
-                seconds /= 1000 if np.nanmedian(seconds) > MAX_TIME_S else 1
+            seconds /= ticks_per_second(float(np.nanmedian(seconds)))
     else:
         seconds = table.parse(column, Cells.times)
     for row in np.flatnonzero(np.abs(seconds) > MAX_TIME_S)[:1]:

@@ -8,7 +8,8 @@ import msgspec
 from motorwatch_core.data.times import iso
 from motorwatch_core.faults import FAULTS
 from motorwatch_core.finding import Finding
-from motorwatch_models.assessment import Assessment
+from motorwatch_core.plant.points import spoken
+from motorwatch_models.assessment import Assessment, place_in_words
 
 
 def as_json(file: str, assessment: Assessment, beside: Sequence[str] = ()) -> str:
@@ -17,6 +18,9 @@ def as_json(file: str, assessment: Assessment, beside: Sequence[str] = ()) -> st
             "fault": finding.fault,
             "severity": finding.severity,
             "confidence": finding.confidence,
+            "point": finding.point,
+            "axis": finding.axis,
+            "component": finding.component,
             "evidence": finding.evidence,
             "advice": FAULTS[finding.fault].advice,
         }
@@ -38,6 +42,13 @@ def as_text(file: str, assessment: Assessment, beside: Sequence[str] = ()) -> st
         lines.append(
             f"  {kind.title} ({finding.fault}), {finding.severity}, confidence {finding.confidence:.2f}"
         )
+        place = place_in_words(finding.point, finding.axis)
+        where = [
+            place and f"Measured at: {place}.",
+            finding.component and f"Part: {spoken(finding.component)}.",
+        ]
+        if any(where):
+            lines.append(f"    {' '.join(filter(None, where))}")
         if not assessment.outcomes:
             lines.append("    From {started_at} to {ended_at}.".format_map(_span(finding, assessment)))
         lines += [_wrapped(finding.evidence.summary, 4), _wrapped(f"Next: {kind.advice}", 4)]

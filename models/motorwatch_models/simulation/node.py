@@ -6,7 +6,6 @@ import numpy as np
 from numpy.random import Generator
 from scipy.signal import resample_poly
 
-from motorwatch_core.data.units import G_M_S2
 from motorwatch_models.signal import Array
 
 NODE_SAMPLES = 8000

@@ -19,6 +19,7 @@ from motorwatch_core.plant.bearings import Orders
 from motorwatch_models.detectors.bearings import BEARING_FAULTS, SOUND_DEPTH
 from motorwatch_models.detectors.captures import MIN_BURST_S
 from motorwatch_models.files import Source
+from motorwatch_models.files.bearing import bearing_end
 from motorwatch_models.signal import Array
 from motorwatch_models.signal.order_image import SIZE, Burst
 from motorwatch_models.signal.spectrum import quick_part
@@ -46,13 +47,14 @@ def recorded_examples(sources: list[Source], seed: int, count: int) -> Arrays:
     examples = []
     for index in tqdm(rng.integers(len(sources), size=count), "cutting", disable=None, leave=False):
         source = sources[index]
-        waveform = source.measurements("")[0]
+        axes = source.measurements("")
+        waveform = axes[rng.integers(len(axes))] if len(axes) > 1 else axes[0]
         if not isinstance(waveform, Waveform) or waveform.channel in ELECTRICAL:
             continue
         if not waveform.rpm or waveform.duration_s < MIN_BURST_S:
             continue
         signal, rate_hz = _cut(rng, waveform)
-        orders = source.nameplate.orders("drive_end")
+        orders = source.nameplate.orders(bearing_end(source.hints.point))
         shaft = Shaft.turning(rng, waveform.rpm / 60, rate_hz, len(signal))
         machine = Machine(shaft, orders or random_orders(rng), source.nameplate.supply_hz or 0)
         if source.label in BEARING_FAULTS:
@@ -67,7 +69,7 @@ def recorded_examples(sources: list[Source], seed: int, count: int) -> Arrays:
 
 
 def _cut(rng: Generator, waveform: Waveform) -> tuple[Array, float]:
-    """A random stretch, half of the time at a node's rate."""
+    """Return a random part, half of the time at a node's rate."""
     signal, rate_hz = waveform.values()[:, 0], waveform.rate_hz
     node_hz = rng.choice(NODE_RATES_HZ)
     as_node = rng.random() < 0.5 and node_hz < rate_hz

@@ -3,13 +3,15 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice, repeat
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from motorwatch_core.data.measurement import Reading, Waveform
+from motorwatch_core.data.columns import Readings
+from motorwatch_core.data.measurement import Waveform
 from motorwatch_core.errors import InputError
 from motorwatch_models.files import Source
 from motorwatch_models.files.recording_groups import together
@@ -35,13 +37,15 @@ _STEPS_PER_WINDOW = 8  # In training. Each shift is a new example to a network.
 
 @dataclass(frozen=True)
 class _Table:
+    """These are the rows of one node and point of a table."""
+
     source: Source
-    readings: list[Reading]
+    readings: Readings
     labels: list[str]
 
 
-Capture = tuple[Source, Waveform]
-_Part = tuple[Source, Array, Sequence[str]]  # Rows, with the label of each sample or one for all.
+Capture = tuple[Source, list[Waveform]]  # It has a waveform for each axis.
+_Part = tuple[Recording, Array, Sequence[str]]  # Rows, with the label of each sample or one for all.
 
 
 def examples(
@@ -61,7 +65,7 @@ def examples(
     settings: Preset = (
         _reading_rows(tables, channels, length or 1)
         if preset == "readings"
-        else _signal_windows([waveform for _, waveform in captures], preset, channels, length, rate_hz)
+        else _signal_windows([axes[0] for _, axes in captures], preset, channels, length, rate_hz)
     )
     found = _cut(settings, captures, tables, [], step or max(1, settings.length // _STEPS_PER_WINDOW))
     if len(found.labels) < 2:
@@ -102,17 +106,20 @@ def _read(sources: Sequence[Source]) -> tuple[list[Capture], list[_Table]]:
     in_time = sorted(sources, key=lambda source: source.time or 0)
     for source in tqdm(in_time, "reading", disable=None, leave=False, delay=1):
         measurements = source.measurements("file")
-        if isinstance(measurements[0], Waveform):
-            captures += [(source, measurements[0])] if source.label else []
-        elif any(labels := source.row_labels() or [source.label or ""] * len(measurements)):
-            tables.append(_Table(source, [row for row in measurements if isinstance(row, Reading)], labels))
+        if axes := [one for one in measurements if isinstance(one, Waveform)]:
+            captures += [(source, axes)] if source.label else []
+            continue
+        labels = iter(source.row_labels() or repeat(source.label or ""))
+        for readings in (one for one in measurements if isinstance(one, Readings)):
+            if any(own := list(islice(labels, len(readings)))):
+                tables.append(_Table(source, readings, own))
     if not captures and not tables:
         raise InputError("no recording has a `label`, and no table has a column of labels")
     return captures, tables
 
 
 def _reading_rows(tables: list[_Table], channels: Sequence[str], length: int) -> ReadingRows:
-    each = [{name for row in table.readings for name in row.values} for table in tables]
+    each = [set(table.readings.fields) for table in tables]
     names = tuple(channels or sorted(set.intersection(*each)))
     if not names:
         raise InputError("the tables have no channel in common; choose some with --channels")
@@ -166,7 +173,7 @@ def _cut(
     return Examples(
         settings,
         list(index),
-        [Recording(source.file, source.unit, source.time) for source, _, _ in parts],
+        [recording for recording, _, _ in parts],
         np.concatenate([rows for _, rows, _ in parts], axis=1, dtype=np.float32),
         np.concatenate(starts),
         np.array([index[name] for name in names]),
@@ -179,23 +186,30 @@ def _table_parts(settings: ReadingRows, tables: list[_Table], left_out: Counter[
     parts: list[_Part] = []
     for table in tables:
         held = Held()
-        rows = [held.row(reading, settings.channels) for reading in table.readings]
+        rows = [held.row(reading, settings.channels) for reading in table.readings.records()]
         labels = [label for row, label in zip(rows, table.labels, strict=True) if row]
         if len(labels) >= settings.length:
-            parts.append((table.source, np.array(list(filter(None, rows))).T, labels))
+            parts.append((_recording(table.source), np.array(list(filter(None, rows))).T, labels))
         else:
             left_out[f"fewer than {settings.length} rows hold all of {', '.join(settings.channels)}"] += 1
     return parts
 
 
 def _waveform_parts(settings: SignalWindows, captures: list[Capture], left_out: Counter[str]) -> list[_Part]:
-    left_out.update(filter(None, (settings.misfit(waveform) for _, waveform in captures)))
-    fitting = [capture for capture in captures if not settings.misfit(capture[1])]
-    sets = together([(source, waveform.channel) for source, waveform in fitting], settings.channels)
+    left_out.update(filter(None, (settings.misfit(axes[0]) for _, axes in captures)))
+    fitting = [capture for capture in captures if not settings.misfit(capture[1][0])]
+    sets = together([(source, axes[0].channel) for source, axes in fitting], settings.channels)
     alone = f"the model takes {' and '.join(settings.channels)} of the same unit, label, load, rpm and time"
     left_out[alone] = len(fitting) - len(set().union(*sets))
     parts: list[_Part] = []
     for chosen in sets:
-        source = fitting[chosen[0]][0]
-        parts.append((source, settings.rows([fitting[at][1] for at in chosen]), [str(source.label)]))
+        source, sensors = fitting[chosen[0]][0], [fitting[at][1] for at in chosen]
+        # A model is shown one axis at a time in service, so each is an example.
+        for track in range(max(map(len, sensors))):
+            rows = settings.rows([axes[track % len(axes)] for axes in sensors])
+            parts.append((_recording(source, track), rows, [str(source.label)]))
     return parts
+
+
+def _recording(source: Source, track: int = 0) -> Recording:
+    return Recording(source.file, source.unit, source.time, track)

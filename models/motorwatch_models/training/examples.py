@@ -19,6 +19,7 @@ class Recording:
     file: str
     unit: str  # Its `unit_id`; where it has none, its file.
     time: float | None = None
+    track: int = 0  # The axes of one file follow each other, and count from 0.
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Learns from a plant's observations, and promotes the new model if it wins on motors that neither has seen."""
+"""Learns from closed alerts, and promotes the new model if it wins on motors that neither has seen."""
 
 import tempfile
 from collections.abc import Callable, Sequence

@@ -61,7 +61,7 @@ def _by_unit(units: Indices, targets: Indices, count: int, seed: int) -> Indices
 
 
 def _in_time(examples: Examples, units: Indices, count: int) -> Indices:
-    """Each class of each unit is cut into stretches, of which the latest is fold 0."""
+    """Each class of each unit is cut into spans, of which the latest is fold 0."""
     undated = np.array([recording.time is None for recording in examples.recordings])
     fold = np.zeros(len(examples), np.intp)
     timelines = np.full(len(examples), -1)
