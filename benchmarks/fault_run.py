@@ -19,7 +19,7 @@ from tests.running import TOKEN, Served, eventually
 from tests.services import Cable, Postgres, StackBroker
 
 from motorwatch_core.data.measurement import Reading
-from motorwatch_edge.inputs.client import BrokerAddress
+from motorwatch_edge.inputs.mqtt.address import BrokerAddress
 from motorwatch_edge.nodes.api_client import ApiClient
 from motorwatch_edge.nodes.node_publisher import NodePublisher
 from motorwatch_models.simulation.plant import simulated_motor

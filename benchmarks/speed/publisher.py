@@ -54,9 +54,9 @@ class Publisher:
         """The `perf_counter` time at which each came, its topic and its payload."""
         splitter = packets.Splitter()
         for arrived, chunk in self._chunks:
-            for first, body in splitter.split(chunk):
-                if first >> 4 == packets.PUBLISH:
-                    topic, payload, _ = packets.read_publish(first, body)
+            for packet in splitter.split(chunk):
+                if packet[0] >> 4 == packets.PUBLISH:
+                    topic, payload, _ = packets.read_publish(packet)
                     yield arrived, topic, payload
 
     def _read(self) -> None:

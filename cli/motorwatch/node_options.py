@@ -9,7 +9,7 @@ import click
 from motorwatch.server_options import HTTP_PORT, LOOPBACK, MQTT_PORT, together
 
 if TYPE_CHECKING:
-    from motorwatch_edge.inputs.client import BrokerAddress
+    from motorwatch_edge.inputs.mqtt.address import BrokerAddress
 
 node_options = together(
     click.option(
@@ -28,7 +28,7 @@ node_options = together(
 def broker_address(broker: str, api: str, token: str | None) -> "BrokerAddress":
     """With no login of its own, a broker on the API's machine gets the token. No other broker does."""
     from motorwatch_core.protocol.wire import ADMIN
-    from motorwatch_edge.inputs.client import BrokerAddress
+    from motorwatch_edge.inputs.mqtt.address import BrokerAddress
 
     address = BrokerAddress.parse(broker)
     hosts = {LOOPBACK if host == "localhost" else host for host in (address.host, urlsplit(api).hostname)}

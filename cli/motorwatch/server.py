@@ -26,8 +26,8 @@ from motorwatch_core.protocol.batch import Sink
 from motorwatch_core.protocol.replies import Command
 from motorwatch_edge.broker import credentials
 from motorwatch_edge.broker.embedded import EmbeddedBroker
-from motorwatch_edge.inputs.client import BrokerAddress
 from motorwatch_edge.inputs.inbox import Inbox
+from motorwatch_edge.inputs.mqtt.address import BrokerAddress
 from motorwatch_edge.inputs.mqtt.input import MqttInput
 from motorwatch_edge.inputs.mqtt.link import Link
 from motorwatch_edge.inputs.mqtt.subscriber import Subscriber

@@ -9,7 +9,8 @@ from tests.services import nats_cluster
 
 from motorwatch_core.data.measurement import Reading
 from motorwatch_core.errors import MotorwatchError
-from motorwatch_edge.inputs.client import BrokerAddress, Connection
+from motorwatch_edge.inputs.mqtt.address import BrokerAddress
+from motorwatch_edge.inputs.mqtt.connection import Connection
 from motorwatch_edge.nodes.node_publisher import NodePublisher
 
 

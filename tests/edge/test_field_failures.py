@@ -19,11 +19,10 @@ from motorwatch_cloud.plant import motors
 from motorwatch_cloud.series import measurements, rejections
 from motorwatch_cloud.store.database import Database, sqlite_in
 from motorwatch_core.plant.motor import Nameplate
-from motorwatch_edge.inputs import client
-from motorwatch_edge.inputs import inbox
-from motorwatch_edge.inputs.mqtt import packets
-from motorwatch_edge.inputs.mqtt import subscriber
-from motorwatch_edge.inputs.client import BrokerAddress, Connection
+from motorwatch_edge.inputs import client, inbox
+from motorwatch_edge.inputs.mqtt import packets, subscriber
+from motorwatch_edge.inputs.mqtt.address import BrokerAddress
+from motorwatch_edge.inputs.mqtt.connection import Connection
 from motorwatch_edge.inputs.mqtt.subscriber import Subscriber
 from motorwatch_edge.pipeline.intake import Intake
 from motorwatch_models.monitor import Monitor

@@ -3,7 +3,7 @@ import subprocess
 from tests.running import eventually
 
 from motorwatch_core.data.measurement import Reading
-from motorwatch_edge.inputs.client import BrokerAddress
+from motorwatch_edge.inputs.mqtt.address import BrokerAddress
 from motorwatch_edge.nodes.node_publisher import NodePublisher
 
 

@@ -60,7 +60,7 @@ class SettingsHandover:
 
     async def taken_up(self) -> None:
         """Wait until each following site has the present revision or a later one."""
-        began, recent = time.monotonic(), set()
+        began, recent = time.monotonic(), set[str]()
         while True:
             current, following = await self._read(_revisions)
             first_look, waited_s = not recent, time.monotonic() - began

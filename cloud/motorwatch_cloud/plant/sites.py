@@ -84,7 +84,8 @@ def following(db: sa.Connection) -> dict[str, str]:
 
 
 def follows(db: sa.Connection, site: str, revision: str, now: float) -> None:
-    upsert(db, sites, [{"id": site, "last_seen": now}], replace=False)
+    status = msgspec.json.encode(EdgeStatus()).decode()
+    upsert(db, sites, [{"id": site, "last_seen": now, "status": status}], replace=False)
     db.execute(sites.update().filter_by(id=site).values(settings_revision=revision))
 
 

@@ -22,7 +22,7 @@ _ACCEPTED, _WRONG_VERSION, _NOT_AUTHORIZED, _REFUSED = 0, 1, 5, 0x80
 
 
 class _RefusedError(Exception):
-    """Why a connection is being closed."""
+    """This says why a connection is being closed."""
 
 
 @dataclass
@@ -43,7 +43,7 @@ class ClientSession:
         self._broker, self._reader, self._writer = broker, reader, writer
         self._splitter = packets.Splitter()
         self._login = Login("", "", "", 0, None)
-        self._lost = True  # Unless it says goodbye, or comes again.
+        self._lost = True  # It counts as lost unless it says goodbye, or comes again.
         self._filters: set[str] = set()
         self._sent = 0
         self._unsent: list[bytes] = []
@@ -71,7 +71,7 @@ class ClientSession:
         self._writer.close()
 
     def deliver(self, topic: str, payload: bytes, qos: int, retained: bool = False) -> None:
-        """Once: a session ends with its connection, so there is no later one to send it again on."""
+        """Send a message once. A session ends with its connection, so there is no later one to repeat it."""
         self._sent += 1
         packet_id = (self._sent % 0xFFFF + 1).to_bytes(2) if qos else b""
         self._write(packets.publish(topic, payload, qos << 1 | retained, packet_id))
@@ -80,11 +80,12 @@ class ClientSession:
         user, address = self._login.user, self._writer.get_extra_info("peername") or ["an unknown address"]
         return f"{repr(user) if user else 'a client':.80} at {address[0]}"
 
-    async def _log_in(self) -> list[packets.Packet]:
-        """Returns what came right behind the CONNECT."""
-        (first, body), *behind = await self._read(logged_in=False)
-        if first >> 4 != packets.CONNECT:
+    async def _log_in(self) -> list[bytes]:
+        """Return what came right behind the CONNECT."""
+        first, *behind = await self._read(logged_in=False)
+        if first[0] >> 4 != packets.CONNECT:
             raise EOFError
+        body = packets.body_of(first)
         if not body.startswith(MQTT_3_1_1):
             self._answer(packets.CONNACK, bytes([0, _WRONG_VERSION]))
             raise _RefusedError("the embedded broker speaks MQTT 3.1.1 only")
@@ -96,7 +97,7 @@ class ClientSession:
             self._check_right(login.will.topic)
         return behind
 
-    async def _attend(self, arrived: list[packets.Packet]) -> None:
+    async def _attend(self, arrived: list[bytes]) -> None:
         broker, login = self._broker, self._login
         # A client id belongs to its user, so that nobody can take over another's session.
         key = login.user, login.client_id or secrets.token_hex()
@@ -124,28 +125,28 @@ class ClientSession:
                 broker.exchange.publish(*login.will)
             del broker.sessions[key]
 
-    async def _read(self, logged_in: bool = True) -> list[packets.Packet]:
+    async def _read(self, logged_in: bool = True) -> list[bytes]:
         while chunk := await self._reader.read(packets.READ_BYTES):
             if arrived := self._splitter.split(chunk, logged_in):
                 return arrived
         raise EOFError
 
-    def _take(self, arrived: list[packets.Packet]) -> bool:
-        """False after a DISCONNECT."""
+    def _take(self, arrived: list[bytes]) -> bool:
+        """Act on the packets, and say whether the client is staying."""
         messages, answers = [], []
         try:
-            for first, body in arrived:
-                if first >> 4 == packets.DISCONNECT:
+            for packet in arrived:
+                if (kind := packet[0] >> 4) == packets.DISCONNECT:
                     return False
-                if first >> 4 != packets.PUBLISH:
-                    self._control(first >> 4, body)
+                if kind != packets.PUBLISH:
+                    self._control(kind, packets.body_of(packet))
                     continue
-                topic, payload, answer = packets.read_publish(first, body)
+                topic, payload, answer = packets.read_publish(packet)
                 self._check_right(topic)
                 messages.append(Message(topic, payload))
                 answers.append(answer)
                 if len(payload) <= limits.MAX_MESSAGE_BYTES:
-                    self._broker.exchange.publish(topic, payload, bool(first & 1))
+                    self._broker.exchange.publish(topic, payload, bool(packet[0] & 1))
             return True
         finally:
             if messages:
@@ -189,7 +190,7 @@ class ClientSession:
         self._write(frame(kind << 4, body))
 
     def _write(self, data: bytes) -> None:
-        """Never waits for the client. What one turn of the loop writes goes in one system call."""
+        """Queue bytes without waiting. What one turn of the loop writes goes in one system call."""
         if not self._unsent:
             asyncio.get_running_loop().call_soon(self._flush)
         self._unsent.append(data)
@@ -205,7 +206,7 @@ class ClientSession:
 
 
 def _filters(body: bytes, option_bytes: int) -> list[tuple[str, bytes]]:
-    """Those of a SUBSCRIBE or an UNSUBSCRIBE, each with the options behind it."""
+    """Return those of a SUBSCRIBE or an UNSUBSCRIBE, each with the options behind it."""
     found, at = [], 2
     while at < len(body):
         name, at = packets.read_field(body, at)

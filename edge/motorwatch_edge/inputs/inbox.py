@@ -86,7 +86,7 @@ class Inbox:
                 self._changed.notify()
 
     def take(self) -> dict[Input[Any], list[ReceivedMessages[Any]]]:
-        """Wait for messages, and return all of them by input. The result is empty once the inbox has ended."""
+        """Wait for messages, and return all of them by input. There are none once the inbox has ended."""
         with self._changed:
             self._changed.wait_for(lambda: self._queued or self.closed)
             taken, self._queued, self._bytes, self._shares = self._queued, {}, 0, Counter()

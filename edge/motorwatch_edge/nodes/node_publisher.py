@@ -16,7 +16,8 @@ from motorwatch_core.data.measurement import Reading, Record
 from motorwatch_core.errors import MotorwatchError
 from motorwatch_core.protocol import wire
 from motorwatch_core.protocol.replies import Receipt
-from motorwatch_edge.inputs.client import BrokerAddress, Connection
+from motorwatch_edge.inputs.mqtt.address import BrokerAddress
+from motorwatch_edge.inputs.mqtt.connection import Connection
 
 WINDOW = 16  # Messages without a receipt. Far below any broker's queue, and enough to keep a server busy.
 READINGS_PER_MESSAGE = 250

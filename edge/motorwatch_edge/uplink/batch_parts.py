@@ -34,7 +34,8 @@ def encode(batch: Batch, now: float) -> list[bytes]:
                 failures.append(msgspec.Raw(packing.encode(_rejection_of(part, error, now))))
         return encoded
 
-    nodes, motors, rejections = map(encode_each, (batch.nodes, batch.motors, batch.rejections))
+    nodes, motors = encode_each(batch.nodes), encode_each(batch.motors)
+    rejections = encode_each(batch.rejections)
     pieces = [_EncodedBatch(nodes, motors[:_MOTORS_AT_ONCE], rejections + failures)]
     for at in range(_MOTORS_AT_ONCE, len(motors), _MOTORS_AT_ONCE):
         pieces.append(_EncodedBatch(motors=motors[at : at + _MOTORS_AT_ONCE]))

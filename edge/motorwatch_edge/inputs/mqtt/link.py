@@ -5,11 +5,20 @@ from typing import NamedTuple, Protocol
 
 import msgspec
 
+from motorwatch_core.protocol.wire import FROM_NODE, PREFIX
+
+FILTERS = [f"{PREFIX}/+/{kind}" for kind in FROM_NODE]
+
 
 class Message(msgspec.Struct, gc=False):
     topic: str
     payload: bytes
     retained: bool = False  # The broker repeats such an old message to each new subscription.
+
+
+def less_replays(messages: list[Message], resumed: bool) -> list[Message]:
+    """Drop the retained measurements that a resumed session has had. Without a time, they would be new."""
+    return [one for one in messages if not (one.retained and resumed) or one.topic.endswith("/status")]
 
 
 class Reply(NamedTuple):

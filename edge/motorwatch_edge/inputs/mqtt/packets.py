@@ -7,22 +7,21 @@ from motorwatch_core.limits import MAX_MESSAGE_BYTES
 CONNECT, CONNACK, PUBLISH, PUBACK, PUBREC, PUBREL, PUBCOMP = range(1, 8)
 SUBSCRIBE, SUBACK, UNSUBSCRIBE, UNSUBACK, PINGREQ, PINGRESP, DISCONNECT = range(8, 15)
 READ_BYTES = 1 << 18
-MAX_CONTROL_BYTES = 1 << 16  # Any packet but a PUBLISH; also the most that a topic takes.
+MAX_CONTROL_BYTES = 1 << 16  # This bounds any packet but a PUBLISH, and also a topic.
 MAX_PUBLISH_BYTES = MAX_MESSAGE_BYTES + 2 * MAX_CONTROL_BYTES
-MALFORMED = (ValueError, IndexError, struct.error)  # What the readers below raise.
-
-Packet = tuple[int, bytes]  # The first byte, with its kind in the high half, and the body.
+MALFORMED = (ValueError, IndexError, struct.error)  # The readers below raise these.
 
 
 class Splitter:
-    """Cuts a stream into packets. Of an oversized PUBLISH it keeps enough for the intake to refuse it."""
+    """This cuts a stream into packets. Of an oversized PUBLISH it keeps enough to have it refused."""
 
     def __init__(self) -> None:
         self._held = bytearray()
-        self._wanted = 0  # Before there can be another whole packet.
+        self._wanted = 0  # It takes this many bytes to have another whole packet.
         self._unwanted = 0
 
-    def split(self, chunk: bytes, logged_in: bool = True) -> list[Packet]:
+    def split(self, chunk: bytes, logged_in: bool = True) -> list[bytes]:
+        """Return the packets that are now whole. The high half of the first byte is a packet's kind."""
         self._held += chunk[self._unwanted :]
         self._unwanted = max(0, self._unwanted - len(chunk))
         if len(self._held) < self._wanted:
@@ -40,29 +39,37 @@ class Splitter:
             if end > len(data):
                 self._wanted = end - at
                 break
-            packets.append((data[at], data[start:end]))
+            packets.append(data[at:end] if end == start + length else frame(data[at], data[start:end]))
             at = start + length
         self._unwanted += max(0, at - len(data))
         del self._held[:at]
         return packets
 
 
-def read_publish(first: int, body: bytes, mqtt_5: bool = False) -> tuple[str, bytes, bytes]:
-    """The topic, the payload, and the packet that acknowledges it, which is empty at QoS 0."""
-    at = 2 + (body[0] << 8 | body[1])
-    topic, answer = body[2:at].decode(), b""
-    if first & 6:
-        answer = (b"\x40\2" if first & 2 else b"\x50\2") + body[at : at + 2]
+def body_of(packet: bytes) -> bytes:
+    return packet[_length(packet, 1)[1] :]
+
+
+def read_publish(packet: bytes) -> tuple[str, bytes, bytes]:
+    """Return the topic, the payload, and the packet that acknowledges it, which is empty at QoS 0."""
+    start = _length(packet, 1)[1] + 2
+    at = start + (packet[start - 2] << 8 | packet[start - 1])
+    topic, answer = packet[start:at].decode(), b""
+    if packet[0] & 6:
+        answer = (b"\x40\2" if packet[0] & 2 else b"\x50\2") + packet[at : at + 2]
         at += 2
-    if mqtt_5:
-        at = sum(_length(body, at))  # Past the properties.
-    if at > len(body):
+    if at > len(packet):
         raise ValueError("a PUBLISH that is cut short")
-    return topic, body[at:], answer
+    return topic, packet[at:], answer
+
+
+def past_properties(payload: bytes) -> bytes:
+    """Return a payload less the properties that lead it in MQTT 5."""
+    return payload[sum(_length(payload, 0)) :]
 
 
 def read_field(body: bytes, at: int) -> tuple[bytes, int]:
-    """Bytes that are led by their length, and where the next field starts."""
+    """Return bytes that are led by their length, and where the next field starts."""
     end = at + 2 + struct.unpack_from("!H", body, at)[0]
     if end > len(body):
         raise ValueError("a field that is cut short")
@@ -84,7 +91,7 @@ def frame(first: int, body: bytes) -> bytes:
 
 
 def _length(data: bytes, at: int) -> tuple[int, int]:
-    """A number of one to four bytes, and where it ends."""
+    """Return a number of one to four bytes, and where it ends."""
     length = 0
     for shift in (0, 7, 14, 21):
         byte = data[at]

@@ -7,7 +7,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from motorwatch_core.errors import InputError
-from motorwatch_edge.inputs.client import BrokerAddress
+from motorwatch_edge.inputs.mqtt.address import BrokerAddress
 
 _PUBLIC_KEY = re.compile(rb"-----BEGIN PUBLIC KEY-----([A-Za-z0-9+/=\s]{1,1100})-----END PUBLIC KEY-----")
 _MAX_KEY_FILE_BYTES = 1 << 16

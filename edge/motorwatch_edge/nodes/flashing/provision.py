@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from motorwatch_core.errors import MotorwatchError
-from motorwatch_edge.inputs.client import DEFAULT_PORT
+from motorwatch_edge.inputs.mqtt.address import DEFAULT_PORT
 from motorwatch_edge.nodes.api_client import ApiClient
 from motorwatch_edge.nodes.flashing.console import Console, find_port, open_console
 from motorwatch_edge.nodes.flashing.plan import Plan

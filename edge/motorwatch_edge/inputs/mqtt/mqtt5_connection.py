@@ -1,0 +1,180 @@
+"""One connection to an MQTT 5 broker, read and written in bulk through the `mqtt5` codec."""
+
+import asyncio
+import logging
+import ssl
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Self
+
+import mqtt5
+
+from motorwatch_edge.inputs.inbox import FULL_WAIT_S
+from motorwatch_edge.inputs.mqtt import packets, timing
+from motorwatch_edge.inputs.mqtt.address import BrokerAddress, refused
+from motorwatch_edge.inputs.mqtt.link import FILTERS, Message, Receiver, Reply, less_replays
+from motorwatch_edge.inputs.mqtt.mqtt5_replies import SUBSCRIBE_ID, ReplyQueue
+
+log = logging.getLogger(__name__)
+
+# A broker may send this many messages ahead of our acknowledgements, which makes it the largest batch.
+WINDOW = 10_000
+_FOR_EVER_S = 0xFFFF_FFFF
+_FIRST_FAILURE_CODE = 0x80
+
+
+class Mqtt5Connection:
+    def __init__(
+        self,
+        address: BrokerAddress,
+        streams: tuple[asyncio.StreamReader, asyncio.StreamWriter],
+        receiver: Receiver,
+        replies: ReplyQueue,
+    ) -> None:
+        self._address, self._receiver, self._replies = address, receiver, replies
+        self._reader, self._writer = streams
+        self._splitter = packets.Splitter()
+        self._welcome: mqtt5.ConnAckPacket | None = None  # It holds the broker's limits.
+        self._keep_alive_s = timing.KEEP_ALIVE_S
+        self._acknowledgements: list[bytes] = []
+        self._pinging: asyncio.TimerHandle | None = None
+        self._leaving = False
+
+    @classmethod
+    async def to(
+        cls, address: BrokerAddress, member: tuple[str, int], receiver: Receiver, replies: ReplyQueue
+    ) -> Self:
+        tls = ssl.create_default_context() if address.tls else None
+        async with asyncio.timeout(timing.CONNECT_S):
+            streams = await asyncio.open_connection(*member, ssl=tls, limit=packets.READ_BYTES)
+        return cls(address, streams, receiver, replies)
+
+    async def run(self, client_id: str, listening: Callable[[], None]) -> None:
+        """Log in, subscribe and read. It returns after `say_goodbye`, and raises at any other end."""
+        user, password = self._address.username, self._address.password
+        login = mqtt5.ConnectPacket(
+            client_id,
+            username=user,
+            password=None if password is None else password.encode(errors="surrogateescape"),
+            keep_alive=self._keep_alive_s,
+            session_expiry_interval=_FOR_EVER_S,
+            receive_max=WINDOW,
+        )
+        self._write(login.write())
+        try:
+            while True:
+                self._take(await self._read(), listening)
+                while self._receiver.is_full():
+                    await asyncio.sleep(FULL_WAIT_S)
+        except OSError:
+            if not self._leaving:
+                raise
+        finally:
+            if self._pinging:
+                self._pinging.cancel()
+            self._writer.transport.abort()
+
+    def flush(self, receipts: Sequence[Reply] = ()) -> None:
+        """Send the acknowledgements that are due, the receipts and the waiting replies in one write."""
+        if self._welcome:
+            due, self._acknowledgements = self._acknowledgements, []
+            self._write(b"".join(due + self._replies.packets(self._welcome, receipts)))
+
+    def say_goodbye(self) -> None:
+        """The broker hangs up, since a close with unread messages could cost our last acknowledgements."""
+        self._write(mqtt5.DisconnectPacket().write())
+        self._leaving = True
+
+    async def _read(self) -> list[bytes]:
+        """Anything counts as the answer to a ping, which may be far behind a queue of messages."""
+        async with asyncio.timeout(2 * self._keep_alive_s if self._welcome else timing.ANSWER_S):
+            if not (chunk := await self._reader.read(packets.READ_BYTES)):
+                raise ConnectionResetError("it hung up")
+        timing.confirm_at_once(self._writer.get_extra_info("socket"))
+        return self._splitter.split(chunk)
+
+    def _take(self, arrived: list[bytes], listening: Callable[[], None]) -> None:
+        messages, answers = [], []
+        try:
+            for packet in arrived:
+                if packet[0] >> 4 == packets.PUBLISH:
+                    message, answer = read_message(packet)
+                    messages.append(message)
+                    answers.append(answer)
+                else:
+                    self._control(_decode(packet), listening)
+            self.flush()
+        finally:
+            if messages and self._welcome:
+                acknowledge = partial(self._acknowledge, b"".join(answers))
+                self._receiver.receive(less_replays(messages, self._welcome.session_present), acknowledge)
+
+    def _acknowledge(self, answers: bytes) -> None:
+        """They go on this connection or not at all, since on a later one an id can mean another message."""
+        self._acknowledgements.append(answers)
+
+    def _control(self, packet: object, listening: Callable[[], None]) -> None:
+        if isinstance(packet, mqtt5.PubAckPacket):
+            self._replies.confirm(packet.packet_id)
+        elif isinstance(packet, mqtt5.ConnAckPacket):
+            self._begin(packet)
+            if packet.session_present:  # The answer to our subscription can come behind a long queue.
+                listening()
+        elif isinstance(packet, mqtt5.SubAckPacket):
+            if max(packet.reason_codes) >= _FIRST_FAILURE_CODE:
+                raise refused(self._address, f"a subscription to {FILTERS[0]}")
+            if mqtt5.SubAckReasonCode.GRANTED_QOS_AT_MOST_ONCE in packet.reason_codes:
+                log.warning("The broker sends at QoS 0 only, so what is under way at a stop may be lost.")
+            listening()
+        elif isinstance(packet, mqtt5.DisconnectPacket):
+            raise ConnectionResetError(_spoken(packet.reason_code.name))
+
+    def _begin(self, welcome: mqtt5.ConnAckPacket) -> None:
+        if welcome.reason_code >= _FIRST_FAILURE_CODE:
+            raise refused(self._address, f"the login ({_spoken(welcome.reason_code.name)})")
+        if welcome.session_expiry_interval not in (None, _FOR_EVER_S):
+            log.info("The broker keeps our messages for %d s after a stop.", welcome.session_expiry_interval)
+        self._welcome, self._keep_alive_s = welcome, welcome.server_keep_alive or self._keep_alive_s
+        wanted = [
+            mqtt5.TopicFilter(name, max_qos=mqtt5.QoS.AT_LEAST_ONCE, retain_as_published=False)
+            for name in FILTERS
+        ]
+        self._write(mqtt5.SubscribePacket(SUBSCRIBE_ID, wanted).write())
+        self._replies.start_over()
+        self._ping_later()
+
+    def _ping_later(self) -> None:
+        def ping() -> None:
+            self._write(mqtt5.PingReqPacket().write())
+            self._ping_later()
+
+        self._pinging = asyncio.get_running_loop().call_later(self._keep_alive_s / 2, ping)
+
+    def _write(self, data: bytes) -> None:
+        if data and not self._leaving and not self._writer.is_closing():
+            self._writer.write(data)
+            timing.confirm_at_once(self._writer.get_extra_info("socket"))
+
+
+def read_message(packet: bytes) -> tuple[Message, bytes]:
+    """Return the message of a PUBLISH, and the packet that acknowledges it, which is empty at QoS 0."""
+    try:
+        publish = _decode(packet)
+    except ValueError:  # A broker may pass on properties that the codec refuses, and would do so for ever.
+        topic, rest, answer = packets.read_publish(packet)
+        return Message(topic, packets.past_properties(rest), bool(packet[0] & 1)), answer
+    assert isinstance(publish, mqtt5.PublishPacket)
+    packet_id = publish.packet_id
+    answer = b"" if packet_id is None else mqtt5.PubAckPacket(packet_id).write()
+    return Message(publish.topic, publish.payload, publish.retain), answer
+
+
+def _decode(packet: bytes) -> object:
+    try:
+        return mqtt5.read(memoryview(packet))[0]
+    except BaseException as error:  # At text that is not UTF-8 the codec panics, which is no `Exception`.
+        raise ValueError(f"a packet that cannot be read ({error})") from None
+
+
+def _spoken(code_name: str) -> str:
+    return code_name.replace("_", " ").lower()
