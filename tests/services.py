@@ -2,6 +2,7 @@
 
 import getpass
 import os
+import shlex
 import shutil
 import signal
 import socket
@@ -10,7 +11,7 @@ import sys
 import tempfile
 import threading
 import uuid
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psycopg
@@ -55,8 +56,27 @@ class Service:
             self.process.kill()
             self.process.wait()
 
+    @contextmanager
+    def frozen(self):
+        """Its connections stay open and silent, as behind a cable that was cut."""
+        self.process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self.process.send_signal(signal.SIGCONT)
+
     def _ready(self):
         return listens(self.port)
+
+
+def certificate(folder):
+    """Make a certificate for 127.0.0.1 that is its own authority, and return its file and its key's."""
+    cert, key = folder / "cert.pem", folder / "key.pem"
+    how = shlex.split("req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1")
+    subprocess.run(
+        [needs.program("openssl"), *how, "-keyout", key, "-out", cert], check=True, capture_output=True
+    )
+    return cert, key
 
 
 class Mosquitto(Service):

@@ -2,21 +2,16 @@
 
 import re
 import resource
-import shlex
 import subprocess
 
 import httpx
 import pytest
-from tests import needs
 from tests.running import TOKEN, Peer, Served, eventually, motorwatch
+from tests.services import certificate
 
 
 def test_with_a_certificate_both_ports_speak_tls_and_only_tls(serve, started, tmp_path, monkeypatch):
-    cert, key = tmp_path / "cert.pem", tmp_path / "key.pem"
-    how = shlex.split("req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1")
-    subprocess.run(
-        [needs.program("openssl"), *how, "-keyout", key, "-out", cert], check=True, capture_output=True
-    )
+    cert, key = certificate(tmp_path)
     with monkeypatch.context() as trusting:
         trusting.setenv("SSL_CERT_FILE", str(cert))
         server = serve("--tls-cert", cert, "--tls-key", key)

@@ -20,7 +20,9 @@ log = logging.getLogger(__name__)
 # A broker may send this many messages ahead of our acknowledgements, which makes it the largest batch.
 WINDOW = 10_000
 _FOR_EVER_S = 0xFFFF_FFFF
-_FIRST_FAILURE_CODE = 0x80
+_FIRST_FAILURE_CODE = (
+    0x80  # The codec's enums are no numbers, whatever its stubs say, so `value` is compared.
+)
 
 
 class Mqtt5Connection:
@@ -121,7 +123,7 @@ class Mqtt5Connection:
             if packet.session_present:  # The answer to our subscription can come behind a long queue.
                 listening()
         elif isinstance(packet, mqtt5.SubAckPacket):
-            if max(packet.reason_codes) >= _FIRST_FAILURE_CODE:
+            if max(code.value for code in packet.reason_codes) >= _FIRST_FAILURE_CODE:
                 raise refused(self._address, f"a subscription to {FILTERS[0]}")
             if mqtt5.SubAckReasonCode.GRANTED_QOS_AT_MOST_ONCE in packet.reason_codes:
                 log.warning("The broker sends at QoS 0 only, so what is under way at a stop may be lost.")
@@ -130,7 +132,7 @@ class Mqtt5Connection:
             raise ConnectionResetError(_spoken(packet.reason_code.name))
 
     def _begin(self, welcome: mqtt5.ConnAckPacket) -> None:
-        if welcome.reason_code >= _FIRST_FAILURE_CODE:
+        if welcome.reason_code.value >= _FIRST_FAILURE_CODE:
             raise refused(self._address, f"the login ({_spoken(welcome.reason_code.name)})")
         if welcome.session_expiry_interval not in (None, _FOR_EVER_S):
             log.info("The broker keeps our messages for %d s after a stop.", welcome.session_expiry_interval)

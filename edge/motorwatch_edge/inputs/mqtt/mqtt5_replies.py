@@ -42,7 +42,7 @@ class ReplyQueue:
         while self._waiting and len(self._in_flight) < min(broker.receive_max, SUBSCRIBE_ID - 1):
             reply, packet_id = (
                 self._waiting.popitem(last=False)[1],
-                self._free_id() if broker.max_qos else None,
+                self._free_id() if broker.max_qos.value else None,
             )
             packets.append(self._packet(reply, broker, packet_id))
             if packet_id and packets[-1]:

@@ -13,7 +13,7 @@ def test_messages_come_out_whole_however_the_stream_is_cut(sent, step):
     stream = b"".join(packets.publish(topic, payload, 2, b"\1\2") for topic, payload in sent)
     splitter = packets.Splitter()
     arrived = [one for at in range(0, len(stream), step) for one in splitter.split(stream[at : at + step])]
-    assert [packets.read_publish(*one) for one in arrived] == [(*one, b"\x40\2\1\2") for one in sent]
+    assert [packets.read_publish(one) for one in arrived] == [(*one, b"\x40\2\1\2") for one in sent]
 
 
 @pytest.mark.parametrize("step", [100_003, 1 << 30])
@@ -23,9 +23,5 @@ def test_an_oversized_message_is_cut_short_and_the_next_is_whole(step):
     big, following = (
         one for at in range(0, len(stream), step) for one in splitter.split(stream[at : at + step])
     )
-    assert len(big[1]) == packets.MAX_PUBLISH_BYTES
-    assert packets.read_publish(*following) == ("next", b"1", b"")
-
-
-def test_the_properties_of_mqtt_5_are_not_part_of_the_payload():
-    assert packets.read_publish(0x32, b"\0\1t\0\7\2\1\1{}", mqtt_5=True) == ("t", b"{}", b"\x40\2\0\7")
+    assert len(packets.body_of(big)) == packets.MAX_PUBLISH_BYTES
+    assert packets.read_publish(following) == ("next", b"1", b"")

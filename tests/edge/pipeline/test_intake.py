@@ -13,8 +13,8 @@ from motorwatch_cloud.plant import motors
 from motorwatch_cloud.series import measurements, rejections
 from motorwatch_cloud.store.database import Database
 from motorwatch_core import limits
-from motorwatch_edge.inputs.mqtt.decoding import Arrivals
 from motorwatch_edge.inputs.inbox import Inbox, Message, Parcel
+from motorwatch_edge.inputs.mqtt.decoding import Arrivals
 from motorwatch_edge.pipeline.intake import Intake
 from motorwatch_models.monitor import Monitor
 from motorwatch_models.networks import Networks

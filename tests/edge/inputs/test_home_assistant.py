@@ -3,12 +3,11 @@ import re
 
 import jinja2
 
-from motorwatch_core.plant.motor import Motor
 from motorwatch_edge.inputs.mqtt.home_assistant import discovery
 
 
 def test_each_entity_picks_its_value_from_the_nodes_own_topics():
-    replies = discovery("Pumpe ü.1", Motor(id="m", name="Pump"))
+    replies = discovery("Pumpe ü.1", "Pump")
     assert all(
         reply.retain and re.fullmatch(r"homeassistant(/[\w-]+){3}/config", reply.topic, re.A)
         for reply in replies
