@@ -7,11 +7,11 @@ import msgspec
 import sqlalchemy as sa
 
 from motorwatch_cloud.alerts import handling
-from motorwatch_cloud.api.context import Parts
 from motorwatch_cloud.availability import silence
-from motorwatch_cloud.availability.missing_measurements import Lapses
+from motorwatch_cloud.availability.missing_measurements import MissingMeasurements
 from motorwatch_cloud.plant import sites
 from motorwatch_cloud.series import retention
+from motorwatch_cloud.services import Services
 from motorwatch_core.data.times import DAY_S, HOUR_S
 from motorwatch_core.protocol.uplink import EdgeStatus
 from motorwatch_core.quiet import QuietLog
@@ -22,19 +22,19 @@ _RETENTION_PERIOD_S = HOUR_S
 _WARNING_PERIOD_S = HOUR_S
 
 
-def keep_up(parts: Parts, stop: threading.Event) -> None:
-    listening, failing = Listening(parts.clock()), False
+def keep_up(services: Services, stop: threading.Event) -> None:
+    listening, failing = Listening(services.clock()), False
     failures, reminders = QuietLog(__name__), QuietLog(__name__, _WARNING_PERIOD_S)
-    lapses = Lapses()
+    missing_measurements = MissingMeasurements()
     while not stop.wait(PERIOD_S):
-        now = parts.clock()
-        since = listening.look(now, deaf=failing or bool(parts.trouble()))
+        now = services.clock()
+        since = listening.look(now, deaf=failing or bool(services.trouble()))
         try:
-            handling.expire_shelves(parts.database, now)
+            handling.expire_shelves(services.database, now)
             if since != now:
-                silence.sweep(parts.database, now, since)
-                lapses.sweep(parts.database, now)
-            for source, warning in warnings(parts).items():
+                silence.sweep(services.database, now, since)
+                missing_measurements.sweep(services.database, now)
+            for source, warning in warnings(services).items():
                 reminders.warn(source, f"{source}: {warning}")
             failing = False
         except sa.exc.SQLAlchemyError as error:
@@ -42,21 +42,21 @@ def keep_up(parts: Parts, stop: threading.Event) -> None:
             failing = True
 
 
-def keep_only(days: float, parts: Parts, stop: threading.Event) -> None:
+def keep_only(days: float, services: Services, stop: threading.Event) -> None:
     while not stop.is_set():
         try:
-            for _ in retention.prune(parts.database, parts.clock() - days * DAY_S):
-                if stop.wait(0.01):  # Other writers get their turn.
+            for _ in retention.prune(services.database, services.clock() - days * DAY_S):
+                if stop.wait(0.01):  # This lets other writers in.
                     return
         except sa.exc.SQLAlchemyError as error:
             logging.getLogger(__name__).warning("Cannot delete old measurements: %s", _cause(error))
         stop.wait(_RETENTION_PERIOD_S)
 
 
-def warnings(parts: Parts) -> dict[str, str]:
+def warnings(services: Services) -> dict[str, str]:
     """What needs seeing to before it stops the monitoring, by where it is."""
-    found = {"This server": parts.data and disk_warning(parts.data)}
-    with parts.database.read() as db:
+    found = {"This server": services.data and disk_warning(services.data)}
+    with services.database.read() as db:
         for site in db.execute(sites.sites.select()):
             status = msgspec.json.decode(site.status, type=EdgeStatus)
             refused = (

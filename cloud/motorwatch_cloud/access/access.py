@@ -1,4 +1,4 @@
-"""API tokens and the nodes' broker passwords. Only their hashes are stored."""
+"""API tokens, of which only the hashes are stored, and who may connect to the broker."""
 
 import hashlib
 import secrets
@@ -7,10 +7,8 @@ from typing import Literal
 
 import sqlalchemy as sa
 
-from motorwatch_cloud.plant.revision import changed
-from motorwatch_cloud.store.bulk import upsert
+from motorwatch_cloud.plant import node_passwords
 from motorwatch_cloud.store.database import ConflictError, Database, NotFoundError, metadata
-from motorwatch_core.protocol import passwords
 from motorwatch_core.protocol.wire import ADMIN
 
 Role = Literal["viewer", "operator", "admin", "edge"]
@@ -24,12 +22,6 @@ tokens = sa.Table(
     sa.Column("hash", sa.Text, nullable=False, unique=True),
     sa.Column("role", sa.Text, nullable=False),
     sa.Column("site", sa.Text),
-)
-credentials = sa.Table(
-    "credentials",
-    metadata,
-    sa.Column("node", sa.Text, primary_key=True),
-    sa.Column("hash", sa.Text, nullable=False),
 )
 
 _HOLDER = tokens.select().where(tokens.c.hash == sa.bindparam("hash"))
@@ -71,8 +63,7 @@ class Access:
             caller = self.identify(password)
             return caller is not None and caller.may("admin")
         with self.database.read() as db:
-            stored = db.scalar(sa.select(credentials.c.hash).where(credentials.c.node == username))
-        return passwords.matches(password, stored)
+            return node_passwords.matches(db, username, password)
 
     def new_admin_token(self, replace: bool) -> str | None:
         """None if there is one already. With `replace`, the one that was generated before stops working."""
@@ -83,14 +74,10 @@ class Access:
             return new_token(db, ADMIN, "admin")
 
 
-def new_secret() -> str:
-    return secrets.token_hex(16)
-
-
 def new_token(db: sa.Connection, name: str, role: Role, site: str | None = None) -> str:
     if db.scalar(sa.select(tokens.c.name).filter_by(name=name)):
         raise ConflictError(f"There is already a token named {name!r}. Revoke it first.")
-    token = new_secret()
+    token = secrets.token_hex(16)
     db.execute(tokens.insert().values(name=name, hash=_hash(token), role=role, site=site))
     return token
 
@@ -100,18 +87,6 @@ def revoke_token(db: sa.Connection, name: str) -> Role:
     if role is None:
         raise NotFoundError(f"There is no stored token named {name!r}.")
     return role
-
-
-def new_password(db: sa.Connection, node: str) -> str:
-    password = new_secret()
-    upsert(db, credentials, [{"node": node, "hash": passwords.hashed(password)}])
-    changed(db)
-    return password
-
-
-def revoke_password(db: sa.Connection, node: str) -> None:
-    db.execute(credentials.delete().where(credentials.c.node == node))
-    changed(db)
 
 
 def _hash(secret: str) -> str:

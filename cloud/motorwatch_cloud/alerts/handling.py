@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 
-from motorwatch_cloud.alerts.alerts import IS_OPEN, OPEN, Act, Row, Verdict, alerts, change, get
+from motorwatch_cloud.alerts.alerts import IS_OPEN, OPEN, Verdict, alerts, change, get
 from motorwatch_cloud.plant import motors
-from motorwatch_cloud.series import measurements
-from motorwatch_cloud.store.database import ConflictError, Database
+from motorwatch_cloud.plant.acts import Act
+from motorwatch_cloud.series import latest
+from motorwatch_cloud.store.database import ConflictError, Database, StoredRow
 
 _UNSHELVED = sa.select(alerts.c.id).where(
     alerts.c.state == "shelved", alerts.c.shelved_until <= sa.bindparam("now")
@@ -26,13 +27,13 @@ def shelve(db: sa.Connection, alert_id: int, until: float, act: Act) -> None:
 
 def close(db: sa.Connection, alert_id: int, verdict: Verdict, act: Act) -> None:
     alert = _in_state(db, alert_id, (*OPEN, "cleared"))
-    measured = max(alert.seen_at, measurements.newest_time(db, alert.motor) or 0.0)
+    measured = max(alert.seen_at, latest.newest_time(db, alert.motor) or 0.0)
     closing = {"closed_at": act.time, "measured_at_close": measured, "comment": act.comment}
     change(db, alert_id, "closed", act, state="closed", verdict=verdict, **closing)
 
 
 def note(db: sa.Connection, alert_id: int, kind: str, act: Act, **changes: str | None) -> None:
-    """A comment, an assignee or a work order. A closed alert takes them too."""
+    """Note a comment, an assignee or a work order. A closed alert takes them too."""
     alert = get(db, alert_id, lock=True)
     if not changes or any(getattr(alert, name) != value for name, value in changes.items()):
         change(db, alert_id, kind, act, **changes)
@@ -51,7 +52,7 @@ def set_service(db: sa.Connection, motor: str, in_service: bool, act: Act) -> No
 
 
 def clear_all(db: sa.Connection, motor: str, kind: str, act: Act) -> None:
-    """For a motor of which nothing more will be heard. A fault that is reported again is a new alert."""
+    """Clear the alerts of a motor that will not be heard again. A fault that returns is a new alert."""
     for alert in _open_on(db, motor):
         change(db, alert.id, kind, act, state="cleared", ended_at=alert.seen_at)
 
@@ -65,12 +66,12 @@ def expire_shelves(database: Database, now: float) -> None:
             change(db, alert_id, "unshelved", Act(now), state="active")
 
 
-def _in_state(db: sa.Connection, alert_id: int, states: tuple[str, ...]) -> Row:
+def _in_state(db: sa.Connection, alert_id: int, states: tuple[str, ...]) -> StoredRow:
     alert = get(db, alert_id, lock=True)
     if alert.state not in states:
         raise ConflictError(f"Alert {alert_id} is already {alert.state}.")
     return alert
 
 
-def _open_on(db: sa.Connection, motor: str) -> Sequence[Row]:
+def _open_on(db: sa.Connection, motor: str) -> Sequence[StoredRow]:
     return db.execute(alerts.select().where(alerts.c.motor == motor, IS_OPEN).with_for_update()).all()

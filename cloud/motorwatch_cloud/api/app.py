@@ -14,15 +14,16 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from motorwatch_cloud import web
 from motorwatch_cloud.api import concurrency_limits, routes
 from motorwatch_cloud.api.bodies import limit_bodies
-from motorwatch_cloud.api.context import Parts, by_method
+from motorwatch_cloud.api.context import by_method
 from motorwatch_cloud.api.problems import Problem, answer_with_problems
 from motorwatch_cloud.api.settings_handover import SettingsHandover, answer_once_taken_up
+from motorwatch_cloud.services import Services
 from motorwatch_cloud.web import sessions
 
 _THREADS = 12  # Fewer than the store's 15 reading connections, of which ingest needs one.
 
 
-def create_app(parts: Parts) -> FastAPI:
+def create_app(services: Services) -> FastAPI:
     app = FastAPIOffline(
         title="Motorwatch",
         version=version("motorwatch"),
@@ -30,10 +31,10 @@ def create_app(parts: Parts) -> FastAPI:
         redoc_url=None,
         swagger_ui_parameters={"validatorUrl": None},  # The default sends the page to an outside service.
     )
-    app.state.parts, app.state.in_session = parts, sessions.caller
-    app.state.places = concurrency_limits.places()
-    app.state.handover = SettingsHandover(parts)
+    app.state.handover = SettingsHandover(services)
     app.add_middleware(answer_once_taken_up, app.state.handover)
+    app.state.services, app.state.in_session = services, sessions.caller
+    app.state.slots = concurrency_limits.slots()
     app.add_middleware(limit_bodies)
     app.add_middleware(_without_empty_parameters)
     answer_with_problems(app)

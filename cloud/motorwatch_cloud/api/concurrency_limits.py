@@ -1,4 +1,4 @@
-"""Heavy requests take turns, so that they use up neither the memory nor the time that ingest needs."""
+"""Only a few heavy requests run at once, so that ingest keeps the memory and the time that it needs."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -20,8 +20,8 @@ _AT_ONCE: dict[Kind, int] = {
 }
 
 
-def places() -> dict[Kind, asyncio.Semaphore]:
-    """For an application's `state.places`."""
+def slots() -> dict[Kind, asyncio.Semaphore]:
+    """Return what an application keeps as `state.slots`."""
     return {kind: asyncio.Semaphore(most) for kind, most in _AT_ONCE.items()}
 
 
@@ -30,23 +30,23 @@ def busy(detail: str) -> HTTPException:
 
 
 @asynccontextmanager
-async def taking(request: Request, kind: Kind) -> AsyncIterator[None]:
-    place: asyncio.Semaphore = request.app.state.places[kind]
+async def slot(request: Request, kind: Kind) -> AsyncIterator[None]:
+    free: asyncio.Semaphore = request.app.state.slots[kind]
     try:
-        await asyncio.wait_for(place.acquire(), limits.MAX_TURN_WAIT_S)
+        await asyncio.wait_for(free.acquire(), limits.MAX_TURN_WAIT_S)
     except TimeoutError:
         raise busy(f"Motorwatch is busy with other {kind}, of which it takes {_AT_ONCE[kind]}.") from None
     try:
         yield
     finally:
-        place.release()
+        free.release()
 
 
-def turn(kind: Kind) -> Any:
-    """A route's dependency. The turn lasts until the answer is sent, and a stranger gets none."""
+def limited(kind: Kind) -> Any:
+    """Return a route's dependency, which holds a slot until the answer is sent. A stranger gets none."""
 
     async def taken(request: Request, _: Viewer) -> AsyncIterator[None]:
-        async with taking(request, kind):
+        async with slot(request, kind):
             yield
 
     return Depends(taken)

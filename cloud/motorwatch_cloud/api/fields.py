@@ -6,30 +6,14 @@ from datetime import UTC, datetime
 from typing import Annotated
 
 from fastapi import Depends, Query, Request
-from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, WithJsonSchema, field_validator
+from pydantic import AfterValidator, BeforeValidator, Field
 
-from motorwatch_cloud.api.concurrency_limits import taking
+from motorwatch_cloud.api.concurrency_limits import slot
 from motorwatch_cloud.api.context import Operator
-from motorwatch_core.data.times import iso
 from motorwatch_core.errors import InputError
 from motorwatch_core.limits import MAX_COMMENT_LENGTH
-from motorwatch_core.plant.motor import Nameplate
+from motorwatch_core.plant.points import point_name
 from motorwatch_core.protocol.wire import check_id
-from motorwatch_models.files.bearing import parse_bearing
-
-
-class TypedNameplate(Nameplate):
-    """A bearing's orders may also be text, as in `bpfo=3.585,bpfi=5.415,bsf=2.357,ftf=0.398`."""
-
-    @field_validator("bearings", mode="before")
-    @classmethod
-    def _read_orders(cls, bearings: object) -> object:
-        if not isinstance(bearings, dict):
-            return bearings
-        return {
-            end: parse_bearing(given) if isinstance(given, str) and "bpf" in given.lower() else given
-            for end, given in bearings.items()
-        }
 
 
 def epoch(moment: datetime) -> float:
@@ -45,17 +29,17 @@ def _with_plus(moment: object) -> object:
 async def _body(request: Request, _: Operator) -> AsyncIterator[bytes]:
     if request.headers.get("content-type", "").startswith("multipart/"):
         raise InputError("body: send the file itself, not a form; with curl, use --data-binary @FILE")
-    body = await request.body()  # Before the turn, or a slow link would hold up everyone.
-    async with taking(request, "uploads"):
+    body = await request.body()  # This comes before the slot, or a slow link would hold up everyone.
+    async with slot(request, "uploads"):
         yield body
 
 
 File = Annotated[bytes, Depends(_body)]
 FILE_BODY = {"requestBody": {"content": {"*/*": {"schema": {"type": "string", "format": "binary"}}}}}
 Id = Annotated[str, AfterValidator(check_id)]
+PointName = Annotated[str, AfterValidator(point_name)]
 Comment = Annotated[str, Field(max_length=MAX_COMMENT_LENGTH, pattern=r"^[^\x00]*$")]
 Label = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]*$")]
-Time = Annotated[float, PlainSerializer(iso), WithJsonSchema({"type": "string", "format": "date-time"})]
 Moment = Annotated[datetime, BeforeValidator(_with_plus)]
 From = Annotated[Moment | None, Query(alias="from", description="The earliest time, included.")]
 To = Annotated[Moment | None, Query(description="The latest time, included.")]

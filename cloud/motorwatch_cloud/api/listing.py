@@ -4,7 +4,6 @@ import base64
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
 import msgspec
@@ -14,13 +13,14 @@ from fastapi.responses import StreamingResponse
 from pydantic import BaseModel
 
 from motorwatch_cloud.analysis.csv_text import csv_lines
-from motorwatch_cloud.api.concurrency_limits import taking
-from motorwatch_cloud.api.context import Context, Parts
+from motorwatch_cloud.api.concurrency_limits import slot
+from motorwatch_cloud.api.context import Context
+from motorwatch_cloud.services import Services
+from motorwatch_cloud.store.database import StoredRow
+from motorwatch_cloud.store.queries import RowQuery
 from motorwatch_core.errors import InputError
 from motorwatch_core.limits import MAX_PAGE_ITEMS
 
-Row = sa.Row[*tuple[Any, ...]]
-Rows = sa.Select[*tuple[Any, ...]]
 Key = Sequence[sa.ColumnElement[Any]]
 Item = TypeVar("Item")
 
@@ -39,21 +39,21 @@ class Page(BaseModel, Generic[Item]):
 
 @dataclass
 class _Listing:
-    parts: Parts
+    services: Services
     limit: int
     cursor: str | None
     format: str
 
     def answer(
         self,
-        query: Rows,
+        query: RowQuery,
         key: Key,
-        view: Callable[[Row], dict[str, Any]],
+        view: Callable[[StoredRow], dict[str, Any]],
         columns: Callable[[], Iterable[str]],
         *,
         descending: bool = False,
         within: Sequence[sa.ColumnElement[bool]] = (),
-        lines: Callable[[list[str], Sequence[Row]], bytes] | None = None,
+        lines: Callable[[list[str], Sequence[StoredRow]], bytes] | None = None,
     ) -> Response:
         """List `query` in the order of its unique `key`.
 
@@ -62,16 +62,16 @@ class _Listing:
         """
         query = query.order_by(*(column.desc() if descending else column for column in key))
 
-        def fetch(after: Sequence[object] | None, count: int) -> Sequence[Row]:
+        def fetch(after: Sequence[object] | None, count: int) -> Sequence[StoredRow]:
             rest = query
             if after is not None:
                 here = sa.tuple_(*key)
                 last = sa.tuple_(*(sa.literal(v, c.type) for v, c in zip(after, key, strict=True)))
                 rest = query.where(here < last if descending else here > last)
-            with self.parts.database.read() as db:
+            with self.services.database.read() as db:
                 return db.execute(rest.where(*within).limit(count)).all()
 
-        def key_of(row: Row) -> list[object]:
+        def key_of(row: StoredRow) -> list[object]:
             return [row._mapping[column] for column in key]
 
         def as_csv(names: list[str]) -> Iterator[str | bytes]:
@@ -90,31 +90,16 @@ class _Listing:
 
 async def _listing(
     request: Request,
-    parts: Context,
+    services: Context,
     limit: Annotated[int, Query(ge=1, le=MAX_PAGE_ITEMS)] = 100,
     cursor: Annotated[str | None, Query(description="The `next` of the page before.")] = None,
     format: Annotated[Literal["json", "csv"], Query(description="CSV holds the whole list.")] = "json",
 ) -> AsyncIterator[_Listing]:
-    async with taking(request, "exports") if format == "csv" else nullcontext():
-        yield _Listing(parts, limit, cursor, format)
+    async with slot(request, "exports") if format == "csv" else nullcontext():
+        yield _Listing(services, limit, cursor, format)
 
 
 Listing = Annotated[_Listing, Depends(_listing)]
-
-
-def in_one_piece(db: sa.Connection, query: Rows, **parameters: object) -> Sequence[Sequence[Any]]:
-    """The rows of a statement that is built once, in any order and with numbers to 15 digits.
-
-    SQLite lets go of the interpreter for every value, and beside ingest each return to it can mean a wait.
-    """
-    if db.dialect.name != "sqlite":
-        return db.execute(query, parameters).all()
-    return msgspec.json.decode(db.scalars(_as_one_text(query), parameters).one(), type=list[list[Any]])
-
-
-@lru_cache
-def _as_one_text(query: Rows) -> sa.Select[str]:
-    return sa.select(sa.func.json_group_array(sa.func.json_array(*query.subquery().c)))
 
 
 def as_json(document: object) -> Response:

@@ -2,70 +2,68 @@
 
 import sqlalchemy as sa
 
-from motorwatch_cloud.alerts import alerts
-from motorwatch_cloud.alerts.alerts import Row
-from motorwatch_cloud.api.listing import in_one_piece
-from motorwatch_cloud.availability import outages
-from motorwatch_cloud.availability.motor_status import GLANCES, UNMEASURED, Glance, glance
-from motorwatch_cloud.store.database import Database
+from motorwatch_cloud.alerts import episodes
+from motorwatch_cloud.availability import motor_status, outages
+from motorwatch_cloud.availability.motor_status import UNMEASURED, MotorStatus
+from motorwatch_cloud.store.database import Database, StoredRow
 from motorwatch_core.finding import Evidence, Finding
 
-LOOK_S = 60  # A look reads the whole plant.
-HOLD_S = 300  # A lapse, and its end, must last so long: a node tries a failed sensor again by itself.
-_KIND = "lapse"  # An episode is `lapse/MOTOR/TIME`, on the motor that bears its alert.
+SWEEP_S = 60  # A sweep reads the whole plant.
+HOLD_S = 300  # A problem, and its end, must last so long: a node tries a failed sensor again by itself.
+_KIND = "lapse"  # Stores hold these episodes as `lapse/MOTOR/TIME`, on the motor that bears the alert.
 
 
-class Lapses:
+class MissingMeasurements:
     def __init__(self) -> None:
-        self._looked_at = 0.0
-        self._since: dict[object, float] = {}  # Of each change that the alerts do not show yet.
+        self._swept_at = 0.0
+        self._since: dict[object, float] = {}  # It times each change that the alerts do not show yet.
 
     def sweep(self, database: Database, now: float) -> None:
-        if abs(now - self._looked_at) < LOOK_S:
+        if abs(now - self._swept_at) < SWEEP_S:
             return
-        self._looked_at = now
+        self._swept_at = now
         with database.read() as db:
-            lapsed = {one.motor.id: one for one in map(glance, in_one_piece(db, GLANCES)) if one.lapse}
-            told = _told(db)
-        new = {_course(one): one for motor, one in lapsed.items() if motor not in told and _calls(one)}
-        over = [row.episode for motor, row in told.items() if not _goes_on(motor, row.motor, lapsed)]
+            failing = {one.id: one for one in motor_status.of_all(db) if one.measuring_problem}
+            alerted = _episodes_by_motor(db)
+        new = {_key(one): one for one in failing.values() if one.id not in alerted and _needs_alert(one)}
+        over = [row.episode for motor, row in alerted.items() if not _goes_on(motor, row.motor, failing)]
         self._since = {change: min(now, self._since.get(change, now)) for change in (*new, *over)}
         held = {change for change, since in self._since.items() if now - since >= HOLD_S}
         if not held:
             return
         with database.write() as db:
-            told = _told(db)  # Another server may have been first.
-            waiting = {course: one for course, one in new.items() if one.motor.id not in told}
-            due = [one for course, one in waiting.items() if course in held]
+            alerted = _episodes_by_motor(db)  # Another server may have been first.
+            waiting = {key: one for key, one in new.items() if one.id not in alerted}
+            due = [one for key, one in waiting.items() if key in held]
             if due and len(waiting) >= outages.LEAST_NODES:
-                _raise_together(db, sorted(one.motor.id for one in waiting.values()), now)
+                _raise_together(db, sorted(one.id for one in waiting.values()), now)
             else:
                 for one in due:
-                    _raise(db, one.motor.id, one.motor.id, str(one.lapse), now)
+                    _raise(db, one.id, one.id, str(one.measuring_problem), now)
             for episode in over:
                 if episode in held:
-                    alerts.end(db, episode, now)
+                    episodes.end(db, episode, now)
 
 
-def _told(db: sa.Connection) -> dict[str, Row]:
-    return {row.episode.split("/")[1]: row for row in alerts.going_on(db, _KIND)}
+def _episodes_by_motor(db: sa.Connection) -> dict[str, StoredRow]:
+    return {row.episode.split("/")[1]: row for row in episodes.going_on(db, _KIND)}
 
 
-def _calls(one: Glance) -> bool:
+def _needs_alert(one: MotorStatus) -> bool:
     """An offline node has its own alert, and some publishers rest while their motor does."""
-    resting = one.lapse == UNMEASURED and one.judged.state == "stopped"
+    resting = one.measuring_problem == UNMEASURED and one.condition.state == "stopped"
     return not resting and one.state not in ("offline", "out_of_service")
 
 
-def _course(one: Glance) -> tuple[str, float | None]:
+def _key(one: MotorStatus) -> tuple[str, float | None]:
     """While a backlog comes in, the newest time moves, and the wait begins anew."""
-    return one.motor.id, one.time if one.lapse == UNMEASURED else None
+    return one.id, one.facts.measured_at if one.measuring_problem == UNMEASURED else None
 
 
-def _goes_on(motor: str, bearer: str, lapsed: dict[str, Glance]) -> bool:
+def _goes_on(motor: str, bearer: str, failing: dict[str, MotorStatus]) -> bool:
     """What a mended or shelved motor bore for others ends, to be raised where it belongs."""
-    return motor in lapsed and (
-        motor == bearer or (bearer in lapsed and lapsed[bearer].state != "out_of_service")
+    return motor in failing and (
+        motor == bearer or (bearer in failing and failing[bearer].state != "out_of_service")
     )
 
 
@@ -79,6 +77,7 @@ def _raise_together(db: sa.Connection, motors: list[str], now: float) -> None:
 
 
 def _raise(db: sa.Connection, motor: str, bearer: str, summary: str, now: float) -> None:
+    """The finding names no point, so that it shares the monitor's alert at any of the node's points."""
     episode, since = f"{_KIND}/{motor}/{now!r}", now - HOLD_S
     finding = Finding(episode, "sensor_fault", "warning", 1.0, Evidence(summary), since, now, now)
-    alerts.apply(db, bearer, finding, now)
+    episodes.apply(db, bearer, finding, now)

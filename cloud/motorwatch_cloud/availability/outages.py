@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from motorwatch_cloud.alerts import alerts
-from motorwatch_cloud.alerts.alerts import Row
-from motorwatch_cloud.availability.overdue import MISSING_NODES, Look
+from motorwatch_cloud.alerts import alerts, episodes
+from motorwatch_cloud.availability.overdue import MISSING_NODES, SweepTimes
 from motorwatch_cloud.plant.motors import is_out_of_service, motors
 from motorwatch_cloud.plant.nodes import nodes
+from motorwatch_cloud.store.database import StoredRow
 from motorwatch_core.finding import Evidence, Finding
 
 LEAST_NODES = 5  # Fewer alerts are no flood, and each names its own motor.
@@ -37,50 +37,52 @@ class Outage(NamedTuple):
     def episode(self) -> str:
         return f"outage/{self.since!r}"
 
-    def covers(self, node: Row) -> bool:
+    def covers(self, node: StoredRow) -> bool:
         return bool(abs((node.offline_since or node.last_seen) - self.since) <= TOGETHER_S + node.interval_s)
 
 
 def going_on(db: sa.Connection) -> list[Outage]:
     return [
-        Outage(float(name.removeprefix("outage/")), *rest) for name, *rest in alerts.going_on(db, "outage")
+        Outage(float(name.removeprefix("outage/")), *rest) for name, *rest in episodes.going_on(db, "outage")
     ]
 
 
-def begin(db: sa.Connection, since: float, look: Look) -> Outage | None:
-    """None if too few fell silent at that time."""
-    count = _count(db, since, look)
-    motor = count >= LEAST_NODES and bearer(db, _MEMBER_MOTORS.params(since=since, **look))
+def begin(db: sa.Connection, since: float, times: SweepTimes) -> Outage | None:
+    """Raise its alert, or return None if too few fell silent at that time."""
+    count = _count(db, since, times)
+    motor = count >= LEAST_NODES and bearer(db, _MEMBER_MOTORS.params(since=since, **times))
     if not motor:
         return None
-    outage = Outage(since, motor, look["now"])
-    _tell(db, outage, count, look)
+    outage = Outage(since, motor, times["now"])
+    _tell(db, outage, count, times)
     return outage
 
 
-def is_over(db: sa.Connection, outage: Outage, look: Look) -> bool:
-    """Or its alert calls nobody where it is."""
-    settled = look["now"] - outage.changed_at > RETURN_S
+def is_over(db: sa.Connection, outage: Outage, times: SweepTimes) -> bool:
+    """It also counts as over if its motor is out of service, since its alert would notify nobody there."""
+    settled = times["now"] - outage.changed_at > RETURN_S
     least = LEAST_NODES if settled else 1
-    return _count(db, outage.since, look) < least or is_out_of_service(db, outage.motor)
+    return _count(db, outage.since, times) < least or is_out_of_service(db, outage.motor)
 
 
-def follow(db: sa.Connection, outage: Outage, turned: Sequence[Row], look: Look) -> list[Row]:
+def follow(
+    db: sa.Connection, outage: Outage, changed: Sequence[StoredRow], times: SweepTimes
+) -> list[StoredRow]:
     """Update or end its alert as nodes leave or come back. Returns the offline nodes that it leaves."""
-    if news := any(map(outage.covers, turned)):
-        outage = outage._replace(changed_at=look["now"])
-    if not is_over(db, outage, look):
+    if news := any(map(outage.covers, changed)):
+        outage = outage._replace(changed_at=times["now"])
+    if not is_over(db, outage, times):
         if news:
-            _tell(db, outage, _count(db, outage.since, look), look)
+            _tell(db, outage, _count(db, outage.since, times), times)
         return []
-    alerts.end(db, outage.episode, look["now"])
-    if begin(db, outage.since, look):
+    episodes.end(db, outage.episode, times["now"])
+    if begin(db, outage.since, times):
         return []
-    return [node for node in db.execute(_MEMBERS, {"since": outage.since, **look}) if node.offline_since]
+    return [node for node in db.execute(_MEMBERS, {"since": outage.since, **times}) if node.offline_since]
 
 
 def bearer(db: sa.Connection, among: sa.Select[str]) -> str | None:
-    """An alert needs a motor. On one that is out of service or has this alert, it would call nobody."""
+    """An alert needs a motor. On one that is out of service or has this alert, it would notify nobody."""
     column = alerts.alerts.c
     taken = sa.exists().where(column.motor == motors.c.id, column.fault == "node_offline", alerts.IS_OPEN)
     chosen = sa.select(motors.c.id).where(motors.c.id.in_(among))
@@ -89,24 +91,24 @@ def bearer(db: sa.Connection, among: sa.Select[str]) -> str | None:
     ).first()
 
 
-def offline(episode: str, summary: str, since: float, now: float, end: str | None = None) -> Finding:
-    return Finding(episode, "node_offline", "warning", 1.0, Evidence(summary, end=end), since, now, now)
+def offline(episode: str, summary: str, since: float, now: float, point: str | None = None) -> Finding:
+    return Finding(episode, "node_offline", "warning", 1.0, Evidence(summary), since, now, now, point=point)
 
 
 def listed(names: Sequence[str], count: int) -> str:
-    """The first few of so many."""
+    """Name the first few, and count the rest."""
     return ", ".join(names[:_NAMED_NODES]) + f" and {count - _NAMED_NODES} more" * (count > _NAMED_NODES)
 
 
-def _count(db: sa.Connection, since: float, look: Look) -> int:
-    return db.scalars(_MEMBER_COUNT, {"since": since, **look}).one()
+def _count(db: sa.Connection, since: float, times: SweepTimes) -> int:
+    return db.scalars(_MEMBER_COUNT, {"since": since, **times}).one()
 
 
-def _tell(db: sa.Connection, outage: Outage, count: int, look: Look) -> None:
-    named = [node.id for node in db.execute(_FIRST_MEMBERS, {"since": outage.since, **look})]
+def _tell(db: sa.Connection, outage: Outage, count: int, times: SweepTimes) -> None:
+    named = [node.id for node in db.execute(_FIRST_MEMBERS, {"since": outage.since, **times})]
     summary = (
         f"Several nodes fell silent together, so look first at their network or power. "
         f"Not heard ({count}): {listed(named, count)}."
     )
-    finding = offline(outage.episode, summary, outage.since, look["now"])
-    alerts.apply(db, outage.motor, finding, look["now"])
+    finding = offline(outage.episode, summary, outage.since, times["now"])
+    episodes.apply(db, outage.motor, finding, times["now"])

@@ -1,4 +1,4 @@
-"""When a node counts as silent. The statements are built once, and each is run with a `Look`."""
+"""When a node counts as silent. The statements are built once, and each is run with `SweepTimes`."""
 
 from typing import TypedDict
 
@@ -22,7 +22,7 @@ _LATE_INTERVALS = 2
 _LATE_SHARE = WILL_GRACE_S / LEAST_SILENCE_S
 
 
-class Look(TypedDict):
+class SweepTimes(TypedDict):
     now: float
     listening_since: float
 

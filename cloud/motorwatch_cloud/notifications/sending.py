@@ -9,8 +9,8 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
-from motorwatch_cloud.api.routes.events import StreamEvent
-from motorwatch_cloud.notifications.targets import Row
+from motorwatch_cloud.alerts.views import StreamEvent
+from motorwatch_cloud.store.database import StoredRow
 from motorwatch_core.errors import InputError, MotorwatchError
 
 _WEBHOOK_TIMEOUT_S = 10  # For each of connecting, writing and reading.
@@ -51,7 +51,7 @@ def secret_for(url: str) -> str | None:
     return None
 
 
-def send(target: Row, events: Sequence[StreamEvent], now: float) -> None:
+def send(target: StoredRow, events: Sequence[StreamEvent], now: float) -> None:
     """With no events, it is a test."""
     if target.secret:
         _post(target, Message(type="alerts" if events else "test", events=events), now)
@@ -59,7 +59,7 @@ def send(target: Row, events: Sequence[StreamEvent], now: float) -> None:
         _tell(target, events)
 
 
-def _post(target: Row, message: Message, now: float) -> None:
+def _post(target: StoredRow, message: Message, now: float) -> None:
     """Signed as Standard Webhooks lays down."""
     import httpx
 
@@ -84,7 +84,7 @@ def _post(target: Row, message: Message, now: float) -> None:
         raise SendError(f"It cannot be reached: {error}") from None
 
 
-def _tell(target: Row, events: Sequence[StreamEvent]) -> None:
+def _tell(target: StoredRow, events: Sequence[StreamEvent]) -> None:
     import apprise
 
     title, body = _words(events, target.pages_url)
@@ -113,6 +113,8 @@ def _words(events: Sequence[StreamEvent], pages_url: str) -> tuple[str, str]:
 
 def _headline(event: StreamEvent) -> str:
     """Apprise escapes a body but not a title, in which Teams would make a link of `[text](address)`."""
-    alert, motor = event.alert, " ".join(event.motor_name.split()).replace("](", "] (")
+    alert = event.alert
+    motor = ", ".join(filter(None, (" ".join(event.motor_name.split()), alert.place_in_words)))
     over = ", since cleared" if alert.state == "cleared" else ""
-    return f"{alert.title} on {motor} ({_NEWS.get(event.kind, '')}{alert.severity}{over})"
+    headline = f"{alert.title} on {motor} ({_NEWS.get(event.kind, '')}{alert.severity}{over})"
+    return headline.replace("](", "] (")

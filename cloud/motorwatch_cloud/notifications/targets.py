@@ -1,14 +1,11 @@
 """Where notifications go, and the queue of those not yet sent."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import sqlalchemy as sa
 
-from motorwatch_cloud.store.database import NotFoundError, metadata
+from motorwatch_cloud.store.database import NotFoundError, StoredRow, metadata
 from motorwatch_core.faults import SEVERITY_RANK, Severity
-
-Row = sa.Row[*tuple[Any, ...]]
 
 CLAIM_S = 60  # Longer than a send may take. A sender that dies holds its target up for this long.
 LONGEST_RETRY_S = 300
@@ -41,7 +38,7 @@ _OWN = queue.c.target == targets.c.name
 WITH_WAITING = sa.select(targets, sa.select(sa.func.count()).where(_OWN).scalar_subquery().label("waiting"))
 
 
-def get(db: sa.Connection, name: str) -> Row:
+def get(db: sa.Connection, name: str) -> StoredRow:
     row = db.execute(WITH_WAITING.where(targets.c.name == name)).first()
     if row is None:
         raise NotFoundError(f"There is no notification target {name!r}.")
@@ -64,20 +61,20 @@ def due(db: sa.Connection, now: float) -> Sequence[str]:
     return db.scalars(sa.select(targets.c.name).where(targets.c.due_at <= now, sa.exists().where(_OWN))).all()
 
 
-def claim(db: sa.Connection, name: str, now: float) -> Row | None:
+def claim(db: sa.Connection, name: str, now: float) -> StoredRow | None:
     """Of several servers that try at once, one gets the target."""
     mine = targets.update().where(targets.c.name == name, targets.c.due_at <= now)
     return db.execute(mine.values(due_at=now + CLAIM_S).returning(targets)).first()
 
 
-def sent(db: sa.Connection, target: Row, events: Sequence[int], now: float) -> None:
+def sent(db: sa.Connection, target: StoredRow, events: Sequence[int], now: float) -> None:
     db.execute(queue.delete().where(queue.c.target == target.name, queue.c.event.in_(events)))
     paced_until = max(target.paced_until, now) + FLOOD_PERIOD_S
     due_at = paced_until - (FLOOD_MESSAGES - 1) * FLOOD_PERIOD_S
     _update(db, target.name, due_at=due_at, paced_until=paced_until, failures=0, error=None, sent_at=now)
 
 
-def failed(db: sa.Connection, target: Row, error: str, now: float) -> None:
+def failed(db: sa.Connection, target: StoredRow, error: str, now: float) -> None:
     pause_s = min(2 ** (target.failures + 1), LONGEST_RETRY_S)
     _update(db, target.name, due_at=now + pause_s, failures=target.failures + 1, error=error)
 

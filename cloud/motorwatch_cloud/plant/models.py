@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import msgspec
 import sqlalchemy as sa
 
-from motorwatch_cloud.alerts.alerts import Act
+from motorwatch_cloud.plant.acts import Act
 from motorwatch_cloud.plant.revision import changed
 from motorwatch_cloud.store.database import (
     ConflictError,

@@ -7,14 +7,13 @@ from functools import cache
 from typing import Any
 
 import msgspec
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
-from motorwatch_cloud.api.fields import TypedNameplate
-from motorwatch_cloud.availability.motor_status import warnings
-from motorwatch_core.data.spelling import RPM_UNITS, is_missing
+from motorwatch_cloud.plant.nameplates import TypedNameplate, warnings
+from motorwatch_core.data.spelling import is_missing
 from motorwatch_core.errors import InputError
 from motorwatch_core.limits import MAX_IMPORT_MOTORS, MAX_NAME_LENGTH
-from motorwatch_core.plant.motor import End
+from motorwatch_core.plant.points import DRIVE_END, point_name
 from motorwatch_core.protocol.wire import check_id
 from motorwatch_models.files.bearing import bearing_number
 from motorwatch_models.files.table import Table
@@ -35,18 +34,20 @@ _HEADERS = {
     "bearings": "bearings",  # As the list of motors exports them.
     "bearings.drive_end": f"bearing|bearings?_{_DE}|{_DE}(_bearing)?",
     "bearings.non_drive_end": f"bearings?_{_NDE}|{_NDE}(_bearing)?",
-    "nodes.drive_end": f"node(_id)?|node_{_DE}|{_DE}_node",
+    "node": "node(_id)?",
+    "point": "(node_)?point",  # This is where `node` sits. Without it, that is the drive end.
+    "nodes.drive_end": f"node_{_DE}|{_DE}_node",
     "nodes.non_drive_end": f"node_{_NDE}|{_NDE}_node",
 }
 _ID_HEADERS = ("id", "motor_id", "tag", "asset_id", "asset", "motor")  # The first that is there.
-# Each number's units, its own first.
-_UNITS: dict[str, dict[str, float]] = {
-    "rated_power_kw": {"kW": 1, "hp": 0.7457, "W": 1e-3, "MW": 1e3},
-    "rated_rpm": RPM_UNITS,
-    "rated_current_a": {"A": 1, "amps": 1},
-    "rated_voltage_v": {"V": 1, "volts": 1, "kV": 1e3},
-    "supply_hz": {"Hz": 1},
-    "service_factor": {"": 1},
+_NODE_AT = re.compile(r"node_at_(.+)")  # The column of the nodes at a point of any name.
+_UNITS = {
+    "rated_power_kw": "kW",
+    "rated_rpm": "rpm",
+    "rated_current_a": "A",
+    "rated_voltage_v": "V",
+    "supply_hz": "Hz",
+    "service_factor": "",
 }
 _NO_MOTOR = re.compile(r"\W*|(grand |sub)?total:?|sum", re.I)  # As the id of a rule or a sum in the list.
 _EXPORTED_BEARINGS = msgspec.json.Decoder(dict[str, str | int | dict[str, float] | None])
@@ -54,6 +55,7 @@ _FORMULA_GUARD = re.compile(r"^'(?=\s*[=+@-])")
 _SPELLING: dict[str, Callable[[str], Any]] = {
     "insulation_class": lambda text: text.upper().removeprefix("CLASS").strip(),
     "mounting": str.lower,
+    "point": point_name,
     "bearings.drive_end": bearing_number,
     "bearings.non_drive_end": bearing_number,
 }
@@ -70,7 +72,7 @@ class ImportedMotor(BaseModel):
     id: str
     new: bool = True
     nameplate: TypedNameplate
-    nodes: dict[End, str]
+    nodes: dict[str, str] = Field(description="By point.")
     warnings: list[str]
 
 
@@ -82,7 +84,7 @@ class MotorImport(BaseModel):
 
 
 def read_motors(data: bytes) -> MotorImport:
-    """Notes every bad cell, where other tables stop at the first."""
+    """Read the motors and note every bad cell, where other tables stop at the first."""
     sheet = Table(data, _ID_HEADERS, MAX_IMPORT_MOTORS)
     columns = _columns(sheet)
     readers = {field: cache(_reader(sheet, field, column)) for field, column in columns.items()}
@@ -99,7 +101,9 @@ def read_motors(data: bytes) -> MotorImport:
                 problems[field] = str(error)
         if _NO_MOTOR.fullmatch(given.get("id", "")) and ("id" in given or not (given or problems)):
             continue
-        ids = {"id": given.pop("id", "")} | {f: given.pop(f) for f in list(given) if f.startswith("nodes.")}
+        point = given.pop("point", DRIVE_END)
+        ids = {"id": given.pop("id", "")} | {f: given.pop(f) for f in list(given) if f.startswith("node")}
+        nodes = _nodes_by_point(ids, point, problems)
         for field, id in ids.items():
             try:
                 if first := first_lines.get((field == "id", check_id(id))):
@@ -113,7 +117,6 @@ def read_motors(data: bytes) -> MotorImport:
             found.errors.append(
                 CellProblem(line=line, column=column, detail=f"{cells[field][:60]!r} {problem}")
             )
-        nodes: Any = {field.removeprefix("nodes."): id for field, id in ids.items() if field != "id"}
         found.motors.append(
             ImportedMotor(
                 line=line, id=ids["id"], nameplate=nameplate, nodes=nodes, warnings=warnings(nameplate)
@@ -125,6 +128,14 @@ def read_motors(data: bytes) -> MotorImport:
     return found
 
 
+def _nodes_by_point(ids: dict[str, str], point: str, problems: dict[str, str]) -> dict[str, str]:
+    """The column `node` is at the given point, and the others at that of their header."""
+    nodes = {field.removeprefix("nodes."): id for field, id in ids.items() if field.startswith("nodes.")}
+    if "node" in ids and nodes.setdefault(point, ids["node"]) != ids["node"]:
+        problems["node"] = f"is at the same point as {nodes[point]!r}; keep one"
+    return nodes
+
+
 def _columns(sheet: Table) -> dict[str, int]:
     keys = [header.key for header in sheet.headers]
     ids = [keys.index(key) for key in _ID_HEADERS if key in keys]
@@ -134,10 +145,14 @@ def _columns(sheet: Table) -> dict[str, int]:
     for column, header in enumerate(sheet.headers):
         spellings = (f"{header.key}_{header.unit.lower().replace(' ', '_').replace('-', '_')}", header.key)
         fields = [field for key in spellings for field, known in _HEADERS.items() if re.fullmatch(known, key)]
+        if at := _NODE_AT.fullmatch(header.key):
+            fields.append(f"nodes.{point_name(at[1])}")
         if fields and (other := columns.setdefault(fields[0], column)) != column:
             raise InputError(
                 f"the columns {sheet.headers[other].text!r} and {header.text!r} say the same; keep one"
             )
+    if "node" not in columns:
+        columns.pop("point", None)
     return columns
 
 
@@ -145,13 +160,12 @@ def _reader(sheet: Table, field: str, column: int) -> Callable[[str], Any]:
     if field not in _UNITS:
         spell = _SPELLING.get(field, str)
         return lambda cell: spell(_FORMULA_GUARD.sub("", cell))
-    units = _UNITS[field]
-    read = sheet.reader(column, units, "hp" if sheet.headers[column].key.endswith("hp") else "")
+    read = sheet.reader(column, _UNITS[field], "hp" if sheet.headers[column].key.endswith("hp") else "")
     return lambda cell: round(read(cell), 6)
 
 
 def _nameplate(given: dict[str, Any], problems: dict[str, str]) -> TypedNameplate:
-    """Of the fields that are right. The others are added to `problems`."""
+    """Return the nameplate of the fields that are right. The others are added to `problems`."""
     with suppress(ValueError):
         return _validated(given)
     for field, value in given.items():

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import msgspec
 import sqlalchemy as sa
 
+from motorwatch_cloud.plant import nameplates
 from motorwatch_cloud.plant.revision import changed
 from motorwatch_cloud.store.bulk import among, select_among, upsert
 from motorwatch_cloud.store.database import NotFoundError, metadata
@@ -38,6 +39,11 @@ def get(db: sa.Connection, motor_id: str) -> Motor:
     if row is None:
         raise NotFoundError(f"There is no motor {motor_id!r}.")
     return MotorSettings(row.nameplate, row.baseline_generation).motor(motor_id)
+
+
+def names(db: sa.Connection, *chosen: sa.ColumnElement[bool]) -> dict[str, str | None]:
+    rows = db.execute(sa.select(motors.c.id, motors.c.nameplate).where(*chosen).order_by(motors.c.id))
+    return {motor: nameplates.parse(nameplate).name for motor, nameplate in rows.all()}
 
 
 def ensure(db: sa.Connection, motor_ids: Iterable[str]) -> None:

@@ -2,14 +2,16 @@
 
 from collections.abc import Collection
 
+import msgspec
 import sqlalchemy as sa
 
-from motorwatch_cloud.access.access import credentials
 from motorwatch_cloud.plant import models
 from motorwatch_cloud.plant.motors import motors
+from motorwatch_cloud.plant.node_passwords import credentials
 from motorwatch_cloud.plant.nodes import nodes
 from motorwatch_cloud.plant.revision import revision
 from motorwatch_cloud.plant.sites import motor_sites
+from motorwatch_cloud.series.sources import changed_meanings
 from motorwatch_cloud.store.bulk import among, select_among
 from motorwatch_core.plant.points import DRIVE_END
 from motorwatch_core.plant.settings import MotorSettings, Placement, Settings
@@ -36,6 +38,10 @@ def of_site(db: sa.Connection, site: str | None) -> Settings:
     foreign = sa.select(motor_sites.c.motor).where(sa.false() if site is None else motor_sites.c.site != site)
     for motor, nameplate, generation in db.execute(_DESCRIBED_MOTORS.where(motors.c.id.not_in(foreign))):
         found.motors[motor] = MotorSettings(nameplate, generation)
+    foreign_ids = set(db.scalars(foreign))
+    for motor, meanings in changed_meanings(db).items():
+        if motor not in foreign_ids:
+            found.motors[motor] = msgspec.structs.replace(found.of_motor(motor), meanings=meanings)
     for node, motor, point in db.execute(_PLACED_NODES.where(nodes.c.motor.not_in(foreign))):
         found.nodes[node] = Placement(motor, point)
     found.passwords = dict(db.execute(_PASSWORDS.where(nodes.c.motor.not_in(foreign))).all())

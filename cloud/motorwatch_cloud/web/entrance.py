@@ -27,28 +27,28 @@ class SignIn(BaseModel):
 
 
 @router.get("/sign-in")
-def sign_in_page(request: Request, parts: Context, code: str | None = None) -> Response:
-    invited = sessions.accept(parts, code) if code else None
+def sign_in_page(request: Request, services: Context, code: str | None = None) -> Response:
+    invited = sessions.accept(services, code) if code else None
     if invited is None and not (code and sessions.caller(request)):
         return render("sign_in", used=bool(code))
     response = RedirectResponse("/", 303)
     if invited:
-        sessions.begin(request, response, parts, invited)
+        sessions.begin(request, response, services, invited)
     return response
 
 
 @router.post("/sign-in", status_code=204)
-def sign_in(form: SignIn, request: Request, response: Response, parts: Context) -> None:
+def sign_in(form: SignIn, request: Request, response: Response, services: Context) -> None:
     sessions.check_own_page(request)
-    caller = parts.access.identify(form.token)
+    caller = services.access.identify(form.token)
     if caller is None or not caller.may("viewer"):
         raise HTTPException(403, "This token is not valid for signing in.")
-    sessions.begin(request, response, parts, caller)
+    sessions.begin(request, response, services, caller)
 
 
 @router.post("/sign-out", status_code=204)
-def sign_out(request: Request, response: Response, parts: Context, _: Viewer) -> None:
-    sessions.end(request, response, parts)
+def sign_out(request: Request, response: Response, services: Context, _: Viewer) -> None:
+    sessions.end(request, response, services)
 
 
 @router.get("/static/{name}")

@@ -1,79 +1,99 @@
-"""The pages about one motor, and about one of its alerts."""
+"""The pages about one motor."""
 
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
 
-from motorwatch_cloud.alerts.alerts import alerts, events
+from motorwatch_cloud.alerts.alerts import alerts
+from motorwatch_cloud.alerts.search import find_alerts, matching
+from motorwatch_cloud.alerts.views import AlertView, alert_view
 from motorwatch_cloud.analysis import captures, history
 from motorwatch_cloud.analysis.captures import Kind
-from motorwatch_cloud.api.concurrency_limits import turn
-from motorwatch_cloud.api.context import Parts
+from motorwatch_cloud.api.concurrency_limits import limited
 from motorwatch_cloud.api.fields import Id
-from motorwatch_cloud.api.routes.alerts import (
-    AlertId,
-    AlertView,
-    alert_view,
-    find_alerts,
-    get_alert,
-    matching,
-)
+from motorwatch_cloud.api.motor_views import motor_view
 from motorwatch_cloud.api.routes.captures import Choice, analyse
-from motorwatch_cloud.api.routes.plant import ranked
+from motorwatch_cloud.api.routes.motors import get_motor
 from motorwatch_cloud.api.routes.reports import get_repair
-from motorwatch_cloud.plant import motors
+from motorwatch_cloud.availability import standing
 from motorwatch_cloud.plant.nodes import nodes
-from motorwatch_cloud.series import measurements, rollups
-from motorwatch_cloud.web import charts, evidence
-from motorwatch_cloud.web.rendering import ROWS, PageRoute, Visit
+from motorwatch_cloud.series import latest, meanings, rollups, trends
+from motorwatch_cloud.services import Services
+from motorwatch_cloud.web import charts, evidence, trend_charts
+from motorwatch_cloud.web.rendering import PageRoute, Visit
 from motorwatch_cloud.web.setup_pages import find_nodes
+from motorwatch_cloud.web.trend_charts import TREND_POINTS, Section
+from motorwatch_core.data.quantities import QUANTITIES
 from motorwatch_core.data.times import HOUR_S
 from motorwatch_models.detectors.limits import iso_zones
 
 router = APIRouter(route_class=PageRoute)
 
-_POINTS = 400  # About one for each two pixels.
-_LEAD_S = 6 * HOUR_S  # At least so much of the time before an alert is shown with it.
+Hours = Annotated[int, Query(ge=1, le=24 * 3660)]
 _MOST_ALERTS = 50
-_WITH_SPECTRA = [turn("analyses")]
+_WITH_SPECTRA = [limited("analyses")]
 
 
 @router.get("/motors/{id}", dependencies=_WITH_SPECTRA)
-def overview(id: Id, visit: Visit, hours: Annotated[int, Query(ge=1, le=24 * 3660)] = 24) -> Response:
-    head = _head(visit.parts, id)
-    with visit.parts.database.read() as db:
-        end = measurements.newest_time(db, id) or visit.parts.clock()
-        trends = history.in_order(rollups.trend(db, id, end - hours * HOUR_S, end, _POINTS))
-    past = find_alerts(visit.parts, matching(motor=id).limit(_MOST_ALERTS))
+def overview(id: Id, visit: Visit, hours: Hours = 24) -> Response:
+    services = visit.services
+    head, (start, end) = _head(services, id), _period(services, id, hours)
+    with services.database.read() as db:
+        sections = trend_charts.in_sections(meanings.series_of(db, id))
+    motor, past = head["motor"], _recent_alerts(services, id)
+    worst = trends.of_channels(services.database, id, start, end, TREND_POINTS, own_names=False)
     return visit.page(
         "motor",
         **head,
-        **_shown(visit.parts, next(iter(head["open_alerts"]), None)),
+        **evidence.spectrum_of(services, next(iter(head["open_alerts"]), None)),
         hours=hours,
-        start=max(0, end - hours * HOUR_S),
-        trends=[charts.trend(name, points, head["motor"], past) for name, points in trends.items()],
-        zones=iso_zones(head["motor"]),
-        correlation=history.correlation(trends),
+        start=max(0, start),
+        sections=sections,
+        trends=trend_charts.draw(services.database, motor, sections["main"], start, end, past),
+        zones=iso_zones(motor),
+        correlation=history.correlation(worst),
     )
+
+
+@router.get("/motors/{id}/trends/{section}", dependencies=_WITH_SPECTRA)
+def folded_trends(id: Id, section: Section, visit: Visit, hours: Hours = 24) -> Response:
+    """The overview fetches these charts when their fold is opened."""
+    services = visit.services
+    motor, period = get_motor(id, services), _period(services, id, hours)
+    with services.database.read() as db:
+        groups = trend_charts.in_sections(meanings.series_of(db, id))[section]
+    drawn = trend_charts.draw(services.database, motor, groups, *period, _recent_alerts(services, id))
+    return visit.page("trends", trends=drawn)
+
+
+@router.get("/motors/{id}/series")
+def series(id: Id, visit: Visit) -> Response:
+    head = _head(visit.services, id)
+    with visit.services.database.read() as db:
+        found = meanings.series_of(db, id)
+    found.sort(key=lambda one: (one.meaning.understood, one.point, one.node, one.capture, one.field))
+    sent, indicators = [one for one in found if not one.capture], [one for one in found if one.capture]
+    return visit.page("series", **head, sent=sent, indicators=indicators, quantities=QUANTITIES)
 
 
 @router.get("/motors/{id}/waveforms", dependencies=_WITH_SPECTRA)
 def waveforms(id: Id, choice: Choice, visit: Visit) -> Response:
-    head = _head(visit.parts, id)
-    with visit.parts.database.read() as db:
+    head = _head(visit.services, id)
+    with visit.services.database.read() as db:
         newest = captures.one_of_each_kind(db, id, None)
         if not newest:
             return visit.page("waveforms", **head, analysis=None, newest=0)
-        capture = choice.capture(visit.parts, id) if choice.channel or choice.time else newest[0]
+        is_chosen = choice.time or any(choice.kind())
+        capture = choice.capture(visit.services, id) if is_chosen else newest[0]
         waveform, later = captures.load(db, capture), captures.following(db, capture)
         earlier = captures.up_to(db, id, Kind.of(capture), capture.time, 2)[1:]
         kinds = captures.one_of_each_kind(db, id, capture.time)
-    analysis = analyse(visit.parts, capture)
+    analysis = analyse(visit.services, capture)
     found = {
         evidence.view_of(alert.fault): alert.evidence["lines_hz"]
-        for alert in find_alerts(visit.parts, matching(motor=id).limit(_MOST_ALERTS))
+        for alert in _recent_alerts(visit.services, id)
         if alert.evidence.get("lines_hz")
-        and alert.evidence["channel"] == capture.channel
+        and evidence.is_measured_at(alert, capture.channel, capture.point, capture.axis)
         and abs(alert.seen_at - capture.time) < captures.ROUND_S
     }
     plots = [evidence.spectrum(analysis, view, found.get(view, ())) for view in analysis.curves]
@@ -86,56 +106,43 @@ def waveforms(id: Id, choice: Choice, visit: Visit) -> Response:
 
 @router.get("/motors/{id}/repairs", dependencies=_WITH_SPECTRA)
 def repairs(id: Id, visit: Visit, alert: int | None = None) -> Response:
-    head = _head(visit.parts, id)
+    head = _head(visit.services, id)
     mended = matching(motor=id).where(alerts.c.verdict == "confirmed").limit(_MOST_ALERTS)
-    found = find_alerts(visit.parts, mended)
+    with visit.services.database.read() as db:
+        found = find_alerts(db, mended)
     chosen = next((one for one in found if alert in (None, one.id)), None)
     if chosen is None:
         return visit.page("repairs", **head, repairs=found, alert=None)
-    repair, plot = get_repair(chosen.id, visit.parts), None
-    if (before := evidence.capture_of(visit.parts, chosen)) and repair.after.time:
-        with visit.parts.database.read() as db:
+    repair, plot = get_repair(chosen.id, visit.services), None
+    if (before := evidence.capture_of(visit.services, chosen)) and repair.after.time:
+        with visit.services.database.read() as db:
             after = captures.up_to(db, id, Kind.of(before), repair.after.time + rollups.FINE_S)[0]
         if after.time > before.time:
-            both = analyse(visit.parts, before, after)
+            both = analyse(visit.services, before, after)
             plot = evidence.spectrum(both, evidence.view_of(chosen.fault), chosen.evidence["lines_hz"])
     return visit.page("repairs", **head, repairs=found, alert=chosen, repair=repair, plot=plot)
 
 
 @router.get("/motors/{id}/setup")
 def setup(id: Id, visit: Visit) -> Response:
-    own = find_nodes(visit.parts, nodes.c.motor == id)
-    return visit.page("motor_setup", **_head(visit.parts, id), nodes=own)
+    own = find_nodes(visit.services, nodes.c.motor == id)
+    return visit.page("motor_setup", **_head(visit.services, id), nodes=own)
 
 
-@router.get("/alerts/{id}", dependencies=_WITH_SPECTRA)
-def alert_page(id: AlertId, visit: Visit) -> Response:
-    alert = get_alert(id, visit.parts)
-    motor, channel = _head(visit.parts, alert.motor)["motor"], alert.evidence.get("channel")
-    start = alert.started_at - max(_LEAD_S, alert.seen_at - alert.started_at)
-    with visit.parts.database.read() as db:
-        happened = db.execute(
-            events.select().filter_by(alert=id).order_by(events.c.id.desc()).limit(ROWS)
-        ).all()
-        points = rollups.trend(db, motor.id, start, alert.seen_at + _LEAD_S, _POINTS).get(channel or "")
-    course = charts.trend(channel, points, motor, [alert]) if channel and points else None
-    return visit.page(
-        "alert", **_shown(visit.parts, alert), alert=alert, motor=motor, events=happened, course=course
-    )
+def _head(services: Services, id: str) -> dict[str, Any]:
+    """Return what the top of each of a motor's pages shows."""
+    with services.database.read() as db:
+        rank, status, open_alerts = standing.of_motor(db, id)
+    return {"motor": motor_view(status), "standing": rank, "open_alerts": list(map(alert_view, open_alerts))}
 
 
-def _head(parts: Parts, id: str) -> dict[str, Any]:
-    with parts.database.read() as db:
-        motors.get(db, id)
-        ((standing, glance, open_alerts),) = ranked(db, id)
-    return {"motor": glance.view(), "standing": standing, "open_alerts": list(map(alert_view, open_alerts))}
+def _period(services: Services, id: str, hours: int) -> tuple[float, float]:
+    """Return the hours that end with the motor's newest measurement."""
+    with services.database.read() as db:
+        end = latest.newest_time(db, id) or services.clock()
+    return end - hours * HOUR_S, end
 
 
-def _shown(parts: Parts, alert: AlertView | None) -> dict[str, Any]:
-    """The spectrum with the alert's lines, where it rests on any."""
-    capture = evidence.capture_of(parts, alert) if alert else None
-    if alert is None or capture is None:
-        return {"plot": None}
-    analysis = analyse(parts, capture)
-    plot = evidence.spectrum(analysis, evidence.view_of(alert.fault), alert.evidence["lines_hz"])
-    return {"plot": plot, "analysis": analysis}
+def _recent_alerts(services: Services, id: str) -> list[AlertView]:
+    with services.database.read() as db:
+        return find_alerts(db, matching(motor=id).limit(_MOST_ALERTS))

@@ -2,12 +2,14 @@
 
 from typing import NamedTuple
 
-from motorwatch_cloud.api.routes.alerts import AlertView, alert_view
-from motorwatch_cloud.api.routes.plant import Ranked, Standing
-from motorwatch_cloud.availability.motor_status import Glance
+from motorwatch_cloud.alerts.views import AlertView, alert_view
+from motorwatch_cloud.availability.motor_status import MotorStatus
+from motorwatch_cloud.availability.standing import RankedMotor, Standing
+from motorwatch_cloud.store.database import StoredRow
 from motorwatch_cloud.web import words
 from motorwatch_core.data.quantities import unit_of
 from motorwatch_core.faults import FAULTS
+from motorwatch_core.plant.points import spoken
 from motorwatch_models.detectors.limits import upper_limits
 
 _CHANNELS = {name: unit_of(name) for name in ("vibration", "temperature", "current", "speed")}
@@ -18,35 +20,39 @@ class PlantRow(NamedTuple):
     standing: Standing
     id: str
     name: str | None
-    glance: Glance
+    status: MotorStatus
     alert: AlertView | None  # The worst.
     note: str
     age: str | None  # Of a last reading that is old.
     values: list[tuple[str, str, str]]  # Level, number, unit.
 
 
-def plant_row(one: Ranked, now: float) -> PlantRow:
-    standing, glance, alerts = one
+def plant_row(one: RankedMotor, now: float) -> PlantRow:
+    standing, status, alerts = one
     alert, note = None, ""
-    if alerts and glance.state != "out_of_service":
+    if alerts and status.state != "out_of_service":
         alert = alert_view(alerts[0])
         notes = (
             f"Began {words.span(now - alert.started_at)} ago",
             words.pace(alert, short=True),
             alert.assignee and f"With {alert.assignee}",
-            "Also: " + ", ".join(FAULTS[other.fault].title for other in alerts[1:]) if alerts[1:] else None,
+            "Also: " + ", ".join(map(_title, alerts[1:])) if alerts[1:] else None,
         )
         note = " · ".join(filter(None, notes))
-    channels = glance.channels()
+    channels = status.channels()
     newest = max(channels.values())[0] if channels else now
     age = words.span(now - newest) if now - newest > words.STALE_S else None
-    limits, values = upper_limits(glance.motor), []
-    for name, unit in _CHANNELS.items() if glance.time is not None else ():
+    limits, values = upper_limits(status.nameplate), []
+    for name, unit in _CHANNELS.items() if status.facts.measured_at is not None else ():
         time, value = channels.get(name, (None, 0.0))
         # A sensor that has fallen silent while the others go on shows no value.
-        if time is None or newest - time >= words.STALE_S or glance.state == "offline":
+        if time is None or newest - time >= words.STALE_S or status.state == "offline":
             values.append(("", words.number(None), ""))
         else:
             level = sum(value >= limit for limit in limits.get(name, ()))
             values.append((_LEVELS[level], "▲" * bool(level) + words.number(value), unit))
-    return PlantRow(standing, glance.motor.id, glance.motor.name, glance, alert, note, age, values)
+    return PlantRow(standing, status.id, status.nameplate.name, status, alert, note, age, values)
+
+
+def _title(alert: StoredRow) -> str:
+    return FAULTS[alert.fault].title + (f" ({spoken(alert.place)})" if alert.place else "")

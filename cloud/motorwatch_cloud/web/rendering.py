@@ -12,7 +12,9 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, RedirectResponse
 from fastapi.routing import APIRoute
 
-from motorwatch_cloud.api.context import Caller, Context, Parts, Viewer
+from motorwatch_cloud.alerts.views import axis_in_words, place_in_words
+from motorwatch_cloud.api.context import Caller, Context, Viewer
+from motorwatch_cloud.services import Services
 from motorwatch_cloud.store.database import NotFoundError
 from motorwatch_cloud.web import words
 from motorwatch_core.data.quantities import unit_of
@@ -46,6 +48,7 @@ _templates = jinja2.Environment(
     auto_reload=False,
 )
 _templates.globals |= {"words": words, "query": query, "unit_of": unit_of, "FAULTS": FAULTS}
+_templates.globals |= {"place_in_words": place_in_words, "axis_in_words": axis_in_words}
 _templates.policies["json.dumps_function"] = lambda value, **_: _encode(value).decode()
 _templates.filters |= {
     "iso": words.iso,
@@ -62,16 +65,16 @@ def render(template: str, status: int = 200, **values: object) -> HTMLResponse:
 @dataclass
 class _Visit:
     request: Request
-    parts: Parts
+    services: Services
     caller: Caller
 
     def page(self, template: str, **values: object) -> HTMLResponse:
-        shared = {"user": self.caller, "now": self.parts.clock(), "path": self.request.url.path}
+        shared = {"user": self.caller, "now": self.services.clock(), "path": self.request.url.path}
         return render(template, 200, **shared, may_act=self.caller.may("operator"), **values)
 
 
-async def _visit(request: Request, parts: Context, caller: Viewer) -> _Visit:
-    return _Visit(request, parts, caller)  # A class as a dependency would be built on another thread.
+async def _visit(request: Request, services: Context, caller: Viewer) -> _Visit:
+    return _Visit(request, services, caller)  # A class as a dependency would be built on another thread.
 
 
 Visit = Annotated[_Visit, Depends(_visit)]

@@ -4,7 +4,8 @@ from fastapi import HTTPException, Request, Response
 
 from motorwatch_cloud.access import sessions
 from motorwatch_cloud.access.access import Access
-from motorwatch_cloud.api.context import Caller, Parts
+from motorwatch_cloud.api.context import Caller
+from motorwatch_cloud.services import Services
 from motorwatch_core.data.times import DAY_S, HOUR_S
 
 SESSION_S = 30 * DAY_S
@@ -18,10 +19,10 @@ def caller(request: Request) -> Caller | None:
     if not secret:
         return None
     check_own_page(request)
-    parts: Parts = request.app.state.parts
-    with parts.database.read() as db:
-        key = sessions.holder(db, "session", secret, parts.clock())
-    return parts.access.recall(key) if key else None
+    services: Services = request.app.state.services
+    with services.database.read() as db:
+        key = sessions.holder(db, "session", secret, services.clock())
+    return services.access.recall(key) if key else None
 
 
 def check_own_page(request: Request) -> None:
@@ -29,15 +30,15 @@ def check_own_page(request: Request) -> None:
         raise HTTPException(403, "A browser session changes things only from Motorwatch's own pages.")
 
 
-def begin(request: Request, response: Response, parts: Parts, who: Caller) -> None:
-    with parts.database.write() as db:
-        secret = sessions.add(db, "session", who.key, parts.clock(), SESSION_S)
+def begin(request: Request, response: Response, services: Services, who: Caller) -> None:
+    with services.database.write() as db:
+        secret = sessions.add(db, "session", who.key, services.clock(), SESSION_S)
     secure = request.url.scheme == "https" or request.headers.get("origin", "").startswith("https:")
     response.set_cookie(_cookie(request), secret, SESSION_S, secure=secure, httponly=True, samesite="lax")
 
 
-def end(request: Request, response: Response, parts: Parts) -> None:
-    with parts.database.write() as db:
+def end(request: Request, response: Response, services: Services) -> None:
+    with services.database.write() as db:
         sessions.remove(db, "session", request.cookies.get(_cookie(request), ""))
     response.delete_cookie(_cookie(request))
 
@@ -50,11 +51,11 @@ def invitation(access: Access, token: str, now: float) -> str:
         return f"/sign-in?code={sessions.add(db, 'invitation', who.key, now, INVITATION_S)}"
 
 
-def accept(parts: Parts, code: str) -> Caller | None:
-    with parts.database.write() as db:
-        key = sessions.holder(db, "invitation", code, parts.clock())
+def accept(services: Services, code: str) -> Caller | None:
+    with services.database.write() as db:
+        key = sessions.holder(db, "invitation", code, services.clock())
         sessions.remove(db, "invitation", code)
-    return parts.access.recall(key) if key else None
+    return services.access.recall(key) if key else None
 
 
 def _cookie(request: Request) -> str:

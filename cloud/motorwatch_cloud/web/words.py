@@ -1,18 +1,22 @@
 """Numbers, times and codes as people say them."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import asdict
-from typing import Any
 
-from motorwatch_cloud.api.routes.alerts import AlertView
+from motorwatch_cloud.alerts.views import AlertView, axis_in_words
+from motorwatch_cloud.analysis.captures import Capture
+from motorwatch_cloud.series.meanings import Series
 from motorwatch_core.data.times import DAY_S, HOUR_S
 from motorwatch_core.data.times import iso as iso
 from motorwatch_core.plant.motor import End, Nameplate
+from motorwatch_core.plant.points import spoken
+from motorwatch_core.plant.series import Meaning
 
 STALE_S = HOUR_S  # An older reading does not pass for the present one.
 _LABELS = {
     "fault": "Known fault",
     "cannot_assess": "Not assessed",
-    "non_drive_end": "Non-drive end",
     "acoustic": "Sound",
     "commented": "Comment",
     "assignee": "Assigned",
@@ -21,13 +25,21 @@ _LABELS = {
     "renamed": "Fault named more exactly",
     "escalated": "Became critical",
     "active": "New",
+    "unstorable": "Cannot be stored",
+    "acceleration_peak": "Peak acceleration",
+    "acceleration_below_1khz": "Acceleration below 1 kHz",
+    "acceleration_1_to_4khz": "Acceleration, 1 to 4 kHz",
+    "acceleration_above_4khz": "Acceleration above 4 kHz",
+    "vibration_1x": "Vibration at 1×",
+    "vibration_2x": "Vibration at 2×",
+    "uncalibrated_rms": "Uncalibrated RMS",
     "same_id": "Shared id, nothing dropped",
 }
 _SPANS = ((2 * DAY_S, DAY_S, "days"), (2 * HOUR_S, HOUR_S, "h"), (120, 60, "min"), (0, 1, "s"))
 
 
 def label(code: str) -> str:
-    plain = code.replace("_", " ")
+    plain = spoken(code)
     return _LABELS.get(code, plain[:1].upper() + plain[1:])
 
 
@@ -43,7 +55,7 @@ def span(seconds: float) -> str:
 
 
 def pace(alert: AlertView, short: bool = False) -> str:
-    """How fast its first figure changes, as of the last evidence."""
+    """Say how fast its first figure changes, as of the last evidence."""
     trend, figures = alert.evidence.get("trend"), alert.evidence.get("figures")
     if not trend or not figures:
         return ""
@@ -62,7 +74,7 @@ def pace(alert: AlertView, short: bool = False) -> str:
 
 
 def bearing(motor: Nameplate, end: End) -> str:
-    """As it can be typed."""
+    """Return it as it can be typed."""
     given = motor.bearings.get(end)
     if isinstance(given, str):
         return given
@@ -70,7 +82,33 @@ def bearing(motor: Nameplate, end: End) -> str:
     return ", ".join(f"{name}={order:.4g}" for name, order in asdict(orders).items()) if orders else ""
 
 
-def capture(one: Any) -> str:
-    phases = ", 3 phases" if one.phases == 3 else ""
-    end = ", non-drive end" if one.end == "non_drive_end" else ""
-    return f"{label(one.channel)} {one.rate_hz / 1000:.3g} kHz{phases}{end}"
+def capture(one: Capture) -> str:
+    phases = "3 phases" if one.phases == 3 else axis_in_words(one.axis, one.channel)
+    return ", ".join(filter(None, (f"{label(one.channel)} {one.rate_hz / 1000:.3g} kHz", phases)))
+
+
+def not_understood(count: int) -> str:
+    return "1 field is not understood." if count == 1 else f"{count} fields are not understood."
+
+
+def trend_unit(meaning: Meaning) -> str:
+    """Return the unit of a series' trend, which for a known quantity is that quantity's own."""
+    return meaning.quantity.unit if meaning.quantity else meaning.unit
+
+
+def source(one: Series) -> str:
+    if one.capture:
+        return f"from waveforms: {one.capture}"
+    return "" if one.meaning.understood else "not understood"
+
+
+def series_names(series: Sequence[Series]) -> list[str]:
+    """Name each by its point and axis, and by its node or field where those do not tell it apart."""
+    names = [[label(one.point), axis_in_words(one.meaning.axis, one.meaning.channel)] for one in series]
+    for detail in ("node", "field"):
+        details = defaultdict(set)
+        for name, one in zip(names, series, strict=True):
+            details[*name].add(getattr(one, detail))
+        for name, one in zip(names, series, strict=True):
+            name.append(getattr(one, detail) if len(details[*name]) > 1 else "")
+    return [", ".join(filter(None, name)) for name in names]

@@ -9,24 +9,17 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
-from motorwatch_cloud.alerts.alerts import alerts, events
-from motorwatch_cloud.api.concurrency_limits import turn
+from motorwatch_cloud.alerts.alerts import events
+from motorwatch_cloud.alerts.search import find_events
+from motorwatch_cloud.alerts.views import StreamEvent
+from motorwatch_cloud.api.concurrency_limits import limited
 from motorwatch_cloud.api.context import Context, Viewer
-from motorwatch_cloud.api.routes.alerts import AlertView, EventView, find_alerts, matching
-from motorwatch_cloud.availability import motor_status
-from motorwatch_cloud.plant.motors import motors
 
 router = APIRouter(prefix="/events")
 
 _POLL_S = 0.5
 _EVENTS_AT_ONCE = 100
 _POLLS_PER_HEARTBEAT = 30  # Proxies drop a connection that is silent for a minute.
-
-
-class StreamEvent(EventView):
-    id: int
-    motor_name: str
-    alert: AlertView  # As it is now.
 
 
 class _Endless(StreamingResponse):
@@ -43,22 +36,24 @@ class _Endless(StreamingResponse):
     "",
     response_class=StreamingResponse,
     responses={200: {"content": {"text/event-stream": {}}}},
-    dependencies=[turn("event streams")],
+    dependencies=[limited("event streams")],
 )
 def stream_events(
-    parts: Context,
+    services: Context,
     caller: Viewer,
     after: Annotated[int | None, Query(ge=0, description="0 begins with the first event ever.")] = None,
     last_event_id: Annotated[int | None, Header(ge=0)] = None,
 ) -> StreamingResponse:
     """Each change of an alert as a server-sent event: from now on, or after the given `id:`."""
-    with parts.database.read() as db:
+    with services.database.read() as db:
         newest = db.scalar(sa.select(sa.func.max(events.c.id))) or 0
     wanted = after if last_event_id is None else last_event_id
 
     def poll(last: int) -> list[StreamEvent] | None:
-        allowed = parts.access.recall(caller.key)
-        return find_events(parts, events.c.id > last, _EVENTS_AT_ONCE) if allowed else None
+        if not services.access.recall(caller.key):
+            return None
+        with services.database.read() as db:
+            return find_events(db, events.c.id > last, _EVENTS_AT_ONCE)
 
     async def stream() -> AsyncIterator[str]:
         last = newest if wanted is None else min(wanted, newest)
@@ -66,7 +61,7 @@ def stream_events(
             if number % _POLLS_PER_HEARTBEAT == 0:
                 yield f"id: {last}\n\n"
             news = await run_in_threadpool(poll, last)
-            if news is None or parts.stopping():  # None: the token was revoked.
+            if news is None or services.stopping():  # None: the token was revoked.
                 return
             for event in news:
                 last = event.id
@@ -75,20 +70,3 @@ def stream_events(
 
     headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
     return _Endless(stream(), headers=headers, media_type="text/event-stream")
-
-
-def find_events(parts: Context, chosen: sa.ColumnElement[bool], limit: int) -> list[StreamEvent]:
-    with parts.database.read() as db:
-        rows = db.execute(events.select().where(chosen).order_by(events.c.id).limit(limit)).all()
-    if not rows:
-        return []
-    found = {
-        one.id: one for one in find_alerts(parts, matching().where(alerts.c.id.in_({r.alert for r in rows})))
-    }
-    with parts.database.read() as db:
-        named = motor_status.names(db, motors.c.id.in_({alert.motor for alert in found.values()}))
-    names = {id: name or id for id, name in named.items()}
-    return [
-        StreamEvent(**row._asdict() | {"alert": found[row.alert]}, motor_name=names[found[row.alert].motor])
-        for row in rows
-    ]

@@ -12,15 +12,15 @@ public = APIRouter()
 
 
 @public.get("/healthz")
-def health(parts: Context) -> dict[str, str]:
+def health(services: Context) -> dict[str, str]:
     """200 while measurements are being accepted, and 503 with the reason while they are not."""
-    if trouble := parts.trouble():
+    if trouble := services.trouble():
         raise HTTPException(503, trouble)
-    return {"status": "warning" if warnings(parts) else "ok"}  # It also proves that the store answers.
+    return {"status": "warning" if warnings(services) else "ok"}  # It also proves that the store answers.
 
 
 @public.get("/metrics", response_class=Response)
-def metrics(_: Viewer, parts: Context) -> Response:
+def metrics(_: Viewer, services: Context) -> Response:
     """For Prometheus."""
     now = CollectorRegistry()
 
@@ -30,10 +30,10 @@ def metrics(_: Viewer, parts: Context) -> Response:
     silence = gauge("site_silence_seconds", "Since the site's edge was last seen to work.", "site")
     outbox = gauge("site_outbox_batches", "As the site's edge last reported.", "site", "state")
     open_alerts = gauge("open_alerts", "Alerts that are active, acknowledged or shelved.")
-    gauge("warnings", "Disks that are nearly full, and the like.").set(len(warnings(parts)))
-    with parts.database.read() as db:
+    gauge("warnings", "Disks that are nearly full, and the like.").set(len(warnings(services)))
+    with services.database.read() as db:
         for site in db.execute(sites.sites.select()):
-            silence.labels(site.id).set(parts.clock() - site.last_seen)
+            silence.labels(site.id).set(services.clock() - site.last_seen)
             for state in ("waiting", "set_aside"):
                 outbox.labels(site.id, state).set(msgspec.json.decode(site.status)[state])
         open_alerts.set(

@@ -7,8 +7,8 @@ from motorwatch_cloud.api.context import Context
 from motorwatch_cloud.api.fields import FILE_BODY, File
 from motorwatch_cloud.plant import motors, nodes
 from motorwatch_cloud.plant.motor_import import MotorImport, read_motors
-from motorwatch_cloud.store.bulk import upsert
 from motorwatch_core.errors import InputError
+from motorwatch_core.plant.settings import Placement
 
 router = APIRouter(prefix="/imports")
 
@@ -18,12 +18,12 @@ _PROBLEMS_SHOWN = 10
 @router.post("/motors", openapi_extra=FILE_BODY)
 def import_motors(
     file: File,
-    parts: Context,
+    services: Context,
     preview: Annotated[bool, Query(description="Change nothing, and list every error.")] = False,
 ) -> MotorImport:
     """Add or change the motors of a table: all of them, or none. An empty cell keeps what a motor has."""
     found = read_motors(file)
-    with parts.database.read() as db:
+    with services.database.read() as db:
         known = set(db.scalars(sa.select(motors.motors.c.id)))
     for motor in found.motors:
         motor.new = motor.id not in known
@@ -35,8 +35,8 @@ def import_motors(
         )
         more = " Add `?preview=true` to list them all." * (len(found.errors) > _PROBLEMS_SHOWN)
         raise InputError(f"Nothing was imported: {first}.{more}")
-    places = [{"id": node, "motor": m.id, "end": end} for m in found.motors for end, node in m.nodes.items()]
-    with parts.database.write() as db:  # In three statements, because measurements wait for it.
+    placements = {node: Placement(m.id, point) for m in found.motors for point, node in m.nodes.items()}
+    with services.database.write() as db:  # It takes few statements, because measurements wait for it.
         motors.patch(db, {motor.id: motor.nameplate for motor in found.motors})
-        upsert(db, nodes.nodes, places)
+        nodes.place_all(db, placements)
     return found.model_copy(update={"imported": True})

@@ -4,12 +4,14 @@ import msgspec
 from fastapi import APIRouter, Path, Query, Response
 from pydantic import BaseModel, ConfigDict, Field
 
-from motorwatch_cloud.alerts.alerts import Act
 from motorwatch_cloud.api.context import Admin, Context
-from motorwatch_cloud.api.fields import FILE_BODY, Comment, File, Id, Time
-from motorwatch_cloud.api.listing import Listing, Page, Row
+from motorwatch_cloud.api.fields import FILE_BODY, Comment, File, Id
+from motorwatch_cloud.api.listing import Listing, Page
+from motorwatch_cloud.iso_time import Time
 from motorwatch_cloud.plant import models, motors
+from motorwatch_cloud.plant.acts import Act
 from motorwatch_cloud.plant.models import StoreShelf, assignments
+from motorwatch_cloud.store.database import StoredRow
 from motorwatch_core.errors import InputError
 from motorwatch_core.plant.assignments import SHIPPED, Assignment, InForce
 from motorwatch_models.networks import Job, Network, Networks
@@ -64,23 +66,23 @@ class RollingBack(BaseModel):
 
 @router.post("/models", status_code=201, openapi_extra=FILE_BODY)
 def upload_model(
-    caller: Admin, file: File, parts: Context, comment: Annotated[Comment | None, Query()] = None
+    caller: Admin, file: File, services: Context, comment: Annotated[Comment | None, Query()] = None
 ) -> ModelView:
     """Store a file from `motorwatch train`, if it runs and fits its card. It judges once assigned."""
     network = Network(file)
-    with parts.database.write() as db:
-        model = models.add(db, file, network, Act(parts.clock(), caller.name, comment))
-    return get_model(model, parts)
+    with services.database.write() as db:
+        model = models.add(db, file, network, Act(services.clock(), caller.name, comment))
+    return get_model(model, services)
 
 
 @router.get("/models", response_model=Page[ModelView])
 def list_models(
-    parts: Context,
+    services: Context,
     listing: Listing,
     for_all: Annotated[bool, Query(description="Only those in force for all motors.")] = False,
 ) -> Response:
     """The newest first."""
-    in_force = _in_force(parts)
+    in_force = _in_force(services)
     return listing.answer(
         models.DESCRIBED.where(models.models.c.id.in_(in_force.of(None).values()))
         if for_all
@@ -93,31 +95,31 @@ def list_models(
 
 
 @router.get("/models/{id}")
-def get_model(id: ModelId, parts: Context) -> ModelView:
-    with parts.database.read() as db:
+def get_model(id: ModelId, services: Context) -> ModelView:
+    with services.database.read() as db:
         row = models.get(db, id)
-    return _view(row, _in_force(parts))
+    return _view(row, _in_force(services))
 
 
 @router.get("/models/{id}/file", response_class=Response)
-def download_model(id: ModelId, parts: Context) -> Response:
+def download_model(id: ModelId, services: Context) -> Response:
     headers = {"Content-Disposition": f'attachment; filename="{id}.onnx"'}
     return Response(
-        StoreShelf(parts.database).model(id), headers=headers, media_type="application/octet-stream"
+        StoreShelf(services.database).model(id), headers=headers, media_type="application/octet-stream"
     )
 
 
 @router.delete("/models/{id}", status_code=204)
-def remove_model(_: Admin, id: ModelId, parts: Context) -> None:
+def remove_model(_: Admin, id: ModelId, services: Context) -> None:
     """Only one that was never assigned, or was rolled back."""
-    with parts.database.write() as db:
+    with services.database.write() as db:
         models.remove(db, id)
 
 
 @router.post("/models/{id}/assign", status_code=204)
-def assign_model(caller: Admin, id: ModelId, wanted: Assigning, parts: Context) -> None:
+def assign_model(caller: Admin, id: ModelId, wanted: Assigning, services: Context) -> None:
     """It holds for every message published after the answer. A motor's own model comes before that of all."""
-    with parts.database.write() as db:
+    with services.database.write() as db:
         jobs = get_args(Job) if id == SHIPPED else (models.get(db, id).job,)
         if wanted.job and wanted.job not in jobs:
             raise InputError(f"job: model {id} does the job {jobs[0]}, not {wanted.job}")
@@ -125,19 +127,19 @@ def assign_model(caller: Admin, id: ModelId, wanted: Assigning, parts: Context) 
             [None] if wanted.motors == "all" else [motors.get(db, one).id for one in sorted({*wanted.motors})]
         )
         new = [Assignment(id, job, motor) for job in jobs if wanted.job in (job, None) for motor in chosen]
-        models.assign(db, new, Act(parts.clock(), caller.name))
-    parts.models_changed()
+        models.assign(db, new, Act(services.clock(), caller.name))
+    services.models_changed()
 
 
 @router.post("/models/{id}/rollback", status_code=204)
-def roll_back_model(caller: Admin, id: ModelId, parts: Context, wanted: RollingBack | None = None) -> None:
+def roll_back_model(caller: Admin, id: ModelId, services: Context, wanted: RollingBack | None = None) -> None:
     """Each motor returns to the model that it had before this one."""
     chosen = wanted.motors if wanted and wanted.motors != "all" else None
-    with parts.database.write() as db:
+    with services.database.write() as db:
         if id != SHIPPED:
             models.get(db, id)
-        models.roll_back(db, id, chosen, Act(parts.clock(), caller.name))
-    parts.models_changed()
+        models.roll_back(db, id, chosen, Act(services.clock(), caller.name))
+    services.models_changed()
 
 
 @router.get("/assignments", response_model=Page[AssignmentView])
@@ -153,24 +155,24 @@ def list_assignments(listing: Listing, model: Id | None = None) -> Response:
 
 
 @router.get("/motors/{id}/models")
-def get_motor_models(id: Id, parts: Context) -> dict[Job, Running]:
+def get_motor_models(id: Id, services: Context) -> dict[Job, Running]:
     """The model that is in force for each job."""
     shipped = {job: network for job, network in vars(Networks.shipped()).items() if network}
     running: dict[Any, Running] = {
         job: Running(id=SHIPPED, version=one.version) for job, one in shipped.items()
     }
-    with parts.database.read() as db:
+    with services.database.read() as db:
         motors.get(db, id)
         for job, model in InForce(models.standing(db)).of(id).items():
             running[job] = Running(id=model, version=models.get(db, model).version)
     return running
 
 
-def _in_force(parts: Context) -> InForce:
-    return InForce(StoreShelf(parts.database).assignments())
+def _in_force(services: Context) -> InForce:
+    return InForce(StoreShelf(services.database).assignments())
 
 
-def _view(row: Row, in_force: InForce) -> ModelView:
+def _view(row: StoredRow, in_force: InForce) -> ModelView:
     users = in_force.users(row.id)
     fields = row._asdict() | {"card": msgspec.json.decode(row.card)}
     return ModelView(**fields, for_all=None in users, motors=sorted(filter(None, users)))

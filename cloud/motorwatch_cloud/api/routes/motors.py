@@ -2,17 +2,17 @@ from fastapi import APIRouter, Response
 from pydantic import BaseModel, ConfigDict
 
 from motorwatch_cloud.alerts import handling
-from motorwatch_cloud.alerts.alerts import Act
 from motorwatch_cloud.api.context import Context, Operator
-from motorwatch_cloud.api.fields import Comment, Id, TypedNameplate
+from motorwatch_cloud.api.fields import Comment, Id
 from motorwatch_cloud.api.listing import Listing, Page
-from motorwatch_cloud.availability.motor_status import GLANCES, MotorView, glance
+from motorwatch_cloud.api.motor_views import MotorView, motor_fields, motor_view
+from motorwatch_cloud.availability import motor_status
 from motorwatch_cloud.plant import motors
-from motorwatch_cloud.series.measurements import newest_time
+from motorwatch_cloud.plant.acts import Act
+from motorwatch_cloud.plant.nameplates import TypedNameplate
+from motorwatch_cloud.series.latest import newest_time
 
 router = APIRouter(prefix="/motors")
-
-_TABLE = motors.motors
 
 
 class Service(BaseModel):
@@ -25,43 +25,47 @@ class Service(BaseModel):
 @router.get("", response_model=Page[MotorView])
 def list_motors(listing: Listing) -> Response:
     columns = ["id", *(name for name in MotorView.model_fields if name != "id")]
-    return listing.answer(GLANCES, [_TABLE.c.id], lambda row: glance(row).fields(), lambda: columns)
+    return listing.answer(
+        motor_status.STATUS_QUERY,
+        [motors.motors.c.id],
+        lambda row: motor_fields(motor_status.from_row(row)),
+        lambda: columns,
+    )
 
 
 @router.get("/{id}")
-def get_motor(id: Id, parts: Context) -> MotorView:
-    with parts.database.read() as db:
-        motors.get(db, id)
-        return glance(db.execute(GLANCES.where(_TABLE.c.id == id)).one()).view()
+def get_motor(id: Id, services: Context) -> MotorView:
+    with services.database.read() as db:
+        return motor_view(motor_status.of_motor(db, id))
 
 
 @router.put("/{id}")
-def put_motor(id: Id, nameplate: TypedNameplate, parts: Context) -> MotorView:
+def put_motor(id: Id, nameplate: TypedNameplate, services: Context) -> MotorView:
     """Add a motor, or replace its whole nameplate."""
-    with parts.database.write() as db:
+    with services.database.write() as db:
         motors.put(db, id, nameplate)
-    return get_motor(id, parts)
+    return get_motor(id, services)
 
 
 @router.patch("/{id}")
-def patch_motor(id: Id, changes: TypedNameplate, parts: Context) -> MotorView:
+def patch_motor(id: Id, changes: TypedNameplate, services: Context) -> MotorView:
     """Add a motor, or change only the fields and bearings that are given."""
-    with parts.database.write() as db:
+    with services.database.write() as db:
         motors.patch(db, {id: changes})
-    return get_motor(id, parts)
+    return get_motor(id, services)
 
 
 @router.post("/{id}/relearn")
-def relearn(id: Id, parts: Context) -> MotorView:
+def relearn(id: Id, services: Context) -> MotorView:
     """Forget the motor's baselines and learn them anew, as after a repair or a change of duty."""
-    with parts.database.write() as db:
+    with services.database.write() as db:
         motors.relearn(db, id, newest_time(db, id))
-    return get_motor(id, parts)
+    return get_motor(id, services)
 
 
 @router.put("/{id}/service")
-def set_service(id: Id, service: Service, parts: Context, caller: Operator) -> MotorView:
+def set_service(id: Id, service: Service, services: Context, caller: Operator) -> MotorView:
     """Out of service, a motor's alerts are shelved and notify nobody. Its measurements are still stored."""
-    with parts.database.write() as db:
-        handling.set_service(db, id, service.in_service, Act(parts.clock(), caller.name, service.reason))
-    return get_motor(id, parts)
+    with services.database.write() as db:
+        handling.set_service(db, id, service.in_service, Act(services.clock(), caller.name, service.reason))
+    return get_motor(id, services)

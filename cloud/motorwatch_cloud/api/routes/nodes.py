@@ -1,14 +1,15 @@
-from typing import Any
+from typing import Any, Self, get_args
 
 import msgspec
 from fastapi import APIRouter, Response
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from motorwatch_cloud.access import access
 from motorwatch_cloud.api.context import Context
-from motorwatch_cloud.api.fields import Id, Time
-from motorwatch_cloud.api.listing import Listing, Page, Row
-from motorwatch_cloud.plant import nodes
+from motorwatch_cloud.api.fields import Id, PointName
+from motorwatch_cloud.api.listing import Listing, Page
+from motorwatch_cloud.iso_time import Time
+from motorwatch_cloud.plant import node_passwords, nodes
+from motorwatch_cloud.store.database import StoredRow
 from motorwatch_core.data.measurement import Status
 from motorwatch_core.errors import InputError
 from motorwatch_core.plant.motor import End
@@ -22,45 +23,54 @@ class Place(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     motor: Id | None = None
-    end: End | None = None
+    point: PointName | None = Field(None, description="Any name, such as `drive_end` or `fan_inboard`.")
+    end: End | None = Field(None, description="The same as `point`, for the motor's own two.")
+
+    @model_validator(mode="after")
+    def _end_is_a_point(self) -> Self:
+        if self.point and self.end and self.point != self.end:
+            raise ValueError("`point` and `end` name different places; give only `point`")
+        self.point = self.point or self.end
+        return self
 
 
 class NewNode(Place):
     id: Id
 
 
-class Login(BaseModel):
+class PlacedNode(BaseModel):
     id: str
     motor: str
-    end: End
+    end: End | None = Field(description="Its `point` if that is an end of the motor, and otherwise null.")
+    point: str
+
+
+class Login(PlacedNode):
     username: str
     password: str | None = Field(description="Shown this once. Null under `serve --broker`.")
     broker_port: int | None
 
 
-class NodeView(BaseModel):
-    id: str
-    motor: str
-    end: End
+class NodeView(PlacedNode):
     online: bool
     last_seen: Time | None
     status: dict[str, Any] | None = Field(description="Its last report on itself.")
 
 
 @router.post("", status_code=201)
-def add_node(node: NewNode, parts: Context) -> Login:
+def add_node(node: NewNode, services: Context) -> Login:
     """Add a node and give it a broker password. For a node that exists, the old password stops working."""
     if node.id == ADMIN:
         raise InputError(f"id: {ADMIN!r} is the broker's own user; choose another")
-    if parts.for_edges and not fits_mosquitto(node.id):
+    if services.for_edges and not fits_mosquitto(node.id):
         raise InputError("id: Mosquitto takes no user name with a colon, or with a space at either end")
-    with parts.database.write() as db:
-        nodes.place(db, node.id, node.motor, node.end)
-        password = access.new_password(db, node.id) if parts.broker or parts.for_edges else None
+    with services.database.write() as db:
+        nodes.place(db, node.id, node.motor, node.point)
+        password = node_passwords.renew(db, node.id) if services.broker or services.for_edges else None
         row = nodes.get(db, node.id)
-    if parts.broker:
-        parts.broker.disconnect(node.id)
-    return Login(**row._asdict(), username=node.id, password=password, broker_port=parts.broker_port)
+    if services.broker:
+        services.broker.disconnect(node.id)
+    return Login(**_with_end(row), username=node.id, password=password, broker_port=services.broker_port)
 
 
 @router.get("", response_model=Page[NodeView])
@@ -74,31 +84,35 @@ def list_nodes(listing: Listing) -> Response:
 
 
 @router.get("/{id}")
-def get_node(id: Id, parts: Context) -> NodeView:
-    with parts.database.read() as db:
+def get_node(id: Id, services: Context) -> NodeView:
+    with services.database.read() as db:
         return node_view(nodes.get(db, id))
 
 
 @router.patch("/{id}")
-def move_node(id: Id, place: Place, parts: Context) -> NodeView:
-    """Assign a node to a motor or an end. It keeps its password, and its old motor keeps the history."""
-    with parts.database.write() as db:
+def move_node(id: Id, place: Place, services: Context) -> NodeView:
+    """Assign a node to a motor or a point. It keeps its password, and its old motor keeps the history."""
+    with services.database.write() as db:
         nodes.get(db, id)
-        nodes.place(db, id, place.motor, place.end)
-    return get_node(id, parts)
+        nodes.place(db, id, place.motor, place.point)
+    return get_node(id, services)
 
 
 @router.delete("/{id}/credential", status_code=204)
-def revoke_credential(id: Id, parts: Context) -> None:
+def revoke_credential(id: Id, services: Context) -> None:
     """Cut the node off from its broker."""
-    with parts.database.write() as db:
+    with services.database.write() as db:
         nodes.get(db, id)
-        access.revoke_password(db, id)
-    if parts.broker:
-        parts.broker.disconnect(id)
+        node_passwords.revoke(db, id)
+    if services.broker:
+        services.broker.disconnect(id)
 
 
-def node_view(row: Row) -> NodeView:
+def node_view(row: StoredRow) -> NodeView:
     status = row.status and msgspec.structs.asdict(msgspec.json.decode(row.status, type=Status))
     online = row.last_seen is not None and row.gone_at is None and row.offline_since is None
-    return NodeView.model_validate(row._asdict() | {"status": status, "online": online})
+    return NodeView.model_validate(_with_end(row) | {"status": status, "online": online})
+
+
+def _with_end(row: StoredRow) -> dict[str, Any]:
+    return row._asdict() | {"end": row.point if row.point in get_args(End) else None}

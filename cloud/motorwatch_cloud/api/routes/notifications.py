@@ -5,11 +5,12 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from pydantic import BaseModel, ConfigDict, Field
 
 from motorwatch_cloud.api.context import Admin, Context
-from motorwatch_cloud.api.fields import Id, Time
-from motorwatch_cloud.api.listing import Listing, Page, Row
+from motorwatch_cloud.api.fields import Id
+from motorwatch_cloud.api.listing import Listing, Page
+from motorwatch_cloud.iso_time import Time
 from motorwatch_cloud.notifications import targets
 from motorwatch_cloud.notifications.sending import SendError, secret_for, send
-from motorwatch_cloud.store.database import ConflictError
+from motorwatch_cloud.store.database import ConflictError, StoredRow
 from motorwatch_core.faults import Severity
 
 router = APIRouter(prefix="/notifications")
@@ -41,10 +42,10 @@ class AddedTarget(TargetView):
 
 
 @router.post("", status_code=201)
-def add_target(new: NewTarget, request: Request, parts: Context, _: Admin) -> AddedTarget:
+def add_target(new: NewTarget, request: Request, services: Context, _: Admin) -> AddedTarget:
     secret = secret_for(new.url)
     pages_url = (new.pages_url or str(request.base_url)).rstrip("/")
-    with parts.database.write() as db:
+    with services.database.write() as db:
         if db.execute(targets.targets.select().filter_by(name=new.name)).first():
             raise ConflictError(f"There is already a target named {new.name!r}.")
         db.execute(
@@ -64,24 +65,24 @@ def list_targets(listing: Listing, _: Admin) -> Response:
 
 
 @router.delete("/{id}", status_code=204)
-def remove_target(id: Id, parts: Context, _: Admin) -> None:
+def remove_target(id: Id, services: Context, _: Admin) -> None:
     """What still waits for it is dropped."""
-    with parts.database.write() as db:
+    with services.database.write() as db:
         targets.remove(db, id)
 
 
 @router.post("/{id}/test", status_code=204)
-def try_target(id: Id, parts: Context, _: Admin) -> None:
+def try_target(id: Id, services: Context, _: Admin) -> None:
     """Send a test now. 502 says why the target did not take it."""
-    with parts.database.read() as db:
+    with services.database.read() as db:
         target = targets.get(db, id)
     try:
-        send(target, [], parts.clock())
+        send(target, [], services.clock())
     except SendError as error:
         raise HTTPException(502, str(error)) from None
 
 
-def target_view(row: Row) -> TargetView:
+def target_view(row: StoredRow) -> TargetView:
     scheme, _, rest = row.url.partition(":")
     host = re.split("[/?#]", rest.lstrip("/"))[0].rpartition("@")[2] if row.secret else ""
     return TargetView(

@@ -7,7 +7,7 @@ from motorwatch_cloud.analysis import uploads
 from motorwatch_cloud.api.context import Context
 from motorwatch_cloud.api.fields import FILE_BODY, File, Id, Label
 from motorwatch_cloud.plant import motors
-from motorwatch_core.data.measurement import Measurement
+from motorwatch_core.data.measurement import Waveform
 from motorwatch_core.plant.motor import Nameplate
 from motorwatch_models.assessment import Assessment
 from motorwatch_models.files import Hints
@@ -22,7 +22,7 @@ class _Recording:
     """A file, with the options of `diagnose`."""
 
     file: File
-    parts: Context
+    services: Context
     name: Annotated[Label, Query(description="The file's name.")] = "recording"
     motor: Annotated[Id | None, Query(description="Judge it with this motor's nameplate.")] = None
     rpm: float | None = None
@@ -31,19 +31,23 @@ class _Recording:
     unit: Label | None = None
     quantity: Label | None = None
     bearing: Label | None = None
+    point: Label | None = None
+    axis: Annotated[Label | None, Query(description="For several tracks, each in order: `x y z`.")] = None
 
     def nameplate(self) -> Nameplate:
         fields = {}
         if self.motor:
-            with self.parts.database.read() as db:
+            with self.services.database.read() as db:
                 fields = motors.get(db, self.motor).model_dump(include=set(Nameplate.model_fields))
         if self.bearing:
             fields["bearings"] = {"drive_end": parse_bearing(self.bearing)}
         return Nameplate(**fields)
 
-    def judge(self) -> tuple[Measurement, Assessment]:
-        hints = Hints(self.rate, self.rpm, self.channel, self.unit, self.quantity)
-        return uploads.judge(self.name, self.file, hints, self.nameplate(), self.parts.models_of(self.motor))
+    def judge(self) -> tuple[list[Waveform], Assessment]:
+        hints = Hints(self.rate, self.rpm, self.channel, self.unit, self.quantity, self.point, self.axis)
+        return uploads.judge(
+            self.name, self.file, hints, self.nameplate(), self.services.models_of(self.motor)
+        )
 
 
 Recording = Annotated[_Recording, Depends()]

@@ -5,9 +5,10 @@ from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field
 
 from motorwatch_cloud.api.context import Context
-from motorwatch_cloud.api.fields import Time
-from motorwatch_cloud.api.listing import Listing, Page, Row
+from motorwatch_cloud.api.listing import Listing, Page
+from motorwatch_cloud.iso_time import Time
 from motorwatch_cloud.series import rejections
+from motorwatch_cloud.store.database import StoredRow
 
 router = APIRouter(prefix="/rejections")
 
@@ -26,11 +27,11 @@ class RejectionView(BaseModel):
 
 
 @router.get("", response_model=Page[RejectionView])
-def list_rejections(parts: Context, listing: Listing) -> Response:
-    """MQTT records that were refused, by reason."""
+def list_rejections(services: Context, listing: Listing) -> Response:
+    """Records that were refused or could not be stored, by reason."""
 
-    def view(row: Row) -> dict[str, Any]:
-        with parts.database.read() as db:
+    def view(row: StoredRow) -> dict[str, Any]:
+        with services.database.read() as db:
             recent = rejections.samples(db, row.reason)
         samples = [Sample(time=r.arrived, topic=r.topic, detail=r.detail, payload=r.sample) for r in recent]
         return RejectionView(reason=row.reason, count=int(row.total), samples=samples).model_dump()

@@ -1,10 +1,11 @@
 from fastapi import APIRouter
 from pydantic import BaseModel, ConfigDict
 
-from motorwatch_cloud.alerts.alerts import Act
-from motorwatch_cloud.api.context import Context, Operator, Parts
+from motorwatch_cloud import retirement
+from motorwatch_cloud.api.context import Context, Operator
 from motorwatch_cloud.api.fields import Comment, Id
-from motorwatch_cloud.plant import retirement
+from motorwatch_cloud.plant.acts import Act
+from motorwatch_cloud.services import Services
 
 router = APIRouter()
 
@@ -20,32 +21,32 @@ class Retired(BaseModel):
 
 
 @router.delete("/nodes/{id}", status_code=204)
-def remove_node(id: Id, parts: Context) -> None:
+def remove_node(id: Id, services: Context) -> None:
     """Forget the node, revoke its password and end its offline alert. Its motor keeps what it measured."""
-    with parts.database.write() as db:
-        retirement.remove_node(db, id, parts.clock())
-    _cut_off(parts, [id])
+    with services.database.write() as db:
+        retirement.remove_node(db, id, services.clock())
+    _cut_off(services, [id])
 
 
 @router.delete("/motors/{id}", status_code=204)
-def remove_motor(id: Id, parts: Context) -> None:
+def remove_motor(id: Id, services: Context) -> None:
     """Only one that was added by mistake: it has no node, measurement or alert."""
-    with parts.database.write() as db:
+    with services.database.write() as db:
         retirement.remove_motor(db, id)
 
 
 @router.post("/motors/{id}/retire")
-def retire_motor(id: Id, parts: Context, caller: Operator, retiring: Retiring | None = None) -> Retired:
+def retire_motor(id: Id, services: Context, caller: Operator, retiring: Retiring | None = None) -> Retired:
     """Take the motor off the plant's list, remove its nodes and clear its alerts. Its history stays."""
-    with parts.database.write() as db:
+    with services.database.write() as db:
         nodes = retirement.retire(
-            db, id, Act(parts.clock(), caller.name, retiring.reason if retiring else None)
+            db, id, Act(services.clock(), caller.name, retiring.reason if retiring else None)
         )
-    _cut_off(parts, nodes)
+    _cut_off(services, nodes)
     return Retired(removed_nodes=nodes)
 
 
-def _cut_off(parts: Parts, nodes: list[str]) -> None:
+def _cut_off(services: Services, nodes: list[str]) -> None:
     for node in nodes:
-        if parts.broker:
-            parts.broker.disconnect(node)
+        if services.broker:
+            services.broker.disconnect(node)

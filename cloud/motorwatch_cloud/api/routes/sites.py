@@ -3,9 +3,11 @@ from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field
 
 from motorwatch_cloud.api.context import Admin, Context
-from motorwatch_cloud.api.fields import Id, Time
-from motorwatch_cloud.api.listing import Listing, Page, Row
+from motorwatch_cloud.api.fields import Id
+from motorwatch_cloud.api.listing import Listing, Page
+from motorwatch_cloud.iso_time import Time
 from motorwatch_cloud.plant import motors, sites
+from motorwatch_cloud.store.database import StoredRow
 
 router = APIRouter(prefix="/sites")
 
@@ -34,13 +36,13 @@ def list_site_motors(id: Id, listing: Listing) -> Response:
 
 
 @router.put("/{id}/motors/{motor}", status_code=204)
-def assign_motor(_: Admin, id: Id, motor: Id, parts: Context) -> None:
+def assign_motor(_: Admin, id: Id, motor: Id, services: Context) -> None:
     """From now on, only this site's edge may write the motor. Otherwise it is the first writer's."""
-    with parts.database.write() as db:
+    with services.database.write() as db:
         motors.get(db, motor)
         sites.assign(db, id, [motor])
 
 
-def _view(row: Row) -> dict[str, object]:
+def _view(row: StoredRow) -> dict[str, object]:
     fields = msgspec.json.decode(row.status) | {"id": row.id, "last_seen": row.last_seen}
     return SiteView(**fields, online=row.offline_since is None).model_dump()

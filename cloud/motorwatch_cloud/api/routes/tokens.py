@@ -25,12 +25,12 @@ class NewToken(TokenView):
 
 
 @router.post("", status_code=201)
-def add_token(_: Admin, wanted: TokenView, parts: Context) -> NewToken:
+def add_token(_: Admin, wanted: TokenView, services: Context) -> NewToken:
     if (wanted.role == "edge") != (wanted.site is not None):
         raise InputError("site: give one for the role edge, and for no other")
     if wanted.name == ADMIN:
         raise InputError(f"name: {ADMIN!r} is the server's own token; choose another")
-    with parts.database.write() as db:
+    with services.database.write() as db:
         return NewToken(**dict(wanted), token=access.new_token(db, wanted.name, wanted.role, wanted.site))
 
 
@@ -46,9 +46,9 @@ def list_tokens(_: Admin, listing: Listing) -> Response:
 
 
 @router.delete("/{id}", status_code=204)
-def revoke_token(_: Admin, id: Id, parts: Context) -> None:
+def revoke_token(_: Admin, id: Id, services: Context) -> None:
     """By its name. It stops working at once, on every replica."""
-    with parts.database.write() as db:
+    with services.database.write() as db:
         role = access.revoke_token(db, id)
-    if role == "admin" and parts.broker:
-        parts.broker.disconnect(ADMIN)
+    if role == "admin" and services.broker:
+        services.broker.disconnect(ADMIN)

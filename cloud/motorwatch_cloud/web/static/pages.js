@@ -162,6 +162,18 @@ document.addEventListener("submit", async (event) => {
 });
 
 document.addEventListener("change", ({ target }) => "submits" in target.dataset && target.form.requestSubmit());
+// A fold fetches its charts when it is first opened. The event does not bubble, so it is captured.
+document.addEventListener("toggle", async ({ target: fold }) => {
+  const content = fold.lastElementChild;
+  if (!fold.open || !fold.dataset.fetch || content.hasChildNodes()) return;
+  try {
+    content.replaceChildren(...(await parsed(await request("GET", fold.dataset.fetch))).body.childNodes);
+    await prepare(content);
+  } catch (error) {
+    fold.open = false;
+    say(error.message);
+  }
+}, true);
 // Browsers report no change when the same file is chosen again, mended.
 document.addEventListener("click", ({ target }) => {
   if (target.type === "file") target.value = "";

@@ -2,35 +2,34 @@
 
 import sqlalchemy as sa
 
-from motorwatch_cloud.access import access
 from motorwatch_cloud.alerts import alerts, handling
-from motorwatch_cloud.alerts.alerts import Act
 from motorwatch_cloud.availability import silence
-from motorwatch_cloud.plant import models, motors, nodes, sites
-from motorwatch_cloud.series import measurements
+from motorwatch_cloud.plant import models, motors, node_passwords, nodes, sites
+from motorwatch_cloud.plant.acts import Act
+from motorwatch_cloud.series import latest
 from motorwatch_cloud.store.database import ConflictError
 
 
 def remove_node(db: sa.Connection, node: str, now: float) -> None:
     """If a broker still lets it publish, it comes back as a new node."""
     silence.end_alert(db, nodes.get(db, node), now)
-    access.revoke_password(db, node)
+    node_passwords.revoke(db, node)
     db.execute(sites.commands.delete().filter_by(node=node))
     nodes.remove(db, node)
 
 
 def remove_motor(db: sa.Connection, motor: str) -> None:
     motors.get(db, motor)
-    for table in (nodes.nodes, measurements.latest, alerts.alerts):
-        if db.execute(table.select().filter_by(motor=motor).limit(1)).first():
-            raise ConflictError(f"Motor {motor!r} has a node or a history. Retire it instead.")
+    own = (table.select().filter_by(motor=motor).limit(1) for table in (nodes.nodes, alerts.alerts))
+    if latest.has_history(db, motor) or any(db.execute(query).first() for query in own):
+        raise ConflictError(f"Motor {motor!r} has a node or a history. Retire it instead.")
     motors.remove(db, motor)
     for table in (models.assignments, sites.motor_sites):
         db.execute(table.delete().filter_by(motor=motor))
 
 
 def retire(db: sa.Connection, motor: str, act: Act) -> list[str]:
-    """Returns the nodes that went with it. A return to service undoes it, but for them."""
+    """Return the nodes that went with it. A return to service undoes it, but for them."""
     motors.get(db, motor)
     handling.clear_all(db, motor, "retired", act)
     own = list(db.scalars(sa.select(nodes.nodes.c.id).filter_by(motor=motor)))

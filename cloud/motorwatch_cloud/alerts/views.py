@@ -1,0 +1,96 @@
+"""Alerts and their events as the API, the pages and the webhooks show them."""
+
+from typing import Any
+
+import msgspec
+from pydantic import BaseModel, Field
+
+from motorwatch_cloud.alerts.alerts import AlertState, Verdict, alerts
+from motorwatch_cloud.iso_time import Time
+from motorwatch_cloud.store.database import StoredRow
+from motorwatch_core.data.quantities import ELECTRICAL
+from motorwatch_core.data.times import iso
+from motorwatch_core.faults import FAULTS, Fault, Severity
+from motorwatch_core.plant.points import spoken
+
+_COLUMNS = [str(column.name) for column in alerts.c]
+_TIMES = ("started_at", "raised_at", "seen_at", "ended_at", "shelved_until", "closed_at")
+
+
+class AlertView(BaseModel):
+    id: int
+    motor: str
+    fault: Fault
+    title: str
+    severity: Severity
+    state: AlertState
+    confidence: float | None
+    evidence: dict[str, Any] = Field(
+        description="A `summary`, `figures` with values against limits, and the `model` that judged, "
+        "with its version; `rules` where no network did."
+    )
+    advice: str
+    started_at: Time = Field(description="The first evidence.")
+    raised_at: Time = Field(description="The measurement that confirmed it.")
+    seen_at: Time = Field(description="The measurement that `evidence` is from.")
+    ended_at: Time | None
+    shelved_until: Time | None
+    closed_at: Time | None
+    verdict: Verdict | None
+    comment: str | None
+    assignee: str | None
+    work_order: str | None
+    point: str | None = Field(description="Where it was measured best.")
+    axis: str | None = Field(description="The axis or phase that shows it best.")
+    component: str | None = Field(description="The part at fault, such as `drive_end_bearing`.")
+
+    @property
+    def place_in_words(self) -> str:
+        return place_in_words(self.point, self.axis, self.component, self.evidence.get("channel"))
+
+
+class EventView(BaseModel):
+    time: Time
+    kind: str
+    actor: str | None
+    comment: str | None
+
+
+class StreamEvent(EventView):
+    id: int
+    motor_name: str
+    alert: AlertView  # As it is now.
+
+
+def alert_view(row: StoredRow) -> AlertView:
+    kind = FAULTS[row.fault]
+    fields = row._asdict() | {"evidence": msgspec.json.decode(row.evidence)}
+    return AlertView(**fields, title=kind.title, advice=kind.advice)
+
+
+def alert_fields(row: StoredRow) -> dict[str, Any]:
+    """Return the same as JSON, which is faster for long lists."""
+    fields = dict(zip(_COLUMNS, row, strict=True))
+    del fields["measured_at_close"], fields["place"]
+    for name in _TIMES:
+        if fields[name] is not None:
+            fields[name] = iso(fields[name])
+    kind = FAULTS[fields["fault"]]
+    fields.update(title=kind.title, advice=kind.advice, evidence=msgspec.Raw(fields["evidence"]))
+    return fields
+
+
+def place_in_words(point: str | None, axis: str | None, component: str | None, channel: str | None) -> str:
+    """Return such words as `drive end bearing, axis x`, or none if no place is known."""
+    part, where = spoken(component or ""), spoken(point or "")
+    if part and where:
+        where = "" if part.startswith(where) else f"measured at {where}"
+    return ", ".join(filter(None, (part, where, axis_in_words(axis, channel))))
+
+
+def axis_in_words(axis: str | None, channel: str | None) -> str:
+    if not axis:
+        return ""
+    if channel in (*ELECTRICAL, "winding_temperature"):
+        return f"phase {axis.upper()}"
+    return f"axis {axis}" if len(axis) == 1 else spoken(axis)

@@ -1,0 +1,66 @@
+"""Ranks motors by how much they need someone."""
+
+from collections import defaultdict
+from typing import Literal, NamedTuple, get_args
+
+import sqlalchemy as sa
+
+from motorwatch_cloud.alerts.search import matching
+from motorwatch_cloud.availability import motor_status
+from motorwatch_cloud.availability.motor_status import MotorStatus
+from motorwatch_cloud.store.database import StoredRow
+
+# The worst is first. `fault` is one that goes on although its alerts are closed or shelved.
+Standing = Literal[
+    "critical",
+    "warning",
+    "sensor_fault",
+    "offline",
+    "fault",
+    "cannot_assess",
+    "learning",
+    "starting",
+    "stopped",
+    "healthy",
+    "out_of_service",
+    "retired",
+]
+_RANKS = {standing: rank for rank, standing in enumerate(get_args(Standing))}
+_OF_THE_SENSORS: dict[str, Standing] = {"sensor_fault": "sensor_fault", "node_offline": "offline"}
+
+
+class RankedMotor(NamedTuple):
+    standing: Standing
+    status: MotorStatus
+    alerts: list[StoredRow]  # These are the open ones, the worst first.
+
+
+def of_all(db: sa.Connection) -> list[RankedMotor]:
+    """Return the worst first, and among equals the one that has waited longest for someone."""
+    by_motor = defaultdict(list)
+    for alert in db.execute(matching("open")).all():
+        by_motor[alert.motor].append(alert)
+    return sorted((_ranked(one, by_motor.get(one.id)) for one in motor_status.of_all(db)), key=_urgency)
+
+
+def of_motor(db: sa.Connection, motor: str) -> RankedMotor:
+    return _ranked(motor_status.of_motor(db, motor), list(db.execute(matching("open", motor=motor))))
+
+
+def _ranked(status: MotorStatus, alerts: list[StoredRow] | None) -> RankedMotor:
+    if not alerts:
+        return RankedMotor(status.state, status, [])
+    alerts.sort(key=lambda one: (one.state == "shelved", _RANKS[_standing(one)], one.started_at, -one.id))
+    return RankedMotor(status.state if alerts[0].state == "shelved" else _standing(alerts[0]), status, alerts)
+
+
+def _standing(alert: StoredRow) -> Standing:
+    return _OF_THE_SENSORS.get(alert.fault, alert.severity)
+
+
+def _urgency(one: RankedMotor) -> tuple[int, bool, float, str]:
+    standing, status, alerts = one
+    name = (status.nameplate.name or status.id).casefold()
+    if not alerts:
+        return _RANKS[standing], True, 0, name
+    return _RANKS[standing], all(alert.state != "active" for alert in alerts), alerts[0].started_at, name

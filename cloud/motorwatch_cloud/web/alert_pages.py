@@ -1,0 +1,70 @@
+"""The list of alerts, and the page of one."""
+
+from typing import Annotated, Literal, get_args
+
+import msgspec
+import sqlalchemy as sa
+from fastapi import APIRouter, Query, Response
+
+from motorwatch_cloud.alerts.alerts import alerts, events
+from motorwatch_cloud.alerts.search import matching
+from motorwatch_cloud.alerts.views import place_in_words
+from motorwatch_cloud.api.concurrency_limits import limited
+from motorwatch_cloud.api.routes.alerts import AlertId, get_alert
+from motorwatch_cloud.api.routes.motors import get_motor
+from motorwatch_cloud.plant import nameplates
+from motorwatch_cloud.plant.motors import motors
+from motorwatch_cloud.store.queries import WholeQuery
+from motorwatch_cloud.web import evidence
+from motorwatch_cloud.web.rendering import ROWS, PageRoute, Visit
+from motorwatch_core.faults import FAULTS
+
+router = APIRouter(route_class=PageRoute)
+
+Tab = Literal["open", "cleared", "closed"]
+_ALERTS_ON_A_PAGE = 50
+_SHOWN = ("id", "motor", "raised_at", "severity", "state", "verdict", "assignee", "work_order")
+_WORDED = ("fault", "point", "axis", "component", "comment", "evidence")
+_PAGES = {
+    tab: WholeQuery(
+        matching(tab)
+        .with_only_columns(*alerts.c[*_SHOWN, *_WORDED], motors.c.nameplate)
+        .outerjoin(motors, motors.c.id == alerts.c.motor)
+        .where(alerts.c.id < sa.bindparam("before"))
+        .order_by(alerts.c.id.desc())
+        .limit(_ALERTS_ON_A_PAGE + 1)
+    )
+    for tab in get_args(Tab)
+}
+
+
+@router.get("/alerts")
+def alert_list(
+    visit: Visit, state: Tab = "open", before: Annotated[int, Query(ge=0, lt=2**31)] = 2**31 - 1
+) -> Response:
+    with visit.services.database.read() as db:
+        found = sorted(_PAGES[state].rows(db, before=before), key=lambda row: -row[0])
+    rows = []
+    for *shown, fault, point, axis, component, comment, stored, nameplate in found[:_ALERTS_ON_A_PAGE]:
+        seen, name = msgspec.json.decode(stored), nameplates.parse(nameplate or "{}").name
+        place = place_in_words(point, axis, component, seen.get("channel"))
+        rows.append((*shown, name, FAULTS[fault].title, place, comment or seen["summary"]))
+    return visit.page("alerts", rows=rows, more=len(found) > _ALERTS_ON_A_PAGE, state=state)
+
+
+@router.get("/alerts/{id}", dependencies=[limited("analyses")])
+def alert_page(id: AlertId, visit: Visit) -> Response:
+    alert = get_alert(id, visit.services)
+    motor = get_motor(alert.motor, visit.services)
+    with visit.services.database.read() as db:
+        history = db.execute(
+            events.select().filter_by(alert=id).order_by(events.c.id.desc()).limit(ROWS)
+        ).all()
+    return visit.page(
+        "alert",
+        **evidence.spectrum_of(visit.services, alert),
+        alert=alert,
+        motor=motor,
+        events=history,
+        courses=evidence.trends_of(visit.services, alert, motor),
+    )
