@@ -14,11 +14,11 @@ from motorwatch.server_options import ServerOptions
 from motorwatch_cloud import upkeep
 from motorwatch_cloud.access.access import Access
 from motorwatch_cloud.api.app import create_app
-from motorwatch_cloud.api.context import Parts
 from motorwatch_cloud.api.server import serving
 from motorwatch_cloud.intake.sink import StoreSink
 from motorwatch_cloud.notifications import delivery
 from motorwatch_cloud.plant.models import StoreShelf
+from motorwatch_cloud.services import Services
 from motorwatch_cloud.store.database import Database, sqlite_in
 from motorwatch_core.plant.assignments import Shelf
 from motorwatch_core.plant.settings import Settings
@@ -66,7 +66,7 @@ def running(options: ServerOptions) -> Iterator[Server]:
         access = _open_store(process)
         sink, monitors = StoreSink(access.database), _monitors(process, StoreShelf(access.database))
         inputs = _take_in(process, sink, monitors, access.may_connect)
-        parts = Parts(
+        services = Services(
             access.database,
             access,
             inputs.trouble,
@@ -77,7 +77,7 @@ def running(options: ServerOptions) -> Iterator[Server]:
             data=options.data,
             stopping=process.stop.is_set,
         )
-        _answer(process, parts, http)
+        _answer(process, services, http)
         yield Server(process.url(http), inputs.broker, access, process.stop)
 
 
@@ -86,8 +86,8 @@ def running_cloud(options: ServerOptions) -> Iterator[tuple[str, Access, threadi
     with supervised(options) as process:
         http = process.listen(options.http_port or 0, "--http-port")
         access = _open_store(process)
-        parts = Parts(access.database, access, for_edges=True, stopping=process.stop.is_set)
-        _answer(process, parts, http)
+        services = Services(access.database, access, for_edges=True, stopping=process.stop.is_set)
+        _answer(process, services, http)
         yield process.url(http), access, process.stop
 
 
@@ -164,12 +164,12 @@ def _take_in(
     return _Inputs(lambda: intake.trouble or link.trouble, mqtt.command, address, embedded)
 
 
-def _answer(process: Process, parts: Parts, http: socket.socket) -> None:
-    process.enter_context(serving(create_app(parts), http, process.tls))
-    process.run(partial(upkeep.keep_up, parts))
-    process.run(partial(delivery.run, parts))
+def _answer(process: Process, services: Services, http: socket.socket) -> None:
+    process.enter_context(serving(create_app(services), http, process.tls))
+    process.run(partial(upkeep.keep_up, services))
+    process.run(partial(delivery.run, services))
     if days := process.options.retention_days:
-        process.run(partial(upkeep.keep_only, days, parts))
+        process.run(partial(upkeep.keep_only, days, services))
 
 
 def _client_id(data: Path) -> str:

@@ -7,9 +7,9 @@ from tests.running import TOKEN
 
 from motorwatch_cloud.access.access import Access
 from motorwatch_cloud.api.app import create_app
-from motorwatch_cloud.api.context import Parts
 from motorwatch_cloud.api.server import serving
 from motorwatch_cloud.intake.sink import StoreSink
+from motorwatch_cloud.services import Services
 from motorwatch_cloud.store.database import Database
 
 
@@ -43,7 +43,7 @@ def api(database, clock):
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         url = f"http://127.0.0.1:{listener.getsockname()[1]}/api/v1"
         with (
-            serving(create_app(Parts(database, Access(database, TOKEN), clock=clock)), listener),
+            serving(create_app(Services(database, Access(database, TOKEN), clock=clock)), listener),
             httpx.Client(base_url=url, headers={"Authorization": f"Bearer {TOKEN}"}, timeout=60) as client,
         ):
             yield client
@@ -58,4 +58,4 @@ def hook(api):
 
 @pytest.fixture
 def parts(database, clock):
-    return Parts(database, Access(database), clock=clock)
+    return Services(database, Access(database), clock=clock)

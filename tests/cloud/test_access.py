@@ -9,7 +9,7 @@ from tests.running import bearer
 
 from motorwatch_cloud.access import access
 from motorwatch_cloud.api.app import create_app
-from motorwatch_cloud.api.context import Parts
+from motorwatch_cloud.services import Services
 
 OPEN_TO_ALL = {
     "/healthz",
@@ -30,7 +30,7 @@ def new_token(api, role, name=None):
 @pytest.fixture
 def let_in(api, database):
     """The methods and paths of all routes that do not turn a token away."""
-    routes = list(iter_route_contexts(create_app(Parts(database, access.Access(database))).routes))
+    routes = list(iter_route_contexts(create_app(Services(database, access.Access(database))).routes))
     assert len(routes) > 60
 
     def let_in(token):

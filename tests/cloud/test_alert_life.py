@@ -13,18 +13,19 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from motorwatch_cloud.alerts import alerts, handling
-from motorwatch_cloud.alerts.alerts import OPEN, Act
+from motorwatch_cloud.alerts import alerts, episodes, handling
+from motorwatch_cloud.alerts.alerts import OPEN
 from motorwatch_cloud.notifications import targets
 from motorwatch_cloud.plant import motors
+from motorwatch_cloud.plant.acts import Act
 from motorwatch_cloud.store.database import ConflictError
 from motorwatch_core.faults import SEVERITY_RANK
 from motorwatch_core.finding import Evidence, Finding
 
-TABLES = alerts.alerts, alerts.events, alerts.episodes, targets.queue
+TABLES = alerts.alerts, alerts.events, episodes.episodes, targets.queue
 FAULTS = st.sampled_from(["bearing", "bearing_ball", "overheating"])
 SEVERITIES = st.sampled_from(["warning", "critical"])
-PAUSES_S = st.sampled_from([1, 3600, alerts.REPAIR_S])
+PAUSES_S = st.sampled_from([1, 3600, episodes.REPAIR_S])
 PICKS = st.integers(0, 5)
 CALLS = {"raised", "escalated", "unshelved", "in_service"}
 
@@ -47,7 +48,7 @@ class AlertLife(RuleBasedStateMachine):
     def send(self, finding):
         self.sent.append(finding)
         with self.database.write() as db:
-            alerts.apply(db, "m", finding, self.now)
+            episodes.apply(db, "m", finding, self.now)
 
     def act(self, pick, allowed, action, *arguments):
         alert = list(self.alerts.values())[-1 - pick % len(self.alerts)]

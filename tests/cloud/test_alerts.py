@@ -1,7 +1,7 @@
 import pytest
 
 from motorwatch_cloud.alerts import alerts, handling
-from motorwatch_cloud.alerts.alerts import Act
+from motorwatch_cloud.plant.acts import Act
 from motorwatch_core.data.measurement import Reading
 from motorwatch_core.finding import Condition, Evidence, Figure, Finding
 from motorwatch_core.protocol.batch import Batch, MotorReport, NodeReport

@@ -11,10 +11,10 @@ from tests.cloud.plant import NOW, alarm, store
 from tests.running import eventually
 
 from motorwatch_cloud.access.access import Access
-from motorwatch_cloud.api.context import Parts
 from motorwatch_cloud.availability import silence
 from motorwatch_cloud.intake.sink import StoreSink
 from motorwatch_cloud.notifications.delivery import deliver
+from motorwatch_cloud.services import Services
 from motorwatch_cloud.store.database import Database
 from motorwatch_core.data.measurement import Reading, Status
 from motorwatch_core.finding import Condition, Evidence, Finding
@@ -39,7 +39,7 @@ def test_two_writers_a_millisecond_apart_give_one_alert_and_one_notification(api
         with closing(Database(database_url)) as own:
             together.wait(60)
             overheats(StoreSink(own), f"episode {number}", NOW + number / 1000)
-            deliver(Parts(own, Access(own), clock=parts.clock), "hook")
+            deliver(Services(own, Access(own), clock=parts.clock), "hook")
 
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(write, range(2)))
@@ -103,7 +103,7 @@ def test_an_alert_committed_just_before_a_crash_is_notified_once_after_it(hook, 
         alarm(StoreSink(before), "m")
     for _ in range(2):
         with closing(Database(database_url)) as after:
-            deliver(Parts(after, Access(after), clock=clock), "hook")
+            deliver(Services(after, Access(after), clock=clock), "hook")
     assert hook.motors() == [["m"]]
 
 

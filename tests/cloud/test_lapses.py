@@ -3,7 +3,7 @@
 import pytest
 from tests.cloud.plant import HOUR, NOW, alarm
 
-from motorwatch_cloud.availability.missing_measurements import LOOK_S, Lapses
+from motorwatch_cloud.availability.missing_measurements import LOOK_S, MissingMeasurements
 from motorwatch_cloud.notifications.delivery import deliver
 from motorwatch_core.data.measurement import Reading, Status
 from motorwatch_core.finding import Condition
@@ -15,7 +15,7 @@ FAILED = ["current"]
 @pytest.fixture
 def run(sink, database, clock):
     """For some minutes every node sends its status, and two servers look. The `mute` measure nothing."""
-    servers = Lapses(), Lapses()
+    servers = MissingMeasurements(), MissingMeasurements()
 
     def run(minutes, nodes=("m",), mute=(), failed=(), late_s=0):
         for _ in range(minutes):

@@ -15,10 +15,10 @@ from tests.running import eventually, free_port
 
 from motorwatch_cloud.access.access import Access
 from motorwatch_cloud.alerts import alerts, handling
-from motorwatch_cloud.api.context import Parts
 from motorwatch_cloud.notifications import targets
 from motorwatch_cloud.notifications.delivery import deliver
 from motorwatch_cloud.notifications.sending import secret_for
+from motorwatch_cloud.services import Services
 from motorwatch_cloud.store.database import Database
 
 
@@ -117,7 +117,7 @@ def test_two_servers_send_once_and_take_over_from_one_that_died(hook, sink, part
     clock.now += targets.CLAIM_S
     second = Database(database_url)
     with ThreadPoolExecutor(8) as pool:
-        list(pool.map(deliver, [parts, Parts(second, Access(second), clock=clock)] * 4, ["hook"] * 8))
+        list(pool.map(deliver, [parts, Services(second, Access(second), clock=clock)] * 4, ["hook"] * 8))
     second.close()
     assert hook.motors() == [["m"]]
 

@@ -15,9 +15,9 @@ import sqlalchemy as sa
 from anyio import CapacityLimiter, to_thread
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from motorwatch_cloud.api.context import Parts
 from motorwatch_cloud.plant import sites
 from motorwatch_cloud.plant.revision import revision
+from motorwatch_cloud.services import Services
 from motorwatch_core.protocol import uplink
 
 Found = TypeVar("Found")
@@ -29,8 +29,8 @@ _LOOK_SHARE, _SOONEST_LOOK_S, _LATEST_LOOK_S = 0.1, 0.003, 0.5
 
 
 class SettingsHandover:
-    def __init__(self, parts: Parts) -> None:
-        self._parts = parts
+    def __init__(self, services: Services) -> None:
+        self._services = services
         self._reader = CapacityLimiter(1)  # Its reads take none of the threads that answer requests.
         self._waiting: dict[asyncio.Future[str], str] = {}  # This has the revision that each request knows.
         self._watcher: asyncio.Task[None] | None = None
@@ -41,7 +41,7 @@ class SettingsHandover:
         """Note that a site has a revision, and return the present one as soon as it is another."""
         current, following = await self._read(_revisions)
         if following.get(site) != known:
-            await self._write(lambda db: sites.follows(db, site, known, self._parts.clock()))
+            await self._write(lambda db: sites.follows(db, site, known, self._services.clock()))
         if current != known or not wait_s:
             return current
         change, leaving = asyncio.get_running_loop().create_future(), asyncio.create_task(_leaves(receive))
@@ -87,19 +87,19 @@ class SettingsHandover:
             if current != before:
                 self._changed_at = time.monotonic()
             for change, known in asking:
-                if (known != current or self._parts.stopping()) and not change.done():
+                if (known != current or self._services.stopping()) and not change.done():
                     change.set_result(current)
 
     async def _read(self, query: Callable[[sa.Connection], Found]) -> Found:
         def read() -> Found:
-            with self._parts.database.read() as db:
+            with self._services.database.read() as db:
                 return query(db)
 
         return await to_thread.run_sync(read, limiter=self._reader)
 
     async def _write(self, change: Callable[[sa.Connection], None]) -> None:
         def write() -> None:
-            with self._parts.database.write() as db:
+            with self._services.database.write() as db:
                 change(db)
 
         await to_thread.run_sync(write)

@@ -31,11 +31,11 @@ async def _body(_: Site, request: Request) -> bytes:
 
 
 @public.post("/batches")
-def take_batches(site: Site, parts: Context, body: Annotated[bytes, Depends(_body)]) -> Response:
-    delivery, now = uplink.unpack(body, Delivery), parts.clock()
+def take_batches(site: Site, services: Context, body: Annotated[bytes, Depends(_body)]) -> Response:
+    delivery, now = uplink.unpack(body, Delivery), services.clock()
     batch = deliveries.decode(delivery.batches)
-    with parts.database.write() as db:
-        refused = deliveries.store(db, site, batch, now, beside_intake=not parts.for_edges)
+    with services.database.write() as db:
+        refused = deliveries.store(db, site, batch, now, beside_intake=not services.for_edges)
         sites.heard(db, site, delivery.status, now)
         answer = Answer(
             packing.encode(refused) if refused else None, sites.take_commands(db, site, now), revision(db)
@@ -44,9 +44,9 @@ def take_batches(site: Site, parts: Context, body: Annotated[bytes, Depends(_bod
 
 
 @public.get("/settings")
-def get_settings(site: Site, parts: Context, known: str = "") -> Response:
+def get_settings(site: Site, services: Context, known: str = "") -> Response:
     """The answer is empty but for its revision, if that is the known one."""
-    with parts.database.read() as db:
+    with services.database.read() as db:
         return _packed(Settings(known) if revision(db) == known else settings.of_site(db, site))
 
 
@@ -57,14 +57,14 @@ async def get_next_revision(site: Site, request: Request, known: Id = "", wait: 
 
 
 @public.get("/memories")
-def get_memories(site: Site, parts: Context, after: Id | None = None) -> Response:
-    with parts.database.read() as db:
+def get_memories(site: Site, services: Context, after: Id | None = None) -> Response:
+    with services.database.read() as db:
         return _packed(sites.memories_after(db, site, after or ""))
 
 
 @public.get("/models/{id}")
-def get_model(_: Site, parts: Context, id: Id) -> Response:
-    return _packed(StoreShelf(parts.database).model(id))
+def get_model(_: Site, services: Context, id: Id) -> Response:
+    return _packed(StoreShelf(services.database).model(id))
 
 
 def _packed(document: object) -> Response:

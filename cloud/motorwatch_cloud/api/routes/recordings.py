@@ -11,7 +11,7 @@ from motorwatch_core.data.measurement import Waveform
 from motorwatch_core.plant.motor import Nameplate
 from motorwatch_models.assessment import Assessment
 from motorwatch_models.files import Hints
-from motorwatch_models.files.bearing import parse_bearing
+from motorwatch_models.files.bearing import bearing_end, parse_bearing
 from motorwatch_models.findings import report
 
 router = APIRouter(prefix="/recordings")
@@ -40,7 +40,7 @@ class _Recording:
             with self.services.database.read() as db:
                 fields = motors.get(db, self.motor).model_dump(include=set(Nameplate.model_fields))
         if self.bearing:
-            fields["bearings"] = {"drive_end": parse_bearing(self.bearing)}
+            fields["bearings"] = {bearing_end(self.point): parse_bearing(self.bearing)}
         return Nameplate(**fields)
 
     def judge(self) -> tuple[list[Waveform], Assessment]:
