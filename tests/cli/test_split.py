@@ -7,7 +7,7 @@ from contextlib import closing
 from importlib.metadata import version
 
 import pytest
-from tests.cloud.test_notifications import webhook
+from tests.cloud.plant import webhook
 from tests.running import Peer, Served, eventually, motorwatch
 from tests.services import Cable
 

@@ -57,5 +57,5 @@ def hook(api):
 
 
 @pytest.fixture
-def parts(database, clock):
+def services(database, clock):
     return Services(database, Access(database), clock=clock)

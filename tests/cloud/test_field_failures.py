@@ -32,28 +32,30 @@ def states(api, **query):
     return [alert["state"] for alert in api.get("/alerts", params=query).json()["items"]]
 
 
-def test_two_writers_a_millisecond_apart_give_one_alert_and_one_notification(api, hook, parts, database_url):
+def test_two_writers_a_millisecond_apart_give_one_alert_and_one_notification(
+    api, hook, services, database_url
+):
     together = threading.Barrier(2)
 
     def write(number):
         with closing(Database(database_url)) as own:
             together.wait(60)
             overheats(StoreSink(own), f"episode {number}", NOW + number / 1000)
-            deliver(Services(own, Access(own), clock=parts.clock), "hook")
+            deliver(Services(own, Access(own), clock=services.clock), "hook")
 
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(write, range(2)))
-    deliver(parts, "hook")
+    deliver(services, "hook")
     assert (states(api), hook.motors()) == (["active"], [["m"]])
 
 
-def test_fault_closed_healthy_and_fault_again_is_two_alerts_and_two_notifications(api, hook, sink, parts):
+def test_fault_closed_healthy_and_fault_again_is_two_alerts_and_two_notifications(api, hook, sink, services):
     overheats(sink, "first", NOW)
-    deliver(parts, "hook")
+    deliver(services, "hook")
     api.post("/alerts/1/close", json={"verdict": "confirmed"}).raise_for_status()
     overheats(sink, "first", NOW + 60, ended=True)
     overheats(sink, "second", NOW + 120)
-    deliver(parts, "hook")
+    deliver(services, "hook")
     assert (states(api), hook.motors()) == (["active", "closed"], [["m"], ["m"]])
 
 

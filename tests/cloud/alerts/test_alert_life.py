@@ -26,6 +26,7 @@ TABLES = alerts.alerts, alerts.events, episodes.episodes, targets.queue
 FAULTS = st.sampled_from(["bearing", "bearing_ball", "overheating"])
 SEVERITIES = st.sampled_from(["warning", "critical"])
 PAUSES_S = st.sampled_from([1, 3600, episodes.REPAIR_S])
+POINTS = st.sampled_from([None, "drive_end", "non_drive_end"])
 PICKS = st.integers(0, 5)
 CALLS = {"raised", "escalated", "unshelved", "in_service"}
 
@@ -60,15 +61,16 @@ class AlertLife(RuleBasedStateMachine):
         else:
             assert alert.state in allowed
 
-    @rule(slot=st.integers(0, 2), fault=FAULTS, severity=SEVERITIES, pause_s=PAUSES_S)
-    def fault_is_found(self, slot, fault, severity, pause_s):
+    @rule(slot=st.integers(0, 2), fault=FAULTS, severity=SEVERITIES, point=POINTS, pause_s=PAUSES_S)
+    def fault_is_found(self, slot, fault, severity, point, pause_s):
         self.now = now = self.now + pause_s
         new = Finding(f"e{now}", fault, severity, 1.0, Evidence("Bad."), now, now, now)
         before = self.going_on.get(slot, new)
-        self.going_on[slot] = replace(before, fault=fault, severity=severity, seen_at=now)
+        self.going_on[slot] = replace(before, fault=fault, severity=severity, point=point, seen_at=now)
         self.send(self.going_on[slot])
         if before is new:
-            assert any(row.fault == fault and row.state in OPEN for row in self.stored()[0])
+            points = {row.point for row in self.stored()[0] if row.fault == fault and row.state in OPEN}
+            assert point in points if point else points
 
     @precondition(lambda self: self.going_on)
     @rule(pick=PICKS)
@@ -116,7 +118,7 @@ class AlertLife(RuleBasedStateMachine):
     def promises_hold(self):
         rows, events, episodes, queue = self.stored()
         news, by_id = events[self.events :], {row.id: row for row in rows}
-        assert set(Counter(row.fault for row in rows if row.state in OPEN).values()) <= {1}
+        assert set(Counter((row.fault, row.point) for row in rows if row.state in OPEN).values()) <= {1}
         for row in rows:
             before, kinds = self.alerts.get(row.id), [event.kind for event in news if event.alert == row.id]
             own = [one for one in episodes if one.alert == row.id and one.ended_at is None]

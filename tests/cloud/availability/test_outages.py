@@ -5,6 +5,7 @@ from tests.cloud.plant import NOW
 
 from motorwatch_cloud.availability import outages, silence
 from motorwatch_cloud.notifications.delivery import deliver
+from motorwatch_core.data.columns import in_columns
 from motorwatch_core.data.measurement import Reading
 from motorwatch_core.protocol.batch import Batch, NodeReport
 
@@ -15,7 +16,12 @@ NODES = [f"n{number:02}" for number in range(40)]
 def hear(sink):
     def hear(nodes, at):
         sink.commit(
-            Batch([NodeReport(n, n, "drive_end", [Reading(n, at, {"speed": 1})], heard_at=at) for n in nodes])
+            Batch(
+                [
+                    NodeReport(n, n, "drive_end", in_columns([Reading(n, at, {"speed": 1})]), heard_at=at)
+                    for n in nodes
+                ]
+            )
         )
 
     for step in range(12, 0, -1):
@@ -29,7 +35,7 @@ def open_alerts(api):
 
 @pytest.mark.parametrize("wills", [True, False])
 def test_one_wifi_outage_of_forty_nodes_is_one_alert_and_one_notification(
-    api, hook, hear, sink, parts, wills
+    api, hook, hear, sink, services, wills
 ):
     for group in range(4):  # They neither leave nor return in the same second.
         hear(NODES[group::4], NOW + 2 * group)
@@ -37,14 +43,14 @@ def test_one_wifi_outage_of_forty_nodes_is_one_alert_and_one_notification(
         if wills and after_s < 40:
             gone = NODES[after_s // 5 - 4 :: 4]
             sink.commit(Batch([NodeReport(n, n, "drive_end", gone_at=NOW + after_s) for n in gone]))
-        silence.sweep(parts.database, NOW + after_s, 0)
+        silence.sweep(services.database, NOW + after_s, 0)
     (summary,) = open_alerts(api).values()
     assert "(40): n00, n01" in summary
     assert {one["standing"] for one in api.get("/plant").json()["motors"]} == {"offline"}
     for at, back in ((600, NODES[:20]), (610, NODES[20:38]), (640, NODES[38:])):
         hear(back, NOW + at)
-        silence.sweep(parts.database, NOW + at + 1, 0)
-    deliver(parts, "hook")
+        silence.sweep(services.database, NOW + at + 1, 0)
+    deliver(services, "hook")
     assert [one["state"] for one in api.get("/alerts").json()["items"]] == ["cleared"]
     assert hook.motors() == [["n00"]]
 

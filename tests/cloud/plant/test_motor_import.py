@@ -36,6 +36,24 @@ def test_units_are_converted():
     assert (motor.rated_power_kw, motor.rated_voltage_v) == (7.457, 6600)
 
 
+@pytest.mark.parametrize(
+    ("table", "nodes"),
+    [
+        ("id,node,point\nm,a,Fan inboard", {"fan_inboard": "a"}),
+        ("id,node,point\nm,a,", {"drive_end": "a"}),
+        ("id,node,node NDE,node at Pump 2\nm,a,b,c", {"drive_end": "a", "non_drive_end": "b", "pump_2": "c"}),
+    ],
+)
+def test_nodes_are_placed_at_the_points_that_a_table_names(api, table, nodes):
+    api.post("/imports/motors", content=table).raise_for_status()
+    assert {node["point"]: node["id"] for node in api.get("/nodes").json()["items"]} == nodes
+
+
+def test_a_row_with_two_nodes_at_one_point_is_an_error():
+    (error,) = read_motors(b"id,node,point,node NDE\nm,a,NDE,b").errors
+    assert "same point" in error.detail
+
+
 def test_every_bad_cell_is_named_by_line_and_column():
     rows = ["id,rpm,kW,mounting,node", "a,fast,-1,,n", "", "a,slow,3 PS,glued,n", ",1470,,,x/y"]
     assert sorted((e.line, e.column) for e in read_motors("\n".join(rows).encode()).errors) == [

@@ -3,8 +3,9 @@
 import pytest
 from tests.cloud.plant import HOUR, NOW, alarm
 
-from motorwatch_cloud.availability.missing_measurements import LOOK_S, MissingMeasurements
+from motorwatch_cloud.availability.missing_measurements import SWEEP_S, MissingMeasurements
 from motorwatch_cloud.notifications.delivery import deliver
+from motorwatch_core.data.columns import in_columns
 from motorwatch_core.data.measurement import Reading, Status
 from motorwatch_core.finding import Condition
 from motorwatch_core.protocol.batch import Batch, MotorReport, NodeReport
@@ -14,15 +15,16 @@ FAILED = ["current"]
 
 @pytest.fixture
 def run(sink, database, clock):
-    """For some minutes every node sends its status, and two servers look. The `mute` measure nothing."""
+    """For some minutes every node sends its status, and two servers sweep. The `mute` measure nothing."""
     servers = MissingMeasurements(), MissingMeasurements()
 
     def run(minutes, nodes=("m",), mute=(), failed=(), late_s=0):
         for _ in range(minutes):
-            now = clock.now = clock.now + LOOK_S
+            now = clock.now = clock.now + SWEEP_S
             status = Status(failed_sensors=list(failed))
             sent = {
-                node: [] if node in mute else [Reading(node, now - late_s, {"speed": 1})] for node in nodes
+                node: [] if node in mute else in_columns([Reading(node, now - late_s, {"speed": 1})])
+                for node in nodes
             }
             sink.commit(Batch([NodeReport(n, n, "drive_end", own, status, now) for n, own in sent.items()]))
             for server in servers:
@@ -35,7 +37,7 @@ def alerts(api):
     return [(one["motor"], one["state"]) for one in api.get("/alerts?fault=sensor_fault").json()["items"]]
 
 
-def test_a_failed_sensor_calls_once_it_lasts_and_once_however_it_flaps(api, hook, parts, run):
+def test_a_failed_sensor_calls_once_it_lasts_and_once_however_it_flaps(api, hook, services, run):
     run(3, failed=FAILED)
     run(1)
     run(3, failed=FAILED)
@@ -46,12 +48,18 @@ def test_a_failed_sensor_calls_once_it_lasts_and_once_however_it_flaps(api, hook
     assert alerts(api) == [("m", "active")]
     assert "failed sensors: current" in api.get(api.base_url.join("/alerts/1")).text
     run(5)
-    deliver(parts, "hook")
+    deliver(services, "hook")
     assert (alerts(api), hook.motors()) == ([("m", "cleared")], [["m"]])
 
 
+def test_the_monitors_finding_at_any_point_of_the_node_joins_its_alert(api, sink, run):
+    run(7, failed=FAILED)
+    alarm(sink, "m", "sensor_fault", at=NOW + HOUR, point="fan_inboard")
+    assert alerts(api) == [("m", "active")]
+
+
 def test_it_joins_the_monitors_alert_and_stays_closed_until_it_happens_again(api, sink, run):
-    alarm(sink, "m", "sensor_fault")
+    alarm(sink, "m", "sensor_fault", point="drive_end")
     run(7, failed=FAILED)
     api.post("/alerts/1/close", json={"verdict": "sensor_fault"}).raise_for_status()
     run(7, failed=FAILED)

@@ -2,6 +2,7 @@ import pytest
 
 from motorwatch_cloud.alerts import alerts, handling
 from motorwatch_cloud.plant.acts import Act
+from motorwatch_core.data.columns import in_columns
 from motorwatch_core.data.measurement import Reading
 from motorwatch_core.finding import Condition, Evidence, Figure, Finding
 from motorwatch_core.protocol.batch import Batch, MotorReport, NodeReport
@@ -74,7 +75,9 @@ def test_a_false_alarm_stays_closed_unless_it_gets_worse(report, database):
 
 def test_a_confirmed_fault_alerts_again_a_day_of_measurements_after_closing(report, database, sink):
     report(finding(10))
-    sink.commit(Batch([NodeReport("m", "m", "drive_end", [Reading("m", 5 * DAY, {"vibration": 9})])]))
+    sink.commit(
+        Batch([NodeReport("m", "m", "drive_end", in_columns([Reading("m", 5 * DAY, {"vibration": 9})]))])
+    )
     close(database, "confirmed")
     assert len(report(finding(5.9 * DAY))) == 1
     assert len(report(finding(6 * DAY), finding(7 * DAY))) == 2

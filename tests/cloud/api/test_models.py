@@ -4,7 +4,7 @@ import io
 from contextlib import closing
 
 import pytest
-from tests.cloud.test_access import new_token
+from tests.cloud.access.test_access import new_token
 from tests.models.variants import variant
 from tests.running import TOKEN, bearer
 

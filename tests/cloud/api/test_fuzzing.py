@@ -17,7 +17,7 @@ def fuzz(api, sink, hook, examples, start=0):
     """Returns the count of requests, and those that got a 5xx."""
     readings = [Reading("1", NOW - 300 * step, {"vibration": step, "speed": 1470}) for step in range(24)]
     store(sink, *readings, burst(NOW - HOUR), burst(NOW, 89.6), motor="1")
-    alarm(sink, "1", "bearing_ball", channel="vibration", end="drive_end", lines_hz=(89.6,))
+    alarm(sink, "1", "bearing_ball", channel="vibration", point="drive_end", lines_hz=(89.6,))
     schema = schemathesis.openapi.from_dict(api.get(api.base_url.join("/openapi.json")).json())
     operations = [found.ok() for found in schema.get_all_operations() if found.ok().path != ENDLESS]
     operations.sort(key=lambda operation: operation.method == "delete" or "retire" in operation.path)

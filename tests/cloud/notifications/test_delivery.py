@@ -14,10 +14,11 @@ from tests.cloud.plant import NOW, SCRIPT, alarm, webhook
 from tests.running import eventually, free_port
 
 from motorwatch_cloud.access.access import Access
-from motorwatch_cloud.alerts import alerts, handling
+from motorwatch_cloud.alerts import handling
 from motorwatch_cloud.notifications import targets
 from motorwatch_cloud.notifications.delivery import deliver
 from motorwatch_cloud.notifications.sending import secret_for
+from motorwatch_cloud.plant.acts import Act
 from motorwatch_cloud.services import Services
 from motorwatch_cloud.store.database import Database
 
@@ -67,57 +68,74 @@ def test_an_alert_reaches_a_webhook_and_a_mail_server_though_the_process_is_kill
         headers["webhook-signature"] == "v1," + base64.b64encode(hmac.digest(key, signed, "sha256")).decode()
     )
     assert json.loads(body)["events"][0]["alert"]["fault"] == "overheating"
-    assert mail["subject"] == f"Overheating on {SCRIPT} Bcc: other@plant.invalid (critical)"
+    assert mail["subject"] == f"Overheating on {SCRIPT} Bcc: other@plant.invalid, drive end (critical)"
     assert mail["bcc"] is None
     assert "/alerts/1" in mail.get_body().get_content()
 
 
-def test_a_flood_of_mail_is_one_message_in_which_names_stay_text(api, sink, parts):
+def test_a_flood_of_mail_is_one_message_in_which_names_stay_text(api, sink, services):
     with mailbox(port := free_port()) as mails:
         api.post("/notifications", json={"name": "mail", "url": mail_url(port)})
         api.put("/motors/m0", json={"name": SCRIPT})
         for number in range(40):
             alarm(sink, f"m{number}", "node_offline")
-        deliver(parts, "mail")
+        deliver(services, "mail")
     (mail,) = mails
     assert (mail["subject"], mail.get_content_type()) == ("40 motor alerts", "text/plain")
     assert f"Node offline on {SCRIPT} (warning)" in mail.get_content()
 
 
-def test_alerts_that_trickle_in_are_grouped_after_the_first_few(hook, sink, parts, clock):
+def test_a_mail_a_webhook_and_the_stream_name_the_place(api, hook, sink, services):
+    place = {"point": "fan_inboard", "axis": "x", "component": "drive_end_bearing"}
+    with mailbox(port := free_port()) as mails:
+        api.post("/notifications", json={"name": "mail", "url": mail_url(port)})
+        alarm(sink, "m", "bearing_ball", **place)
+        deliver(services, "mail")
+    assert (
+        mails[0]["subject"]
+        == "Bearing: ball on m, drive end bearing, measured at fan inboard, axis x (warning)"
+    )
+    deliver(services, "hook")
+    assert json.loads(hook.posts[0][1])["events"][0]["alert"].items() >= place.items()
+    with api.stream("GET", "/events?after=0") as answer:
+        first = next(line for line in answer.iter_lines() if line.startswith("data: "))
+    assert json.loads(first.removeprefix("data: "))["alert"].items() >= place.items()
+
+
+def test_alerts_that_trickle_in_are_grouped_after_the_first_few(hook, sink, services, clock):
     for number in range(12):
         alarm(sink, f"m{number}")
-        deliver(parts, "hook")
+        deliver(services, "hook")
     clock.now += targets.FLOOD_PERIOD_S
-    deliver(parts, "hook")
+    deliver(services, "hook")
     assert [len(motors) for motors in hook.motors()] == [1, 1, 1, 1, 1, 7]
 
 
-def test_a_refused_message_is_sent_again_later(hook, api, sink, parts, clock):
+def test_a_refused_message_is_sent_again_later(hook, api, sink, services, clock):
     hook.status = 500
     alarm(sink, "m")
-    deliver(parts, "hook")
+    deliver(services, "hook")
     (target,) = api.get("/notifications").json()["items"]
     assert (target["waiting"], "500" in target["error"], "/hook" in str(target)) == (1, True, False)
     assert api.post("/notifications/hook/test").status_code == 502
     assert "Notifications to hook are failing" in api.get(api.base_url.copy_with(path="/")).text
     hook.status = 200
-    deliver(parts, "hook")
+    deliver(services, "hook")
     assert hook.motors() == []
     clock.now += targets.LONGEST_RETRY_S
-    deliver(parts, "hook")
+    deliver(services, "hook")
     assert api.post("/notifications/hook/test").status_code == 204
     assert hook.motors() == [["m"], []]
 
 
-def test_two_servers_send_once_and_take_over_from_one_that_died(hook, sink, parts, database_url, clock):
+def test_two_servers_send_once_and_take_over_from_one_that_died(hook, sink, services, database_url, clock):
     alarm(sink, "m")
-    with parts.database.write() as db:
+    with services.database.write() as db:
         targets.claim(db, "hook", clock.now)
     clock.now += targets.CLAIM_S
     second = Database(database_url)
     with ThreadPoolExecutor(8) as pool:
-        list(pool.map(deliver, [parts, Services(second, Access(second), clock=clock)] * 4, ["hook"] * 8))
+        list(pool.map(deliver, [services, Services(second, Access(second), clock=clock)] * 4, ["hook"] * 8))
     second.close()
     assert hook.motors() == [["m"]]
 
@@ -125,34 +143,34 @@ def test_two_servers_send_once_and_take_over_from_one_that_died(hook, sink, part
 def test_an_alert_that_is_rolled_back_notifies_nobody(hook, api, sink, database, clock):
     alarm(sink, "m")
     with pytest.raises(ZeroDivisionError), database.write() as db:  # noqa: PT012
-        handling.set_service(db, "m", False, alerts.Act(clock.now))
-        handling.set_service(db, "m", True, alerts.Act(clock.now))
+        handling.set_service(db, "m", False, Act(clock.now))
+        handling.set_service(db, "m", True, Act(clock.now))
         assert targets.get(db, "hook").waiting == 2
         raise ZeroDivisionError
     assert api.get("/notifications").json()["items"][0]["waiting"] == 1
 
 
-def test_a_target_hears_only_of_its_severity(api, sink, parts):
+def test_a_target_hears_only_of_its_severity(api, sink, services):
     with webhook() as hook:
         api.post("/notifications", json={"name": "hook", "url": hook.url, "severity": "critical"})
         alarm(sink, "mild")
         alarm(sink, "worse")
         alarm(sink, "worse", severity="critical", at=NOW + 1)
-        deliver(parts, "hook")
+        deliver(services, "hook")
     assert hook.motors() == [["worse"]]
 
 
-def test_a_motor_out_of_service_is_quiet_until_it_returns(hook, api, sink, parts):
+def test_a_motor_out_of_service_is_quiet_until_it_returns(hook, api, sink, services):
     api.put("/motors/m", json={})
     assert api.put("/motors/m/service", json={"in_service": False}).json()["state"] == "out_of_service"
     alarm(sink, "m")
     alarm(sink, "m", severity="critical", at=NOW + 1)
     alarm(sink, "m", "node_offline")
     alarm(sink, "m", "node_offline", at=NOW + 1, ended=True)
-    deliver(parts, "hook")
+    deliver(services, "hook")
     assert (hook.motors(), api.get("/alerts?state=active").json()["items"]) == ([], [])
     api.put("/motors/m/service", json={"in_service": True})
-    deliver(parts, "hook")
+    deliver(services, "hook")
     assert hook.motors() == [["m"]]
     assert api.get("/plant").json()["motors"][0]["standing"] == "critical"
 

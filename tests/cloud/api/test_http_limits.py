@@ -109,7 +109,7 @@ def test_an_event_stream_too_many_is_refused_until_one_ends(api, connect, monkey
     eventually(lambda: status(connect("GET /api/v1/events")) == 200)
 
 
-def test_exports_take_turns_and_hold_up_no_page_of_a_list(api, sink, connect, monkeypatch):
+def test_only_a_few_exports_run_at_once_and_they_hold_up_no_page_of_a_list(api, sink, connect, monkeypatch):
     store(
         sink,
         Reading("m", NOW, {"speed": 1}),

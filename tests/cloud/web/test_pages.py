@@ -32,7 +32,7 @@ def test_every_link_leads_somewhere_and_users_text_stays_text(api, sink):
     store(sink, *readings, burst(NOW - 2 * HOUR), burst(NOW, 89.6), tiny, motor=odd)
     api.put(f"/motors/{path}", json={"name": SCRIPT, "bearings": {"drive_end": SCRIPT}}).raise_for_status()
     api.put("/motors/unheard", json={})
-    alarm(sink, odd, "bearing_ball", channel="vibration", end="drive_end", lines_hz=(89.6,))
+    alarm(sink, odd, "bearing_ball", channel="vibration", point="drive_end", lines_hz=(89.6,))
     alarm(sink, odd, "anomaly", channel=SCRIPT)
     api.patch("/alerts/1", json={"assignee": SCRIPT, "work_order": SCRIPT}).raise_for_status()
     api.post("/alerts/1/close", json={"verdict": "confirmed", "comment": SCRIPT})

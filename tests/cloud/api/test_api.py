@@ -4,15 +4,11 @@ import re
 
 import httpx
 import pytest
-from tests.cloud.plant import alarm
+from tests.cloud.plant import alarm, store
 
 from motorwatch_core.data.measurement import Reading
 from motorwatch_core.limits import MAX_EXTRA_CHANNELS, MAX_REQUEST_BYTES
-from motorwatch_core.protocol.batch import Batch, NodeReport
-
-
-def store(sink, readings):
-    sink.commit(Batch([NodeReport("m", "m", "drive_end", readings)]))
+from motorwatch_core.plant.settings import Placement
 
 
 def table(answer):
@@ -56,6 +52,9 @@ def test_a_bad_request_gets_a_problem_that_names_the_field(api):
         (api.post("/alerts/7/shelve", json={"until": "2001-01-01T00:00:00Z"}), 422, "until"),
         (api.post("/nodes", json={"id": "a/b"}), 422, "id"),
         (api.post("/nodes", json={"id": "admin"}), 422, "id"),
+        (api.post("/nodes", json={"id": "n", "point": "--"}), 422, "point"),
+        (api.post("/nodes", json={"id": "n", "point": "fan", "end": "drive_end"}), 422, "point"),
+        (api.get("/alerts?point=%00"), 422, "point"),
     ]:
         assert (answer.status_code, answer.headers["content-type"]) == (status, "application/problem+json")
         assert field in answer.json()["detail"]
@@ -66,7 +65,7 @@ def test_a_nameplate_holds_at_once_and_an_unknown_bearing_is_pointed_out(api, si
     assert "orders" in motor["warnings"][0]
     api.patch("/motors/m", json={"bearings": {"drive_end": "6205"}})
     api.post("/motors/m/relearn")
-    placed = sink.placements(["m"])["m"].motor
+    placed = sink.settings("").of_motor("m").motor("m")
     assert (placed.rated_rpm, placed.baseline_generation) == (1470, 1)
     assert placed.bearings == {"drive_end": "6205", "non_drive_end": "XY-1"}
     assert api.put("/motors/m", json={}).json()["rated_rpm"] is None
@@ -77,12 +76,21 @@ def test_a_node_keeps_its_place_unless_it_is_moved(api, sink):
     assert (added.status_code, added.json()["password"]) == (201, None)
     assert api.post("/nodes", json={"id": "n"}).json()["motor"] == "m"
     assert api.patch("/nodes/n", json={"motor": "k"}).json()["end"] == "non_drive_end"
-    assert sink.placements(["n"])["n"].motor.id == "k"
+    assert sink.settings("").placement("n") == Placement("k", "non_drive_end")
+
+
+def test_a_node_sits_at_a_point_of_any_name_and_has_an_end_only_at_the_motors_own(api):
+    added = api.post("/nodes", json={"id": "n", "point": "Fan inboard"}).json()
+    assert added["point"] == "fan_inboard"
+    assert added["end"] is None
+    assert api.patch("/nodes/n", json={"point": "NDE"}).json()["end"] == "non_drive_end"
+    assert api.patch("/nodes/n", json={"end": "drive_end"}).json()["point"] == "drive_end"
+    assert table(api.get("/nodes?format=csv"))[0]["point"] == "drive_end"
 
 
 def test_a_late_reading_is_stored_and_the_latest_stays(api, sink):
-    store(sink, [Reading("m", 100, {"speed": 1500})])
-    store(sink, [Reading("m", 50, {"speed": 1400, "current": 9}, 1, 2)])
+    store(sink, *[Reading("m", 100, {"speed": 1500})])
+    store(sink, *[Reading("m", 50, {"speed": 1400, "current": 9}, 1, 2)])
     assert api.get("/motors/m").json()["latest"] == {
         "time": "1970-01-01T00:01:40Z",
         "speed": 1500,
@@ -94,7 +102,7 @@ def test_a_late_reading_is_stored_and_the_latest_stays(api, sink):
 
 
 def test_a_list_gives_each_alert_and_motor_as_its_own_address_does(api, sink):
-    sink.commit(Batch([NodeReport("m", "m", "drive_end", [Reading("m", 9.25, {"speed": 1})], heard_at=10)]))
+    store(sink, Reading("m", 9.25, {"speed": 1}))
     api.put("/motors/m", json={"rated_rpm": 1470, "bearings": {"drive_end": "XY-1"}})
     alarm(sink, "m", model="bearings 3")
     api.post("/alerts/1/shelve")
@@ -130,7 +138,7 @@ def test_filters_combine_and_their_pages_hold_each_alert_once(api, sink):
 @pytest.mark.parametrize("count", [1, 3 * MAX_EXTRA_CHANNELS])
 def test_csv_has_every_channel_and_value_that_json_has(api, sink, count):
     rare = [Reading("m", 1e5 * n + 0.125, {f"null {n}": -1e-7 * (n + 1)}, 1, n) for n in range(count)]
-    store(sink, [*rare, Reading("m", 9e7, {"speed": 1e15})])
+    store(sink, *[*rare, Reading("m", 9e7, {"speed": 1e15})])
     rows = [
         {name: text for name, text in row.items() if text}
         for row in table(api.get("/motors/m/readings?format=csv"))
@@ -141,7 +149,7 @@ def test_csv_has_every_channel_and_value_that_json_has(api, sink, count):
 
 
 def test_pages_hold_every_reading_once_though_times_are_equal(api, sink):
-    store(sink, [Reading("m", 0.1 + number // 4, {"speed": number}) for number in range(10)])
+    store(sink, *[Reading("m", 0.1 + number // 4, {"speed": number}) for number in range(10)])
     speeds, query = [], {"limit": 3}
     while query.get("cursor", "first"):
         page = api.get("/motors/m/readings", params=query).json()
@@ -151,8 +159,8 @@ def test_pages_hold_every_reading_once_though_times_are_equal(api, sink):
 
 
 def test_csv_holds_the_whole_list_and_no_formula(api, sink):
-    store(sink, [Reading("m", time, {"temperature": -5.5}) for time in range(5001)])
-    store(sink, [Reading("m", 9000, {"=flow": 2.5})])
+    store(sink, *[Reading("m", time, {"temperature": -5.5}) for time in range(5001)])
+    store(sink, *[Reading("m", 9000, {"=flow": 2.5})])
     rows = table(api.get("/motors/m/readings?format=csv&limit=1"))
     assert (len(rows), rows[0]["temperature"], rows[-1]["'=flow"]) == (5002, "-5.5", "2.5")
     api.put("/motors/m", json={"name": "=1+1"})
