@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from benchmarks.accuracy.rivals import MeanRule
 
+from motorwatch_core.data.columns import in_columns
 from motorwatch_core.data.quantities import NODE_CHANNELS
 from motorwatch_core.data.times import DAY_S
 from motorwatch_models.assessment import assess
@@ -51,6 +52,6 @@ def healthy_month(judge: str, number: int) -> dict[str, str]:
     motor = SimulatedMotor("motor", design, _START, seed, Failure(), 10, None, channels)
     monitor, raised = Monitor(motor.motor, judges(judge)), {}
     for day in range(1, DAYS + 1):
-        for finding in monitor.observe(motor.advance(_START + day * DAY_S)):
+        for finding in monitor.observe(in_columns(motor.advance(_START + day * DAY_S))).changed:
             raised.setdefault(finding.episode, f"day {day}: {finding.evidence.summary}")
     return raised

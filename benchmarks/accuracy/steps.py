@@ -8,6 +8,7 @@ from unittest.mock import patch
 
 import numpy as np
 
+from motorwatch_core.data.columns import in_columns
 from motorwatch_core.data.quantities import NODE_CHANNELS
 from motorwatch_core.data.times import HOUR_S
 from motorwatch_core.finding import Finding
@@ -28,10 +29,10 @@ def both_ways(seed: int, failure: Failure, until: float, **duty: float) -> list[
     motor = SimulatedMotor(
         "motor", design, _START, seed, failure, 1, None, (*NODE_CHANNELS, "flow", "pressure")
     )
-    readings, findings = motor.advance(until), []
+    readings, findings = in_columns(motor.advance(until)), []
     for rows in (stream.CALM_STEP_ROWS, stream.STEP_ROWS):
         with patch.object(stream, "CALM_STEP_ROWS", rows):
-            findings.append(Monitor(motor.motor, Networks.shipped()).observe(readings))
+            findings.append(Monitor(motor.motor, Networks.shipped()).observe(readings).changed)
     return findings
 
 

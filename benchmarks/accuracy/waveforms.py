@@ -112,7 +112,7 @@ def ims_live(data: Path, work: Path, judge: str, view: str) -> dict[str, str]:
         sources = [source for source in recordings(data, "ims") if source.file.startswith(bearing)]
         monitor, raised = Monitor(Motor(id=bearing, **dict(sources[0].nameplate)), networks), {}
         for source in sources:
-            for finding in monitor.observe(list(_captures(source, view))):
+            for finding in monitor.observe(list(_captures(source, view))).changed:
                 raised.setdefault(finding.episode, f"{finding.fault} at {int(source.file[3:6])}")
         results[bearing] = ", ".join(raised.values()) or "none"
     return results

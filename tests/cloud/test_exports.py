@@ -4,7 +4,7 @@ from tests.cloud.plant import HOUR, NOW, alarm, burst, store
 
 from motorwatch_core.data.measurement import Reading, Waveform
 from motorwatch_models.files import read_file
-from motorwatch_models.simulation.plant import demo_plant
+from motorwatch_models.simulation.demo import demo_plant
 
 OUTER_RACE_HZ = 3.585 * 25
 

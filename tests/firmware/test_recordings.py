@@ -11,7 +11,7 @@ from tests import needs
 from tests.models.signals import velocity_rms_mm_s
 from tests.running import Peer, eventually
 
-from motorwatch_core.data.quantities import WAVEFORM_UNITS
+from motorwatch_core.data.units import G_M_S2
 
 PLAYED_HZ = 96_000
 # The recording, the accelerometer's clock error, and the faults to be named.
@@ -35,7 +35,7 @@ def load(name, path):
     acceleration_g = (samples - samples.mean()) * float(row["scale"])
     resample_poly(acceleration_g, PLAYED_HZ // rate_hz, 1).astype("<f4").tofile(path)
     seconds = acceleration_g[: len(samples) // rate_hz * rate_hz].reshape(-1, rate_hz)
-    acceleration_m_s2 = seconds * WAVEFORM_UNITS["vibration"]["g"]
+    acceleration_m_s2 = seconds * G_M_S2
     return row["rpm"], np.median([velocity_rms_mm_s(second, rate_hz) for second in acceleration_m_s2])
 
 

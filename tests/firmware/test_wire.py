@@ -79,7 +79,9 @@ def test_readings_arrive_with_their_stamp_and_five_digits(firmware, sent):
 def test_a_waveform_arrives_sample_for_sample(firmware, stamp, kind, rate_hz, scale, rpm, pattern, repeats):
     (channel, _, phases), samples = kind, pattern * repeats
     fields = *stamp, rate_hz, scale, rpm, len(samples) // 2, list(NODE_CHANNELS).index(channel), phases
-    found = wire.decode_waveform("n", firmware("waveform", struct.pack("<IIq3fHBB8x", *fields) + samples), 0)
+    [found] = wire.decode_waveforms(
+        "n", firmware("waveform", struct.pack("<IIq3fHBB8x", *fields) + samples), 0
+    )
     assert (found.boot, found.seq, round(found.time * 1000)) == stamp
     assert (found.channel, found.unit, found.phases, found.samples) == (*kind, samples)
     assert (found.rate_hz, found.scale) == (pytest.approx(rate_hz, 1e-6), pytest.approx(scale, 1e-5, 0))

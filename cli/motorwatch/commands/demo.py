@@ -23,7 +23,7 @@ def command(admin_token: str | None, browser: bool, **options: Any) -> None:
     from motorwatch_edge.nodes.api_client import ApiClient
     from motorwatch_edge.nodes.node_publisher import NodePublisher
     from motorwatch_edge.nodes.simulate import run_plant
-    from motorwatch_models.simulation.plant import demo_plant
+    from motorwatch_models.simulation.demo import demo_plant
 
     token = admin_token or new_secret()
     with running(ServerOptions(admin_token=token, **options)) as server:

@@ -68,7 +68,7 @@ class Design:
     modes: Modes
     inverter: bool
     load_range: tuple[float, float]
-    stop_share: float  # Share of the duty's stretches in which it stands still.
+    stop_share: float  # Share of the duty's spells in which it stands still.
     stretch_s: float  # Typical time between changes of duty.
     rated_rise_k: float
     thermal_lag_s: float

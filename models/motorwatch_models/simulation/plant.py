@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,14 +11,20 @@ from motorwatch_core.data.quantities import NODE_CHANNELS
 from motorwatch_core.data.times import HOUR_S
 from motorwatch_core.data.units import G_M_S2
 from motorwatch_core.faults import Fault
+from motorwatch_core.plant.points import DRIVE_END, NON_DRIVE_END
 from motorwatch_models.signal import Array
 from motorwatch_models.simulation.design import EFFECTS, Design
 from motorwatch_models.simulation.electrical import three_phase
 from motorwatch_models.simulation.node import NODE_RANGE_G, NODE_RATES_HZ, NODE_SAMPLES, node_counts
-from motorwatch_models.simulation.process import Process
+from motorwatch_models.simulation.positions import ONE_SENSOR, Position, fault_share, healthy_share
+from motorwatch_models.simulation.process import VIBRATION_PARTS, Process, overall_vibration
 from motorwatch_models.simulation.vibration import Shaft
 
+# A gateway may send these beside the node's channels: a counter, and a field that is not understood.
+WITH_OWN_FIELDS = (*NODE_CHANNELS, "run_hours", "flow")
+
 _BLOCK = 360  # Readings made at a time.
+_AXIS_NOISE = 0.02  # This share of noise is each axis's own. The knocks and the rest are the whole sensor's.
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,7 @@ class Failure:
     growth_s: float = 1.0
     peak: float = 1.0
     repaired: float = np.inf
+    point: str = DRIVE_END
 
     def strength(self, time: Array) -> Array:
         return self.peak * np.clip((time - self.onset) / self.growth_s, 0, 1) * (time < self.repaired)
@@ -45,8 +52,13 @@ class SimulatedMotor:
         capture_s: float | None = 600,
         channels: tuple[str, ...] = NODE_CHANNELS,
         name: str | None = None,
+        positions: tuple[Position, ...] = ONE_SENSOR,
     ) -> None:
         self.motor = design.motor(motor_id, name)
+        if any(position.point == NON_DRIVE_END for position in positions):
+            bearings = dict.fromkeys((DRIVE_END, NON_DRIVE_END), self.motor.bearings["drive_end"])
+            self.motor = self.motor.model_copy(update={"bearings": bearings})
+        self._positions = positions
         self.design, self.failure = design, failure
         self._rng = np.random.default_rng(seed)
         self._process = Process(design, self._rng, interval_s)
@@ -57,7 +69,7 @@ class SimulatedMotor:
         self._frozen_at: float | None = None
 
     def advance(self, until: float) -> list[Record]:
-        """Everything measured since the last call, in time order."""
+        """Return everything that was measured since the last call, in time order."""
         while self._start + self._made * self._interval_s <= until:
             self._ready.extend(self._block())
         due = []
@@ -71,42 +83,82 @@ class SimulatedMotor:
         time = self._start + self._interval_s * np.arange(first, self._made, dtype=np.float64)
         strength = self.failure.strength(time)
         truth = self._process.run(time, EFFECTS[fault], strength)
-        measured = self._process.measure(truth)
-        if fault == "sensor_fault" and strength.any():
-            self._frozen_at = self._frozen_at or measured["vibration"][strength > 0][0]
-            measured["vibration"][strength > 0] = self._frozen_at
-        rows = np.column_stack([measured[channel] for channel in self._channels]).tolist()
-        for index, (moment, row) in enumerate(zip(time.tolist(), rows, strict=True)):
+        felt = {position: self._felt(position, truth, strength) for position in self._positions}
+        measured = self._measure(truth, felt, strength)
+        rows = {point: np.column_stack(list(fields.values())).tolist() for point, fields in measured.items()}
+        for index, moment in enumerate(time.tolist()):
             if fault == "node_offline" and strength[index]:
                 continue
-            yield Reading(self.motor.id, moment, dict(zip(self._channels, row, strict=True)))
+            for point, fields in measured.items():
+                yield Reading(
+                    self.motor.id, moment, dict(zip(fields, rows[point][index], strict=True)), point=point
+                )
             if self._capture_every and (first + index) % self._capture_every == 0 and truth["voltage"][index]:
-                now = {name: float(course[index]) for name, course in truth.items()}
-                yield from self._captures(moment, now, float(strength[index]))
+                shaking = {position: _at(parts, index) for position, parts in felt.items()}
+                yield from self._captures(moment, _at(truth, index), shaking, float(strength[index]))
 
-    def _captures(self, time: float, now: dict[str, float], strength: float) -> Iterator[Waveform]:
+    def _felt(self, position: Position, truth: dict[str, Array], strength: Array) -> dict[str, Array]:
+        """Return the parts of the vibration at one position."""
+        failure, sound = self.failure, healthy_share(position)
+        extra = (fault_share(position, failure.fault, failure.point) - sound) * strength * truth["drive"]
+        effect = EFFECTS[failure.fault]
+        return {part: sound * truth[part] + extra * getattr(effect, part) for part in VIBRATION_PARTS}
+
+    def _measure(
+        self, truth: dict[str, Array], felt: dict[Position, dict[str, Array]], strength: Array
+    ) -> dict[str, dict[str, Array]]:
+        """Return each point's fields. All but the vibration are sent from the first point."""
+        measured = self._process.measure(truth)
+        points: dict[str, dict[str, Array]] = {position.point: {} for position in felt}
+        points[self._positions[0].point] = {channel: measured[channel] for channel in self._channels}
+        for (point, axis), parts in felt.items():
+            if axis:
+                noise = self._rng.lognormal(0, _AXIS_NOISE, len(strength))
+                share = overall_vibration(parts) / truth["vibration"]
+                points[point].pop("vibration", None)
+                points[point][f"vibration_{axis}"] = (measured["vibration"] * share * noise).round(3)
+        if self.failure.fault == "sensor_fault" and strength.any():
+            frozen = points.get(self.failure.point, {}).get("vibration_x", measured["vibration"])
+            self._frozen_at = self._frozen_at or frozen[strength > 0][0]
+            frozen[strength > 0] = self._frozen_at
+        return points
+
+    def _captures(
+        self, time: float, now: dict[str, float], shaking: dict[Position, dict[str, float]], strength: float
+    ) -> Iterator[Waveform]:
         design, rng, effect = self.design, self._rng, EFFECTS[self.failure.fault]
         if now["speed"] < 60:
             return
         supply_hz = design.supply_hz * now["drive"]
-        signals = [("vibration", "g", rate, self._vibration_g(rate, now, strength)) for rate in NODE_RATES_HZ]
+        vibrations = [
+            (
+                "vibration",
+                "g",
+                rate,
+                {at: self._vibration_g(at, rate, now | shaking[at], strength) for at in shaking},
+            )
+            for rate in NODE_RATES_HZ
+        ]
+        terminals, currents = Position(self._positions[0].point, ""), []
         unbalance = 0.015 + effect.current_unbalance * strength
         sideband = 5e-4 + effect.rotor_sideband * strength
         slip = now["slip"] / now["drive"]
         for rate_hz, size, phases in ((2400.0, 2400, 3), (800.0, NODE_SAMPLES, 1)):
             current = three_phase(rng, now["current"], supply_hz, rate_hz, size, unbalance, slip, sideband)
-            signals.append(("current", "A", rate_hz, current[:, :phases]))
+            currents.append(("current", "A", rate_hz, {terminals: current[:, :phases]}))
         unbalance = 0.002 + effect.voltage_unbalance * strength
-        signals.insert(
-            2, ("voltage", "V", 2400.0, three_phase(rng, now["voltage"], supply_hz, 2400, 600, unbalance))
-        )
-        for index, (channel, unit, rate_hz, values) in enumerate(signals, 1):
-            moment = time + index * min(self._interval_s, 1) / 8
-            yield Waveform.from_values(
-                self.motor.id, moment, channel, unit, rate_hz, values, round(now["speed"], 1)
-            )
+        voltage = three_phase(rng, now["voltage"], supply_hz, 2400, 600, unbalance)
+        captures = [*vibrations, ("voltage", "V", 2400.0, {terminals: voltage}), *currents]
+        for index, (channel, unit, rate_hz, signals) in enumerate(captures, 1):
+            moment, rpm = time + index * min(self._interval_s, 1) / 8, round(now["speed"], 1)
+            for position, values in signals.items():
+                yield Waveform.from_values(
+                    self.motor.id, moment, channel, unit, rate_hz, values, rpm, *position
+                )
 
-    def _vibration_g(self, rate_hz: float, now: dict[str, float], strength: float) -> Array:
+    def _vibration_g(
+        self, position: Position, rate_hz: float, now: dict[str, float], strength: float
+    ) -> Array:
         design, fault = self.design, self.failure.fault
         shaft = Shaft.turning(self._rng, now["speed"] / 60, rate_hz, NODE_SAMPLES)
         harmonics: dict[float, float] = dict.fromkeys(range(3, 9), now["harmonics"] * 0.42)
@@ -116,11 +168,17 @@ class SimulatedMotor:
         )
         signal += now["broadband"] * 1e-3 * 2 * np.pi * 115 * shaft.ring(shaft.noise(), [(90, 0.3)])
         hiss = 0.6 * now["drive"]
-        signal += hiss * shaft.ring(shaft.noise() * (1 + 0.1 * shaft.wave(twice_line)), design.modes)
+        rolling = shaft.ring(shaft.noise() * (1 + 0.1 * shaft.wave(twice_line)), design.modes)
+        signal += hiss * healthy_share(position) * rolling
         if fault and EFFECTS[fault].impacts:
             pulses = shaft.defect("bearing_outer_race" if fault == "bearing" else fault, design.orders)
+            strength *= fault_share(position, fault, self.failure.point)
             signal += hiss * EFFECTS[fault].impacts * strength * shaft.ring(pulses, design.modes)
         return node_counts(self._rng, signal / G_M_S2, rate_hz) * (NODE_RANGE_G / 32768)
+
+
+def _at(courses: dict[str, Array], index: int) -> dict[str, float]:
+    return {name: float(course[index]) for name, course in courses.items()}
 
 
 def simulated_motor(
@@ -131,32 +189,13 @@ def simulated_motor(
     interval_s: float = 10,
     onset_s: float = 4 * HOUR_S,
     growth_s: float = 2 * HOUR_S,
+    channels: tuple[str, ...] = NODE_CHANNELS,
+    positions: tuple[Position, ...] = ONE_SENSOR,
+    fault_point: str = DRIVE_END,
 ) -> SimulatedMotor:
-    """A motor of random size and duty, in which `fault` begins to grow `onset_s` after the start."""
+    """Make a motor of random size and duty, in which `fault` begins to grow `onset_s` after the start."""
     design = Design.random(np.random.default_rng(seed))
+    failure = Failure(fault, start + onset_s, growth_s, point=fault_point)
     return SimulatedMotor(
-        motor_id, design, start, seed, Failure(fault, start + onset_s, growth_s), interval_s
+        motor_id, design, start, seed, failure, interval_s, channels=channels, positions=positions
     )
-
-
-_DEMO: list[tuple[str, str, Fault | None]] = [
-    ("pump-1", "Cooling water pump 1", "bearing_outer_race"),
-    ("pump-2", "Cooling water pump 2", None),
-    ("fan-1", "Exhaust fan", "unbalance"),
-    ("conveyor-1", "Main conveyor", None),
-    ("compressor-1", "Air compressor", "overheating"),
-    ("mixer-1", "Batch mixer", "broken_rotor_bar"),
-    ("blower-1", "Aeration blower", None),
-]
-
-
-def demo_plant(now: float) -> list[SimulatedMotor]:
-    """Seven motors with six hours behind them. Four began to fail three hours ago."""
-    plant = []
-    for seed, (motor_id, name, fault) in enumerate(_DEMO):
-        design = Design.random(np.random.default_rng(seed))
-        if fault:
-            design = replace(design, stop_share=0, inverter=False, load_range=(0.8, 0.85))
-        failure = Failure(fault, now - 3 * HOUR_S, 4 * HOUR_S)
-        plant.append(SimulatedMotor(motor_id, design, now - 6 * HOUR_S, seed, failure, name=name))
-    return plant

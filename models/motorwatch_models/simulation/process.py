@@ -9,16 +9,23 @@ from motorwatch_models.signal import Array
 from motorwatch_models.simulation.design import Design, Effect
 from motorwatch_models.simulation.vibration import log_uniform
 
+VIBRATION_PARTS = ("once_a_turn", "twice_a_turn", "harmonics", "twice_line", "broadband")
 _RAMP_S = 4.0  # Time constant of speed and load changes.
 
 
+def overall_vibration(parts: dict[str, Array]) -> Array:
+    """Return the RMS velocity of the parts together, above the sensor's own floor."""
+    return np.asarray(np.sqrt(0.03**2 + sum(parts[name] ** 2 for name in VIBRATION_PARTS)))
+
+
 class Process:
-    """Call `run` with consecutive stretches of time."""
+    """Call `run` with consecutive spans of time."""
 
     def __init__(self, design: Design, rng: Generator, interval_s: float) -> None:
         self.design, self._rng, self._interval_s = design, rng, interval_s
         self._lags: dict[str, float] = {}
         self._duty, self._duty_until = (0.0, 0.0), -np.inf
+        self._run_hours = 0.0
         self._flow_gain, self._flow_noise = rng.uniform(20, 200), log_uniform(rng, 0.002, 0.04)
         # A cheap current sensor, or one that samples single cycles, is far noisier than the rest.
         self._current_noise = 0.008 if rng.random() < 0.75 else log_uniform(rng, 0.01, 0.15)
@@ -61,10 +68,13 @@ class Process:
         }
         sound_db = 72 + 30 * np.log10(np.maximum(drive, 0.01)) + 3 * load + effect.sound_db * strength
         hall_db = 52 + 25 * design.wander * self._wander("hall", time, HOUR_S)
+        run_hours = self._run_hours + np.cumsum(running) * self._interval_s / HOUR_S
+        self._run_hours = float(run_hours[-1])
         return parts | {
+            "run_hours": run_hours,
             "drive": drive,
             "slip": slip,
-            "vibration": np.sqrt(0.03**2 + sum(part**2 for part in parts.values())),
+            "vibration": overall_vibration(parts),
             "temperature": ambient + rise,
             "current": design.rated_current_a * running * (current + inrush),
             "acoustic": 10 * np.log10(10 ** (sound_db / 10) + 10 ** (hall_db / 10))
@@ -102,6 +112,7 @@ class Process:
             "voltage": (truth["voltage"] * (1 + noise(0.002))).round(1),
             "humidity": np.clip(truth["humidity"] + noise(0.4), 0, 100).round(1),
             "flow": (truth["flow"] * (1 + noise(self._flow_noise))).round(2),
+            "run_hours": truth["run_hours"].round(3),
             "pressure": (truth["pressure"] * (1 + noise(0.02))).round(2),
         }
 

@@ -56,6 +56,30 @@ def test_only_the_file_is_needed_and_it_is_opened_only_when_asked_for(manifest):
         lost.measurements("n")
 
 
+@pytest.mark.parametrize(
+    ("column", "cell", "point", "end"),
+    [
+        ("point", "Fan inboard", "fan_inboard", "drive_end"),
+        ("point", "NDE", "non_drive_end", "non_drive_end"),
+        ("end", "non_drive_end", "non_drive_end", "non_drive_end"),
+        ("end", "10:30", "", "drive_end"),
+    ],
+)
+def test_a_row_places_its_recording_and_its_bearing(manifest, column, cell, point, end):
+    [source] = manifest(f"file,{column},axis,bearing\nruns/a.wav,{cell},H,6205\n")
+    [waveform] = source.measurements("n")
+    assert waveform.point == point
+    assert waveform.axis == "horizontal"
+    assert list(source.nameplate.bearings) == [end]
+
+
+@pytest.mark.parametrize(
+    ("header", "cell"), [("speed (Hz)", "25"), ("speed", "25 Hz"), ("speed (rps)", "25")]
+)
+def test_a_speed_may_be_the_shafts_frequency(manifest, header, cell):
+    assert manifest(f"file,{header}\na.wav,{cell}\n")[0].hints.rpm == 1500
+
+
 def test_a_rows_own_orders_are_used(manifest):
     [source] = manifest("file,bpfo,bpfi,bsf,ftf\na.wav,7.09,8.91,4.2,0.44\n")
     assert source.nameplate.orders("drive_end") == Orders(7.09, 8.91, 4.2, 0.44)
@@ -72,6 +96,8 @@ def test_a_rows_own_orders_are_used(manifest):
         ("file,rate_hz\na.wav,0\n", "line 2, column rate_hz: '0'"),
         ("file,supply_hz\na.wav,5000\n", "line 2, column supply_hz: '5000'"),
         ("file,quantity\na.wav,torque\n", "line 2, column quantity: .*'torque'"),
+        ("file,point\na.wav,?\n", "line 2, column point: "),
+        ("file,axis\na.wav,x x\n", "line 2, column axis: .*different axes"),
         ("file,bearing\na.wav,9999\n", "line 2, column bearing: .*bpfo="),
         ("file,bpfo,bpfi\na.wav,3.5,5.5\n", "line 2, column bsf"),
         ("file,bpfo,bpfi,bsf,ftf\na.wav,53,81,35,6\n", "line 2, .*per shaft turn, not per second"),

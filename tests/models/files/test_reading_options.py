@@ -28,6 +28,13 @@ def test_options_reach_every_file_and_manifest_row(run):
     assert file.nameplate.orders("drive_end") == row.nameplate.orders("drive_end") == look_up("6205")
 
 
+def test_a_bearing_is_that_of_the_point_that_is_given(run):
+    [source] = run("a.csv", "--rate", "8000", "--point", "NDE", "--axis", "axial", "--bearing", "6205")
+    [waveform] = source.measurements("n")
+    assert (waveform.point, waveform.axis) == ("non_drive_end", "axial")
+    assert source.nameplate.bearings == {"non_drive_end": look_up("6205")}
+
+
 @pytest.mark.parametrize(
     "typed", ["bpfo=3.5,bpfi=5.5,bsf=2.3,ftf=.39", "FTF: 0,39; BSF: 2,3; BPFI: 5,5; BPFO: 3,5"]
 )

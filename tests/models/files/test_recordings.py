@@ -103,11 +103,6 @@ def test_three_electrical_columns_are_one_signal(tmp_path, header, hints, channe
     assert waveform.values() == pytest.approx(PHASES, abs=1e-4)
 
 
-def test_three_axes_are_not_three_phases(tmp_path):
-    with pytest.raises(InputError, match="holds 3 signals"):
-        read(text(tmp_path / "a.csv", "t,x (g),y (g),z (g)", TIME, PHASES))
-
-
 def test_unit_speed_and_time_come_from_the_file_and_its_name(tmp_path):
     path = text(tmp_path / "pump_2024-03-13_10-00-00.csv", "t,Accel (m/s^2),RPM", TIME, TONE, TIME * 0 + 1468)
     waveform = read(path)

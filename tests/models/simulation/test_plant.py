@@ -5,6 +5,7 @@ from tests.models.signals import velocity_rms_mm_s
 
 from motorwatch_core.data.measurement import Reading, Waveform
 from motorwatch_models.simulation.plant import simulated_motor
+from motorwatch_models.simulation.positions import TRIAXIAL
 
 
 def course(measurements, channel):
@@ -37,3 +38,41 @@ def test_waveforms_agree_with_the_vibration_reading():
     burst = next(m for m in last if isinstance(m, Waveform) and m.channel == "vibration")
     velocity = velocity_rms_mm_s(9.81 * burst.values()[:, 0], burst.rate_hz)
     assert velocity == pytest.approx(np.median(course(last, "vibration")), rel=0.1)
+
+
+def test_a_seed_still_gives_the_motor_that_the_accuracy_figures_rest_on():
+    """The figures are what the first release's simulator gave."""
+    records = simulated_motor("m", START, 3, "bearing_outer_race", onset_s=0).advance(START + HOUR)
+    burst = [m for m in records if isinstance(m, Waveform) and m.channel == "vibration"][-1]
+    assert course(records, "vibration").sum() == pytest.approx(249.922, abs=0.002)
+    assert burst.values()[:3, 0] == pytest.approx([-0.2095, -0.1694, -0.1089], abs=1e-3)
+
+
+def triaxial(fault):
+    """Return the last half hour of a motor whose fault at the non-drive end is fully grown."""
+    motor = simulated_motor(
+        "m", START, 1, fault, onset_s=0, growth_s=1, positions=TRIAXIAL, fault_point="non_drive_end"
+    )
+    return motor.advance(START + HOUR / 2)
+
+
+def level(records, point, axis):
+    return np.median(course([m for m in records if m.point == point], f"vibration_{axis}"))
+
+
+@pytest.mark.parametrize(("fault", "axis"), [("unbalance", "x"), ("looseness", "y"), ("misalignment", "z")])
+def test_a_fault_shows_most_on_one_axis_of_its_end_and_a_third_as_much_at_the_other(fault, axis):
+    records = triaxial(fault)
+    assert max(TRIAXIAL, key=lambda position: level(records, *position)) == ("non_drive_end", axis)
+    assert level(records, "drive_end", axis) / level(records, "non_drive_end", axis) == pytest.approx(
+        1 / 3, abs=0.08
+    )
+
+
+def test_each_axis_has_waveforms_that_agree_with_its_readings():
+    records = triaxial("misalignment")
+    bursts = {(m.point, m.axis): m for m in records if isinstance(m, Waveform) and m.channel == "vibration"}
+    assert set(bursts) == set(TRIAXIAL)
+    for position, burst in bursts.items():
+        velocity = velocity_rms_mm_s(9.81 * burst.values()[:, 0], burst.rate_hz)
+        assert velocity == pytest.approx(level(records, *position), rel=0.1)

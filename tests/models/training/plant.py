@@ -11,14 +11,14 @@ from motorwatch_models.signal.presets import Sensor, SignalWindows
 TONES_HZ = {"healthy": 30, "belt slap": 55, "unbalance": 80}
 
 
-def manifest(folder, units, seconds=2.0, quantities=("vibration",), tones=TONES_HZ):
+def manifest(folder, units, seconds=2.0, quantities=("vibration",), tones=TONES_HZ, axes=1):
     """`units` holds, for each recording, its label and its unit."""
     rng, lines = np.random.default_rng(0), ["file,label,unit_id,quantity"]
     times = np.arange(int(2000 * seconds)) / 2000
     for at, (label, unit) in enumerate(units):
         for quantity in quantities:
             signal = np.sin(2 * np.pi * tones[label] * times) + rng.normal(0, 0.3, len(times))
-            soundfile.write(folder / f"{at}-{quantity}.wav", signal / 4, 2000)
+            soundfile.write(folder / f"{at}-{quantity}.wav", np.tile(signal / 4, (axes, 1)).T, 2000)
             lines.append(f"{at}-{quantity}.wav,{label},{unit},{quantity}")
     (folder / "manifest.csv").write_text("\n".join(lines))
     return read_manifest(folder / "manifest.csv")

@@ -19,6 +19,24 @@ def test_the_low_pass_preset_joins_the_channels_of_one_moment(tmp_path):
     assert found.notes[0].startswith("1 of the files left out: the model takes vibration and acoustic")
 
 
+def test_each_axis_of_a_recording_is_an_example_of_its_unit(tmp_path):
+    one, three = (examples(manifest(tmp_path, UNITS, axes=axes)) for axes in (1, 3))
+    assert len(three) == 3 * len(one)
+    assert three.conditioning == one.conditioning
+    assert three.units == one.units
+
+
+def test_no_window_of_readings_mixes_two_points(tmp_path):
+    rows = [f"{at},{point},{level},{point}" for at in range(20) for point, level in (("a", 60), ("b", 40))]
+    (tmp_path / "t.csv").write_text("\n".join(["time,point,temperature,label", *rows]))
+    found = examples([read_file(tmp_path / "t.csv")], length=4)
+    pairs = {
+        (found.labels[target], *np.unique(window))
+        for target, window in zip(found.targets, found.windows(), strict=True)
+    }
+    assert pairs == {("a", 60), ("b", 40)}
+
+
 def test_a_finished_model_keeps_its_labels_first(tmp_path):
     sources = manifest(tmp_path, UNITS)
     card = ModelCard("", ["unbalance", "healthy"], examples(sources).conditioning, [])

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from motorwatch_core.data.quantities import CHANNELS
+from motorwatch_core.data.quantities import NODE_CHANNELS, unit_of
 from motorwatch_core.errors import MotorwatchError
 from motorwatch_edge.nodes.flashing.console import Console
 
@@ -37,9 +37,7 @@ def run_self_test(console: Console, say: Callable[[str], None]) -> dict[str, int
 
 def describe(values: Mapping[str, Any]) -> str:
     found = [
-        f"{name} {values[name]:.4g} {one.unit}"
-        for name, one in CHANNELS.items()
-        if values.get(name) is not None
+        f"{name} {values[name]:.4g} {unit_of(name)}" for name in NODE_CHANNELS if values.get(name) is not None
     ]
     return ", ".join(found) or "no values"
 
