@@ -81,20 +81,34 @@ def test_two_edges_and_two_replicas_give_each_alert_and_notification_once(cloud,
     assert sorted(motor for post in hook.motors() for motor in post) == sorted(motors)
 
 
-def test_a_refused_batch_is_set_aside_and_shown_and_later_ones_drain(cloud, edge, tmp_path):
+def test_a_change_through_another_replica_holds_for_the_very_next_message(cloud, edge):
+    theirs, ours = cloud(), cloud()
+    box = edge("box", theirs.url)
+    with Peer(box.mqtt_port, "admin", box.token) as node:
+        node.subscribe("n/findings")
+        for number in range(20):
+            ours.api.put(f"/motors/m{number}", json={}).raise_for_status()
+            ours.api.put("/nodes/n", json={"motor": f"m{number}"}).raise_for_status()
+            node.publish("n/readings", json.dumps({"flow": number}))
+            assert json.loads(node.next().payload)["motor"] == f"m{number}"
+
+
+def test_a_refused_batch_has_its_bad_report_set_aside_and_shown_and_the_rest_drains(cloud, edge, tmp_path):
     (tmp_path / "box").mkdir()
     with closing(Outbox(tmp_path / "box/outbox.db")) as outbox:
-        for name in ("before", "no/such/id", "after"):
-            outbox.commit(Batch([NodeReport(name, name, "drive_end", heard_at=1)]))
+        for names in (["before"], ["beside", "no/such/id", "behind"], ["after"]):
+            outbox.commit(Batch([NodeReport(name, name, "drive_end", heard_at=1) for name in names]))
     centre = cloud()
     box = edge("box", centre.url)
-    eventually(lambda: [node["id"] for node in centre.items("/nodes")] == ["after", "before"])
+    eventually(
+        lambda: [node["id"] for node in centre.items("/nodes")] == ["after", "before", "behind", "beside"]
+    )
     eventually(lambda: centre.metrics()['site_outbox_batches{site="local",state="set_aside"}'] == 1)
     assert centre.items("/sites")[0]["set_aside"] == 1
     assert (box.stop(), "set aside" in box.output) == (0, True)
 
     with closing(sqlite3.connect(tmp_path / "box/outbox.db")) as db:
-        db.execute("PRAGMA user_version = 2")
+        db.execute("PRAGMA user_version = 3")
     assert "newer Motorwatch" in motorwatch("edge", "--cloud", centre.url, "--data", tmp_path / "box").stderr
 
 

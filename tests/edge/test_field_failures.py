@@ -4,29 +4,28 @@ import json
 import subprocess
 import threading
 import time
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import pytest
-import sqlalchemy as sa
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 from tests import needs
+from tests.edge.stores import new_monitor, readings_of, rows_of
 from tests.running import eventually
 
 from motorwatch_cloud.alerts import alerts
 from motorwatch_cloud.intake.sink import StoreSink
 from motorwatch_cloud.plant import motors
-from motorwatch_cloud.series import measurements, rejections
+from motorwatch_cloud.series import rejections
 from motorwatch_cloud.store.database import Database, sqlite_in
 from motorwatch_core.plant.motor import Nameplate
-from motorwatch_edge.inputs import client, inbox
-from motorwatch_edge.inputs.mqtt import packets, subscriber
+from motorwatch_edge.inputs import inbox
+from motorwatch_edge.inputs.mqtt import packets, timing
 from motorwatch_edge.inputs.mqtt.address import BrokerAddress
 from motorwatch_edge.inputs.mqtt.connection import Connection
+from motorwatch_edge.inputs.mqtt.input import MqttInput
 from motorwatch_edge.inputs.mqtt.subscriber import Subscriber
 from motorwatch_edge.pipeline.intake import Intake
-from motorwatch_models.monitor import Monitor
-from motorwatch_models.networks import Networks
 
 CLIENT_ID = "plant"
 
@@ -41,12 +40,15 @@ class Plant:
 
     def start(self):
         queue = inbox.Inbox()
-        link = Subscriber(BrokerAddress.parse(self.mosquitto.url), CLIENT_ID, queue)
-        intake = Intake(queue, link, StoreSink(self.database), self._monitor)
+        link = Subscriber(BrokerAddress.parse(self.mosquitto.url), CLIENT_ID)
+        intake = Intake(queue, StoreSink(self.database), self._monitor)
         intake.start()
-        self._started(closing(link))
-        self._started(closing(queue))
-        link.open()
+        try:
+            link.open(MqttInput(queue, link))
+            self._started(closing(link))
+        finally:
+            self._started(ExitStack()).callback(intake.stop)
+            self._started(ExitStack()).callback(self.thinking.set)
         return self
 
     def publish(self, lines, topic="motorwatch/v1/m/readings"):
@@ -65,16 +67,15 @@ class Plant:
         )
 
     def rows(self, table):
-        with self.database.read() as db:
-            return db.execute(sa.select(table).order_by(*table.primary_key)).all()
+        return rows_of(self.database, table)
 
     def readings(self, count):
-        eventually(lambda: len(self.rows(measurements.readings)) >= count)
-        return [json.loads(row.channels) for row in self.rows(measurements.readings)]
+        eventually(lambda: len(readings_of(self.database, "m")) >= count)
+        return [reading.values for reading in readings_of(self.database, "m")]
 
     def _monitor(self, motor, memory):
         self.thinking.wait()
-        return Monitor(motor, Networks.shipped(), memory)
+        return new_monitor(motor, memory)
 
 
 @pytest.fixture
@@ -99,7 +100,7 @@ def test_a_session_that_the_broker_kept_for_other_topics_gets_ours(plant):
         session.open()
     plant.publish(['{"speed": 1}'] * 100, "old/prefix/m/readings")
     plant.start()
-    eventually(lambda: plant.publish(['{"time": 1, "speed": 2}']) or plant.rows(measurements.readings))
+    eventually(lambda: plant.publish(['{"time": 1, "speed": 2}']) or plant.readings(0))
     assert plant.readings(1) == [{"speed": 2}]
 
 
@@ -118,15 +119,14 @@ def test_an_hour_that_arrives_at_once_is_judged_at_its_own_time_though_a_value_i
 def test_a_diagnosis_that_stalls_past_the_keep_alive_loses_nothing_and_keeps_its_connection(
     plant, monkeypatch
 ):
-    monkeypatch.setattr(client, "KEEP_ALIVE_S", 4)
+    monkeypatch.setattr(timing, "KEEP_ALIVE_S", 4)
     monkeypatch.setattr(inbox, "MAX_BYTES", 1000)  # So that the subscriber has to stop reading too,
     monkeypatch.setattr(packets, "READ_BYTES", 1000)  # with the answer to its ping behind what is unread.
-    monkeypatch.setattr(subscriber, "FULL_WAIT_S", 0)  # paho then cannot step over a ping's deadline.
     plant.thinking.clear()
     plant.start()
     for at in range(0, 900, 300):
         plant.publish(json.dumps({"flow": number}) for number in range(at, at + 300))
-    time.sleep(2.5 * client.KEEP_ALIVE_S)
+    time.sleep(2.5 * timing.KEEP_ALIVE_S)
     plant.thinking.set()
     assert [values["flow"] for values in plant.readings(900)] == list(range(900))
     assert (plant.mosquitto.folder / "log").read_text().count(f" as {CLIENT_ID} ") == 1

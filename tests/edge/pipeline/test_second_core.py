@@ -1,14 +1,19 @@
 import multiprocessing
 from contextlib import closing
 
-from tests.edge.test_watch import comparable
+from tests.edge.pipeline.test_watch import comparable
 from tests.models.motors import monitor
 from tests.models.signals import FITTED, PARTS, bursts
 from tests.running import eventually
 
+from motorwatch_core.protocol import packing
 from motorwatch_edge.pipeline import second_core
 from motorwatch_edge.pipeline.second_core import SecondCore
 from motorwatch_models.monitor import observe_together
+
+
+def told(results):
+    return [(result.changed, packing.encode(result.indicators)) for result in results]
 
 
 def test_a_second_process_changes_no_result_though_it_is_killed_at_work(monkeypatch):
@@ -31,8 +36,10 @@ def test_a_second_process_changes_no_result_though_it_is_killed_at_work(monkeypa
         (process,) = set(multiprocessing.active_children()) - before
         for turns in ([0], [1, 2], [3]):
             jobs = [(own[turn : turn + 1], place) for turn in turns for place, own in enumerate(captures)]
-            results = core.observe([(shared[place], sent, "drive_end") for sent, place in jobs])
-            assert results == [alone[place].observe(sent) for sent, place in jobs]
-            found += [finding.fault for result in results for finding in result]
-    assert (judged_here[:3], set(found)) == ([2, 4, 2], set(PARTS[:2]))
+            results = core.observe([(shared[place], sent) for sent, place in jobs])
+            assert told(results) == told([alone[place].observe(sent) for sent, place in jobs])
+            assert all(result.indicators for result in results)
+            found += [finding.fault for result in results for finding in result.changed]
+    assert judged_here[:3] == [2, 4, 2]
+    assert set(found) == set(PARTS[:2])
     assert [comparable(one.checkpoint()) for one in shared] == [comparable(one.checkpoint()) for one in alone]

@@ -39,7 +39,9 @@ def batches_of(outbox):
 
 def records_of(report):
     return [
-        record for one in report.measurements for record in (one.records() if isinstance(one, Readings) else [one])
+        record
+        for one in report.measurements
+        for record in (one.records() if isinstance(one, Readings) else [one])
     ]
 
 
@@ -125,7 +127,12 @@ def test_an_upgraded_edge_delivers_all_once_to_its_upgraded_cloud(file, tmp_path
     before = stored()
     edge = started(Served(file.parent, "--cloud", cloud.url, "--token", CONTENTS["token"], command="edge"))
     eventually(drained)
-    kinds = [one["kind"] for report in OLD_REPORTS if report["motor"] == "north-1" for one in report["measurements"]]
+    kinds = [
+        one["kind"]
+        for report in OLD_REPORTS
+        if report["motor"] == "north-1"
+        for one in report["measurements"]
+    ]
     expected = [before[0] + kinds.count("reading"), before[1] + kinds.count("waveform")]
     assert stored() == expected
     (alert,) = (one for one in cloud.items("/alerts", motor="north-1") if one["fault"] == "overheating")
