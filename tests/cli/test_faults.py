@@ -18,4 +18,5 @@ def calm(plant, tmp_path_factory):
 def test_kills_lose_nothing_double_nothing_and_change_no_alert(plant, calm, tmp_path, run, kills):
     outcome = run(plant, tmp_path, kills, seed=1)
     assert outcome.records == plant.records
+    assert outcome.kills_while_sealing == 3
     assert outcome.alerts == calm.alerts != []

@@ -6,7 +6,7 @@ from motorwatch_cloud.api.context import Admin, Context
 from motorwatch_cloud.api.fields import Id
 from motorwatch_cloud.api.listing import Listing, Page
 from motorwatch_cloud.iso_time import Time
-from motorwatch_cloud.plant import motors, sites
+from motorwatch_cloud.plant import motors, revision, sites
 from motorwatch_cloud.store.database import StoredRow
 
 router = APIRouter(prefix="/sites")
@@ -41,6 +41,7 @@ def assign_motor(_: Admin, id: Id, motor: Id, services: Context) -> None:
     with services.database.write() as db:
         motors.get(db, motor)
         sites.assign(db, id, [motor])
+        revision.changed(db)
 
 
 def _view(row: StoredRow) -> dict[str, object]:
