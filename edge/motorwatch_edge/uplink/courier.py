@@ -39,6 +39,7 @@ class Courier:
         self._trouble, self._warning, self._command = trouble, warning, command
         self._listening = Listening(time.time())
         self._singly = 0  # So many batches go one by one, to find the one that was refused.
+        self._cloud_revision = ""
         self._log = QuietLog(__name__)
         metrics.outbox.labels("waiting").set_function(lambda: mirror.waiting)
         metrics.outbox.labels("set_aside").set_function(lambda: mirror.set_aside)
@@ -87,6 +88,8 @@ class Courier:
         if batches:
             self._mirror.settle(list(batches), batch_parts.joined(refused) if refused else None)
             self._singly = max(0, self._singly - 1)
+        if self._cloud_revision != self._mirror.current.revision:  # The mirror's own request may be stuck.
+            self._mirror.refresh()
         return len(batches) < due
 
     def _deliver(self, status: EdgeStatus, bodies: list[bytes]) -> list[bytes]:
@@ -94,8 +97,7 @@ class Courier:
         answer = self._cloud.deliver(Delivery(status, [msgspec.Raw(body) for body in bodies]))
         for node, command in answer.commands:
             self._command(node, command)
-        if answer.revision != self._mirror.current.revision:  # The mirror's own request may be stuck.
-            self._mirror.refresh()
+        self._cloud_revision = answer.revision
         return self._set_aside(answer.refused, "it holds motors of another site") if answer.refused else []
 
     def _deliver_in_halves(self, status: EdgeStatus, body: bytes, why: RefusedError) -> list[bytes]:

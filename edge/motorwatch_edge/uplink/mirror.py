@@ -83,7 +83,7 @@ class Mirror(Outbox):
     def _take_up_next_change(self, wait: bool) -> None:
         with self._refreshing:  # The cloud must not hear of a revision that is only half taken up.
             known = self.current.revision
-        if self._cloud.next_revision(known, wait) != known:
+        if self._cloud.next_revision(known, wait) != known and not self._stop.is_set():
             self.refresh()
 
     def _adopt(self, settings: Settings) -> None:
