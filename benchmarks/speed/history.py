@@ -12,12 +12,12 @@ import sqlalchemy as sa
 from benchmarks.speed.bench import Bench
 from benchmarks.speed.fleet import START, name, values
 from benchmarks.speed.ours import Ours, restore_learned, start, woken
+from motorwatch_cloud.series.measurements import readings
 from tests.services import Postgres
 from tqdm import tqdm
 
-from motorwatch_cloud.alerts import alerts
+from motorwatch_cloud.alerts import episodes
 from motorwatch_cloud.intake.sink import StoreSink
-from motorwatch_cloud.series.measurements import readings
 from motorwatch_cloud.series.rollups import rollups
 from motorwatch_cloud.store.database import Database
 from motorwatch_core.data.measurement import Reading
@@ -95,4 +95,4 @@ def _add_alerts(store: Database, count: int, motors: int) -> None:
             for number in range(first, min(first + _AT_ONCE, count)):
                 time = FIRST + MONTH_S * number / count
                 ended = Finding(f"past-{number}", "misalignment", "warning", 0.9, _EVIDENCE, *[time] * 4)
-                alerts.apply(db, name(number % motors), ended, time)
+                episodes.apply(db, name(number % motors), ended, time)

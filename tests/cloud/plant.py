@@ -7,9 +7,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx
 import numpy as np
+from msgspec.structs import replace
 
+from motorwatch_core.data.columns import in_columns
 from motorwatch_core.data.measurement import Waveform
 from motorwatch_core.finding import Condition, Evidence, Finding
+from motorwatch_core.plant.points import DRIVE_END
 from motorwatch_core.protocol.batch import Batch, MotorReport, NodeReport
 
 NOW = 1_800_000_000.0
@@ -26,9 +29,12 @@ def alarm(sink, motor, fault="overheating", severity="warning", at=NOW, ended=Fa
     sink.commit(Batch(motors=[MotorReport(motor, Condition("healthy" if ended else "fault"), [finding])]))
 
 
-def store(sink, *measurements, motor="m"):
-    heard_at = max(one.time for one in measurements)
-    sink.commit(Batch([NodeReport(motor, motor, "drive_end", list(measurements), heard_at=heard_at)]))
+def store(sink, *records, motor="m"):
+    """Commit records as those of the node that has the motor's id."""
+    own = in_columns(replace(one, node=motor) for one in records)
+    report = NodeReport(motor, motor, DRIVE_END, own, heard_at=max(one.time for one in records))
+    report.place(motor, DRIVE_END)
+    sink.commit(Batch([report]))
 
 
 def burst(time, impacts_hz=0, rpm=1500.0):

@@ -7,10 +7,13 @@ import sqlalchemy as sa
 
 from motorwatch_cloud.alerts.alerts import alerts
 from motorwatch_cloud.plant.motors import motors
-from motorwatch_cloud.series.measurements import captures, load_waveform, waveforms
+from motorwatch_cloud.series import waveforms as stored
+from motorwatch_cloud.series.waveforms import captures, waveforms
+from motorwatch_cloud.store.database import StoredRow
 from motorwatch_core.data.measurement import Waveform
+from motorwatch_core.data.quantities import ELECTRICAL
 
-Capture = sa.Row[*tuple[Any, ...]]
+Capture = StoredRow
 
 ROUND_S = 60  # A node takes all of its kinds of capture within this.
 _RATE_SHARE = 0.1  # Measured rates of one kind of capture differ by less.
@@ -22,32 +25,36 @@ _TIME = waveforms.c.time
 
 
 class Kind(NamedTuple):
-    """Captures that can be compared. None stands for any."""
+    """Captures of one kind can be compared. None stands for any, and an empty axis for none."""
 
     channel: str | None = None
-    end: str | None = None
+    point: str | None = None
+    axis: str | None = None
     phases: int | None = None
     rate_hz: float | None = None
 
     @classmethod
     def of(cls, capture: Capture) -> "Kind":
-        return cls(capture.channel, capture.end, capture.phases, capture.rate_hz)
+        return cls(capture.channel, capture.point, capture.axis, capture.phases, capture.rate_hz)
 
     def among(self, motor: str) -> sa.Select[*tuple[Any, ...]]:
-        equal = {name: value for name in ("channel", "end", "phases") if (value := getattr(self, name))}
-        query = captures(motor).where(*(waveforms.c[name] == value for name, value in equal.items()))
+        equal = {name: value for name in ("channel", "point", "phases") if (value := getattr(self, name))}
+        query = captures(motor).filter_by(**equal)
+        if self.axis is not None:  # A finding names one phase, but its capture may hold all three.
+            whole = waveforms.c.channel.in_(ELECTRICAL) & (waveforms.c.axis == "")
+            query = query.where((waveforms.c.axis == self.axis) | whole)
         if self.rate_hz:
             query = query.where(sa.func.abs(waveforms.c.rate_hz - self.rate_hz) <= _RATE_SHARE * self.rate_hz)
         return query
 
 
 def load(db: sa.Connection, capture: Capture) -> Waveform:
-    return load_waveform(db, capture.motor, capture.time, capture.digest, capture.seq)
+    return stored.load(db, capture)
 
 
 def up_to(db: sa.Connection, motor: str, kind: Kind, time: float | None, count: int = 1) -> Sequence[Capture]:
-    """The newest first."""
-    query = kind.among(motor).order_by(_TIME.desc()).limit(count)
+    """Return those that were taken by then, the newest first."""
+    query = kind.among(motor).order_by(_TIME.desc(), waveforms.c.axis, waveforms.c.mark).limit(count)
     return db.execute(query if time is None else query.where(time + _ISO_STEP_S >= _TIME)).all()
 
 
@@ -57,17 +64,19 @@ def following(db: sa.Connection, capture: Capture) -> Capture | None:
 
 
 def one_of_each_kind(db: sa.Connection, motor: str, time: float | None) -> list[Capture]:
-    """Vibration first."""
+    """Return the last capture of each kind, vibration first."""
     found: list[Capture] = []
     for capture in up_to(db, motor, Kind(), time and time + ROUND_S, _CANDIDATES):
-        alike = (other for other in found if Kind.of(other)[:3] == Kind.of(capture)[:3])
+        alike = (other for other in found if Kind.of(other)[:4] == Kind.of(capture)[:4])
         if all(abs(other.rate_hz / capture.rate_hz - 1) > _RATE_SHARE for other in alike):
             found.append(capture)
-    return sorted(found, key=lambda one: (one.channel != "vibration", one.channel, one.end, -one.rate_hz))
+    return sorted(
+        found, key=lambda one: (one.channel != "vibration", one.channel, one.point, one.axis, -one.rate_hz)
+    )
 
 
 def evidence(db: sa.Connection, motor: str, kind: Kind, seen_at: float, impacts: bool) -> Capture | None:
-    """Of the last round of captures: for impacts the one that was judged, otherwise the finest spectrum."""
+    """Of the last round, return for impacts the one that was judged, and else the finest spectrum."""
     recent = up_to(db, motor, kind, seen_at, 10)
     if impacts or not recent:
         return next(iter(recent), None)
@@ -76,7 +85,7 @@ def evidence(db: sa.Connection, motor: str, kind: Kind, seen_at: float, impacts:
 
 
 def healthy_reference(db: sa.Connection, capture: Capture) -> Capture | None:
-    """An early capture of the present baseline, from outside any alert and at the most similar speed."""
+    """Return an early capture of the present baseline, from outside any alert and at the nearest speed."""
     column = alerts.c
     ailing = sa.exists().where(
         column.motor == capture.motor,

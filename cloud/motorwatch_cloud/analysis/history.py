@@ -2,41 +2,47 @@
 
 import statistics
 from functools import cache
-from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
 
-from motorwatch_cloud.series import rollups
-from motorwatch_cloud.series.measurements import readings, waveforms
-from motorwatch_cloud.series.rollups import Point
-from motorwatch_core.data.quantities import CHANNELS
+from motorwatch_cloud.plant import motors
+from motorwatch_cloud.series import measured_hours, rollups, trends
+from motorwatch_cloud.series.trends import TrendPoint
+from motorwatch_cloud.store.database import Database
+from motorwatch_core.data.quantities import QUANTITIES
 from motorwatch_core.data.times import HOUR_S
-from motorwatch_models.detectors.sensors import STOPPED_RPM
+from motorwatch_core.plant.motor import Nameplate
+from motorwatch_models.kinematics.running import WITNESSES, is_running
 
-Trends = dict[str, list[Point]]
+Trends = dict[str, list[TrendPoint]]
 
 _LEAST_SHARED_POINTS = 10  # Fewer correlate by chance.
-_RESTING_CURRENT_SHARE = 0.1  # Of the highest. A motor with no load draws more.
+_USUAL_SHARE = 0.9  # The level that this share of a span stays below is the one in service.
+_MOST_CORRELATED = 40  # Channels. Their table grows with the square.
 
 
-def in_order(trends: Trends) -> Trends:
-    return {name: trends[name] for name in (*CHANNELS, *sorted(trends)) if name in trends}
+def in_order(found: Trends) -> Trends:
+    return {name: found[name] for name in (*QUANTITIES, *sorted(found)) if name in found}
 
 
-def running(trends: Trends) -> Trends:
-    """Without the times at which the motor stood, by its speed or else its current."""
-    speeds, currents = trends.get("speed"), trends.get("current", [])
-    least = STOPPED_RPM if speeds else _RESTING_CURRENT_SHARE * max((one.mean for one in currents), default=0)
-    stood = {point.time for point in speeds or currents if point.min < least}
-    return {
-        name: [point for point in own if point.time not in stood] for name, own in in_order(trends).items()
+def running(found: Trends, motor: Nameplate) -> Trends:
+    """Return the trends without the points during which the motor stood at some moment."""
+    witnesses = {name: found[name] for name in WITNESSES if found.get(name)}
+    usual = {
+        name: float(np.quantile([one.mean for one in own], _USUAL_SHARE)) for name, own in witnesses.items()
     }
+    levels: dict[float, dict[str, float]] = {}
+    for name, own in witnesses.items():
+        for one in own:
+            levels.setdefault(one.time, {})[name] = one.min
+    stood = {time for time, own in levels.items() if not is_running(motor, own, usual)}
+    return {name: [one for one in own if one.time not in stood] for name, own in in_order(found).items()}
 
 
-def correlation(trends: Trends) -> dict[str, dict[str, float | None]]:
-    """Pearson's, while the motor ran: at a stop, everything falls together."""
-    ran = running(trends)
+def correlation(found: Trends, motor: Nameplate) -> dict[str, dict[str, float | None]]:
+    """Return Pearson's, while the motor ran: at a stop, everything falls together."""
+    ran = dict(list(running(found, motor).items())[:_MOST_CORRELATED])
     times = sorted({point.time for own in ran.values() for point in own})
     by_time = {name: {point.time: point.mean for point in own} for name, own in ran.items()}
     means = {name: np.array([own.get(time, np.nan) for time in times]) for name, own in by_time.items()}
@@ -54,44 +60,27 @@ def correlation(trends: Trends) -> dict[str, dict[str, float | None]]:
 
 
 def last_running_hour(
-    db: sa.Connection, motor: str, start: float, end: float
+    database: Database, motor: str, start: float, end: float
 ) -> tuple[float | None, dict[str, float]]:
-    """The time of its last point, and each channel's median in it."""
-    trends = running(rollups.trend(db, motor, start, end, max(1, int((end - start) / rollups.FINE_S))))
-    last = max((own[-1].time for own in trends.values() if own and own[-1].time > start), default=None)
+    """Return the time of its last point, and each channel's median in it."""
+    with database.read() as db:
+        nameplate = motors.get(db, motor)
+    points = max(1, int((end - start) / rollups.FINE_S))
+    ran = running(trends.of_channels(database, motor, start, end, points), nameplate)
+    last = max((own[-1].time for own in ran.values() if own and own[-1].time > start), default=None)
     if last is None:
         return None, {}
-    hour = {name: [p.mean for p in own if p.time > max(start, last - HOUR_S)] for name, own in trends.items()}
+    hour = {name: [p.mean for p in own if p.time > max(start, last - HOUR_S)] for name, own in ran.items()}
     return last, {name: statistics.median(means) for name, means in hour.items() if means}
 
 
 def coverage(db: sa.Connection, motor: str, start: float, end: float) -> float | None:
-    """The share of clock hours with a measurement, from the motor's first. None if that is still to come."""
+    """Return the share of clock hours with a measurement, from the motor's first, unless that is to come."""
     first, last = int(start // HOUR_S), int(end // HOUR_S)
-    span = {"motor": motor, "start": first * HOUR_S, "end": end}
-    count, newest, *earliest = db.execute(_measured_hours(), span).one()
-    since = min((time for time in earliest if time is not None), default=None)
+    since = measured_hours.first_time(db, motor)
     if since is None:
         return None
-    begun = max(first, int(since // HOUR_S))
-    if newest != last:
+    hours, begun = measured_hours.between(db, motor, first * HOUR_S, end), max(first, int(since // HOUR_S))
+    if last not in hours:
         last -= 1  # It is not over yet.
-    return min(1.0, count / (last - begun + 1)) if begun <= last else None
-
-
-@cache
-def _measured_hours() -> sa.Select[*tuple[Any, ...]]:
-    """Their count, the newest, and each table's earliest time.
-
-    The readings that are not rolled up yet span minutes, so only the newest can add an hour.
-    """
-    hours, earliest = [], []
-    for table in (rollups.rollups, waveforms, readings):
-        own = [table.c.motor == sa.bindparam("motor")]
-        own += [table.c.period_s == HOUR_S] if "period_s" in table.c else []
-        within = table.c.time.between(sa.bindparam("start"), sa.bindparam("end"))
-        time = sa.func.max(table.c.time) if table is readings else table.c.time
-        hours.append(sa.select(sa.cast(time, sa.BigInteger) // HOUR_S).where(*own, within))
-        earliest.append(sa.select(sa.func.min(table.c.time)).where(*own).scalar_subquery())
-    (hour,) = sa.union(*hours).subquery().c
-    return sa.select(sa.func.count(hour), sa.func.max(hour), *earliest)
+    return min(1.0, len(hours) / (last - begun + 1)) if begun <= last else None

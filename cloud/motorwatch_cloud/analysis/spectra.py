@@ -8,7 +8,9 @@ from pydantic import BaseModel, Field
 
 from motorwatch_core.data.measurement import Waveform
 from motorwatch_core.data.quantities import ELECTRICAL
-from motorwatch_core.plant.motor import End, Nameplate
+from motorwatch_core.plant.motor import Nameplate
+from motorwatch_core.plant.points import DRIVE_END
+from motorwatch_models.kinematics.speed import shaft_speed_hz
 from motorwatch_models.signal import Array, Floats
 from motorwatch_models.signal.envelope import envelopes
 from motorwatch_models.signal.spectrum import Spectrum, amplitude_spectrum
@@ -44,19 +46,19 @@ class Spectrogram(BaseModel):
 
 
 def shown(waveform: Waveform) -> Array:
-    """Shaped (samples, phases)."""
+    """Return the part that is shown, shaped (samples, phases)."""
     count = max(1, min(int(_LONGEST_S * waveform.rate_hz), _MOST_SAMPLES))
     return waveform.counts()[:count] * np.float64(waveform.scale)
 
 
-def curves(waveform: Waveform, motor: Nameplate, end: End) -> dict[View, Curve]:
+def curves(waveform: Waveform, motor: Nameplate) -> dict[View, Curve]:
     signal, rate_hz = shown(waveform)[:, 0], waveform.rate_hz
     spectrum = amplitude_spectrum(signal, rate_hz)
     if waveform.channel in ELECTRICAL:
         return {"spectrum": _curve(spectrum, waveform.unit, _SUPPLY_TOP_HZ)}
-    shaft_hz = (waveform.rpm or (0 if motor.inverter else motor.rated_rpm) or 0) / 60
-    orders, found = motor.orders(end), dict[View, Curve]()
     signal = in_si(waveform, signal)
+    shaft_hz = shaft_speed_hz(motor, waveform.rpm, signal, rate_hz) or 0.0
+    orders, found = motor.orders(waveform.point or DRIVE_END), dict[View, Curve]()
 
     def lines(orders: dict[str, float]) -> list[Line]:
         return [Line(hz=order * shaft_hz, name=name) for name, order in orders.items() if shaft_hz]
@@ -98,14 +100,14 @@ def spectrogram(waveform: Waveform) -> Spectrogram | None:
 
 
 def peaks(values: Floats, most: int) -> tuple[Floats, int]:
-    """At most so many values along the last axis, each the highest of several, and of how many."""
+    """Return at most so many values along the last axis, each the highest of several, and of how many."""
     joined = -(-values.shape[-1] // most)
     starts = np.maximum(np.arange(0, values.shape[-1], joined) - joined // 2, 0)
     return np.maximum.reduceat(values, starts, axis=-1), joined
 
 
 def brief(values: Floats, digits: int = 4) -> list[float]:
-    """Rounded, which keeps a page small."""
+    """Return them rounded, which keeps a page small."""
     return [float(f"{value:.{digits}g}") for value in values.tolist()]
 
 

@@ -5,10 +5,9 @@ import zipfile
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
-from itertools import count
+from itertools import count, islice
 from typing import Any
 
-import msgspec
 import numpy as np
 import sqlalchemy as sa
 
@@ -17,12 +16,16 @@ from motorwatch_cloud.analysis.captures import Capture, Kind
 from motorwatch_cloud.analysis.csv_text import csv_lines
 from motorwatch_cloud.analysis.verdicts import Stretch, known_stretches
 from motorwatch_cloud.plant import motors
-from motorwatch_cloud.series.measurements import readings, waveforms
+from motorwatch_cloud.series import trends
+from motorwatch_cloud.series.readings import Selection
+from motorwatch_cloud.series.waveforms import waveforms
 from motorwatch_cloud.store.database import Database
 from motorwatch_core.data.times import SAME_MOMENT_S, iso
 from motorwatch_core.plant.bearings import Orders
 from motorwatch_core.plant.motor import Motor
-from motorwatch_models.detectors.sensors import STOPPED_RPM
+from motorwatch_core.plant.points import DRIVE_END, NON_DRIVE_END
+from motorwatch_models.kinematics.running import is_running
+from motorwatch_models.kinematics.speed import shaft_speed_hz
 
 _MOMENTS = 6  # In each stretch, so that a long alert does not outweigh the short ones.
 _CAPTURES_AT_A_MOMENT = 2  # A node takes vibration at two rates.
@@ -32,7 +35,7 @@ _ROWS = 3_600  # Of readings in each stretch: an hour at 1 Hz, which is what ret
 _NOT_IN_WAVEFORMS = ("supply_voltage", "overload", "overheating", "high_vibration", "anomaly")
 _COLUMNS = (
     *("file", "label", "unit_id", "quantity", "unit", "rate_hz", "rpm", "supply_hz"),
-    *("bpfo", "bpfi", "bsf", "ftf", "time", "end", "basis", "alert"),
+    *("bpfo", "bpfi", "bsf", "ftf", "time", "end", "basis", "alert", "point", "axis"),
 )
 _TIME = waveforms.c.time
 
@@ -40,7 +43,7 @@ File = tuple[str, bytes]
 
 
 class _Pipe(io.RawIOBase):
-    """Holds what was written until it is sent."""
+    """It holds what was written until it is sent."""
 
     def __init__(self) -> None:
         self.parts: list[bytes] = []
@@ -75,16 +78,16 @@ def _files(database: Database, motor_ids: Iterable[str], channels: Sequence[str]
                 for channel in channels
                 for capture in _captures(db, motor_id, channel, stretch)
             }
-            own_tables = _tables(db, motor_id, stretches)
         for capture in sorted(chosen, key=lambda one: one.time):
             with database.read() as db:
-                waveform, rpm = captures.load(db, capture), _rpm(db, motor, capture)
-            if rpm is None or rpm >= STOPPED_RPM:
+                waveform = captures.load(db, capture)
+            rpm = _rpm(database, motor, capture)
+            if rpm is None or is_running(motor, {"speed": rpm}):
                 name = f"recordings/{next(numbers)}_{waveform_files.file_name(motor_id, waveform, 'wav')}"
                 row = _row(motor, capture, chosen[capture]) | {"file": name, "rpm": rpm}
                 recordings.append([row.get(column) for column in _COLUMNS])
                 yield name, waveform_files.as_wav(waveform)
-        for table in own_tables:
+        for table in _tables(database, motor_id, stretches):
             name = f"readings/{next(numbers)}.csv"
             tables.append((name, motor_id))
             yield name, table.encode()
@@ -100,9 +103,16 @@ def _shows(stretch: Stretch, channels: Sequence[str]) -> bool:
 
 
 def _captures(db: sa.Connection, motor: str, channel: str, stretch: Stretch) -> list[Capture]:
-    """Spread over the stretch, from the end of the motor at which its alert was measured."""
-    evidence = stretch.evidence
-    own = Kind(channel, evidence.end if evidence else None).among(motor).where(stretch.stop >= _TIME)
+    """Return some of each point and axis. A fault counts only where its alert was measured."""
+    axis = stretch.axis if stretch.evidence and stretch.evidence.channel == channel else None
+    fitting = Kind(channel, stretch.point, axis).among(motor)
+    within = fitting.where(_TIME.between(stretch.start, stretch.stop))
+    places = db.execute(within.with_only_columns(waveforms.c.point, waveforms.c.axis).distinct()).all()
+    return [one for place in sorted(places) for one in _spread(db, motor, Kind(channel, *place), stretch)]
+
+
+def _spread(db: sa.Connection, motor: str, kind: Kind, stretch: Stretch) -> list[Capture]:
+    own = kind.among(motor).where(stretch.stop >= _TIME)
     found: list[Capture] = []
     for moment in np.linspace(stretch.start, stretch.stop, _MOMENTS, endpoint=False).tolist():
         later = own.where(found[-1].time < _TIME if found and found[-1].time >= moment else moment <= _TIME)
@@ -112,18 +122,15 @@ def _captures(db: sa.Connection, motor: str, channel: str, stretch: Stretch) -> 
     return found
 
 
-def _rpm(db: sa.Connection, motor: Motor, capture: Capture) -> float | None:
-    """As the monitor finds it: in the capture, in a reading, or on the nameplate."""
-    if capture.rpm is not None:
-        return float(capture.rpm)
-    gap = sa.func.abs(readings.c.time - capture.time)
-    near = readings.c.time.between(capture.time - SAME_MOMENT_S, capture.time + SAME_MOMENT_S)
-    for values in db.scalars(
-        sa.select(readings.c.channels).filter_by(motor=motor.id).where(near).order_by(gap)
-    ):
-        if (rpm := msgspec.json.decode(values).get("speed")) is not None:
-            return float(rpm)
-    return None if motor.inverter else motor.rated_rpm
+def _rpm(database: Database, motor: Motor, capture: Capture) -> float | None:
+    """Return the speed as the monitor finds it: in the capture, in a reading, or from the nameplate."""
+    rpm = capture.rpm
+    if rpm is None:
+        span = capture.time - SAME_MOMENT_S, capture.time + SAME_MOMENT_S
+        speeds = trends.of_channels(database, motor.id, *span, 2 * SAME_MOMENT_S).get("speed")
+        rpm = min(speeds, key=lambda one: abs(one.time - capture.time)).mean if speeds else None
+    shaft_hz = shaft_speed_hz(motor, rpm)
+    return None if shaft_hz is None else round(60 * shaft_hz, 6)
 
 
 def _row(motor: Motor, capture: Capture, stretch: Stretch) -> dict[str, object]:
@@ -136,7 +143,9 @@ def _row(motor: Motor, capture: Capture, stretch: Stretch) -> dict[str, object]:
         "rate_hz": capture.rate_hz,
         "supply_hz": motor.supply_hz,
         "time": iso(capture.time),
-        "end": capture.end,
+        "end": capture.point if capture.point in (DRIVE_END, NON_DRIVE_END) else None,
+        "point": capture.point,
+        "axis": capture.axis,
         "basis": stretch.basis,
         "alert": stretch.alert,
     }
@@ -145,24 +154,20 @@ def _row(motor: Motor, capture: Capture, stretch: Stretch) -> dict[str, object]:
 def _orders(motor: Motor, capture: Capture, stretch: Stretch) -> Orders | None:
     """A sensor hears the far bearing too, so they are those of the bearing that an alert accused."""
     expected = [figure.baseline for figure in stretch.evidence.figures] if stretch.evidence else []
-    for orders in filter(None, map(motor.orders, (capture.end, *motor.bearings))):
+    for orders in filter(None, map(motor.orders, (capture.point, *motor.bearings))):
         lines = orders.bpfo, orders.bpfi, 2 * orders.bsf
         if any(abs(order / line - 1) < 0.002 for order in expected if order for line in lines):
             return orders
-    return motor.orders(capture.end)
+    return motor.orders(capture.point)
 
 
-def _tables(db: sa.Connection, motor: str, stretches: Sequence[Stretch]) -> list[str]:
-    """One for each node, with a label in each row."""
-    by_node: dict[str, dict[float, dict[str, object]]] = defaultdict(dict)
+def _tables(database: Database, motor: str, stretches: Sequence[Stretch]) -> list[str]:
+    """Return one for each node and point, with a label in each row."""
+    by_node: dict[tuple[str, str], dict[float, dict[str, object]]] = defaultdict(dict)
     for stretch in stretches[::-1]:
-        own = (
-            readings.select()
-            .filter_by(motor=motor)
-            .where(readings.c.time.between(stretch.start, stretch.stop))
-        )
-        for row in db.execute(own.order_by(readings.c.time).limit(_ROWS)):
-            by_node[row.node][row.time] = msgspec.json.decode(row.channels) | {"label": stretch.label}
+        own = Selection(database, motor, stretch.start, stretch.stop).blocks(_ROWS)
+        for reading in islice((one for block in own for one in block.records()), _ROWS):
+            by_node[reading.node, reading.point][reading.time] = {**reading.values, "label": stretch.label}
     tables = []
     for rows in by_node.values():
         names = list(dict.fromkeys(name for row in (["label"], *rows.values()) for name in row))

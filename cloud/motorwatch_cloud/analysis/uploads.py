@@ -10,7 +10,7 @@ from multiprocessing import get_context
 from pathlib import Path
 
 from motorwatch_core import limits
-from motorwatch_core.data.measurement import Measurement
+from motorwatch_core.data.measurement import Waveform
 from motorwatch_core.errors import InputError
 from motorwatch_core.plant.motor import Nameplate
 from motorwatch_models.assessment import Assessment, assess
@@ -20,8 +20,8 @@ from motorwatch_models.networks import Networks
 
 def judge(
     name: str, content: bytes, hints: Hints, nameplate: Nameplate, models: list[bytes]
-) -> tuple[Measurement, Assessment]:
-    """Also returns the first measurement, which is the whole of a waveform."""
+) -> tuple[list[Waveform], Assessment]:
+    """Return the waveform of each of its axes, which a table of readings has none of, and the assessment."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "recording" + "".join(re.findall(r"\.[a-zA-Z]{1,4}$", name)))
         path.write_bytes(content)
@@ -38,11 +38,10 @@ def judge(
 
 def _judge(
     path: Path, hints: Hints, nameplate: Nameplate, models: list[bytes]
-) -> tuple[Measurement, Assessment]:
+) -> tuple[list[Waveform], Assessment]:
     measurements = read_file(path, hints).measurements("file")
-    return measurements[0], assess(
-        measurements, nameplate, reduce(Networks.using, models, Networks.shipped())
-    )
+    assessment = assess(measurements, nameplate, reduce(Networks.using, models, Networks.shipped()))
+    return [one for one in measurements if isinstance(one, Waveform)], assessment
 
 
 def _cap_memory(most_bytes: int) -> None:

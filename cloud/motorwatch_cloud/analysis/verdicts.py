@@ -8,8 +8,11 @@ from typing import Literal
 import msgspec
 import sqlalchemy as sa
 
-from motorwatch_cloud.alerts.alerts import REPAIR_S, Row, alerts, episodes
-from motorwatch_cloud.series.measurements import newest_time, readings, waveforms
+from motorwatch_cloud.alerts.alerts import alerts
+from motorwatch_cloud.alerts.episodes import REPAIR_S, episodes
+from motorwatch_cloud.series import measured_hours
+from motorwatch_cloud.series.latest import newest_time
+from motorwatch_cloud.store.database import StoredRow
 from motorwatch_core.data.times import DAY_S
 from motorwatch_core.faults import FAULTS
 from motorwatch_core.finding import Evidence
@@ -30,7 +33,7 @@ Span = tuple[float, float]
 
 @dataclass(frozen=True)
 class Stretch:
-    """In measurement time, with both ends."""
+    """This is a span of measurement time, with both of its ends."""
 
     start: float
     stop: float
@@ -38,10 +41,13 @@ class Stretch:
     basis: Literal["confirmed", "false_alarm", "no_alert"]
     alert: int | None = None
     evidence: Evidence | None = None
+    point: str | None = None  # Where the alert was measured,
+    axis: str | None = None  # and on which axis.
+    component: str | None = None
 
 
 def known_stretches(db: sa.Connection, motor: str) -> list[Stretch]:
-    """Those of verdicts first. Whatever is in doubt is left out."""
+    """Return those of verdicts first. Whatever is in doubt is left out."""
     own = db.execute(_ALERTS.where(alerts.c.motor == motor).order_by(alerts.c.id)).all()
     standing = [alert for alert in own if alert.verdict != "false_alarm"]
     found = []
@@ -49,13 +55,14 @@ def known_stretches(db: sa.Connection, motor: str) -> list[Stretch]:
         if alert.verdict in ("confirmed", "false_alarm") and alert.fault != "sensor_fault":
             label = alert.fault if alert.verdict == "confirmed" else HEALTHY
             evidence = msgspec.json.decode(alert.evidence, type=Evidence)
-            whole = Stretch(alert.started_at, alert.seen_at, label, alert.verdict, alert.id, evidence)
+            place = alert.point, alert.axis, alert.component
+            whole = Stretch(alert.started_at, alert.seen_at, label, alert.verdict, alert.id, evidence, *place)
             found += _without(whole, _doubts(alert, standing))
     return found + _quiet(db, motor, own)
 
 
-def _doubts(closed: Row, standing: Sequence[Row]) -> Iterable[Span]:
-    """When the other alerts of a motor say that a verdict is not the whole truth."""
+def _doubts(closed: StoredRow, standing: Sequence[StoredRow]) -> Iterable[Span]:
+    """Yield when the other alerts of a motor say that a verdict is not the whole truth."""
     for other in standing:
         start, stop = _ailing(other)
         if other.verdict == "sensor_fault" or other.fault == "sensor_fault":
@@ -70,7 +77,7 @@ def _doubts(closed: Row, standing: Sequence[Row]) -> Iterable[Span]:
             yield start, stop
 
 
-def _ailing(alert: Row) -> Span:
+def _ailing(alert: StoredRow) -> Span:
     """Closing an alert mends nothing, so it counts until the monitor sees the fault no more."""
     if alert.goes_on:
         return alert.started_at, math.inf
@@ -80,13 +87,10 @@ def _ailing(alert: Row) -> Span:
     return alert.started_at, stop
 
 
-def _quiet(db: sa.Connection, motor: str, own: Sequence[Row]) -> list[Stretch]:
-    """The early part of each time without an alert: the late part may hold the next fault's beginning."""
-    firsts = (
-        db.scalar(sa.select(sa.func.min(t.c.time)).filter_by(motor=motor)) for t in (readings, waveforms)
-    )
-    first = min((time for time in firsts if time is not None), default=math.inf)
-    whole = Stretch(first, newest_time(db, motor) or 0, HEALTHY, "no_alert")
+def _quiet(db: sa.Connection, motor: str, own: Sequence[StoredRow]) -> list[Stretch]:
+    """Return the early part of each time without an alert. The late part may hold a fault's beginning."""
+    first = measured_hours.first_time(db, motor, only_kept=True)
+    whole = Stretch(math.inf if first is None else first, newest_time(db, motor) or 0, HEALTHY, "no_alert")
     return [
         replace(part, stop=part.stop - min(_UNSEEN_S, (part.stop - part.start) / 2))
         for part in _without(whole, map(_ailing, own))

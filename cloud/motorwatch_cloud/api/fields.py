@@ -12,7 +12,7 @@ from motorwatch_cloud.api.concurrency_limits import slot
 from motorwatch_cloud.api.context import Operator
 from motorwatch_core.errors import InputError
 from motorwatch_core.limits import MAX_COMMENT_LENGTH
-from motorwatch_core.plant.points import point_name
+from motorwatch_core.plant.points import axis_name, point_name
 from motorwatch_core.protocol.wire import check_id
 
 
@@ -38,6 +38,7 @@ File = Annotated[bytes, Depends(_body)]
 FILE_BODY = {"requestBody": {"content": {"*/*": {"schema": {"type": "string", "format": "binary"}}}}}
 Id = Annotated[str, AfterValidator(check_id)]
 PointName = Annotated[str, AfterValidator(point_name)]
+AxisName = Annotated[str, AfterValidator(axis_name)]
 Comment = Annotated[str, Field(max_length=MAX_COMMENT_LENGTH, pattern=r"^[^\x00]*$")]
 Label = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]*$")]
 Moment = Annotated[datetime, BeforeValidator(_with_plus)]

@@ -83,9 +83,18 @@ class _Listing:
 
         if self.format == "csv":
             return StreamingResponse(as_csv(list(columns())), media_type="text/csv")
-        rows = fetch(_decode_cursor(self.cursor, key) if self.cursor else None, self.limit + 1)
+        rows = fetch(self.after(*(column.type.python_type for column in key)), self.limit + 1)
         cursor = _encode_cursor(key_of(rows[-2])) if len(rows) > self.limit else None
         return as_json({"items": [view(row) for row in rows[: self.limit]], "next": cursor})
+
+    def after(self, *kinds: type) -> list[Any] | None:
+        """Return the key of the last item of the page before, whose parts are of these types."""
+        return _decode_cursor(self.cursor, kinds) if self.cursor else None
+
+    def page(self, items: Sequence[tuple[Sequence[object], dict[str, Any]]]) -> Response:
+        """Answer with items that no query lists, each after its key. One beyond the limit means more."""
+        cursor = _encode_cursor(list(items[self.limit - 1][0])) if len(items) > self.limit else None
+        return as_json({"items": [item for _, item in items[: self.limit]], "next": cursor})
 
 
 async def _listing(
@@ -111,10 +120,10 @@ def _encode_cursor(values: list[object]) -> str:
     return base64.urlsafe_b64encode(msgspec.json.encode(values)).decode().rstrip("=")
 
 
-def _decode_cursor(cursor: str, key: Key) -> list[object]:
+def _decode_cursor(cursor: str, kinds: Sequence[type]) -> list[object]:
     try:
         values = msgspec.json.decode(base64.urlsafe_b64decode(cursor + "=="), type=list[int | float | str])
-        types = [_CURSOR_TYPES[column.type.python_type] for column in key]
+        types = [_CURSOR_TYPES[kind] for kind in kinds]
         return [msgspec.convert(value, kind) for value, kind in zip(values, types, strict=True)]
     except (ValueError, msgspec.DecodeError):
         raise InputError("cursor: give the `next` of the page before, as it came") from None

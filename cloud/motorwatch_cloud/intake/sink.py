@@ -1,18 +1,20 @@
-"""The store as the sink of an edge."""
+"""The store as the sink of a pipeline."""
 
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import sqlalchemy as sa
 
-from motorwatch_cloud.alerts import alerts
-from motorwatch_cloud.intake import journal
-from motorwatch_cloud.plant import motors, nodes
-from motorwatch_cloud.series import measurements, rejections, rollups
+from motorwatch_cloud.alerts import episodes
+from motorwatch_cloud.intake import journal, unstorable
+from motorwatch_cloud.plant import motors, nodes, revision, settings
+from motorwatch_cloud.series import recording, rejections, repeats
 from motorwatch_cloud.store.database import Database
-from motorwatch_core.data.measurement import Measurement
-from motorwatch_core.protocol.batch import Batch, NodeReport, Placement
+from motorwatch_core.data.columns import Measurement
+from motorwatch_core.plant.settings import Settings
+from motorwatch_core.protocol.batch import Batch, NodeReport
 
 
 @dataclass(frozen=True)
@@ -20,9 +22,9 @@ class StoreSink:
     database: Database
     clock: Callable[[], float] = time.time
 
-    def placements(self, ids: Collection[str]) -> dict[str, Placement]:
+    def settings(self, known_revision: str) -> Settings | None:
         with self.database.read() as db:
-            return nodes.placements(db, ids)
+            return None if revision.revision(db) == known_revision else settings.of_site(db, None)
 
     def memory(self, motor: str) -> bytes | None:
         with self.database.read() as db:
@@ -34,22 +36,31 @@ class StoreSink:
 
     def unseen(self, reports: Sequence[NodeReport]) -> list[list[Measurement]]:
         with self.database.read() as db:
-            return measurements.unseen(db, reports)
+            return repeats.unseen(db, reports, self.database.snapshot)
 
-    def commit(self, batch: Batch, waiting: Callable[[], None] = lambda: None) -> None:
-        with self.database.write() as db:
-            apply(db, batch, self.clock(), waiting)
+    def commit(self, batch: Batch) -> None:
+        """The first try goes without a savepoint, which would cost every batch two round trips."""
+        try:
+            with self.database.write() as db:
+                _write(db, self.clock(), batch)
+        except Exception as error:
+            if not unstorable.is_lasting(error):
+                raise
+            with self.database.write() as db:
+                apply(db, batch, self.clock())
 
 
-def apply(db: sa.Connection, batch: Batch, now: float, waiting: Callable[[], None] = lambda: None) -> None:
+def apply(db: sa.Connection, batch: Batch, now: float) -> None:
+    """Write a batch in the caller's transaction. What can never be stored becomes a rejection."""
+    rejections.record(db, unstorable.write_what_fits(db, batch, partial(_write, db, now), now))
+
+
+def _write(db: sa.Connection, now: float, batch: Batch) -> None:
     nodes.record(db, batch.nodes)
-    new = measurements.note(db, batch.nodes)
-    rollups.record(db, new.by_motor)
+    refused = recording.record(db, batch.nodes, now)
     motors.record(db, batch.motors)
     for report in batch.motors:
         for finding in report.findings:
-            alerts.apply(db, report.motor, finding, now)
-    rejections.record(db, batch.rejections)
-    waiting()
-    measurements.insert(db, new)
+            episodes.apply(db, report.motor, finding, now)
+    rejections.record(db, [*batch.rejections, *refused])
     journal.record(db, batch.journal)

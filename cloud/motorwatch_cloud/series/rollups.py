@@ -1,192 +1,170 @@
-"""Each channel's count, sum, least and most by period, and the trends that are drawn from them.
+"""Each series' count, sum, least and most by period, as plain rows. Only valid values count, as sent.
 
-A motor's readings are rolled up some minutes' worth at a time, as far as its mark. One that comes from
-before the mark is added at once.
+Sealed readings from before a source's `rolled_until`, which is a full hour, are in the hourly rollups, and in
+the daily ones once their day is over. Five-minute rollups hold just the readings that retention has deleted.
 """
 
 import math
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
-from typing import NamedTuple
-from zlib import crc32
+from functools import reduce
+from itertools import chain
 
 import msgspec
+import numpy as np
 import sqlalchemy as sa
+from numpy.typing import NDArray
 
-from motorwatch_cloud.series.measurements import readings
-from motorwatch_cloud.store.bulk import among, select_among, upsert_tuples
+from motorwatch_cloud.series import blocks
+from motorwatch_cloud.series.sources import Source, series, series_ids, sources
+from motorwatch_cloud.store.bulk import upsert_tuples
 from motorwatch_cloud.store.database import metadata
-from motorwatch_core.data.measurement import Reading
-from motorwatch_core.data.quantities import CHANNELS
-from motorwatch_core.data.times import HOUR_S
-from motorwatch_core.limits import MAX_EXTRA_CHANNELS
+from motorwatch_core.data.columns import Readings
+from motorwatch_core.data.times import DAY_S, HOUR_S
+from motorwatch_core.limits import MAX_TIME_S
+from motorwatch_core.plant.series import Meaning
 
 FINE_S = 300
-PERIODS_S = (FINE_S, HOUR_S, 6 * HOUR_S)  # A day, a month and a year are each a few hundred to 1,500 rows.
-LONGEST_RAW_S = 6 * HOUR_S  # At one reading a second, a longer span is slow to draw from the readings.
-_NEVER = -1.0  # Before any measurement.
-
-Values = Mapping[str, float]
-Summary = tuple[int, float, float, float]  # Count, sum, least, most.
-Summaries = dict[str, Summary]
 
 rollups = sa.Table(
     "rollups",
     metadata,
-    sa.Column("motor", sa.Text, primary_key=True),
+    sa.Column("series", sa.Integer, primary_key=True),
     sa.Column("period_s", sa.Integer, primary_key=True),
-    sa.Column("time", sa.Double, primary_key=True),
-    sa.Column("channels", sa.Text, nullable=False),
-    sqlite_with_rowid=False,
-)
-marks = sa.Table(
-    "rollup_marks",
-    metadata,
-    sa.Column("motor", sa.Text, primary_key=True),
-    sa.Column("time", sa.Double, nullable=False),  # Readings up to and at this time are in the rollups.
+    sa.Column("time", sa.BigInteger, primary_key=True),  # The period's start.
+    sa.Column("total", sa.Double, nullable=False),
+    sa.Column("least", sa.Double, nullable=False),
+    sa.Column("most", sa.Double, nullable=False),
+    sa.Column("count", sa.BigInteger, nullable=False),
     sqlite_with_rowid=False,
 )
 
-_MARKS = marks.select().where(among(marks.c.motor))
-_STORED = sa.select(rollups.c.motor, rollups.c.channels).where(
-    among(rollups.c.motor),
-    rollups.c.period_s == sa.bindparam("period_s"),
-    rollups.c.time == sa.bindparam("time"),
-)
-_decode = msgspec.json.Decoder(Summaries).decode
-_decode_readings = msgspec.json.Decoder(list[tuple[float, dict[str, float]]]).decode
-_decode_rollups = msgspec.json.Decoder(list[tuple[float, Summaries]]).decode
-
-
-class Point(NamedTuple):
-    time: float
-    mean: float
-    min: float
-    max: float
-
-
-def record(db: sa.Connection, new: Mapping[str, Sequence[Reading]]) -> None:
-    """Takes, by motor, the readings that are about to be stored."""
-    marked = dict[str, float](select_among(db, _MARKS, new))
-    due: dict[str, list[tuple[float, dict[str, float]]]] = defaultdict(list)
-    moved = []
-    for motor, own in new.items():
-        mark, times = marked.get(motor, _NEVER), [reading.time for reading in own]
-        newest = max(times)
-        # Each motor has its own wait, so that a whole plant is not rolled up in one batch.
-        if newest > mark + FINE_S + crc32(motor.encode()) % FINE_S:
-            due[motor] = _after(db, motor, mark, newest)
-            moved.append((motor, mark := newest))
-        if min(times) <= mark:
-            due[motor] += [(reading.time, reading.values) for reading in own if reading.time <= mark]
-    _add(db, {motor: _by_period(rows) for motor, rows in due.items()})
-    upsert_tuples(db, marks, moved)
-
-
-def catch_up(db: sa.Connection, motor: str, until: float) -> None:
-    """Before its readings up to that time are deleted."""
-    if (mark := _mark(db, motor)) < until:
-        _add(db, {motor: _by_period(_after(db, motor, mark, until))})
-        upsert_tuples(db, marks, [(motor, until)])
-
-
-def trend(db: sa.Connection, motor: str, start: float, end: float, points: int) -> dict[str, list[Point]]:
-    """For each channel, at most `points` evenly spaced points. A stretch without readings has none."""
-    step_s = (end - start) / points or 1.0
-
-    def slot(time: float) -> int:
-        return min(points - 1, max(0, int((time - start) / step_s)))
-
-    times: dict[int, float] = {}
-    slots: dict[int, Summaries] = defaultdict(dict)
-    if end - start <= LONGEST_RAW_S:
-        values = defaultdict(list)
-        for time, channels in _after(db, motor, math.nextafter(start, -math.inf), end):
-            times.setdefault(at := slot(time), time)
-            values[at].append(channels)
-        slots.update({at: _summarise(own) for at, own in values.items()})
-    if not slots:  # Retention may have left only the rollups.
-        period_s = max(period_s for period_s in PERIODS_S if period_s <= max(FINE_S, 2 * step_s))
-        for time, summaries in periods(db, motor, period_s, start, end):
-            times.setdefault(at := slot(time), max(time, start))
-            _merge(slots[at], summaries)
-    trends = defaultdict(list)
-    for at, summaries in slots.items():
-        for name, (count, total, least, most) in summaries.items():
-            trends[name].append(Point(times[at], total / count, least, most))
-    return dict(trends)
-
-
-def periods(
-    db: sa.Connection, motor: str, period_s: int, start: float, end: float
-) -> list[tuple[float, Summaries]]:
-    """The rollups that touch this span, oldest first, then the same of the readings behind the mark."""
-    after = math.nextafter(start // period_s * period_s, -math.inf)
-    until = math.nextafter((end // period_s + 1) * period_s, -math.inf)
-    waiting = _by_period(_after(db, motor, max(after, _mark(db, motor)), until), period_s)
-    rolled = db.scalar(
-        _as_json(rollups), {"motor": motor, "period_s": period_s, "after": after, "until": end}
+Summaries = NDArray[np.float64]  # Its rows are time, total, least, most and count, with a column a period.
+RollupRow = tuple[int, int, int, float, float, float, int]
+NOTHING: Summaries = np.empty((5, 0))
+_FIGURES = [rollups.c[name] for name in ("time", "total", "least", "most", "count")]
+_STORED = (
+    sa.select(series.c.slot, *_FIGURES)
+    .join_from(series, rollups, series.c.id == rollups.c.series)
+    .where(series.c.source == sa.bindparam("source"), rollups.c.period_s == sa.bindparam("period_s"))
+    .where(
+        rollups.c.time >= sa.bindparam("start", type_=sa.BigInteger), rollups.c.time < sa.bindparam("stop")
     )
-    return sorted([*_decode_rollups(f"[{rolled or ''}]"), *waiting.items()], key=_time)
+)
+_CELLS: list[sa.ColumnElement[str]] = [sa.cast(one, sa.Text) for one in _STORED.selected_columns]
+_LINE = reduce(lambda left, right: left + "," + right, _CELLS)
+_AS_TEXT = _STORED.with_only_columns(sa.func.aggregate_strings(_LINE, ","))
 
 
-def _mark(db: sa.Connection, motor: str) -> float:
-    return next((time for _, time in select_among(db, _MARKS, [motor])), _NEVER)
+def of_values(readings: Readings, name: str, meaning: Meaning) -> Summaries:
+    """Return each valid value of a field as a summary of its own."""
+    values = blocks.column(readings, name)
+    valid = meaning.valid(values)
+    values = values[valid]
+    return np.array([readings.times[valid], values, values, values, np.ones(len(values))])
 
 
-def _after(db: sa.Connection, motor: str, after: float, until: float) -> list[tuple[float, dict[str, float]]]:
-    rows = db.scalar(_as_json(readings), {"motor": motor, "after": after, "until": until})
-    return sorted(_decode_readings(f"[{rows or ''}]"), key=_time)
+def merged(summaries: Summaries, keys: NDArray[np.float64]) -> Summaries:
+    """Return one summary for each key, in their order, with the earliest time of those that it joins."""
+    if not len(keys):
+        return summaries
+    if (keys[1:] < keys[:-1]).any():
+        order = keys.argsort(kind="stable")
+        summaries, keys = summaries[:, order], keys[order]
+    starts = np.flatnonzero(np.concatenate([[True], keys[1:] != keys[:-1]]))
+    ways = np.minimum, np.add, np.minimum, np.maximum, np.add
+    return np.array([way.reduceat(row, starts) for way, row in zip(ways, summaries, strict=True)])
 
 
-@cache
-def _as_json(table: sa.Table) -> sa.Select[str]:
-    """All rows as one text. Fetched one by one, each would wait its turn beside the intake."""
-    row = "[" + sa.cast(table.c.time, sa.Text) + "," + table.c.channels + "]"
-    key = (table.c[name] == sa.bindparam(name) for name in ("motor", "period_s") if name in table.c)
-    span = table.c.time > sa.bindparam("after"), table.c.time <= sa.bindparam("until")
-    return sa.select(sa.func.aggregate_strings(row, ",")).where(*key, *span)
+def by_period(parts: Sequence[Summaries], period_s: int) -> Summaries:
+    summaries = np.concatenate(parts, axis=1)
+    summaries[0] = np.floor(summaries[0] / period_s) * period_s
+    return merged(summaries, summaries[0])
 
 
-def _time(row: tuple[float, object]) -> float:
-    return row[0]
+def summarise(source: Source, found: Iterable[Readings], period_s: int) -> dict[int, list[Summaries]]:
+    """Return by slot the summaries of each block of readings."""
+    by_slot: dict[int, list[Summaries]] = {}
+    for one in found:
+        for name in one.fields if len(one) else ():
+            slot = source.fields.slots[name]
+            values = of_values(one, name, source.fields.meanings[slot])
+            by_slot.setdefault(slot, []).append(by_period([values], period_s))
+    return by_slot
 
 
-def _by_period(rows: Iterable[tuple[float, Values]], period_s: int = FINE_S) -> dict[float, Summaries]:
-    values = defaultdict(list)
-    for time, channels in rows:
-        values[time // period_s * period_s].append(channels)
-    return {time: _summarise(own) for time, own in values.items()}
+def stored(
+    db: sa.Connection, source: Source, period_s: int, start: float, stop: float, exact: bool = True
+) -> dict[int, Summaries]:
+    """Return by slot the rollups whose periods begin in a span, which leaves out its end.
+
+    Unless `exact`, they come as one text, with 15 digits on SQLite. Many rows would each wait their turn
+    beside the intake.
+    """
+    if start >= stop:
+        return {}
+    span = {"start": math.ceil(max(start, 0)), "stop": math.ceil(min(stop, 2 * MAX_TIME_S))}
+    found = db.execute(_STORED if exact else _AS_TEXT, {"source": source.id, "period_s": period_s} | span)
+    cells = (
+        list(chain.from_iterable(found.all())) if exact else msgspec.json.decode(f"[{found.scalar() or ''}]")
+    )
+    columns = np.array(cells, float).reshape(-1, 1 + len(_FIGURES)).T
+    slots, table = columns[0], columns[1:]
+    return {int(slot): table[:, slots == slot] for slot in np.unique(slots)}
 
 
-def _add(db: sa.Connection, fine: Mapping[str, Mapping[float, Summaries]]) -> None:
-    more: dict[tuple[int, float], dict[str, Summaries]] = defaultdict(lambda: defaultdict(dict))
-    for motor, own in fine.items():
-        for time, summaries in own.items():
-            for period_s in PERIODS_S:
-                _merge(more[period_s, time // period_s * period_s][motor], summaries)
-    rows = []
-    for (period_s, time), motors in more.items():
-        for motor, channels in select_among(db, _STORED, motors, period_s=period_s, time=time):
-            motors[motor] = _merge(_decode(channels), motors[motor])
-        rows += [(motor, period_s, time, msgspec.json.encode(own).decode()) for motor, own in motors.items()]
+def still_valid(source: Source, by_slot: Mapping[int, Summaries]) -> dict[int, Summaries]:
+    """Five-minute rollups cannot be made again when a meaning changes, so their readers check them."""
+    valid = [meaning.valid for meaning in source.fields.meanings]
+    return {slot: own[:, valid[slot](own[2]) & valid[slot](own[3])] for slot, own in by_slot.items()}
+
+
+def added(
+    db: sa.Connection, source: Source, ids: Sequence[int], period_s: int, more: Mapping[int, list[Summaries]]
+) -> list[RollupRow]:
+    """Return the rows of the periods that `more` touches, with it added. `ids` are the series' by slot."""
+    new = {slot: own for slot, parts in more.items() if (own := by_period(parts, period_s)).size}
+    if not new:
+        return []
+    first, last = min(own[0, 0] for own in new.values()), max(own[0, -1] for own in new.values())
+    old, rows = stored(db, source, period_s, first, last + 1), []
+    for slot, own in new.items():
+        before = old.get(slot, NOTHING)
+        both = by_period([before[:, np.isin(before[0], own[0])], own], period_s)
+        for time, total, least, most, count in both.T.tolist():
+            rows.append((ids[slot], period_s, int(time), total, least, most, int(count)))
+    return rows
+
+
+def advanced(db: sa.Connection, source: Source, more: Sequence[Readings], until: float) -> list[RollupRow]:
+    """Return the rows that change when `rolled_until` moves to `until`.
+
+    `more` are the readings from before then that the hourly rollups lack.
+    """
+    hours = summarise(source, more, HOUR_S)
+    for slot, own in still_valid(source, stored(db, source, FINE_S, source.rolled_until, until)).items():
+        hours.setdefault(slot, []).append(own)
+    rolled_days, whole_days = (time // DAY_S * DAY_S for time in (source.rolled_until, until))
+    days = {slot: [own[:, own[0] < whole_days] for own in parts] for slot, parts in hours.items()}
+    for slot, own in stored(db, source, HOUR_S, rolled_days, whole_days).items():
+        days.setdefault(slot, []).append(own)
+    ids = series_ids(db, source) if days else []
+    return added(db, source, ids, HOUR_S, hours) + added(db, source, ids, DAY_S, days)
+
+
+def save(db: sa.Connection, rows: list[RollupRow]) -> None:
     upsert_tuples(db, rollups, rows)
 
 
-def _summarise(values: Sequence[Values]) -> Summaries:
-    columns = defaultdict(list)
-    for reading in values:
-        for name, value in reading.items():
-            columns[name].append(value)
-    return {name: (len(own), sum(own), min(own), max(own)) for name, own in columns.items()}
+def first_time(db: sa.Connection, source: Source, period_s: int, since: float = 0.0) -> float | None:
+    """Return the start of its first rollup from a time on."""
+    own = rollups.c.series == series.c.id, rollups.c.period_s == period_s, rollups.c.time >= int(since)
+    of_series = sa.select(sa.func.min(rollups.c.time)).where(*own).scalar_subquery()
+    first = db.scalar(sa.select(sa.func.min(of_series)).where(series.c.source == source.id))
+    return None if first is None else float(first)
 
 
-def _merge(into: Summaries, more: Summaries) -> Summaries:
-    for name, (count, total, least, most) in more.items():
-        if old := into.get(name):  # Calls of min() and max() would be most of the work here.
-            least, most = old[2] if old[2] < least else least, old[3] if old[3] > most else most
-            into[name] = old[0] + count, old[1] + total, least, most
-        elif name in CHANNELS or len(into) < len(CHANNELS) + MAX_EXTRA_CHANNELS:
-            into[name] = count, total, least, most
-    return into
+def undo(db: sa.Connection, source: Source) -> None:
+    """Delete the hourly and daily rollups, which sealing then makes again. Trends are whole meanwhile."""
+    own = rollups.c.series.in_(sa.select(series.c.id).filter_by(source=source.id))
+    db.execute(rollups.delete().where(own, rollups.c.period_s.in_((HOUR_S, DAY_S))))
+    db.execute(sources.update().filter_by(id=source.id).values(rolled_until=0.0))

@@ -11,7 +11,6 @@ import msgspec
 import sqlalchemy as sa
 import zstandard
 
-from motorwatch_cloud.series import partitions
 from motorwatch_cloud.store.database import REVISION, Database, stored_revision
 from motorwatch_cloud.store.migrations import migrate
 from motorwatch_core.errors import InputError
@@ -80,8 +79,6 @@ def restore(database: Database, file: IO[bytes], replace: bool) -> Counter[str]:
             tables = _tables(db)
             while (part := read(_Rows)).table:
                 rows = [dict(zip(part.columns, row, strict=True)) for row in part.rows]
-                if part.table == "readings":
-                    partitions.ensure(db, (row["time"] for row in rows))
                 db.execute(tables[part.table].insert(), rows)
                 counts[part.table] += len(rows)
             source.read(1)  # At the end, the checksum is compared.

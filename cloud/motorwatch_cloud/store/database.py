@@ -1,5 +1,6 @@
 """Connections to SQLite or PostgreSQL, and the schema's version."""
 
+import sqlite3
 import threading
 import time
 from collections.abc import Iterator
@@ -12,7 +13,7 @@ import sqlalchemy as sa
 
 from motorwatch_core.errors import MotorwatchError
 
-REVISION = "points"  # The last in `migrations/versions`.
+REVISION = "series"  # The last in `migrations/versions`.
 metadata = sa.MetaData()
 Serial = sa.BigInteger().with_variant(sa.Integer(), "sqlite")  # SQLite counts up only INTEGER keys.
 StoredRow = sa.Row[*tuple[Any, ...]]  # Its columns are read by name.
@@ -21,6 +22,8 @@ _DRIVERS = {"sqlite": "sqlite", "postgresql": "postgresql+psycopg", "postgres": 
 # A peer that vanishes, or a server that freezes in a transaction, is given up within a minute.
 _POSTGRESQL = {"connect_timeout": 10, "keepalives_idle": 30, "tcp_user_timeout": 60_000}
 _WRITER_CACHE = "PRAGMA cache_size=-16000;"  # In KiB. The pages of a batch fit, so none is written twice.
+# This holds for a new file, and for an older one after VACUUM. It lets `space` give free pages back.
+_NEW_FILE = "PRAGMA auto_vacuum=INCREMENTAL;"
 _RESTED_S = 0.2  # No server restarts within this.
 _TAKE_TURN = "SELECT set_config('idle_in_transaction_session_timeout', '60s', true), pg_advisory_xact_lock(1)"
 
@@ -47,6 +50,7 @@ class Database:
         self._lock = threading.Lock()
         self._writer = _engine(address, _WRITER_CACHE)
         self._reader = _engine(address, isolation_level="AUTOCOMMIT")
+        self._snapshots = _engine(address)  # Apart, so that no number of readers can keep the writer waiting.
         self._sqlite = address.drivername == "sqlite"
         try:
             with self.write() as db:
@@ -73,12 +77,13 @@ class Database:
     @contextmanager
     def snapshot(self) -> Iterator[sa.Connection]:
         """Reads that all see one moment, and hold up no writer."""
-        with self._writer.begin() as db:
+        with self._snapshots.begin() as db:
             db.exec_driver_sql("BEGIN" if self._sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
             yield db
 
     def close(self) -> None:
         self._reader.dispose()
+        self._snapshots.dispose()
         self._writer.dispose()
 
 
@@ -101,8 +106,13 @@ def _engine(address: sa.URL, more: str = "", **options: Any) -> sa.Engine:
     engine = sa.create_engine(address, connect_args={"isolation_level": None}, **options)
     # With less than FULL, a power cut can take commits that were already acknowledged.
     pragmas = "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL;" + more
-    sa.event.listen(engine, "connect", lambda connection, _: connection.executescript(pragmas))
+    sa.event.listen(engine, "connect", lambda connection, _: _set_up(connection, pragmas))
     return engine
+
+
+def _set_up(connection: sqlite3.Connection, pragmas: str) -> None:
+    is_new = not connection.execute("PRAGMA page_count").fetchone()[0]
+    connection.executescript((_NEW_FILE if is_new else "") + pragmas)
 
 
 def _ping_if_rested(

@@ -51,7 +51,7 @@ def overview(id: Id, visit: Visit, hours: Hours = 24) -> Response:
         sections=sections,
         trends=trend_charts.draw(services.database, motor, sections["main"], start, end, past),
         zones=iso_zones(motor),
-        correlation=history.correlation(worst),
+        correlation=history.correlation(worst, head["motor"]),
     )
 
 

@@ -8,13 +8,12 @@ from pydantic import BaseModel, Field
 from motorwatch_cloud.analysis import captures, spectra, waveform_files
 from motorwatch_cloud.analysis.captures import Capture, Kind
 from motorwatch_cloud.analysis.spectra import Curve, Spectrogram, View
-from motorwatch_cloud.api.concurrency_limits import turn
+from motorwatch_cloud.api.concurrency_limits import limited
 from motorwatch_cloud.api.context import Context
-from motorwatch_cloud.api.fields import Id, Label, Moment, epoch
+from motorwatch_cloud.api.fields import AxisName, Id, Label, Moment, PointName, epoch
 from motorwatch_cloud.api.routes.measurements import WaveformView
 from motorwatch_cloud.plant import motors, nodes
 from motorwatch_cloud.store.database import ConflictError, NotFoundError
-from motorwatch_core.plant.motor import End
 from motorwatch_core.protocol.replies import Command
 
 router = APIRouter()
@@ -32,19 +31,21 @@ class Analysis(Spectra):
 
 @dataclass
 class _Choice:
-    """The newest waveform that fits. The fields are those of the list of waveforms."""
+    """This picks the newest waveform that fits. Its fields are those of the list of waveforms."""
 
     time: Annotated[Moment | None, Query(description="Taken then, or the last before.")] = None
     channel: Label | None = None
-    end: End | None = None
+    point: PointName | None = None
+    axis: AxisName | None = None
+    end: Annotated[PointName | None, Query(description="The same as `point`.")] = None
     phases: Annotated[int | None, Query(ge=1, le=3)] = None
     rate_hz: Annotated[float | None, Query(gt=0, lt=1e9, description="Within 10%.")] = None
 
     def kind(self) -> Kind:
-        return Kind(self.channel, self.end, self.phases, self.rate_hz)
+        return Kind(self.channel, self.point or self.end, self.axis, self.phases, self.rate_hz)
 
-    def capture(self, parts: Context, motor: str) -> Capture:
-        with parts.database.read() as db:
+    def capture(self, services: Context, motor: str) -> Capture:
+        with services.database.read() as db:
             motors.get(db, motor)
             found = captures.up_to(db, motor, self.kind(), epoch(self.time) if self.time else None)
         if not found:
@@ -55,13 +56,13 @@ class _Choice:
 Choice = Annotated[_Choice, Depends()]
 
 
-@router.get("/motors/{id}/waveform", response_class=Response, dependencies=[turn("exports")])
+@router.get("/motors/{id}/waveform", response_class=Response, dependencies=[limited("exports")])
 def export_waveform(
-    id: Id, choice: Choice, parts: Context, format: Literal["csv", "wav"] = "csv"
+    id: Id, choice: Choice, services: Context, format: Literal["csv", "wav"] = "csv"
 ) -> Response:
     """The samples of the newest waveform that fits."""
-    capture = choice.capture(parts, id)
-    with parts.database.read() as db:
+    capture = choice.capture(services, id)
+    with services.database.read() as db:
         waveform = captures.load(db, capture)
     headers = {
         "Content-Disposition": f'attachment; filename="{waveform_files.file_name(id, waveform, format)}"'
@@ -71,43 +72,43 @@ def export_waveform(
     return StreamingResponse(waveform_files.as_csv(waveform), headers=headers, media_type="text/csv")
 
 
-@router.get("/motors/{id}/spectra", dependencies=[turn("analyses")])
-def get_spectra(id: Id, choice: Choice, parts: Context) -> Analysis:
+@router.get("/motors/{id}/spectra", dependencies=[limited("analyses")])
+def get_spectra(id: Id, choice: Choice, services: Context) -> Analysis:
     """The spectra of the newest waveform that fits, beside those of a healthy one."""
-    return analyse(parts, choice.capture(parts, id))
+    return analyse(services, choice.capture(services, id))
 
 
 @router.post("/motors/{id}/capture", status_code=202)
-def capture_now(id: Id, parts: Context) -> None:
+def capture_now(id: Id, services: Context) -> None:
     """Ask each of the motor's nodes for waveforms."""
-    with parts.database.read() as db:
+    with services.database.read() as db:
         motors.get(db, id)
         own = db.execute(nodes.nodes.select().filter_by(motor=id)).all()
     if not own:
         raise ConflictError(f"Motor {id!r} has no node.")
     for node in own:
-        parts.send_command(node.id, Command("capture"))
+        services.send_command(node.id, Command("capture"))
 
 
 @router.post("/nodes/{id}/identify", status_code=202)
-def identify(id: Id, parts: Context) -> None:
+def identify(id: Id, services: Context) -> None:
     """Ask the node to blink."""
-    with parts.database.read() as db:
+    with services.database.read() as db:
         nodes.get(db, id)
-    parts.send_command(id, Command("identify"))
+    services.send_command(id, Command("identify"))
 
 
-def analyse(parts: Context, capture: Capture, reference: Capture | None = None) -> Analysis:
-    with parts.database.read() as db:
+def analyse(services: Context, capture: Capture, reference: Capture | None = None) -> Analysis:
+    with services.database.read() as db:
         motor, waveform = motors.get(db, capture.motor), captures.load(db, capture)
         reference = reference or captures.healthy_reference(db, capture)
         before = reference and Spectra(
-            waveform=WaveformView(**reference._asdict()),
-            curves=spectra.curves(captures.load(db, reference), motor, reference.end),
+            waveform=WaveformView.of(reference),
+            curves=spectra.curves(captures.load(db, reference), motor),
         )
     return Analysis(
-        waveform=WaveformView(**capture._asdict()),
-        curves=spectra.curves(waveform, motor, capture.end),
+        waveform=WaveformView.of(capture),
+        curves=spectra.curves(waveform, motor),
         spectrogram=spectra.spectrogram(waveform),
         reference=before,
     )

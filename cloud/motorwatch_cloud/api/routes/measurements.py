@@ -1,54 +1,62 @@
-from collections.abc import Sequence
-from datetime import UTC, datetime
 from functools import cache
-from typing import Annotated, Any
+from typing import Annotated
 
-import msgspec
-import sqlalchemy as sa
 from fastapi import APIRouter, Query, Response
-from pydantic import BaseModel, ConfigDict
+from fastapi.responses import StreamingResponse
+from pydantic import BaseModel, ConfigDict, Field
 
+from motorwatch_cloud.analysis import reading_files
 from motorwatch_cloud.api.context import Context
-from motorwatch_cloud.api.fields import From, Id, Time, To, epoch
-from motorwatch_cloud.api.listing import Listing, Page, Row, as_json
+from motorwatch_cloud.api.fields import AxisName, From, Id, PointName, To, epoch
+from motorwatch_cloud.api.listing import Listing, Page, as_json
+from motorwatch_cloud.iso_time import Time
 from motorwatch_cloud.plant import motors
-from motorwatch_cloud.series import rollups
-from motorwatch_cloud.series.measurements import NO_SEQUENCE, captures, newest_time, readings, waveforms
-from motorwatch_core.data.quantities import CHANNELS
+from motorwatch_cloud.series import meanings, trends
+from motorwatch_cloud.series.latest import newest_time
+from motorwatch_cloud.series.readings import Position, Selection
+from motorwatch_cloud.series.waveforms import captures, waveforms
+from motorwatch_cloud.store.database import StoredRow
 from motorwatch_core.data.times import DAY_S, iso
 from motorwatch_core.errors import InputError
-from motorwatch_core.limits import MAX_EXTRA_CHANNELS, MAX_TIME_S
-from motorwatch_core.plant.motor import End
+from motorwatch_core.limits import MAX_TIME_S
 
 router = APIRouter(prefix="/motors/{id}")
 
 _MOST_POINTS = 5_000  # More than a screen is wide.
-_decode_values = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode  # Numbers stay as they are written.
+_ROUNDING_S = 5e-7
 
 
 class ReadingView(BaseModel):
-    """Beside these fields, one for each channel that was sent."""
+    """Beside these fields, it has each one that was sent."""
 
     model_config = ConfigDict(extra="allow")
 
     time: Time
     boot: int | None = None
     seq: int | None = None
+    node: str
+    point: str
 
 
 class WaveformView(BaseModel):
     time: Time
     node: str
-    end: End
+    end: str = Field(description="The same as `point`.")
     channel: str
     unit: str
     rate_hz: float
     phases: int
     rpm: float | None
     sample_count: int
+    point: str
+    axis: str | None
+
+    @classmethod
+    def of(cls, capture: StoredRow) -> "WaveformView":
+        return cls(**capture._asdict() | {"end": capture.point, "axis": capture.axis or None})
 
 
-class PointView(BaseModel):
+class TrendPointView(BaseModel):
     time: Time
     mean: float
     min: float
@@ -56,98 +64,90 @@ class PointView(BaseModel):
 
 
 @router.get("/readings", response_model=Page[ReadingView])
-def list_readings(id: Id, parts: Context, listing: Listing, start: From = None, to: To = None) -> Response:
-    """Readings as they were sent, oldest first."""
-    chosen = _between(parts, readings, id, start, to)
-
-    def columns() -> list[str]:
-        with parts.database.read() as db:
-            first, last = max(0, epoch(start) if start else 0), epoch(to) if to else MAX_TIME_S
-            names = set(rollups.trend(db, id, first, last, 1) if first <= last else ())
-            if len(names) >= MAX_EXTRA_CHANNELS:  # A trend leaves out those that are too many.
-                names = set(db.scalars(_channel_names(db).where(*chosen)))
-        standard = [name for name in CHANNELS if name in names]
-        return ["time", *standard, *sorted(names - CHANNELS.keys()), "boot", "seq"]
-
-    query = sa.select(*_key(readings), readings.c.boot, readings.c.channels)
-    return listing.answer(query, _key(readings), _reading, columns, within=chosen, lines=_csv_of_readings)
+def list_readings(
+    id: Id,
+    services: Context,
+    listing: Listing,
+    start: From = None,
+    to: To = None,
+    point: PointName | None = None,
+    axis: AxisName | None = None,
+    node: Id | None = None,
+) -> Response:
+    """Readings as they were sent, oldest first. With `point` or `axis`, only the fields of those series."""
+    selection = Selection(services.database, id, *_span(services, id, start, to), point, axis, node)
+    if listing.format == "csv":
+        return StreamingResponse(reading_files.as_csv(selection), media_type="text/csv")
+    after = listing.after(float, int, int)
+    items: list[tuple[Position, dict[str, object]]] = []
+    for block in selection.blocks(listing.limit + 1, Position(*after) if after else None):
+        own = block.cut(slice(listing.limit + 1 - len(items)))
+        items += [(own.position(row), reading_files.as_fields(one)) for row, one in enumerate(own.records())]
+        if len(items) > listing.limit:
+            break
+    return listing.page(items)
 
 
 @router.get("/waveforms", response_model=Page[WaveformView])
-def list_waveforms(id: Id, parts: Context, listing: Listing, start: From = None, to: To = None) -> Response:
+def list_waveforms(
+    id: Id,
+    services: Context,
+    listing: Listing,
+    start: From = None,
+    to: To = None,
+    point: PointName | None = None,
+    axis: AxisName | None = None,
+    node: Id | None = None,
+) -> Response:
     """What was captured and when, oldest first, without the samples."""
+    column, place = waveforms.c, {"point": point, "axis": axis, "node": node}
     return listing.answer(
-        captures(id),
-        _key(waveforms),
-        lambda row: WaveformView(**row._asdict()).model_dump(),
+        captures(id).filter_by(**{name: value for name, value in place.items() if value}),
+        [column.time, column.seq, column.axis, column.mark],
+        lambda row: WaveformView.of(row).model_dump(),
         lambda: WaveformView.model_fields,
-        within=_between(parts, waveforms, id, start, to),
+        within=[column.time.between(*_span(services, id, start, to))],
     )
 
 
-@router.get("/trend", response_model=dict[str, list[PointView]])
+@router.get("/trend", response_model=dict[str, list[TrendPointView]])
 def get_trend(
     id: Id,
-    parts: Context,
+    services: Context,
     start: From = None,
     to: To = None,
     points: Annotated[int, Query(ge=1, le=_MOST_POINTS)] = 500,
+    point: PointName | None = None,
+    axis: AxisName | None = None,
+    node: Id | None = None,
+    series: Annotated[int | None, Query(description="The id of the one series to show.")] = None,
 ) -> Response:
-    """For each channel, at most `points` points. By default, the day up to the newest measurement."""
-    with parts.database.read() as db:
+    """At most `points` points of each channel's worst series. By default, over the motor's last day."""
+    with services.database.read() as db:
         motors.get(db, id)
-        last = epoch(to) if to else newest_time(db, id) or parts.clock()
-        first = epoch(start) if start else last - DAY_S
-        if to and first > last:
-            raise InputError("from: give a time before `to`")
-        trends = rollups.trend(db, id, first, last, points) if first <= last else {}
+        last = epoch(to) if to else newest_time(db, id) or services.clock()
+        one = None if series is None else meanings.get(db, id, series)
+    first = epoch(start) if start else last - DAY_S
+    if to and first > last:
+        raise InputError("from: give a time before `to`")
+    if first > last or (one and not one.is_at(point, axis, node)):
+        found = {}
+    elif one:
+        alone = trends.of_series(services.database, id, first, last, points, [one])
+        found = {one.meaning.channel: alone[one.id]} if alone else {}
+    else:
+        found = trends.of_channels(services.database, id, first, last, points, point, axis, node)
     iso_once = cache(iso)  # The channels share their times.
     return as_json(
         {
             name: [{"time": iso_once(t), "mean": mean, "min": low, "max": high} for t, mean, low, high in own]
-            for name, own in trends.items()
+            for name, own in found.items()
         }
     )
 
 
-def _between(
-    parts: Context, table: sa.Table, motor: str, start: From, to: To
-) -> list[sa.ColumnElement[bool]]:
-    with parts.database.read() as db:
+def _span(services: Context, motor: str, start: From, to: To) -> tuple[float, float]:
+    """A time that was written as text is rounded to a microsecond, and must still find its own record."""
+    with services.database.read() as db:
         motors.get(db, motor)
-    return [
-        table.c.motor == motor,
-        *([table.c.time >= epoch(start)] if start else []),
-        *([table.c.time <= epoch(to)] if to else []),
-    ]
-
-
-def _key(table: sa.Table) -> list[sa.ColumnElement[Any]]:
-    return [table.c.time, table.c.seq, table.c.digest]
-
-
-def _channel_names(db: sa.Connection) -> sa.Select[str]:
-    document = readings.c.channels if db.dialect.name == "sqlite" else sa.cast(readings.c.channels, sa.JSON)
-    fields = sa.func.json_each(document).table_valued("key")
-    return sa.select(fields.c.key).select_from(readings).join(fields, sa.true()).distinct()
-
-
-def _reading(row: Row) -> dict[str, Any]:
-    time, seq, _, boot, channels = row
-    reading: dict[str, Any] = {"time": iso(time), **msgspec.json.decode(channels)}
-    return reading if seq == NO_SEQUENCE else reading | {"boot": boot, "seq": seq}
-
-
-def _csv_of_readings(columns: list[str], rows: Sequence[Row]) -> bytes:
-    """Times and numbers need no quoting, so their CSV is their JSON with other punctuation."""
-    names = columns[1:-2]
-    table = [
-        (
-            datetime.fromtimestamp(time, UTC),
-            *map(_decode_values(channels).get, names),
-            *((None, None) if seq == NO_SEQUENCE else (boot, seq)),
-        )
-        for time, seq, _, boot, channels in rows
-    ]
-    lines = msgspec.json.Encoder().encode_lines(table)
-    return lines.translate(None, b'[]"null').replace(b"\n", b"\r\n")
+    return epoch(start) - _ROUNDING_S if start else 0.0, epoch(to) + _ROUNDING_S if to else MAX_TIME_S

@@ -8,14 +8,16 @@ from pydantic import BaseModel, Field
 
 from motorwatch_cloud.alerts import alerts
 from motorwatch_cloud.alerts.alerts import Verdict
+from motorwatch_cloud.alerts.search import find_alerts, matching
+from motorwatch_cloud.alerts.views import AlertView
 from motorwatch_cloud.analysis import history
-from motorwatch_cloud.api.concurrency_limits import turn
+from motorwatch_cloud.api.concurrency_limits import limited
 from motorwatch_cloud.api.context import Context
-from motorwatch_cloud.api.fields import From, Id, Time, To, epoch
-from motorwatch_cloud.api.routes.alerts import AlertId, AlertView, find_alerts, matching
-from motorwatch_cloud.availability import motor_status
+from motorwatch_cloud.api.fields import From, Id, To, epoch
+from motorwatch_cloud.api.routes.alerts import AlertId
+from motorwatch_cloud.iso_time import Time
 from motorwatch_cloud.plant import motors
-from motorwatch_cloud.series import measurements, rollups
+from motorwatch_cloud.series import latest, trends
 from motorwatch_cloud.store.database import ConflictError
 from motorwatch_core.data.times import DAY_S
 from motorwatch_core.errors import InputError
@@ -58,50 +60,53 @@ class Repair(BaseModel):
     after: Levels
 
 
-@router.get("/report", dependencies=[turn("analyses")])
-def get_report(parts: Context, motor: Id | None = None, start: From = None, to: To = None) -> Report:
+@router.get("/report", dependencies=[limited("analyses")])
+def get_report(services: Context, motor: Id | None = None, start: From = None, to: To = None) -> Report:
     """The alerts that were raised in a period, by default the last 30 days, and how well it was watched."""
-    first, last = _period(start, to, parts.clock(), REPORT_S)
+    first, last = _period(start, to, services.clock(), REPORT_S)
     column = alerts.alerts.c
     raised = matching(motor=motor).where(column.raised_at.between(first, last))
     counted = raised.with_only_columns(column.motor, column.verdict, sa.func.count())
     by_motor: dict[str, Counter[Verdict | None]] = defaultdict(Counter)
-    with parts.database.read() as db:
-        names = {motor: motors.get(db, motor).name} if motor else motor_status.names(db)
+    with services.database.read() as db:
+        names = {motor: motors.get(db, motor).name} if motor else motors.names(db)
         for id, verdict, count in db.execute(counted.group_by(column.motor, column.verdict)).all():
             by_motor[id][verdict] = count
-        shares = {id: history.coverage(db, id, first, min(last, parts.clock())) for id in names}
+        listed = find_alerts(db, raised.limit(MAX_REPORT_ALERTS))
+    with services.database.snapshot() as db:
+        shares = {id: history.coverage(db, id, first, min(last, services.clock())) for id in names}
     known = [share for share in shares.values() if share is not None]
     return Report(
         start=first,
         to=last,
         total=_tally(sum(by_motor.values(), Counter()), sum(known) / len(known) if known else None),
         motors=[MotorTally(id=id, name=names[id], **dict(_tally(by_motor[id], shares[id]))) for id in names],
-        alerts=find_alerts(parts, raised.limit(MAX_REPORT_ALERTS)),
+        alerts=listed,
     )
 
 
 @router.get("/motors/{id}/correlation")
 def get_correlation(
-    id: Id, parts: Context, start: From = None, to: To = None
+    id: Id, services: Context, start: From = None, to: To = None
 ) -> dict[str, dict[str, float | None]]:
     """How each two channels moved together while the motor ran. By default, over its last day."""
-    with parts.database.read() as db:
-        motors.get(db, id)
-        first, last = _period(start, to, measurements.newest_time(db, id) or parts.clock(), DAY_S)
-        return history.correlation(rollups.trend(db, id, first, last, _CORRELATED_POINTS))
+    with services.database.read() as db:
+        motor = motors.get(db, id)
+        first, last = _period(start, to, latest.newest_time(db, id) or services.clock(), DAY_S)
+    found = trends.of_channels(services.database, id, first, last, _CORRELATED_POINTS)
+    return history.correlation(found, motor)
 
 
 @router.get("/alerts/{id}/repair")
-def get_repair(id: AlertId, parts: Context) -> Repair:
+def get_repair(id: AlertId, services: Context) -> Repair:
     """The motor at the fault's last evidence, and up to a week after the alert cleared or was closed."""
-    with parts.database.read() as db:
+    with services.database.read() as db:
         alert = alerts.get(db, id)
         over_at = alert.ended_at or alert.measured_at_close
         if over_at is None:
             raise ConflictError(f"Alert {id} is still open.")
         spans = (alert.seen_at - DAY_S, alert.seen_at), (over_at, over_at + _SETTLED_S)
-        hours = [history.last_running_hour(db, alert.motor, *span) for span in spans]
+    hours = [history.last_running_hour(services.database, alert.motor, *span) for span in spans]
     before, after = (Levels(time=time, channels=channels) for time, channels in hours)
     return Repair(before=before, after=after)
 

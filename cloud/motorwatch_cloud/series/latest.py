@@ -1,0 +1,158 @@
+"""Each motor's newest value of each channel. A commit works it out, so a whole plant's is cheap to read."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import msgspec
+import sqlalchemy as sa
+
+from motorwatch_cloud.series import worst
+from motorwatch_cloud.series.newest import is_newer
+from motorwatch_cloud.series.sources import Fields
+from motorwatch_cloud.series.tallies import Tally
+from motorwatch_cloud.store.bulk import among, select_among, upsert_tuples
+from motorwatch_cloud.store.database import metadata
+from motorwatch_core.data.quantities import QUANTITIES
+from motorwatch_core.data.units import SAME, Conversion
+
+_MOST_NAMES = 100  # Beside the table's channels. A flood of names must not swell the list of a whole plant.
+_CONVERTED_DECIMALS = 9  # With these, 140 °F is 60 and not 60.00000000000001.
+
+latest = sa.Table(
+    "latest",
+    metadata,
+    sa.Column("motor", sa.Text, primary_key=True),
+    sa.Column("time", sa.Double, nullable=False),  # Of the motor's newest measurement of any kind.
+    sa.Column("judged_at", sa.Double),  # Of its newest waveform, or valid value that says how it is.
+    sa.Column("not_understood", sa.Integer, nullable=False),  # So many of its sent series are not.
+    sa.Column("channels", sa.Text, nullable=False),  # It is JSON: {name: [time, value]}.
+    sa.Column("indicators", sa.LargeBinary, nullable=False),  # Those that could stand for a channel.
+)
+
+
+# This is the newest value of a series: its time and value, the series' interval, point and axis, and whether
+# it was sent. A commit makes one for every series that it touches, and a plain tuple is by far the cheapest.
+Contender = tuple[float, float, float, str, str, bool]
+Contenders = dict[str, list[Contender]]
+
+
+@dataclass(slots=True)
+class Present:
+    """This is what is kept of a motor between commits."""
+
+    time: float = 0.0
+    judged_at: float | None = None
+    indicators: bytes = msgspec.msgpack.encode({})
+    horizon: float = float("inf")  # What is dated after this comes from a wrong clock.
+
+    def advance(self, time: float, horizon: float, waveform: bool = False) -> None:
+        self.horizon = horizon
+        if waveform and is_newer(time, self.judged_at or 0.0, horizon):
+            self.judged_at = time
+        if is_newer(time, self.time, horizon):
+            self.time = time
+
+
+_PRESENTS = sa.select(latest.c.motor, latest.c.time, latest.c.judged_at, latest.c.indicators).where(
+    among(latest.c.motor)
+)
+_decode_contenders = msgspec.msgpack.Decoder(Contenders).decode
+_encode_json = msgspec.json.Encoder().encode
+
+
+def newest_time(db: sa.Connection, motor: str) -> float | None:
+    return db.scalars(sa.select(latest.c.time).where(latest.c.motor == motor)).first()
+
+
+def has_history(db: sa.Connection, motor: str) -> bool:
+    return newest_time(db, motor) is not None
+
+
+def presents(db: sa.Connection, motors: Collection[str]) -> dict[str, Present]:
+    stored = {motor: Present(*kept) for motor, *kept in select_among(db, _PRESENTS, motors)}
+    return {motor: stored.get(motor) or Present() for motor in motors}
+
+
+def save(db: sa.Connection, motors: Mapping[str, Present], tallies: Iterable[Tally]) -> None:
+    """`tallies` holds all sent sources of these motors, and for each either all of its indicators or none."""
+    sent: dict[str, list[Tally]] = {motor: [] for motor in motors}
+    indicators: dict[str, list[Tally]] = {}
+    for tally in tallies:
+        if tally.key.motor in motors:
+            (indicators if tally.key.capture else sent).setdefault(tally.key.motor, []).append(tally)
+    rows = []
+    for motor, present in motors.items():
+        if motor in indicators:
+            present.indicators = msgspec.msgpack.encode(_contenders(indicators[motor], {}))
+        contenders = _contenders(sent[motor], _decode_contenders(present.indicators))
+        now = min(present.time, present.horizon)
+        channels = {
+            name: (own[0] if len(own) == 1 else _worst(name, own, now))[:2]
+            for name, own in contenders.items()
+        }
+        if len(channels) > _MOST_NAMES:
+            names = sorted(channels, key=lambda name: (name not in QUANTITIES, -channels[name][0]))
+            channels = {name: channels[name] for name in names[:_MOST_NAMES]}
+        judged_at, unknown = (
+            _judged_at(sent[motor], present),
+            sum(t.fields.not_understood for t in sent[motor]),
+        )
+        rows.append(
+            (motor, present.time, judged_at, unknown, _encode_json(channels).decode(), present.indicators)
+        )
+    upsert_tuples(db, latest, rows)
+
+
+def _judged_at(sent: Iterable[Tally], present: Present) -> float | None:
+    times = [] if present.judged_at is None else [present.judged_at]
+    for tally in sent:
+        samples = tally.newest.samples
+        times += [samples[slot][0] for slot in tally.fields.judged if slot in samples]
+    newest = max(times, default=None)
+    if newest is None or newest <= present.time:
+        return newest
+    return max((time for time in times if time <= present.time), default=None)
+
+
+def _contenders(tallies: Iterable[Tally], found: Contenders) -> Contenders:
+    for tally in tallies:
+        newest, sent = tally.newest, not tally.key.capture
+        shown, present, interval_s = (
+            _shown(tally.fields, tally.key.point, sent),
+            newest.time,
+            newest.interval_s,
+        )
+        for slot, (time, value) in newest.samples.items():
+            if time <= present:  # A later one is left over from a clock that was ahead.
+                for name, conversion, point, axis in shown[slot]:
+                    level = (
+                        round(value * conversion[0] + conversion[1], _CONVERTED_DECIMALS)
+                        if conversion
+                        else value
+                    )
+                    found.setdefault(name, []).append((time, level, interval_s, point, axis, sent))
+    return found
+
+
+@lru_cache(maxsize=4096)
+def _shown(fields: Fields, point: str, sent: bool) -> list[list[tuple[str, Conversion | None, str, str]]]:
+    """Return by slot the names that a series contends for, each with its conversion, point and axis."""
+    by_slot = []
+    for name, meaning in zip(fields.names, fields.meanings, strict=True):
+        place, conversion = (meaning.point or point, meaning.axis or ""), meaning.to_channel_unit
+        names = [(meaning.channel, None if conversion == SAME else conversion, *place)]
+        if sent and (own := worst.own_name(name, meaning)):
+            names.append((own, None, *place))
+        by_slot.append(names if sent or meaning.quantity else [])
+    return by_slot
+
+
+def _worst(name: str, contenders: Sequence[Contender], now: float) -> Contender:
+    now = min(now, max(contenders)[0])
+    fresh = [one for one in contenders if now - one[0] <= worst.fresh_for_s(one[2])]
+    measured = {(point, axis) for _, _, _, point, axis, sent in fresh if sent}
+    fresh = [one for one in fresh if one[5] or one[3:5] not in measured]
+    if len(fresh) == 1:
+        return fresh[0]
+    return max(zip(worst.badness(name, [(one[1],) for one in fresh]), fresh, strict=True))[1]

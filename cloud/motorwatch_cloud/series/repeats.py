@@ -1,0 +1,138 @@
+"""Drops the records that are stored already. `motorwatch_core.protocol.duplicates` says what a repeat is."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from itertools import chain
+from operator import lt
+
+import numpy as np
+import sqlalchemy as sa
+from numpy.typing import NDArray
+
+from motorwatch_cloud.series import layout, sources, tallies, waveforms
+from motorwatch_cloud.series.high_water import HighWater
+from motorwatch_cloud.series.sources import Source
+from motorwatch_core.data.columns import NO_SEQUENCE, Measurement, Readings
+from motorwatch_core.data.measurement import Waveform
+from motorwatch_core.protocol import duplicates
+from motorwatch_core.protocol.batch import NodeReport
+
+# This opens a connection on which sealing cannot move a reading between the look at the chunks and the head.
+Snapshot = Callable[[], AbstractContextManager[sa.Connection]]
+Stamp = tuple[int, int, float]  # Boot, seq and time.
+
+
+def unseen(db: sa.Connection, reports: Sequence[NodeReport], snapshot: Snapshot) -> list[list[Measurement]]:
+    """Return each report's measurements, less the repeats."""
+    everything = [one for report in reports for one in report.measurements]
+    blocks = [one for one in everything if isinstance(one, Readings)]
+    high_waters = tallies.high_waters(db, {one.node for one in blocks})
+    new_readings = iter(sift(snapshot, blocks, high_waters))
+    new_waveforms = iter(waveforms.sift(db, [one for one in everything if isinstance(one, Waveform)]))
+    sifted = [
+        [next(new_readings if isinstance(one, Readings) else new_waveforms) for one in report.measurements]
+        for report in reports
+    ]
+    return [[one for one in own if one is not None] for own in sifted]
+
+
+def sift(
+    snapshot: Snapshot, blocks: Sequence[Readings], high_waters: Mapping[str, Mapping[int, HighWater]]
+) -> list[Readings | None]:
+    """Return what is new of each block, or None. `high_waters` are those of each node's sources."""
+    by_node = defaultdict(list)
+    for at, one in enumerate(blocks):
+        by_node[one.node].append(at)
+    kept: list[Readings | None] = list(blocks)
+    for node, places in by_node.items():
+        own, reached = [blocks[at] for at in places], high_waters.get(node, {})
+        if not _plainly_new(own, reached):
+            seen = _stored_marks(snapshot, own, reached)
+            for at in places:
+                new = duplicates.without_repeats([blocks[at]], seen)
+                kept[at] = next((one for one in new if isinstance(one, Readings)), None)
+    return kept
+
+
+def _plainly_new(blocks: Sequence[Readings], reached: Mapping[int, HighWater]) -> bool:
+    """Say whether a node's readings only count up, from beyond all that is stored. Nearly all do."""
+    boots, seqs = blocks[0].boots.tolist(), blocks[0].seqs.tolist()
+    for one in blocks[1:]:
+        boots += one.boots.tolist()
+        seqs += one.seqs.tolist()
+    if not boots or boots.count(boots[0]) != len(boots):
+        return False
+    if seqs[0] != NO_SEQUENCE:
+        rising = all(map(lt, seqs, seqs[1:]))
+        return rising and not any(water.could_hold(boots[0], seqs[0], 0.0) for water in reached.values())
+    times = [time for one in blocks for time in one.times.tolist()]
+    return all(map(lt, times, times[1:])) and not any(
+        times[0] <= water.time or (water.ahead and times[0] <= water.ahead[1] and times[-1] >= water.ahead[0])
+        for water in reached.values()
+    )
+
+
+def _stored_marks(
+    snapshot: Snapshot, blocks: Sequence[Readings], reached: Mapping[int, HighWater]
+) -> set[int]:
+    """Return the marks of the stored readings that have the numbers or the time of one of these."""
+    stamps: list[Stamp] = []
+    for one in blocks:
+        stamps += zip(one.boots.tolist(), one.seqs.tolist(), one.times.tolist(), strict=True)
+    doubted = {id: [stamp for stamp in stamps if water.could_hold(*stamp)] for id, water in reached.items()}
+    ids = [id for id, own in doubted.items() if own]
+    marks: set[int] = set()
+    if not ids:
+        return marks
+    with snapshot() as db:
+        for source in sources.get(db, ids):
+            for boot in {boot for boot, _, _ in doubted[source.id]}:
+                _, seqs, times = zip(
+                    *(stamp for stamp in doubted[source.id] if stamp[0] == boot), strict=True
+                )
+                if boot == NO_SEQUENCE:
+                    found = _at_times(db, source, np.sort(times))
+                else:
+                    found = _with_numbers(db, source, boot, seqs, np.sort(times), reached[source.id])
+                marks.update(mark for one in found for mark in duplicates.marks(one))
+    return marks
+
+
+def _at_times(db: sa.Connection, source: Source, times: NDArray[np.float64]) -> list[Readings]:
+    span = float(times[0]), float(times[-1])
+    touched = [
+        extent
+        for extent in layout.extents(db, source, *span)
+        if times[times.searchsorted(extent.first)] <= extent.last
+    ]
+    stored = chain(layout.read_chunks(db, source, touched), layout.read_head(db, source, *span))
+    return [one[np.isin(one.times, times)] for one in stored]
+
+
+def _with_numbers(
+    db: sa.Connection,
+    source: Source,
+    boot: int,
+    seqs: Sequence[int],
+    times: NDArray[np.float64],
+    water: HighWater,
+) -> list[Readings]:
+    """A boot that the high water has forgotten is read to its end, and so becomes known to it again."""
+    start, end, least, most = (
+        times[0] - duplicates.RESEND_S,
+        times[-1] + duplicates.RESEND_S,
+        min(seqs),
+        max(seqs),
+    )
+    if forgotten := water.may_have_forgotten(boot):
+        end, most = math.inf, 2**63 - 1
+    touched = layout.numbered_extents(db, source, float(start), float(end), boot, (least, most))
+    found = []
+    for one in chain(layout.read_chunks(db, source, touched), layout.read_head(db, source)):
+        of_boot = one.boots == boot
+        if forgotten and of_boot.any():
+            water.raise_to(boot, int(one.seqs[of_boot].max()))
+        found.append(one[of_boot & np.isin(one.seqs, seqs)])
+    return found
