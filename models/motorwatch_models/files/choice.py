@@ -89,18 +89,21 @@ def _only_rises(signal: Signal) -> bool:
 
 
 def _by_name(signal: Signal) -> Signal:
-    """Read the axis from a name such as `Accel X (g)`, and with it the end from one such as `NDE_H`."""
-    key = _JOINED_AXIS.sub(
-        lambda joined: "_".join(filter(None, joined.groups())),
-        Header.parse(_WORD_START.sub(" ", signal.name)).key,
-    )
+    point, axis = place_in_name(signal.name)
+    return replace(signal, point=signal.point or point, axis=axis)
+
+
+def place_in_name(name: str) -> tuple[str, str]:
+    """Return the end and the axis in a name such as `NDE_H`. Only a name with an axis gives its end."""
+    key = Header.parse(_WORD_START.sub(" ", name)).key
+    key = _JOINED_AXIS.sub(lambda joined: "_".join(filter(None, joined.groups())), key)
     words = [word for word in key.split("_") if word in AXES]
     # `a` may as well stand for acceleration, and `v` for velocity.
     axes = [word for word in words if word not in ("a", "v")] or words
     if len(axes) != 1:
-        return signal
+        return "", ""
     end = max((spelling for spelling in ENDS if f"_{spelling}_" in f"_{key}_"), key=len, default="")
-    return replace(signal, axis=AXES[axes[0]], point=signal.point or ENDS.get(end, ""))
+    return ENDS.get(end, ""), AXES[axes[0]]
 
 
 def _matching(signals: list[Signal], name: str) -> list[Signal]:

@@ -78,7 +78,12 @@ def to_waveform(chosen: list[Signal], hints: Hints, scale: float, node: str, tim
     quantity = quantity or "vibration"
     unit = known.symbol if (known := waveform_unit(quantity, unit)) else unit.strip()
     rpm = hints.rpm if hints.rpm is not None else first.rpm
-    samples, scale = _quantised([signal.samples for signal in chosen], scale * first.scale)
+    try:
+        samples, scale = _quantised([signal.samples for signal in chosen], scale * first.scale)
+    except InputError as error:
+        if not first.axis:
+            raise
+        raise InputError(f"axis {first.axis}: {error}; --channel picks another axis alone") from error
     axis = first.axis if len(chosen) == 1 else ""
     axis = axis and (PHASES.get(axis, axis) if quantity in ELECTRICAL else axis_name(axis))
     return Waveform(

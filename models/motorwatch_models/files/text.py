@@ -10,6 +10,7 @@ from motorwatch_core.data.headers import Header
 from motorwatch_core.data.quantities import ELECTRICAL, WAVEFORM_CHANNELS, waveform_unit
 from motorwatch_core.data.units import conversion
 from motorwatch_core.errors import InputError
+from motorwatch_models.files.choice import place_in_name
 from motorwatch_models.files.field_naming import meaning_in, node_channel_of
 from motorwatch_models.files.hints import Hints
 from motorwatch_models.files.layout import RATE
@@ -87,6 +88,9 @@ def _signals(
     known = speeds[0][np.isfinite(speeds[0])] if speeds else ()
     rpm = abs(float(np.median(known))) if len(known) else None
     start = float(np.nanmin(timeline.seconds)) if timeline and timeline.dated else None
+    # An axis whose column is empty must not go unnoticed beside the others.
+    axes = {column for column, header in enumerate(table.headers) if place_in_name(header.text)[1]}
+    empty = sorted(column for column in axes if not table.first_cells(column)) if axes & {*columns} else []
     signals = []
     for group in groups:
         rate_hz = _rate(table, timeline, group, hints)
@@ -94,7 +98,7 @@ def _signals(
         rows, sensor = (
             (group.rows, (group.node, group.point, group.axis)) if groups[1:] else (slice(None), ())
         )
-        for column in (column for column in columns if column not in slow):
+        for column in (column for column in (*columns, *empty) if column not in slow):
             header = table.headers[column]
             name = " ".join(filter(None, (*sensor, header.text)))
             facts = header.unit or _unit_in(header.key), rate_hz, rpm, start, group.point, group.axis

@@ -120,6 +120,13 @@ def test_signals_that_are_not_one_sensors_axes_must_be_chosen_from(tmp_path, hea
         read(text(tmp_path / "a.csv", header, *columns), rate_hz=2000)
 
 
+def test_an_axis_with_no_samples_is_not_passed_over(tmp_path):
+    path = text(tmp_path / "a.csv", "t,x,y,z", TIME, TONE, TONE * np.nan, TONE)
+    with pytest.raises(InputError, match="axis y: the signal holds no numbers"):
+        read(path)
+    assert axes(path, channel="z") == ["z"]
+
+
 def test_an_arrays_column_of_times_is_not_an_axis(tmp_path):
     np.save(tmp_path / "a.npy", np.column_stack([TIME, TONE]))
     with pytest.raises(InputError, match="choose with --channel"):

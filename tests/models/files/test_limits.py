@@ -21,8 +21,8 @@ READER = f"""
 import json, resource, sys
 from pathlib import Path
 import soundfile
-from motorwatch_cloud.motor_import import read_motors
-from motorwatch_core import wire
+from motorwatch_cloud.plant.motor_import import read_motors
+from motorwatch_core.protocol import wire
 from motorwatch_core.errors import InputError
 from motorwatch_models.files import Hints, read_file, read_manifest
 
@@ -34,7 +34,7 @@ READ = dict(
     manifest=read_manifest,
     motors=lambda path: read_motors(path.read_bytes()),
     readings=readings,
-    waveform=lambda path: wire.decode_waveform("n", path.read_bytes(), 0),
+    waveform=lambda path: wire.decode_waveforms("n", path.read_bytes(), 0),
     status=lambda path: wire.decode_status(path.read_bytes()),
 )
 size = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
