@@ -15,7 +15,7 @@ from motorwatch_core.protocol.replies import Command
 
 
 class OwnBroker(Protocol):
-    """A broker that checks passwords against our store."""
+    """This is a broker that checks passwords against our store."""
 
     def disconnect(self, username: str) -> None: ...
 
@@ -35,12 +35,12 @@ class Services:
     stopping: Callable[[], bool] = lambda: False
 
     def models_of(self, motor: str | None) -> list[bytes]:
-        """The files of the user's own models that judge a motor; without one, those of all motors."""
+        """Return the files of the user's models that judge a motor, or with None those for all motors."""
         shelf = StoreShelf(self.database)
         return [shelf.model(model) for model in InForce(shelf.assignments()).of(motor).values()]
 
     def send_command(self, node: str, command: Command) -> None:
-        """On our own broker, or by way of the node's edge. Nothing confirms that the node got it."""
+        """Send it on our own broker, or through the node's edge. Nothing confirms that the node got it."""
         with self.database.write() as db:
             if sites.queue_command(db, node, command, self.clock()):
                 return

@@ -54,7 +54,7 @@ def keep_only(days: float, services: Services, stop: threading.Event) -> None:
 
 
 def warnings(services: Services) -> dict[str, str]:
-    """What needs seeing to before it stops the monitoring, by where it is."""
+    """Return what needs seeing to before it stops the monitoring, by where it is."""
     found = {"This server": services.data and disk_warning(services.data)}
     with services.database.read() as db:
         for site in db.execute(sites.sites.select()):

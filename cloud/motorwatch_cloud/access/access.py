@@ -49,7 +49,7 @@ class Access:
         return self.recall(_hash(token))
 
     def recall(self, key: str) -> Caller | None:
-        """The caller with this `key`, unless its token has been revoked or replaced since."""
+        """Return the caller with this `key`, unless its token has been revoked or replaced since."""
         if self.admin_token and secrets.compare_digest(key, _hash(self.admin_token)):
             return Caller(ADMIN, "admin", None, key)
         if self.edge_token and secrets.compare_digest(key, _hash(self.edge_token)):
@@ -66,7 +66,7 @@ class Access:
             return node_passwords.matches(db, username, password)
 
     def new_admin_token(self, replace: bool) -> str | None:
-        """None if there is one already. With `replace`, the one that was generated before stops working."""
+        """Return None if there is one already. With `replace`, the one generated before stops working."""
         with self.database.write() as db:
             if not replace and (self.admin_token or db.scalar(tokens.select().filter_by(role="admin"))):
                 return None

@@ -20,7 +20,7 @@ sessions = sa.Table(
 
 
 def add(db: sa.Connection, kind: Kind, key: str, now: float, life_s: float) -> str:
-    """Returns its secret."""
+    """Add one, and return its secret."""
     secret = secrets.token_urlsafe(24)
     db.execute(sessions.delete().where(sessions.c.expires_at <= now))
     db.execute(sessions.insert().values(hash=_hash(kind, secret), caller=key, expires_at=now + life_s))

@@ -42,7 +42,7 @@ def require(caller: Caller, role: Role) -> Caller:
 
 
 async def by_method(request: Request, caller: _Identified) -> None:
-    """The least that any route asks for."""
+    """Require the least role that any route asks for."""
     require(caller, "viewer" if request.method in ("GET", "HEAD") else "operator")
 
 

@@ -112,7 +112,7 @@ Listing = Annotated[_Listing, Depends(_listing)]
 
 
 def as_json(document: object) -> Response:
-    """For a long answer, which its route's model only describes. Checking it would be most of the work."""
+    """Return a long answer unchecked by its route's model, since checking would be most of the work."""
     return Response(msgspec.json.encode(document), media_type="application/json")
 
 

@@ -36,7 +36,7 @@ def run(services: Services, stop: threading.Event) -> None:
 
 
 def deliver(services: Services, name: str) -> None:
-    """All that waits for a target, as one message."""
+    """Send all that waits for a target, as one message."""
     try:
         with services.database.write() as db:
             target = targets.claim(db, name, services.clock())

@@ -33,7 +33,7 @@ class Message(BaseModel):
 
 
 def secret_for(url: str) -> str | None:
-    """A new signing secret for a webhook's URL, and none for Apprise's. Refuses any other."""
+    """Return a new signing secret for a webhook's URL, and None for Apprise's. Any other is refused."""
     import apprise  # Only those who notify pay for loading these.
     import httpx
 
@@ -60,7 +60,7 @@ def send(target: StoredRow, events: Sequence[StreamEvent], now: float) -> None:
 
 
 def _post(target: StoredRow, message: Message, now: float) -> None:
-    """Signed as Standard Webhooks lays down."""
+    """The message is signed as Standard Webhooks lays down."""
     import httpx
 
     body = message.model_dump_json().encode()

@@ -78,7 +78,7 @@ def get(db: sa.Connection, model: str) -> StoredRow:
 
 
 def add(db: sa.Connection, content: bytes, network: Network, act: Act) -> str:
-    """Returns its id. Adding it again changes nothing."""
+    """Store a model and return its id. Adding it again changes nothing."""
     model = model_id(content)
     stored = db.scalar(sa.select(models.c.content).filter_by(id=model))
     if stored is None:
@@ -101,7 +101,7 @@ def remove(db: sa.Connection, model: str) -> None:
 
 
 def standing(db: sa.Connection, but_for: sa.Select[str] | None = None) -> list[Assignment]:
-    """The oldest first. `but_for` is a query for motors whose own are left out."""
+    """Return those not rolled back, oldest first. `but_for` selects motors whose own are left out."""
     motor = assignments.c.motor
     query = _STANDING if but_for is None else _STANDING.where(motor.is_(None) | motor.not_in(but_for))
     return [Assignment(*row) for row in db.execute(query)]

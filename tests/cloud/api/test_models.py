@@ -1,6 +1,7 @@
 """Models over REST, and on their way to an edge's monitors."""
 
 import io
+import threading
 from contextlib import closing
 
 import pytest
@@ -120,7 +121,7 @@ def cloud(api):
 
 @pytest.fixture
 def new_box(cloud, started, tmp_path):
-    return lambda: Box(started(closing(Mirror(tmp_path, cloud))))
+    return lambda: Box(started(closing(Mirror(tmp_path, cloud, threading.Event()))))
 
 
 @on_sqlite
