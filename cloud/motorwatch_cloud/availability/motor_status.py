@@ -43,13 +43,14 @@ class _Facts(msgspec.Struct, gc=False):
     last_seen: float
     live_since: float | None
     live_reports: int
+    longest_interval_s: float
     failing_status: str | None
 
-    def is_stale(self, time: float | None) -> bool:
+    def is_stale(self, time: float | None, interval_s: float = 0.0) -> bool:
         """Say whether its nodes have been heard for long since a measurement of that time."""
         if not (time and self.live_since):
             return False
-        usual_s = (time - self.live_since) / self.live_reports
+        usual_s = max(interval_s, (time - self.live_since) / self.live_reports)
         return self.last_seen - time > max(UNMEASURED_S, MISSED_INTERVALS * usual_s)
 
 
@@ -63,6 +64,7 @@ STATUS_QUERY = (
         sa.func.max(nodes.c.last_seen),
         sa.func.min(nodes.c.live_since),
         sa.func.max(nodes.c.live_reports),
+        sa.func.max(nodes.c.interval_s),
         sa.func.max(sa.case((_HAS_FAILED_SENSORS, nodes.c.status))),
     )
     .outerjoin(latest, latest.c.motor == motors.c.id)
@@ -139,6 +141,7 @@ def _state(facts: _Facts, condition: _StoredCondition, problem: str | None) -> t
     if problem and condition.state != "fault":
         return "sensor_fault", problem
     unjudged = condition.state == "healthy" and facts.judged_at != facts.measured_at
-    if unjudged and (facts.judged_at is None or facts.is_stale(facts.judged_at)):
+    # A slow node that is judged still counts beside a chatty one that is not.
+    if unjudged and (facts.judged_at is None or facts.is_stale(facts.judged_at, facts.longest_interval_s)):
         return "cannot_assess", _NOTHING_TO_JUDGE
     return condition.state, condition.reason

@@ -1,10 +1,11 @@
 """What a motor's state and latest values say when it has several series."""
 
-from tests.cloud.plant import HOUR, NOW, store
+from tests.cloud.plant import NOW, store
 
+from motorwatch_core.data.columns import in_columns
 from motorwatch_core.data.measurement import Reading
 from motorwatch_core.finding import Condition
-from motorwatch_core.protocol.batch import Batch, MotorReport
+from motorwatch_core.protocol.batch import Batch, MotorReport, NodeReport
 
 
 def found_healthy(sink):
@@ -33,5 +34,17 @@ def test_a_motor_is_healthy_no_longer_once_only_its_nodes_battery_is_heard(api, 
     found_healthy(sink)
     store(sink, Reading("m", NOW + 600, {"battery": 3.1}))
     assert api.get("/motors/m").json()["state"] == "healthy"
-    store(sink, Reading("m", NOW + HOUR, {"battery": 3.1}))
+    for minute in range(11, 30):
+        store(sink, Reading("m", NOW + 60 * minute, {"battery": 3.1}))
     assert api.get("/motors/m").json()["state"] == "cannot_assess"
+
+
+def test_an_hourly_node_keeps_its_motor_healthy_beside_a_chatty_counter(api, sink):
+    for minute in range(0, 180, 5):
+        at = NOW + 60 * minute
+        counter = in_columns([Reading("counter", at, {"starts": 7}, point="drive_end")])
+        sink.commit(Batch([NodeReport("counter", "m", "drive_end", counter, heard_at=at)]))
+        if minute % 60 == 0:
+            store(sink, Reading("m", at, {"vibration": 1}))
+    found_healthy(sink)
+    assert api.get("/motors/m").json()["state"] == "healthy"
