@@ -1,7 +1,7 @@
 """Trends of a motor's series. Like series share a chart, in which each has a line of its own."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import pairwise
 from statistics import median
 from typing import Literal, NamedTuple
@@ -45,8 +45,8 @@ class SeriesGroup(NamedTuple):
     """These series have one channel, unit and kind of source, and so they can share a chart."""
 
     series: Sequence[Series]
-    # The motor's baseline goes by channel. It is a series' own only if no other has that channel.
-    owns_baseline: bool
+    # A motor's `normal` goes by field, so it is surely a series' own only if no other has that field.
+    unique_fields: Collection[str]
 
 
 def in_sections(series: Sequence[Series]) -> dict[Section, list[SeriesGroup]]:
@@ -65,7 +65,8 @@ def in_sections(series: Sequence[Series]) -> dict[Section, list[SeriesGroup]]:
 
 
 def grouped(chosen: Sequence[Series], all_series: Sequence[Series]) -> list[SeriesGroup]:
-    learning = Counter(one.meaning.channel for one in all_series if _has_baseline(one))
+    uses = Counter(one.field for one in all_series if not one.capture)
+    unique_fields = {field for field, count in uses.items() if count == 1}
     alike = defaultdict(list)
     for one in sorted(chosen, key=lambda one: (one.point, one.meaning.axis or "", one.node, one.field)):
         meaning = one.meaning
@@ -73,7 +74,7 @@ def grouped(chosen: Sequence[Series], all_series: Sequence[Series]) -> list[Seri
         alike[not meaning.understood, _ORDER.get(meaning.channel, len(_ORDER)), *kind].append(one)
     size = len(_COLOURS)
     return [
-        SeriesGroup(own[at : at + size], _has_baseline(own[0]) and learning[own[0].meaning.channel] == 1)
+        SeriesGroup(own[at : at + size], unique_fields)
         for _, own in sorted(alike.items())
         for at in range(0, len(own), size)
     ]
@@ -123,10 +124,6 @@ def _chart(
     )
 
 
-def _has_baseline(one: Series) -> bool:
-    return not one.capture and one.meaning.role != "recorded"
-
-
 def _step_s(points: Sequence[TrendPoint]) -> float:
     return median([after.time - before.time for before, after in pairwise(points)] or [0])
 
@@ -152,10 +149,11 @@ def _traces(points: Sequence[TrendPoint], colour: str) -> tuple[Json, Json]:
 
 def _levels(group: SeriesGroup, trends: Sequence[Sequence[TrendPoint]], motor: MotorView) -> Json:
     """Return the baseline, the limits and the ISO zones, on a scale that a single glitch does not stretch."""
-    meaning = group.series[0].meaning
+    first, meaning = group.series[0], group.series[0].meaning
+    has_band = len(group.series) == 1 and not first.capture and first.field in group.unique_fields
     judged_as = meaning.channel if meaning.understood and meaning.role != "recorded" else ""
     limits = upper_limits(motor).get(judged_as, ())
-    bounds = motor.normal.get(meaning.channel, []) if group.owns_baseline else []
+    bounds = motor.normal.get(first.field, []) if has_band else []
     normal = [bound for bound in bounds if bound is not None]
     seen = [*normal, *limits[:1]]
     for points in trends:
