@@ -22,9 +22,10 @@ OWN_PAGE = {"X-Requested-With": "test"}
 
 
 def alarm(sink, motor, fault="overheating", severity="warning", at=NOW, ended=False, **evidence):
+    place = {name: evidence.pop(name, None) for name in ("point", "axis", "component")}
     evidence = Evidence("It is too hot.", **evidence)
     finding = Finding(
-        fault, fault, severity, 0.9, evidence, NOW - HOUR, NOW - HOUR, at, at if ended else None
+        fault, fault, severity, 0.9, evidence, NOW - HOUR, NOW - HOUR, at, at if ended else None, **place
     )
     sink.commit(Batch(motors=[MotorReport(motor, Condition("healthy" if ended else "fault"), [finding])]))
 
