@@ -12,7 +12,7 @@ from motorwatch_core.data.columns import in_columns
 from motorwatch_core.data.quantities import NODE_CHANNELS
 from motorwatch_core.data.times import HOUR_S
 from motorwatch_core.finding import Finding
-from motorwatch_models.detectors import stream
+from motorwatch_models.detectors import reading_queue
 from motorwatch_models.monitor import Monitor
 from motorwatch_models.networks import Networks
 from motorwatch_models.simulation.design import Design
@@ -30,8 +30,8 @@ def both_ways(seed: int, failure: Failure, until: float, **duty: float) -> list[
         "motor", design, _START, seed, failure, 1, None, (*NODE_CHANNELS, "flow", "pressure")
     )
     readings, findings = in_columns(motor.advance(until)), []
-    for rows in (stream.CALM_STEP_ROWS, stream.STEP_ROWS):
-        with patch.object(stream, "CALM_STEP_ROWS", rows):
+    for rows in (reading_queue.CALM_STEP_ROWS, reading_queue.STEP_ROWS):
+        with patch.object(reading_queue, "CALM_STEP_ROWS", rows):
             findings.append(Monitor(motor.motor, Networks.shipped()).observe(readings).changed)
     return findings
 

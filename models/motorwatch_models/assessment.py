@@ -15,10 +15,10 @@ from motorwatch_core.faults import FAULTS
 from motorwatch_core.finding import Finding
 from motorwatch_core.plant.motor import Motor, Nameplate
 from motorwatch_core.plant.points import spoken
-from motorwatch_models.detectors.captures import Outcome, cut
+from motorwatch_models.detectors.captures import cut
 from motorwatch_models.detectors.classes import READING_SOURCE, WAVEFORM_SOURCE
 from motorwatch_models.files.time_order import in_step, split_rows
-from motorwatch_models.findings.symptom import Observation
+from motorwatch_models.findings.symptom import Observation, Outcome
 from motorwatch_models.monitor import Monitor, MonitorResult
 from motorwatch_models.networks import Networks
 

@@ -1,226 +1,296 @@
-"""One motor's measurements in, its findings out. No I/O and no clock: time is the measurements' own.
+"""One motor's measurements in, its findings out. It has no I/O and no clock: time is the measurements' own.
 
-Judging is written as generators, which pause at each window of readings. So the windows of many motors can
-be conditioned and scored together, at a fraction of the cost of one at a time.
+`observe_together` works in rounds. Each monitor prepares its readings until a window needs the network, all
+of those windows are scored at once, and each monitor applies its score. That costs a fraction of scoring
+them one at a time.
 """
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import msgspec
 
-from motorwatch_core.data.measurement import Measurement, Reading, Waveform
-from motorwatch_core.data.times import SAME_MOMENT_S
+from motorwatch_core.data.columns import Measurement, Readings
+from motorwatch_core.data.measurement import Waveform
 from motorwatch_core.finding import Condition, Finding
-from motorwatch_core.plant.motor import End, Motor
+from motorwatch_core.plant.motor import Motor
+from motorwatch_core.plant.points import DRIVE_END
+from motorwatch_core.plant.series import Meaning, SeriesKey
+from motorwatch_models.detectors import anomaly, classes, readings
 from motorwatch_models.detectors.anomaly import Learning
-from motorwatch_models.detectors.captures import Outcome
-from motorwatch_models.detectors.stream import Stream
-from motorwatch_models.detectors.window import Question, answer
-from motorwatch_models.findings.symptom import Observation
+from motorwatch_models.detectors.reading_block import DUTY
+from motorwatch_models.detectors.reading_queue import Arrived, enqueue
+from motorwatch_models.detectors.readings import Step
+from motorwatch_models.detectors.series_fit import fit
+from motorwatch_models.detectors.waveforms import Surroundings, indicator_readings, judge_waveform
+from motorwatch_models.detectors.window import WindowInput, WindowScore, infer
+from motorwatch_models.findings import tracker
+from motorwatch_models.findings.condition import condition_of, note_capture
+from motorwatch_models.findings.symptom import Observation, Outcome
 from motorwatch_models.networks import Networks
-from motorwatch_models.state.memory import Memory, Station, recall
+from motorwatch_models.state import clock
+from motorwatch_models.state.memory import recall, save
+from motorwatch_models.state.saved import LastCapture, Levels, Memory, ReadingQueue, Station, Track
+from motorwatch_models.state.stations import station_of, succeed
 
-_WINDOWS_AT_ONCE = 48  # The network gains no more from more, and their monitors still fit the CPU's cache.
-_encode = msgspec.msgpack.Encoder().encode
+_MONITORS_AT_ONCE = 128  # The network gains no more from more, and their memories still fit the CPU's cache.
 
 
-class _Seen(msgspec.Struct):
-    """What one run of measurements gave."""
+class MonitorResult(msgspec.Struct):
+    changed: list[Finding] = []  # Those that were raised, changed or ended.
+    indicators: list[Readings] = []
+    observations: list[Observation] = []  # What was seen, before persistence.
+    outcomes: list[Outcome] = []  # Of the waveforms.
 
-    changed: list[Finding] = []
-    observations: list[Observation] = []
-    outcomes: list[Outcome] = []
+
+class Progress(msgspec.Struct):
+    """This is how far a monitor has got with some measurements."""
+
+    left: deque[Measurement]
+    result: MonitorResult = msgspec.field(default_factory=MonitorResult)
+    current: tuple[Station, Readings, Arrived] | None = None  # These readings are being queued,
+    row: int = 0  # and this is the next of them.
+    waiting: tuple[Station, Step] | None = None  # This step waits for the network.
 
 
 class Monitor:
     def __init__(self, motor: Motor, networks: Networks, memory: bytes | None = None) -> None:
         self.motor, self.networks = motor, networks
-        self.trusted = False  # While set, readings are known to be healthy and make the baseline.
-        self.observations: list[
-            Observation
-        ] = []  # Of the last `observe` or `conclude`: what was seen, before persistence.
-        self.outcomes: list[Outcome] = []  # Of its waveforms.
+        self.meanings: Mapping[SeriesKey, Meaning] = {}  # Those that a field's name does not give.
+        self.trusted = False  # While it is set, readings are known to be healthy and make the baseline.
         self._learning = True
         self._memory = recall(motor, memory)
-        self._condition, self._condition_stale = Condition("learning"), True
+        self._condition: Condition | None = None
 
-    def observe(self, measurements: Sequence[Measurement], end: End = "drive_end") -> list[Finding]:
-        """The findings that were raised, changed or ended. The same, however the calls are cut."""
-        seen = _Seen()
-        return self._alone(self._observe(measurements, end, seen), seen)
+    def observe(self, measurements: Sequence[Measurement]) -> MonitorResult:
+        """Judge measurements. The findings are the same, however they are cut into calls."""
+        (result,) = observe_together([(self, measurements)])
+        if isinstance(result, Exception):
+            raise result
+        return result
 
-    def conclude(self) -> list[Finding]:
-        """For the end of a file: judge what is queued, and take a short recording's word for it."""
-        seen = _Seen()
-        return self._alone(self._conclude(seen), seen)
+    def conclude(self) -> MonitorResult:
+        """Judge what is queued at the end of a file, and take a short recording's word for it."""
+        progress = Progress(deque())
+        for station in self._memory.stations:
+            for queue in (station.readings.late, station.readings.live):
+                if queue and queue.times and (window := self._begin_step(station, queue, progress)):
+                    self.apply(progress, infer([window])[0])
+            self._classify_readings(station, progress.result)
+        self._note(tracker.confirm_bursts(self._memory), progress.result)
+        return progress.result
 
     def keep_baselines(self) -> None:
         """Compare with what has been learned, however short, and learn no more."""
-        self.trusted = self._learning = False
-        self._condition_stale = True
+        self.trusted, self._learning, self._condition = False, False, None
         for station in self._memory.stations:
-            station.readings.anomalies.accept()
+            anomaly.accept(station.readings)
 
     @property
     def findings(self) -> list[Finding]:
         """The open ones, most specific first."""
-        return list(self._memory.tracker.open.values())
+        return list(self._memory.open)
 
     @property
     def condition(self) -> Condition:
-        """The very same object, until it changes."""
-        if self._condition_stale:
-            now, self._condition_stale = self._memory.condition(), False
-            if now != self._condition:
-                self._condition = now
+        self._condition = self._condition or condition_of(self._memory, self.motor)
         return self._condition
 
     def checkpoint(self) -> bytes:
-        """The memory to start from after a restart."""
-        return _encode(self._memory)
+        """Return the memory to start from after a restart."""
+        return save(self._memory)
 
     def restore(self, memory: bytes) -> None:
         """Go on from this `checkpoint`."""
-        self._memory, self._condition_stale = recall(self.motor, memory), True
+        self._memory, self._condition = recall(self.motor, memory), None
 
-    def _alone(self, steps: Iterator[Question], seen: _Seen) -> list[Finding]:
-        for question in steps:
-            answer([question])
-        self.observations, self.outcomes = seen.observations, seen.outcomes
-        return seen.changed
+    def prepare(self, progress: Progress) -> WindowInput | None:
+        """Go on until a window needs the network, and return it. None means that nothing is left."""
+        while progress.current or progress.left:
+            if not progress.current:
+                self._take_up(progress.left.popleft(), progress)
+            elif window := self._queue_readings(*progress.current, progress):
+                return window
+        return None
 
-    def _observe(self, measurements: Sequence[Measurement], end: End, seen: _Seen) -> Iterator[Question]:
-        memory, motor, own = self._memory, self.motor, self.networks.reading_classes
-        if measurements and memory.generation != motor.baseline_generation:
-            self._note(memory.tracker.forget(measurements[0].time), seen)
-            memory = self._memory = Memory(generation=motor.baseline_generation, tracker=memory.tracker)
-        station = None
-        for measurement in measurements:
-            if station is None or station.node != measurement.node:
-                station = memory.station(end, measurement)
-                if station.classes.spoken:
-                    self._weigh(station, station.classes.retractions(measurement.time, self.networks), seen)
-            station.time = measurement.time
-            if station.follows and memory.succeed(station, station.follows):
-                self._redate(station, measurement.time, seen)
-            if not isinstance(measurement, Reading):
-                self._judge_waveform(station, measurement, seen)
-                continue
-            activity = station.readings.activity
-            if due := station.readings.add(measurement, motor):
-                yield from self._judge_readings(station, due, seen)
-            elif station.readings.activity != activity:
-                self._condition_stale = True
-            if own and station.classes.reading(measurement, own):
-                self._classify_readings(station, seen)
+    def apply(self, progress: Progress, score: WindowScore | None) -> None:
+        """Finish the step that waits, with the score of its window."""
+        if progress.waiting:
+            (station, step), progress.waiting = progress.waiting, None
+            self._weigh(station, readings.apply(step, score), progress.result)
 
-    def _conclude(self, seen: _Seen) -> Iterator[Question]:
-        for station in self._memory.stations:
-            for stream in (station.readings.late, station.readings.live):
-                if stream and stream.rows:
-                    yield from self._judge_readings(station, stream, seen)
-            self._classify_readings(station, seen)
-        self._note(self._memory.tracker.confirm_bursts(self._memory.time), seen)
+    def _take_up(self, measurement: Measurement, progress: Progress) -> None:
+        result = progress.result
+        times = [measurement.time] if isinstance(measurement, Waveform) else measurement.times.tolist()
+        if not times:
+            return
+        if self._memory.generation != self.motor.baseline_generation:
+            self._note(tracker.forget(self._memory, times[0], lambda _: True), result)
+            self._memory = Memory(generation=self.motor.baseline_generation, episodes=self._memory.episodes)
+        memory = self._memory
+        station = station_of(memory, measurement.point or DRIVE_END, measurement.node, times[0], times[-1])
+        if station.classes.spoken and (sources := classes.retracted(station.classes, self.networks)):
+            self._forget(station, times[0], lambda track: track.source in sources, result)
+        if isinstance(measurement, Waveform):
+            self._succeed(station, measurement.time, result)
+            self._judge_waveform(station, measurement, result)
+            return
+        place = station.node, station.point
+        own = tuple((key.field, meaning) for key, meaning in self.meanings.items() if key[:2] == place)
+        before = station.readings.fields, station.readings.refused, len(station.readings.recorded)
+        values, forgotten = fit(station.readings, measurement, own)
+        if forgotten:
+            self._forget(
+                station,
+                times[0],
+                lambda track: track.symptom.field in forgotten and not track.from_bursts,
+                result,
+            )
+        if before != (station.readings.fields, station.readings.refused, len(station.readings.recorded)):
+            self._condition = None
+        progress.current, progress.row = (station, measurement, Arrived.of(measurement, values)), 0
+
+    def _queue_readings(
+        self, station: Station, measured: Readings, arrived: Arrived, progress: Progress
+    ) -> WindowInput | None:
+        state, start, own = station.readings, progress.row, self.networks.reading_classes
+        self._succeed(station, arrived.stamps[start][0], progress.result)
+        # A user's model must know after each reading whether the motor runs.
+        progress.row, due = enqueue(state, arrived, start, start + 1 if own else len(measured))
+        if progress.row == len(measured):
+            progress.current = None
+        window = self._begin_step(station, due, progress) if due else None
+        if not due and (own or not progress.current) and readings.note_activity(state, self.motor):
+            self._condition = None
+        if own and classes.queue_reading(station.classes, measured[start : start + 1].records()[0], own):
+            self._classify_readings(station, progress.result)
+        return window
+
+    def _begin_step(self, station: Station, queue: ReadingQueue, progress: Progress) -> WindowInput | None:
+        """Return the step's window if it needs the network, and else finish the step."""
+        time = queue.clock.time
+        if queue is station.readings.live:
+            self._memory.time = time
+            if queue.jumped:
+                self._note(tracker.redate(self._memory, station, time), progress.result)
+        learning: Learning = "trusted" if self.trusted else "if_healthy" if self._may_learn() else "never"
+        duty = self._duty_beside(station, time)
+        step = readings.prepare(station.readings, queue, self.motor, self.networks.readings, learning, duty)
+        progress.waiting = station, step
+        if not step.window:
+            self.apply(progress, None)
+        return step.window
+
+    def _classify_readings(self, station: Station, result: MonitorResult) -> None:
+        if network := self.networks.reading_classes:
+            running, failed = station.readings.activity == "running", station.readings.failed
+            self._weigh(station, classes.classify_readings(station.classes, network, running, failed), result)
+
+    def _judge_waveform(self, station: Station, waveform: Waveform, result: MonitorResult) -> None:
+        memory, stamp = self._memory, (waveform.time, waveform.boot, waveform.seq)
+        late = clock.is_late(station.waveform_clock, stamp)
+        if not late and clock.follow(station.waveform_clock, stamp):
+            memory.time = waveform.time
+            self._note(tracker.redate(memory, station, waveform.time), result)
+        own = readings.levels_around(station.readings, waveform.time)
+        at_rest = bool(own) and station.readings.activity == "stopped"
+        levels = self._duty_beside(station, waveform.time) | own
+        around = Surroundings(self.motor, station.point, levels, at_rest, self._may_learn())
+        judged = list(judge_waveform(station.waveforms, waveform, around, self.networks.bearings))
+        if self.networks.waveform_classes:
+            judged = classes.beside(station.classes, judged, waveform, self.networks.waveform_classes)
+        for stretch in judged:
+            outcome = stretch.outcome
+            result.outcomes.append(outcome)
+            if outcome.indicators:
+                result.indicators.append(indicator_readings(stretch, waveform, station.point))
+            self._weigh(station, stretch.observations, result)
+            if not late and not at_rest:
+                memory.time = max(memory.time, waveform.time)
+                note_capture(
+                    memory,
+                    LastCapture(
+                        station.point,
+                        waveform.channel,
+                        waveform.axis,
+                        waveform.time,
+                        outcome.state,
+                        outcome.reason,
+                    ),
+                )
+
+    def _duty_beside(self, station: Station, time: float) -> Levels:
+        """Return the speed and current that the other stations measured then, on a running motor."""
+        return {
+            channel: level
+            for other in self._memory.stations
+            if other is not station and other.readings.activity == "running"
+            for channel, level in readings.levels_around(other.readings, time).items()
+            if channel in DUTY
+        }
 
     def _may_learn(self) -> bool:
-        return self._learning and not self._memory.tracker.suspects()
+        return self._learning and not tracker.suspects(self._memory)
 
-    def _judge_readings(self, station: Station, stream: Stream, seen: _Seen) -> Iterator[Question]:
-        memory, time, network = self._memory, stream.clock.time, self.networks.readings
-        if stream is station.readings.live:
-            memory.time = time
-            if stream.jumped:
-                self._redate(station, time, seen)
-        learning: Learning = "trusted" if self.trusted else "if_healthy" if self._may_learn() else "never"
-        duty = memory.duty_beside(station, time) if len(memory.stations) > 1 else {}
-        observations = yield from station.readings.step(stream, self.motor, network, learning, duty)
-        self._weigh(station, observations, seen)
+    def _succeed(self, station: Station, time: float, result: MonitorResult) -> None:
+        if station.follows and succeed(self._memory, station, station.follows, time):
+            self._note(tracker.redate(self._memory, station, time), result)
 
-    def _classify_readings(self, station: Station, seen: _Seen) -> None:
-        if network := self.networks.reading_classes:
-            running = station.readings.activity == "running"
-            self._weigh(station, station.classes.readings(network, running, station.readings.failed), seen)
-
-    def _judge_waveform(self, station: Station, waveform: Waveform, seen: _Seen) -> None:
-        memory, late = self._memory, station.waveform_clock.is_late(waveform)
-        if not late and station.waveform_clock.follow(waveform):
-            memory.time = waveform.time
-            self._redate(station, waveform.time, seen)
-        readings = station.readings.around(waveform.time, SAME_MOMENT_S)
-        if readings and station.readings.activity == "stopped":
-            return
-        readings = memory.duty_beside(station, waveform.time) | readings
-        judged = station.waveforms.judge(
-            waveform, self.motor, station.end, readings, self.networks.bearings, self._may_learn()
-        )
-        if self.networks.waveform_classes:
-            judged = station.classes.beside(judged, waveform, self.networks.waveform_classes)
-        for outcome, observations in judged:
-            seen.outcomes.append(outcome)
-            self._weigh(station, observations, seen)
-            if not late:
-                memory.time = max(memory.time, waveform.time)
-                memory.outcomes.pop(waveform.channel, None)
-                memory.outcomes[waveform.channel] = Outcome(outcome.state, outcome.reason)
-
-    def _redate(self, station: Station, now: float, seen: _Seen) -> None:
-        self._note(self._memory.tracker.redate(station.end, station.node, now), seen)
-
-    def _weigh(self, station: Station, observations: list[Observation], seen: _Seen) -> None:
-        seen.observations += observations
-        weigh = self._memory.tracker.weigh
+    def _forget(
+        self, station: Station, time: float, chosen: Callable[[Track], bool], result: MonitorResult
+    ) -> None:
+        own = station.point, station.node
         self._note(
-            [new for verdict in observations for new in weigh(verdict, station.end, station.node)], seen
+            tracker.forget(self._memory, time, lambda t: (t.point, t.node) == own and chosen(t)), result
         )
 
-    def _note(self, changed: list[Finding], seen: _Seen) -> None:
-        seen.changed += changed
-        self._condition_stale = True
+    def _weigh(self, station: Station, observations: list[Observation], result: MonitorResult) -> None:
+        result.observations += observations
+        self._note([new for one in observations for new in tracker.weigh(self._memory, one, station)], result)
 
-
-_Job = tuple[int, Monitor, Iterator[Question]]
+    def _note(self, changed: list[Finding], result: MonitorResult) -> None:
+        result.changed += changed
+        self._condition = None
 
 
 def observe_together(
-    jobs: Sequence[tuple[Monitor, Sequence[Measurement], End]],
-) -> list[list[Finding] | Exception]:
-    """What `observe` would return or raise for each job, if they ran one after another."""
-    results: list[list[Finding] | Exception] = []
-
-    def start() -> Iterator[_Job]:
-        for index, (monitor, measurements, end) in enumerate(jobs):
-            seen = _Seen()
-            results.append(seen.changed)
-            yield index, monitor, monitor._observe(measurements, end, seen)
-
-    fresh, queue = start(), deque[_Job]()
-    while queue or len(results) < len(jobs):
-        asked: dict[Monitor, Question] = {}
-        paused = []  # The jobs that asked, and their monitors' later jobs.
-        while len(asked) < _WINDOWS_AT_ONCE and (job := queue.popleft() if queue else next(fresh, None)):
-            index, monitor, steps = job
-            try:
-                if monitor not in asked and (question := next(steps, None)):
-                    asked[monitor] = question
-            except Exception as error:
-                results[index] = error
-            if monitor in asked:
-                paused.append(job)
-        for monitor, failure in _answer_all(asked).items():
-            failed = next(job for job in paused if job[1] is monitor)
-            paused.remove(failed)
-            results[failed[0]] = failure
-        queue.extendleft(reversed(paused))
+    jobs: Sequence[tuple[Monitor, Sequence[Measurement]]],
+) -> list[MonitorResult | Exception]:
+    """Return what `observe` would return or raise for each job, if they ran one after another."""
+    progresses = [Progress(deque(measurements)) for _, measurements in jobs]
+    results: list[MonitorResult | Exception] = [progress.result for progress in progresses]
+    turns: dict[Monitor, deque[int]] = {}  # Each monitor's unfinished jobs.
+    for at, (monitor, _) in enumerate(jobs):
+        turns.setdefault(monitor, deque()).append(at)
+    monitors = list(turns)
+    for first in range(0, len(monitors), _MONITORS_AT_ONCE):
+        busy = monitors[first : first + _MONITORS_AT_ONCE]
+        while busy:
+            asked: dict[int, WindowInput] = {}
+            for monitor in busy:
+                at = turns[monitor][0]
+                try:
+                    if window := monitor.prepare(progresses[at]):
+                        asked[at] = window
+                        continue
+                except Exception as error:
+                    results[at] = error
+                turns[monitor].popleft()
+            for at, score in zip(asked, _scores(list(asked.values())), strict=True):
+                monitor = jobs[at][0]
+                try:
+                    if isinstance(score, Exception):
+                        raise score
+                    monitor.apply(progresses[at], score)
+                except Exception as error:
+                    results[turns[monitor].popleft()] = error
+            busy = [monitor for monitor in busy if turns[monitor]]
     return results
 
 
-def _answer_all(asked: dict[Monitor, Question]) -> dict[Monitor, Exception]:
-    """The errors of those that cannot be answered."""
+def _scores(asked: list[WindowInput]) -> Sequence[WindowScore | Exception]:
+    """A window that cannot be scored costs no other its score."""
     try:
-        answer(list(asked.values()))
+        return infer(asked)
     except Exception as error:
-        if len(asked) == 1:
-            return dict.fromkeys(asked, error)
-        return {m: failure for one in asked.items() for m, failure in _answer_all(dict([one])).items()}
-    return {}
+        return [error] if len(asked) == 1 else [score for one in asked for score in _scores([one])]

@@ -2,8 +2,10 @@
 
 from dataclasses import replace
 
+import msgspec
 import numpy as np
 
+from motorwatch_core.data.columns import in_columns
 from motorwatch_core.data.measurement import Reading, Waveform
 from motorwatch_core.plant.motor import Motor
 from motorwatch_models.monitor import Monitor
@@ -18,8 +20,16 @@ STOPPED = {"vibration": 0.03, "temperature": 40, "current": 0, "acoustic": 45, "
 NOISE = {"vibration": 0.03, "temperature": 0.003, "speed": 0.001, "voltage": 0.002}
 
 
+class FedMonitor(Monitor):
+    def feed(self, records, point=None):
+        """Observe records as a node sends them, and return the findings that changed."""
+        placed = [msgspec.structs.replace(one, point=point) for one in records] if point else records
+        self.result = self.observe(in_columns(placed))
+        return self.result.changed
+
+
 def monitor(**nameplate):
-    return Monitor(Motor(id="m", **nameplate), Networks.shipped())
+    return FedMonitor(Motor(id="m", **nameplate), Networks.shipped())
 
 
 class Logger:
@@ -49,8 +59,8 @@ def failing(fault, seed=1, **design):
     return SimulatedMotor("m", chosen, START, seed, Failure(fault, START + 2 * HOUR, HOUR), capture_s=900)
 
 
-def waveform(values, rate_hz, time=START, channel="vibration", unit="m/s2", rpm=None):
-    return Waveform.from_values("m", time, channel, unit, rate_hz, values, rpm)
+def waveform(values, rate_hz, time=START, channel="vibration", unit="m/s2", rpm=None, **place):
+    return Waveform.from_values("m", time, channel, unit, rate_hz, values, rpm, **place)
 
 
 def episodes(findings):

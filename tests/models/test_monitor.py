@@ -6,16 +6,17 @@ import numpy as np
 import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
-from tests.models.motors import HOUR, RUNNING, START, STOPPED, Logger, failing, faults, monitor
+from tests.models.motors import HOUR, RUNNING, START, STOPPED, FedMonitor, Logger, failing, faults, monitor
 
+from motorwatch_core.data.columns import Readings, in_columns
 from motorwatch_core.data.measurement import Reading, Waveform
-from motorwatch_core.data.quantities import CHANNELS, WAVEFORM_UNITS
+from motorwatch_core.data.quantities import NODE_CHANNELS, WAVEFORM_CHANNELS
 from motorwatch_core.errors import MotorwatchError
 from motorwatch_core.faults import FAULTS
 from motorwatch_core.finding import Condition, Finding
-from motorwatch_models.monitor import Monitor, observe_together
+from motorwatch_models.monitor import observe_together
 from motorwatch_models.networks import Networks
-from motorwatch_models.state.memory import recall
+from motorwatch_models.state.memory import recall, save
 
 SEEDED = settings(derandomize=True, deadline=None, database=None)
 
@@ -23,12 +24,12 @@ SEEDED = settings(derandomize=True, deadline=None, database=None)
 @pytest.mark.parametrize("fault", [f for f in FAULTS if f not in ("bearing", "anomaly", "node_offline")])
 def test_each_simulated_fault_gives_one_finding_with_its_name(fault):
     motor = failing(fault)
-    watched = Monitor(motor.motor, Networks.shipped())
-    assert watched.observe(motor.advance(START + 2 * HOUR)) == []
-    findings = watched.observe(motor.advance(START + 4 * HOUR))
+    watched = FedMonitor(motor.motor, Networks.shipped())
+    assert watched.feed(motor.advance(START + 2 * HOUR)) == []
+    findings = watched.feed(motor.advance(START + 4 * HOUR))
     assert faults(findings) == [fault]
     assert msgspec.json.decode(msgspec.json.encode(findings), type=list[Finding]) == findings  # No NumPy.
-    assert Monitor(motor.motor, Networks.shipped(), watched.checkpoint()).condition == watched.condition
+    assert FedMonitor(motor.motor, Networks.shipped(), watched.checkpoint()).condition == watched.condition
     assert watched.findings[0].evidence.summary
 
 
@@ -36,7 +37,7 @@ def test_each_simulated_fault_gives_one_finding_with_its_name(fault):
 def history():
     motor = failing("unbalance")
     measurements = motor.advance(START + 3 * HOUR)
-    return motor.motor, measurements, Monitor(motor.motor, Networks.shipped()).observe(measurements)
+    return motor.motor, measurements, FedMonitor(motor.motor, Networks.shipped()).feed(measurements)
 
 
 @settings(SEEDED, max_examples=4)
@@ -45,8 +46,8 @@ def test_neither_batching_nor_restarts_change_the_findings(history, cuts):
     motor, measurements, expected = history
     findings, memory = [], None
     for start, stop in pairwise([0, *sorted(cuts), len(measurements)]):
-        watched = Monitor(motor, Networks.shipped(), memory)
-        findings += watched.observe(measurements[start:stop])
+        watched = FedMonitor(motor, Networks.shipped(), memory)
+        findings += watched.feed(measurements[start:stop])
         memory = watched.checkpoint()
     assert expected
     assert findings == expected
@@ -54,34 +55,36 @@ def test_neither_batching_nor_restarts_change_the_findings(history, cuts):
 
 def test_a_memory_from_a_newer_release_is_refused():
     with pytest.raises(MotorwatchError, match="newer"):
-        Monitor(monitor().motor, Networks.shipped(), msgspec.msgpack.encode({"format": 99}))
+        FedMonitor(monitor().motor, Networks.shipped(), msgspec.msgpack.encode({"format": 99}))
 
 
 def test_relearning_ends_the_findings_and_takes_the_new_level_as_normal():
     watched, log = monitor(), Logger()
-    assert faults(watched.observe(log(200) + log(100, vibration=2.6))) == ["anomaly"]
+    assert faults(watched.feed(log(200) + log(100, vibration=2.6))) == ["anomaly"]
     watched.motor = watched.motor.model_copy(update={"baseline_generation": 1})
-    (ended,) = watched.observe(log(20, vibration=2.6))
+    (ended,) = watched.feed(log(20, vibration=2.6))
     assert (ended.ended_at is not None, watched.condition.state) == (True, "learning")
-    assert watched.observe(log(300, vibration=2.6)) == []
+    assert watched.feed(log(300, vibration=2.6)) == []
 
 
-def test_the_condition_is_one_object_until_it_changes():
+def test_the_condition_changes_only_when_the_motor_does():
     watched, log = monitor(), Logger(1)
-    watched.observe(log(2000))
+    watched.feed(log(2000))
     before = watched.condition
-    watched.observe(log(100))
-    assert watched.condition is before
-    watched.observe(log(1, **STOPPED))
+    watched.feed(log(100))
+    assert watched.condition == before
+    watched.feed(log(1, **STOPPED))
     assert watched.condition.state == "stopped"
 
 
 def test_every_reading_of_a_calm_motor_is_shown_to_the_network():
     watched, log = monitor(), Logger(1)
-    watched.observe(log(400))
-    watched.observe(log(1000))
+    watched.feed(log(400))
+    watched.feed(log(1000))
     counts = [
-        verdict.count for verdict in watched.observations if verdict.source == "baseline" and verdict.channels
+        verdict.count
+        for verdict in watched.result.observations
+        if verdict.source == "baseline" and verdict.channels
     ]
     assert sum(counts) == pytest.approx(1000, abs=max(counts))
     assert 8 < max(counts) <= Networks.shipped().readings.card.conditioning.length
@@ -90,8 +93,8 @@ def test_every_reading_of_a_calm_motor_is_shown_to_the_network():
 @pytest.mark.parametrize("calm", range(400, 424, 5))
 def test_a_calm_motor_is_judged_within_eight_readings_of_a_change(calm):
     watched, log = monitor(rated_power_kw=22), Logger(1)
-    watched.observe(log(calm) + log(14, vibration=6))
-    assert any(verdict.symptoms for verdict in watched.observations if verdict.source == "limits")
+    watched.feed(log(calm) + log(14, vibration=6))
+    assert any(verdict.symptoms for verdict in watched.result.observations if verdict.source == "limits")
 
 
 class Biased:
@@ -106,8 +109,11 @@ class Biased:
 
 
 def kept(watched):
-    """As text, in which NaN equals itself."""
-    return repr(recall(watched.motor, watched.checkpoint()))
+    """Return its memory, less the pauses between deliveries, which are the batches' own."""
+    memory = recall(watched.motor, watched.checkpoint())
+    for station in memory.stations:
+        station.interval_s = 0.0
+    return save(memory)
 
 
 def biased(bias):
@@ -131,8 +137,8 @@ def plant():
                 for pair in zip(sent, others, strict=True)
                 for one in (pair[0], ("non_drive_end", pair[1]))
             ]
-        alone = Monitor(monitor().motor, biased(lambda: 3) if number == 4 else Networks.shipped())
-        findings = [finding for end, reading in sent for finding in alone.observe([reading], end)]
+        alone = FedMonitor(monitor().motor, biased(lambda: 3) if number == 4 else Networks.shipped())
+        findings = [finding for end, reading in sent for finding in alone.feed([reading], end)]
         assert findings
         motors.append((alone, sent, findings))
     return motors
@@ -142,19 +148,21 @@ def plant():
 @given(seed=st.integers(0), most=st.sampled_from([3, 30, 400]), restarts=st.sampled_from([0, 0.3]))
 def test_results_do_not_depend_on_how_several_motors_fall_into_batches(plant, seed, most, restarts):
     rng = np.random.default_rng(seed)
-    monitors = [Monitor(alone.motor, alone.networks) for alone, _, _ in plant]
+    monitors = [FedMonitor(alone.motor, alone.networks) for alone, _, _ in plant]
     left, found = [sent for _, sent, _ in plant], [[] for _ in plant]
     while any(left):
         jobs, owners = [], []
         for number in rng.integers(len(plant), size=rng.integers(1, 12)):
             part, left[number] = left[number][: (size := rng.integers(most))], left[number][size:]
             for end, run in groupby(part, key=lambda one: one[0]):
-                jobs.append((monitors[number], [reading for _, reading in run], end))
+                jobs.append(
+                    (monitors[number], in_columns(msgspec.structs.replace(one, point=end) for _, one in run))
+                )
                 owners.append(number)
-        for number, findings in zip(owners, observe_together(jobs), strict=True):
-            found[number] += findings
+        for number, result in zip(owners, observe_together(jobs), strict=True):
+            found[number] += result.changed
         for number, old in enumerate(monitors):
-            restarted = Monitor(old.motor, old.networks, old.checkpoint())
+            restarted = FedMonitor(old.motor, old.networks, old.checkpoint())
             assert old.condition == restarted.condition
             monitors[number] = restarted if rng.random() < restarts else old
     assert found == [findings for _, _, findings in plant]
@@ -165,20 +173,23 @@ def test_results_do_not_depend_on_how_several_motors_fall_into_batches(plant, se
 def test_a_monitor_that_fails_harms_no_other():
     log = Logger()
     readings = log(200) + log(100, vibration=2.6)
-    broken = Monitor(monitor().motor, biased(lambda: 1 / 0))
-    jobs = [(broken, readings), (monitor(), [Reading("m", START, None)]), (broken, [])]
-    jobs += [(monitor(), readings) for _ in range(60)]
-    results = observe_together([(one, measurements, "drive_end") for one, measurements in jobs])
+    broken = FedMonitor(monitor().motor, biased(lambda: 1 / 0))
+    misshapen = Readings.unnumbered("m", "", ["speed", "current"], np.arange(20), np.ones((1, 3)))
+    jobs = [(broken, in_columns(readings)), (monitor(), [misshapen]), (broken, [])]
+    results = observe_together(jobs + [(monitor(), in_columns(readings)) for _ in range(140)])
     assert isinstance(results[0], ZeroDivisionError)
     assert isinstance(results[1], Exception)
-    assert results[2:] == [[], *[monitor().observe(readings)] * 60]
-    assert faults(results[-1]) == ["anomaly"]
+    assert [result.changed for result in results[2:]] == [[], *[monitor().feed(readings)] * 140]
+    assert faults(results[-1].changed) == ["anomaly"]
 
 
 numbers = st.floats(-1e15, 1e15) | st.sampled_from([0.0, 1.0, 1470.0])
 readings = st.builds(
     lambda values, count, step, node, start: [Reading(node, start + step * n, values) for n in range(count)],
-    st.dictionaries(st.sampled_from([*CHANNELS, "flow", "oil_temp"]), numbers),
+    st.dictionaries(
+        st.sampled_from([*NODE_CHANNELS, "flow", "oil_temp", "vibration_x_ips", "uptime", "current_b"]),
+        numbers,
+    ),
     st.sampled_from([1, 9, 170]),
     st.sampled_from([0, 1, -1, 600, 100_000]),
     st.sampled_from(["m", "other"]),
@@ -192,7 +203,7 @@ waveforms = st.builds(
             *(phases, rpm),
         )
     ],
-    st.sampled_from(list(WAVEFORM_UNITS)),
+    st.sampled_from(WAVEFORM_CHANNELS),
     st.sampled_from(["", "g", "mm/s", "A", "V", "Pa"]),
     st.sampled_from([1.0, 30.0, 600.0, 8000.0, 1e7]),
     st.sampled_from([1e-15, 1e-3, 1e15]),
@@ -213,7 +224,9 @@ waveforms = st.builds(
 )
 def test_whatever_the_wire_lets_through_gives_results_that_can_be_stored(parts, nameplate):
     watched = monitor(**nameplate)
-    findings = watched.observe([measurement for part in parts for measurement in part]) + watched.conclude()
+    findings = (
+        watched.feed([measurement for part in parts for measurement in part]) + watched.conclude().changed
+    )
     assert msgspec.json.decode(msgspec.json.encode(findings), type=list[Finding]) == findings
     assert msgspec.json.decode(msgspec.json.encode(watched.condition), type=Condition) == watched.condition
-    assert Monitor(watched.motor, Networks.shipped(), watched.checkpoint()).findings == watched.findings
+    assert FedMonitor(watched.motor, Networks.shipped(), watched.checkpoint()).findings == watched.findings

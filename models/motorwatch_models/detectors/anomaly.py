@@ -1,32 +1,28 @@
-"""Compares readings with the motor's baseline, and has the CNN-LSTM judge the z-scores."""
+"""Compares readings with their baseline, before the CNN-LSTM has judged the z-scores and after it."""
 
 import math
-from collections.abc import Collection, Generator
+from collections.abc import Collection, Mapping
 from typing import Literal
 
 import msgspec
+import numpy as np
 
-from motorwatch_core.data.quantities import CHANNELS, unit_of
+from motorwatch_core.data.quantities import unit_of
 from motorwatch_core.finding import Evidence, Figure
+from motorwatch_core.plant.field_names import meaning_of
+from motorwatch_core.plant.series import Meaning
+from motorwatch_models.detectors import thermal
 from motorwatch_models.detectors.expectation import sigma_from_past, traits
-from motorwatch_models.detectors.reading_block import DUTY, Course, ReadingBlock
-from motorwatch_models.detectors.thermal import Thermal
-from motorwatch_models.detectors.window import Expected, Question, Window, settings_of
-from motorwatch_models.findings.symptom import Symptom, rounded
+from motorwatch_models.detectors.reading_block import DUTY, ReadingBlock, samples_of, steady_part
+from motorwatch_models.detectors.window import WindowInput, WindowScore, extend, settings_of
+from motorwatch_models.findings.symptom import Symptom, in_field, rounded
 from motorwatch_models.networks import Scorer
-from motorwatch_models.state.baseline import (
-    FREEZE_S,
-    MIN_SAMPLES,
-    Baseline,
-    OperatingPoint,
-    OperatingState,
-    Pair,
-    Sample,
-    within_band,
-)
+from motorwatch_models.state import baseline
+from motorwatch_models.state.baseline import FREEZE_S, MIN_SAMPLES, OperatingPoint, Sample
+from motorwatch_models.state.saved import OperatingState, Pair, ReadingQueue, ReadingsState, Thermal
 
 _RAISE_CHANCE = 0.6
-_STIR_SIGMAS = 0.6  # From here a channel is worth a closer watch.
+_STIR_SIGMAS = 0.6  # From here a field is worth a closer watch.
 _MOVED_SIGMAS = 1.25  # From here it is named in the evidence, holds a finding open, and is not learned.
 _CRITICAL_SIGMAS = 6.0
 _SHOWN_SIGMAS = 0.1  # The range that users are shown follows the baseline in steps of this.
@@ -35,139 +31,178 @@ _SHOWN_SIGMAS = 0.1  # The range that users are shown follows the baseline in st
 Learning = Literal["trusted", "if_healthy", "never"]
 
 
+class Comparison(msgspec.Struct, gc=False):
+    """This is one step's readings beside what the baseline expects of them."""
+
+    time: float
+    count: int
+    seconds: float
+    point: OperatingPoint
+    gap: Pair  # From the nearest learned state.
+    duty_is_lost: bool
+    learning: Learning
+    meanings: Mapping[str, Meaning]
+    samples: dict[str, Sample]
+    expected: dict[str, Pair] = {}  # The mean and sigma of each field that has a baseline, on its scale.
+    excess: float = 0.0  # The most that a sample speaks against the motor, in sigmas.
+    window: WindowInput | None = None  # It is set if the network is to be asked.
+
+
 class AnomalyResult(msgspec.Struct, gc=False):
-    channels: Collection[str]  # Those that were judged.
-    symptoms: list[Symptom]
-    calm: dict[str, Pair] = {}  # If nothing stirred in a learned state: a sigma around each channel's level.
+    fields: Collection[str] = ()  # Those that were judged.
+    symptoms: list[Symptom] = []
+    calm: dict[str, Pair] = {}  # If nothing stirred in a learned state: a sigma around each field's level.
 
 
-class Anomalies(msgspec.Struct, array_like=True):
-    baseline: Baseline = msgspec.field(default_factory=Baseline)
-    thermals: dict[str, Thermal] = {}
-    shown: Expected = {}  # About what is expected in the present state,
-    normal: dict[str, Pair] = {}  # and its range in each channel's unit.
+def compare(
+    state: ReadingsState,
+    queue: ReadingQueue,
+    block: ReadingBlock,
+    seconds: float,
+    unknown: Collection[str],
+    network: Scorer,
+    learning: Learning,
+) -> Comparison | None:
+    """Return None if no reading is steady. `unknown` are the parts of the duty that nothing measures now."""
+    point, block, columns = steady_part(queue, block.scaled())
+    if not columns:
+        return None
+    lost = [at for at, channel in enumerate(DUTY) if channel in unknown and not math.isnan(point.at[at])]
+    nearest, gap = _reference(state, point, lost)
+    meanings = dict(zip(block.fields, block.meanings, strict=True))
+    step = Comparison(
+        float(block.times[-1]),
+        len(block.times),
+        seconds,
+        point,
+        gap,
+        bool(lost),
+        learning,
+        meanings,
+        samples_of(queue, columns),
+    )
+    _expect(state, nearest, step)
+    state.baseline.seconds += seconds
+    if step.expected:
+        judged, length = block.without(meanings.keys() - step.expected.keys()), settings_of(network).length
+        moments = np.array(list(step.expected.values()))
+        extend(
+            queue.window,
+            judged.fields,
+            judged.times,
+            (judged.values - moments[:, :1]) / moments[:, 1:],
+            length,
+        )
+        if len(queue.window.times) >= length // 2 and learning != "trusted":
+            own = judged.meanings
+            if judged.fields != queue.window.fields:
+                every = dict(zip(state.fields, state.meanings, strict=True)) | meanings
+                own = tuple(every.get(name) or meaning_of(name) for name in queue.window.fields)
+            step.window = WindowInput(queue.window, own, network)
+    return step
 
-    def judge(
-        self,
-        course: Course,
-        window: Window,
-        stretch: ReadingBlock,
-        seconds: float,
-        unknown: Collection[str],
-        network: Scorer,
-        learning: Learning,
-    ) -> Generator[Question, None, AnomalyResult]:
-        """`unknown` are the parts of the duty that nothing measures now."""
-        point, stretch, scaled = course.steady(stretch)
-        look = AnomalyResult((), [])
-        if not scaled:
-            return look
-        time, samples = stretch.times[-1], course.samples(scaled)
-        lost = [axis for axis, name in enumerate(DUTY) if name in unknown and not math.isnan(point.at[axis])]
-        state, gap = self._reference(point, lost)
-        expected, excess = self._expect(time, point, state, gap, samples)
-        self.baseline.seconds += seconds
-        if expected:
-            length = settings_of(network).length
-            window.extend(stretch, scaled, expected, length)
-            if window.count >= length // 2 and learning != "trusted":
-                question = Question(window, network)
-                yield question
-                symptoms = _symptoms(question, expected) if question.excess >= _MOVED_SIGMAS else []
-                look = AnomalyResult(expected, symptoms)
-                if within_band(gap) and max(excess, question.excess) < _STIR_SIGMAS:
-                    look.calm = {
-                        name: traits(name).range(samples[name].level, sigma)
-                        for name, (_, sigma) in expected.items()
-                        if samples[name].count == len(stretch.times)
-                    }
-        healthy = excess <= _MOVED_SIGMAS and not look.symptoms and not lost
-        if learning == "trusted" or (learning == "if_healthy" and healthy):
-            for name, thermal in self.thermals.items():
-                if name in samples:
-                    thermal.learn(time, samples.pop(name).level, point, self.baseline.seconds < FREEZE_S)
-            self.baseline.learn(point, samples, len(stretch.times), seconds)
-        return look
 
-    def accept(self) -> None:
-        """Use the baseline as it is, and the last temperatures."""
-        self.baseline.accept()
-        for thermal in self.thermals.values():
-            thermal.accept()
+def conclude(state: ReadingsState, step: Comparison, score: WindowScore | None) -> AnomalyResult:
+    """Take the network's word, and learn from the readings if they are healthy."""
+    result = AnomalyResult()
+    if step.window and score:
+        result.fields = step.expected
+        if score.excess >= _MOVED_SIGMAS:
+            result.symptoms = _symptoms(step, step.window, score)
+        if baseline.within_band(step.gap) and max(step.excess, score.excess) < _STIR_SIGMAS:
+            result.calm = {
+                name: traits(step.meanings[name]).range(step.samples[name].level, sigma)
+                for name, (_, sigma) in step.expected.items()
+                if step.samples[name].count == step.count
+            }
+    healthy = step.excess <= _MOVED_SIGMAS and not result.symptoms and not step.duty_is_lost
+    if step.learning == "trusted" or (step.learning == "if_healthy" and healthy):
+        for name, own in state.thermals.items():
+            if name in step.samples:
+                young = state.baseline.seconds < FREEZE_S
+                thermal.learn(own, step.time, step.samples.pop(name).level, step.point, young)
+        baseline.learn(state.baseline, step.point, step.samples, step.count, step.seconds)
+    return result
 
-    def _reference(self, point: OperatingPoint, lost: list[int]) -> tuple[OperatingState, Pair]:
-        state, gap = self.baseline.reference(point) or (OperatingState(point.at), (0.0, 0.0))
-        if not lost:
-            return state, gap
-        # The motor may be in any state that it was ever in.
-        speed, load = (self.baseline.reach(state, axis) if axis in lost else gap[axis] for axis in (0, 1))
-        return state, (speed, load)
 
-    def _expect(
-        self, time: float, point: OperatingPoint, state: OperatingState, gap: Pair, samples: dict[str, Sample]
-    ) -> tuple[Expected, float]:
-        """What is expected of each channel that has a baseline, and the most that a sample exceeds it."""
-        expected, most = {}, 0.0
-        for name, sample in samples.items():
-            kind = traits(name)
-            if kind.thermal:
-                thermal = self.thermals.get(name) or self.thermals.setdefault(name, Thermal())
-                if not (found := thermal.expect(time, point)):
-                    continue
-                mean, sigma = found
-            elif not (normal := state.normals.get(name)) or (
-                normal.samples < MIN_SAMPLES and not state.accepted
-            ):
+def accept(state: ReadingsState) -> None:
+    """Use the baseline as it is, and the last temperatures."""
+    baseline.accept(state.baseline)
+    for own in state.thermals.values():
+        thermal.accept(own)
+
+
+def _reference(state: ReadingsState, point: OperatingPoint, lost: list[int]) -> tuple[OperatingState, Pair]:
+    nearest, gap = baseline.reference(state.baseline, point) or (OperatingState(point.at), (0.0, 0.0))
+    if not lost:
+        return nearest, gap
+    # The motor may be in any state that it was ever in.
+    speed, load = (baseline.reach(state.baseline, nearest, at) if at in lost else gap[at] for at in (0, 1))
+    return nearest, (speed, load)
+
+
+def _expect(state: ReadingsState, nearest: OperatingState, step: Comparison) -> None:
+    for name, sample in step.samples.items():
+        kind = traits(step.meanings[name])
+        if kind.thermal:
+            own = state.thermals.get(name) or state.thermals.setdefault(name, Thermal())
+            if not (found := thermal.expect(own, step.time, step.point)):
                 continue
-            elif kind.leeway:
-                mean, sigma = normal.mean, kind.leeway.sigma(normal, gap)
-            else:
-                mean, sigma = normal.mean, sigma_from_past(name, self.baseline, state, gap, point.doubt)
-            expected[name] = mean, sigma
-            if kind.worry != "never":
-                if (excess := kind.excess((sample.level - mean) / sigma)) > most:
-                    most = excess
-                shown = self.shown.get(name)
-                if not shown or abs(mean - shown[0]) + abs(sigma - shown[1]) > _SHOWN_SIGMAS * sigma:
-                    self.shown[name] = mean, sigma
-                    low, high = kind.range(mean, 2 * sigma)
-                    self.normal[name] = rounded(low), rounded(high)
-        return expected, most
+            mean, sigma = found
+        elif not (normal := nearest.normals.get(name)) or (
+            normal.samples < MIN_SAMPLES and not nearest.accepted
+        ):
+            continue
+        elif kind.leeway:
+            mean, sigma = normal.mean, kind.leeway.sigma(normal, step.gap)
+        else:
+            mean, sigma = (
+                normal.mean,
+                sigma_from_past(name, kind, state.baseline, nearest, step.gap, step.point.doubt),
+            )
+        step.expected[name] = mean, sigma
+        if kind.worry != "never":
+            step.excess = max(step.excess, kind.excess((sample.level - mean) / sigma))
+            shown = state.expected.get(name)
+            if not shown or abs(mean - shown[0]) + abs(sigma - shown[1]) > _SHOWN_SIGMAS * sigma:
+                state.expected[name] = mean, sigma
+                low, high = kind.range(mean, 2 * sigma)
+                state.normal[name] = rounded(low), rounded(high)
 
 
-def _symptoms(question: Question, expected: Expected) -> list[Symptom]:
-    levels = dict(zip(question.window.scores, question.levels, strict=True))
+def _symptoms(step: Comparison, asked: WindowInput, score: WindowScore) -> list[Symptom]:
+    window, meanings = asked.window, step.meanings
+    levels = dict(zip(window.fields, score.levels, strict=True))
     moved = sorted(
-        (name for name in expected if traits(name).excess(levels[name]) >= _MOVED_SIGMAS),
+        (name for name in step.expected if traits(meanings[name]).excess(levels[name]) >= _MOVED_SIGMAS),
         key=lambda name: -abs(levels[name]),
     )
     if not moved:
         return []
 
-    def value(name: str, score: float) -> float:
-        return rounded(traits(name).from_scale(expected[name][0] + score * expected[name][1]))
+    def value(name: str, z_score: float) -> float:
+        mean, sigma = step.expected[name]
+        return rounded(traits(meanings[name]).from_scale(mean + z_score * sigma))
 
-    figures = tuple(
-        Figure(
-            name,
-            value(name, z := levels[name]),
-            unit_of(name),
-            value(name, math.copysign(2, z)),
-            value(name, 0),
+    def figure(name: str) -> Figure:
+        meaning, z_score = meanings[name], levels[name]
+        unit = unit_of(meaning.channel) if meaning.quantity else meaning.unit
+        return Figure(
+            name, value(name, z_score), unit, value(name, math.copysign(2, z_score)), value(name, 0)
         )
-        for name in moved
-    )
+
+    figures, lead = tuple(map(figure, moved)), moved[0]
     changes = (f"{f.name} {f.value:g}{f.unit and ' '}{f.unit} against {f.baseline:g}" for f in figures)
-    summary, lead = f"Away from this motor's baseline: {'; '.join(changes)}.", moved[0]
-    shown = [time for time, z in question.window.course(lead) if z / levels[lead] > 0.5]
-    critical = abs(levels[lead]) >= _CRITICAL_SIGMAS and lead in CHANNELS
-    return [
-        Symptom(
-            "anomaly",
-            None if question.chance < _RAISE_CHANCE else "critical" if critical else "warning",
-            question.chance,
-            Evidence(summary, figures, lead, model=question.network.version),
-            value(lead, _CRITICAL_SIGMAS) if lead in CHANNELS and not critical else None,
-            (shown[0], shown[-1]) if shown else None,
-        )
-    ]
+    summary, meaning = f"Away from this motor's baseline: {'; '.join(changes)}.", meanings[lead]
+    shown = window.times[window.scores[window.fields.index(lead)] / levels[lead] > 0.5].tolist()
+    critical = abs(levels[lead]) >= _CRITICAL_SIGMAS and meaning.quantity
+    symptom = Symptom(
+        "anomaly",
+        None if score.chance < _RAISE_CHANCE else "critical" if critical else "warning",
+        score.chance,
+        Evidence(summary, figures, meaning.channel, model=asked.network.version),
+        value(lead, _CRITICAL_SIGMAS) if meaning.quantity and not critical else None,
+        (shown[0], shown[-1]) if shown else None,
+        abs(levels[lead]),
+    )
+    return [in_field(symptom, lead, meaning)]

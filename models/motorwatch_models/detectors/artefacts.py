@@ -3,7 +3,7 @@
 import numpy as np
 
 from motorwatch_core.data.measurement import Waveform
-from motorwatch_core.data.quantities import CHANNELS, ELECTRICAL
+from motorwatch_core.data.quantities import ELECTRICAL, QUANTITIES
 from motorwatch_models.kinematics.speed import TOLERANCE
 from motorwatch_models.signal import Array
 from motorwatch_models.signal.phasors import supplies_hz, supply_line
@@ -62,7 +62,7 @@ def false_level(
     """Why a level that is too high is not the motor's; empty if it may be. The signal is in SI units."""
     velocity, (low_hz, high_hz) = to_velocity(spectrum), iso_band_hz(shaft_hz)
     level = band_rms(velocity, low_hz, high_hz) if waveform.channel == "vibration" else 0
-    if si_factor(waveform) and level > CHANNELS["vibration"].plausible[1]:
+    if si_factor(waveform) and level > QUANTITIES["vibration"].plausible[1]:
         return f"The vibration comes to {level:.3g} mm/s, which no motor can give; check the unit and scale."
     lowest_octave = band_rms(velocity, low_hz, 2 * low_hz)
     if 0 < _DRIFT_RATIO * level < band_rms(velocity, 0, low_hz) and lowest_octave**2 > level**2 / 2:

@@ -1,8 +1,5 @@
 """What every waveform goes through before it is judged: checks of the sensor, and cutting into bursts."""
 
-from dataclasses import dataclass, field
-from typing import Literal
-
 import msgspec
 import numpy as np
 
@@ -10,24 +7,14 @@ from motorwatch_core.data.measurement import Waveform
 from motorwatch_core.data.quantities import ELECTRICAL
 from motorwatch_core.finding import Evidence, Figure
 from motorwatch_models.detectors.artefacts import SPOILT_SHARE, clipped_share, frozen_share
-from motorwatch_models.findings.symptom import Persistence, Symptom, rounded
+from motorwatch_models.findings.symptom import Outcome, Persistence, Symptom, rounded
 from motorwatch_models.signal import Array
 
 BURST_S = 2.0  # Longer, and a wandering speed smears the lines.
 MIN_BURST_S = 0.45  # Half a second, on a sensor whose clock runs fast.
-_MIN_SAMPLES = 128
-BURSTS = Persistence(raise_count=3, raise_s=0, clear_count=8, clear_s=600)
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """Of one stretch of a waveform."""
-
-    state: Literal["judged", "levels_only", "stopped", "cannot_assess", "sensor_fault"]
-    reason: str = ""
-    symptoms: list[Symptom] = field(default_factory=list)
-    count: int = 1  # Bursts.
-    log_odds: dict[str, float] = field(default_factory=dict)  # The bearing network's.
+MIN_SAMPLES = 128
+# A fault that shows in one burst out of two, three or four still comes through, only later.
+BURSTS = Persistence(raise_count=3, raise_s=0, clear_count=8, clear_s=600, miss_weight=0.25)
 
 
 def sensor_fault(channel: str, summary: str, *figures: Figure, count: int = 1) -> Outcome:
@@ -39,8 +26,8 @@ def check_sensor(waveform: Waveform, signal: Array) -> Outcome | None:
     """What makes the signal, shaped (samples, phases), unfit to judge; none if nothing does."""
     channel, duration_s = waveform.channel, len(signal) / waveform.rate_hz
     count = max(1, int(duration_s / BURST_S))
-    if len(signal) < _MIN_SAMPLES:
-        return Outcome("cannot_assess", f"The waveform has fewer than {_MIN_SAMPLES} samples.")
+    if len(signal) < MIN_SAMPLES:
+        return Outcome("cannot_assess", f"The waveform has fewer than {MIN_SAMPLES} samples.")
     if channel not in ELECTRICAL and not np.ptp(signal[:, 0]):
         return sensor_fault(channel, f"Every sample of the {channel} waveform is the same.", count=count)
     for name, share, where in (

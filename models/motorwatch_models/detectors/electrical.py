@@ -3,20 +3,21 @@
 import math
 from dataclasses import replace
 
-import msgspec
 import numpy as np
 
 from motorwatch_core.data.measurement import Waveform
-from motorwatch_core.data.quantities import CHANNELS, unit_of
+from motorwatch_core.data.quantities import QUANTITIES, unit_of
 from motorwatch_core.data.times import HOUR_S
 from motorwatch_core.plant.motor import Nameplate
-from motorwatch_models.detectors.captures import BURST_S, Outcome, pieces, sensor_fault
+from motorwatch_models.detectors.captures import BURST_S, pieces, sensor_fault
 from motorwatch_models.detectors.limits import limit_symptoms, over_limit, voltage_unbalance
-from motorwatch_models.findings.symptom import HOLD_SHARE, Symptom, rounded
+from motorwatch_models.findings.symptom import HOLD_SHARE, Outcome, Symptom, rounded
+from motorwatch_models.kinematics.running import running_floor
 from motorwatch_models.signal import Array
 from motorwatch_models.signal.phasors import sequence_shares, supply_line
-from motorwatch_models.signal.spectrum import amplitude_spectrum
+from motorwatch_models.signal.spectrum import amplitude_spectrum, taper
 from motorwatch_models.signal.velocity import in_si, si_factor
+from motorwatch_models.state.saved import WaveformsState
 
 _MIN_CYCLES = 5
 _LINE_SHARE = 0.5  # Of the RMS value. With less in one line, the sensor shows only noise.
@@ -27,7 +28,7 @@ _ZERO_SEQUENCE_SHARE = 0.2
 _ZERO_PER_NEGATIVE = (
     0.9  # One sensor with a wrong gain makes as much of each; a short makes no zero sequence.
 )
-_LIVE_SHARE = 0.1  # Of the rated value. Less is picked up from cables nearby.
+_LIVE_SHARE = 0.1  # Of the rated voltage. Less is picked up from cables nearby.
 _MOST_TIMES_RATED = 15  # Twice what a locked rotor draws.
 _STEADY_RATIO, _STEADY_S = 2.5, 0.25  # Among pieces so long. A load moves the current less; a start, more.
 _VOLTAGE_VALID_S = HOUR_S
@@ -38,77 +39,73 @@ _SLIP_RANGE = (0.003, 0.08)
 _SPEED_DOUBT = 0.002  # Of a tachometer.
 
 
-class ElectricalJudge(msgspec.Struct):
-    voltage_negative: float = 0.0  # The supply's last negative-sequence share,
-    voltage_time: float | None = None  # and when that was measured.
+def judge_electrical(
+    state: WaveformsState, waveform: Waveform, phases: Array, time: float, motor: Nameplate, rpm: float | None
+) -> Outcome:
+    channel, rate_hz = waveform.channel, waveform.rate_hz
+    duration_s = len(phases) / rate_hz
+    count = max(1, int(duration_s / BURST_S))
+    to_si, phases = si_factor(waveform), in_si(waveform, phases)
+    supply_hz, phasors = supply_line(phases, rate_hz)
+    line, spreads = np.abs(phasors).max(), phases.std(axis=0)
+    rated = (motor.rated_current_a if channel == "current" else motor.rated_voltage_v) if to_si else None
+    live = 0 if not rated else running_floor(channel, motor) if channel == "current" else _LIVE_SHARE * rated
+    strongest = phases[:, spreads.argmax()]
+    steps = [piece.std() for piece in pieces(strongest, _STEADY_S * rate_hz)]
+    if max(steps) > max(_STEADY_RATIO * min(steps), live):
+        return Outcome("cannot_assess", f"The {channel} is not steady: the motor starts or stops in it.")
+    if line <= max(_LINE_SHARE * spreads.max(), live):
+        if rpm:
+            return sensor_fault(
+                channel, f"The {channel} waveform shows no supply at {rpm:.0f} rpm.", count=count
+            )
+        return Outcome("stopped", f"The {channel} waveform shows no supply.")
+    if duration_s * supply_hz < _MIN_CYCLES:
+        return Outcome("cannot_assess", f"The waveform covers fewer than {_MIN_CYCLES} cycles of the supply.")
+    if to_si and line > (_MOST_TIMES_RATED * rated if rated else QUANTITIES[channel].plausible[1]):
+        seen = f"The {channel} comes to {line:.4g} {unit_of(channel)}, which this motor cannot take"
+        return sensor_fault(channel, f"{seen}; check the unit and scale.", count=count)
+    symptoms: list[Symptom] = []
+    indicators = {}
+    if to_si:
+        symptoms += limit_symptoms(motor, {channel: float(spreads.mean())} | ({"speed": rpm} if rpm else {}))
+    if waveform.phases == 3:
+        negative, zero = sequence_shares(phasors)
+        indicators[f"negative_sequence_{channel}"] = 100 * negative
+        if miswired := _miswired(channel, np.abs(phasors), negative, zero):
+            return sensor_fault(channel, miswired, count=count)
+        if channel == "voltage":
+            state.voltage_negative, state.voltage_time = negative, time
+            symptoms += voltage_unbalance(np.abs(phasors).tolist())
+        else:
+            symptoms += _stator(state, negative, time)
+    reason = ""
+    if channel == "current":
+        bars, reason = _rotor_bars(strongest, rate_hz, supply_hz, rpm, motor)
+        symptoms += bars
+    if reason and waveform.phases == 1 and not symptoms:
+        return Outcome("cannot_assess", reason)
+    return Outcome("judged", reason, symptoms, count, indicators=indicators)
 
-    def judge(
-        self, waveform: Waveform, phases: Array, time: float, motor: Nameplate, rpm: float | None
-    ) -> Outcome:
-        channel, rate_hz = waveform.channel, waveform.rate_hz
-        duration_s = len(phases) / rate_hz
-        count = max(1, int(duration_s / BURST_S))
-        to_si, phases = si_factor(waveform), in_si(waveform, phases)
-        supply_hz, phasors = supply_line(phases, rate_hz)
-        line, spreads = np.abs(phasors).max(), phases.std(axis=0)
-        rated = (motor.rated_current_a if channel == "current" else motor.rated_voltage_v) if to_si else None
-        live, strongest = _LIVE_SHARE * (rated or 0), phases[:, spreads.argmax()]
-        steps = [piece.std() for piece in pieces(strongest, _STEADY_S * rate_hz)]
-        if max(steps) > max(_STEADY_RATIO * min(steps), live):
-            return Outcome("cannot_assess", f"The {channel} is not steady: the motor starts or stops in it.")
-        if line <= max(_LINE_SHARE * spreads.max(), live):
-            if rpm:
-                return sensor_fault(
-                    channel, f"The {channel} waveform shows no supply at {rpm:.0f} rpm.", count=count
-                )
-            return Outcome("stopped", f"The {channel} waveform shows no supply.")
-        if duration_s * supply_hz < _MIN_CYCLES:
-            return Outcome(
-                "cannot_assess", f"The waveform covers fewer than {_MIN_CYCLES} cycles of the supply."
-            )
-        if to_si and line > (_MOST_TIMES_RATED * rated if rated else CHANNELS[channel].plausible[1]):
-            seen = f"The {channel} comes to {line:.4g} {unit_of(channel)}, which this motor cannot take"
-            return sensor_fault(channel, f"{seen}; check the unit and scale.", count=count)
-        symptoms: list[Symptom] = []
-        if to_si:
-            symptoms += limit_symptoms(
-                motor, {channel: float(spreads.mean())} | ({"speed": rpm} if rpm else {})
-            )
-        if waveform.phases == 3:
-            negative, zero = sequence_shares(phasors)
-            if miswired := _miswired(channel, np.abs(phasors), negative, zero):
-                return sensor_fault(channel, miswired, count=count)
-            if channel == "voltage":
-                self.voltage_negative, self.voltage_time = negative, time
-                symptoms += voltage_unbalance(np.abs(phasors).tolist())
-            else:
-                symptoms += self._stator(negative, time)
-        reason = ""
-        if channel == "current":
-            bars, reason = _rotor_bars(strongest, rate_hz, supply_hz, rpm, motor)
-            symptoms += bars
-        if reason and waveform.phases == 1 and not symptoms:
-            return Outcome("cannot_assess", reason)
-        return Outcome("judged", reason, symptoms, count)
 
-    def _stator(self, negative: float, time: float) -> list[Symptom]:
-        measured = self.voltage_time is not None and abs(time - self.voltage_time) <= _VOLTAGE_VALID_S
-        from_supply = 100 * _CURRENT_PER_VOLTAGE_UNBALANCE * self.voltage_negative * measured
-        percent = 100 * negative - from_supply
-        if percent < HOLD_SHARE * _NEGATIVE_PERCENT[0]:
-            return []
-        summary = (
-            f"Negative-sequence current is {negative:.1%} of the positive (limit {_NEGATIVE_PERCENT[0]}%). "
-            + (
-                f"The supply's own unbalance accounts for {from_supply:.1f} points at most."
-                if measured
-                else "The voltages were not measured, and an unbalanced supply would look the same."
-            )
+def _stator(state: WaveformsState, negative: float, time: float) -> list[Symptom]:
+    measured = state.voltage_time is not None and abs(time - state.voltage_time) <= _VOLTAGE_VALID_S
+    from_supply = 100 * _CURRENT_PER_VOLTAGE_UNBALANCE * state.voltage_negative * measured
+    percent = 100 * negative - from_supply
+    if percent < HOLD_SHARE * _NEGATIVE_PERCENT[0]:
+        return []
+    summary = (
+        f"Negative-sequence current is {negative:.1%} of the positive (limit {_NEGATIVE_PERCENT[0]}%). "
+        + (
+            f"The supply's own unbalance accounts for {from_supply:.1f} points at most."
+            if measured
+            else "The voltages were not measured, and an unbalanced supply would look the same."
         )
-        symptom = over_limit(
-            "stator_winding", "current", "negative-sequence current", percent, "%", _NEGATIVE_PERCENT, summary
-        )
-        return [replace(symptom, confidence=0.9 if measured else 0.6)]
+    )
+    symptom = over_limit(
+        "stator_winding", "current", "negative-sequence current", percent, "%", _NEGATIVE_PERCENT, summary
+    )
+    return [replace(symptom, confidence=0.9 if measured else 0.6)]
 
 
 def _miswired(channel: str, sizes: Array, negative: float, zero: float) -> str:
@@ -143,7 +140,7 @@ def _rotor_bars(
     if low_hz >= high_hz or nearest_hz > 2:
         return [], "Rotor bars need about 10 s of current, and some load."
     # Hann's window twice over: its skirt is 80 dB down where the sidebands begin.
-    spectrum = amplitude_spectrum((current - current.mean()) * np.hanning(len(current)), rate_hz, padding=4)
+    spectrum = amplitude_spectrum((current - current.mean()) * taper(len(current)), rate_hz, padding=4)
     line = spectrum.peak(supply_hz - nearest_hz, supply_hz + nearest_hz)[1]
     offsets = np.arange(low_hz, high_hz, spectrum.step_hz)
     lower = spectrum.at(supply_hz - offsets)

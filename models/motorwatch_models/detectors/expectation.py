@@ -1,11 +1,13 @@
-"""How far each channel may stray from its baseline on a healthy motor. About two sigma is a finding."""
+"""How far each series may stray from its baseline on a healthy motor. About two sigma is a finding."""
 
 import math
 from dataclasses import dataclass
 from functools import lru_cache
 
-from motorwatch_core.data.quantities import CHANNELS, Worry
-from motorwatch_models.state.baseline import FREEZE_S, Baseline, Normal, OperatingState, Pair
+from motorwatch_core.data.quantities import Worry, kin_of
+from motorwatch_core.plant.series import Meaning
+from motorwatch_models.state.baseline import FREEZE_S, load_slope, wander
+from motorwatch_models.state.saved import Baseline, Normal, OperatingState, Pair
 
 _NOISE_SHARE = 0.25  # Of the variance from reading to reading; the rest averages out over a window.
 # For a user's own channels:
@@ -15,7 +17,6 @@ _MAGNETISING_SHARE = 0.65  # Of the highest current seen, which is seldom the fu
 _CURRENT_BLUR = 0.02  # What the supply voltage alone does to the current.
 _DUTY_S = 7200
 _SPEED_POWER = 1.5  # Flow goes with the speed, and pressure with its square.
-_LN_2 = math.log(2)
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Leeway:
 
     def sigma(self, normal: Normal, gap: Pair) -> float:
         """The root of the gap is used, since a resonance can be a few percent of speed away."""
-        variance = self.steady * self.steady + _NOISE_SHARE * normal.noise + 2 * normal.wander
+        variance = self.steady * self.steady + _NOISE_SHARE * normal.noise + 2 * wander(normal)
         if gap[0] or gap[1]:
             variance += self.by_speed**2 * gap[0] + self.by_load**2 * gap[1]
         return math.sqrt(variance)
@@ -34,18 +35,13 @@ class Leeway:
 
 @dataclass(frozen=True)
 class Traits:
-    """How a channel is compared with its baseline. The fields are those of `Channel`."""
+    """This is how a series is compared with its baseline. The fields are those of `Quantity`."""
 
     worry: Worry = "change"
     thermal: bool = False
     log_offset: float | None = None
     leeway: Leeway | None = None
     ratio: Leeway | None = None  # For a known kind of channel in a unit that we do not know.
-
-    def to_scale(self, values: list[float]) -> list[float]:
-        if (offset := self.log_offset) is None:
-            return values
-        return [math.log2(abs(value) + offset) * _LN_2 for value in values]  # `math.log` is twice as slow.
 
     def from_scale(self, level: float) -> float:
         if self.log_offset is None:
@@ -63,32 +59,36 @@ class Traits:
 
 
 @lru_cache(maxsize=4096)
-def traits(name: str) -> Traits:
-    own = CHANNELS.get(name)
-    kin = (channel for channel in CHANNELS.values() if any(word in name for word in channel.kin))
-    if (like := own or max(kin, key=lambda channel: channel.thermal, default=None)) is None:
-        return Traits()
+def traits(meaning: Meaning) -> Traits:
+    like = meaning.quantity or kin_of(meaning.channel)
+    worry: Worry = (
+        "never" if meaning.role == "duty" else like.worry if like and like.worry != "never" else "change"
+    )
+    if like is None:
+        return Traits(worry)
     leeway = Leeway(*like.leeway) if like.leeway else None
-    if own:
-        return Traits(like.worry, like.thermal, like.log_offset, leeway)
-    return Traits(like.worry, like.thermal, ratio=leeway if like.log_offset else None)
+    if meaning.quantity:
+        return Traits(worry, like.thermal, like.log_offset, leeway)
+    return Traits(worry, like.thermal, ratio=leeway if like.log_offset else None)
 
 
-def sigma_from_past(channel: str, baseline: Baseline, state: OperatingState, gap: Pair, doubt: Pair) -> float:
-    """For a channel that has no leeway of its own."""
-    normal = state.normals[channel]
+def sigma_from_past(
+    name: str, kind: Traits, baseline: Baseline, state: OperatingState, gap: Pair, doubt: Pair
+) -> float:
+    """Return the sigma of a series that has no leeway of its own."""
+    normal = state.normals[name]
     # Nothing is known but its past. If it wandered during a short baseline it will
     # wander further, and the older the baseline the further the process may have drifted.
-    wander = normal.wander * (2 + _YOUNG_WANDER * (1 - min(1, state.seconds / FREEZE_S)))
+    variance = wander(normal) * (2 + _YOUNG_WANDER * (1 - min(1, state.seconds / FREEZE_S)))
     drift = _DRIFT[0] + (_DRIFT[1] - _DRIFT[0]) * min(1, baseline.seconds / FREEZE_S)
-    if ratio := traits(channel).ratio:
-        wander, drift = normal.wander, ratio.sigma(Normal(0, count=1), gap)
+    if ratio := kind.ratio:
+        variance, drift = wander(normal), ratio.sigma(Normal(0, count=1), gap)
     else:
         drift += _SPEED_POWER * gap[0] + _unseen_load(baseline, state, gap[1] + doubt[1])
     size = abs(normal.mean)
-    slope = baseline.load_slope(channel, state) if gap[1] else None
+    slope = load_slope(baseline, name, state) if gap[1] else None
     stray = size * drift + gap[1] * (size if slope is None else min(size, 2 * slope))
-    return math.sqrt(_NOISE_SHARE * normal.noise + wander + stray**2) or 1.0
+    return math.sqrt(_NOISE_SHARE * normal.noise + variance + stray**2) or 1.0
 
 
 def _unseen_load(baseline: Baseline, state: OperatingState, current_doubt: float) -> float:

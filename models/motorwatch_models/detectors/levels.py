@@ -1,27 +1,16 @@
-"""A vibration or sound waveform's levels in dB, and what their rise over the baseline means."""
+"""Says what the rise of a vibration or sound waveform's levels over their baseline means."""
 
-import math
 from dataclasses import replace
 
 from motorwatch_core.finding import Evidence, Figure
 from motorwatch_models.detectors.expectation import Leeway
 from motorwatch_models.findings.symptom import Symptom, rounded
-from motorwatch_models.signal.spectrum import Spectrum
-from motorwatch_models.signal.velocity import band_rms, iso_band_hz, to_velocity
-from motorwatch_models.state.baseline import Normal, Pair
+from motorwatch_models.state.saved import Normal, Pair
 
-_BANDS_HZ = {"below 1 kHz": (10, 1000), "1 to 4 kHz": (1000, 4000), "above 4 kHz": (4000, 20_000)}
 # A finding needs 2.5 times the overall velocity, or 4 times one band, which the load moves more.
 _VELOCITY, _BAND = Leeway(4, 11, 4), Leeway(6, 14, 5)
 _HOLD_SHARE = 0.8  # Of the limit in dB.
 _SEVERE_DB = 12  # A damaged bearing that has grown this much louder is near its end.
-
-
-def levels_db(spectrum: Spectrum, rate_hz: float, channel: str, shaft_hz: float | None) -> dict[str, float]:
-    levels = {name: band_rms(spectrum, *band) for name, band in _BANDS_HZ.items() if band[0] < 0.4 * rate_hz}
-    if channel == "vibration":
-        levels["velocity"] = band_rms(to_velocity(spectrum), *iso_band_hz(shaft_hz))
-    return {name: 20 * math.log10(value + 1e-12) for name, value in levels.items()}
 
 
 def louder(rises_db: dict[str, float], past: dict[str, Normal], gap: Pair, channel: str) -> list[Symptom]:
@@ -34,8 +23,9 @@ def louder(rises_db: dict[str, float], past: dict[str, Normal], gap: Pair, chann
     if not figures:
         return []
     changes = "; ".join(f"{figure.name} by {figure.value:.0f} dB" for figure in figures)
+    size = 2 * max(figure.value / (figure.limit or 1) for figure in figures)  # In sigmas, as for readings.
     evidence = Evidence(f"Above this motor's baseline: {changes}.", tuple(figures), channel)
-    return [Symptom("anomaly", "warning" if over else None, 1.0, evidence)]
+    return [Symptom("anomaly", "warning" if over else None, 1.0, evidence, size=size)]
 
 
 def sized(bearing: Symptom, rises_db: dict[str, float]) -> Symptom:

@@ -1,21 +1,27 @@
 """Limits that hold from the first day, whatever the motor's own past: ISO zones and the nameplate."""
 
 import math
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
 
-from motorwatch_core.data.quantities import CHANNELS, unit_of
+from motorwatch_core.data.quantities import unit_of
 from motorwatch_core.faults import Fault
 from motorwatch_core.finding import Evidence, Figure
+from motorwatch_core.plant.field_names import meaning_of
 from motorwatch_core.plant.motor import Nameplate
-from motorwatch_models.findings.symptom import HOLD_SHARE, Symptom, grade, rounded
+from motorwatch_core.plant.series import Meaning
+from motorwatch_models.findings.symptom import HOLD_SHARE, Symptom, grade, in_field, rounded
 
-Levels = tuple[float, float]  # For a warning, and for a critical finding.
+Thresholds = tuple[float, float]  # For a warning, and for a critical finding.
 
 _WINDING_LIMIT_C = {"B": 130, "F": 155, "H": 180}
 _FRAME_COOLER_K = 25  # Than the winding.
 _WARNING_MARGIN_K = 15
 _UNKNOWN_CLASS_C = (100, 120)  # Beyond what a frame reaches with the usual class B rise.
+_USUAL_CLASS = "F"  # Nearly all motors are built to it, so it serves for a winding whose class is not given.
+_WINDING_WARNING_K = 10  # Under the limit of its class.
+_BEARING_C = (95, 105)  # Usual alarm and trip settings for a greased rolling bearing.
+_THREE_PHASES = (("a", "b", "c"), ("ab", "bc", "ca"))
 _OVERLOAD = (1.05, 1.25)  # Times the rated current and service factor.
 _VOLTAGE_PERCENT = (10, 15)  # Off the rated voltage.
 _UNBALANCE_PERCENT = (1.5, 5)  # NEMA derates from 1%; half a percent more allows for unequal sensors.
@@ -55,24 +61,33 @@ def iso_zones(motor: Nameplate) -> Zones:
 @dataclass(frozen=True)
 class UpperLimit:
     fault: Fault
-    levels: Callable[[Nameplate], Levels | None]  # None where the nameplate says too little.
+    levels: Callable[[Nameplate], Thresholds | None]  # None where the nameplate says too little.
     basis: Callable[[Nameplate, float], str]  # Where they come from, in words that fit the value.
     hold_share: float = HOLD_SHARE
 
 
-def _vibration_levels(motor: Nameplate) -> Levels:
+def _vibration_levels(motor: Nameplate) -> Thresholds:
     zones = iso_zones(motor)
     return zones.b_c, zones.c_d
 
 
-def _temperature_levels(motor: Nameplate) -> Levels:
+def _temperature_levels(motor: Nameplate) -> Thresholds:
     if not motor.insulation_class:
         return _UNKNOWN_CLASS_C
     critical = _WINDING_LIMIT_C[motor.insulation_class] - _FRAME_COOLER_K
     return critical - _WARNING_MARGIN_K, critical
 
 
-def _current_levels(motor: Nameplate) -> Levels | None:
+def _winding_levels(motor: Nameplate) -> Thresholds:
+    limit = _WINDING_LIMIT_C[motor.insulation_class or _USUAL_CLASS]
+    return limit - _WINDING_WARNING_K, limit
+
+
+def _insulation(motor: Nameplate, _: float) -> str:
+    return f"insulation class {motor.insulation_class or 'not given'}"
+
+
+def _current_levels(motor: Nameplate) -> Thresholds | None:
     if not motor.rated_current_a:
         return None
     allowed = motor.rated_current_a * (motor.service_factor or 1)
@@ -85,10 +100,10 @@ UPPER_LIMITS = {
         _vibration_levels,
         lambda motor, value: f"zone {iso_zones(motor).zone(value)} of {iso_zones(motor).standard}",
     ),
-    "temperature": UpperLimit(
-        "overheating",
-        _temperature_levels,
-        lambda motor, _: f"insulation class {motor.insulation_class or 'not given'}",
+    "temperature": UpperLimit("overheating", _temperature_levels, _insulation),
+    "winding_temperature": UpperLimit("overheating", _winding_levels, _insulation),
+    "bearing_temperature": UpperLimit(
+        "overheating", lambda _: _BEARING_C, lambda *_: "a greased rolling bearing"
     ),
     "current": UpperLimit(
         "overload", _current_levels, lambda motor, _: f"rated {motor.rated_current_a:g} A", 1 / _OVERLOAD[0]
@@ -96,37 +111,57 @@ UPPER_LIMITS = {
 }
 
 
-def upper_limits(motor: Nameplate) -> dict[str, Levels]:
+def upper_limits(motor: Nameplate) -> dict[str, Thresholds]:
     """Of each reading that has them."""
     return {channel: levels for channel, rule in UPPER_LIMITS.items() if (levels := rule.levels(motor))}
 
 
-def limit_symptoms(motor: Nameplate, values: dict[str, float]) -> Iterator[Symptom]:
-    """For a running motor. A rule on one channel is a row of `UPPER_LIMITS`; any other is added here."""
-    for channel, rule in UPPER_LIMITS.items():
-        levels, value = rule.levels(motor), values.get(channel, 0)
-        if levels and value >= levels[0] * rule.hold_share:
-            unit = unit_of(channel)
-            summary = (
-                f"{channel.capitalize()} is {value:.3g} {unit} against a limit of {levels[0]:.3g} "
-                f"({rule.basis(motor, value)})."
-            )
-            yield over_limit(rule.fault, channel, channel, value, unit, levels, summary)
-    yield from _supply(motor, values)
-    if not values.keys() <= CHANNELS.keys():
-        phases = [name for name in values if name.startswith("voltage") and name != "voltage"]
-        if len(phases) == 3:
-            yield from voltage_unbalance([values[name] for name in phases], phases[0])
+def limit_symptoms(
+    motor: Nameplate, levels: Mapping[str, float], meanings: Mapping[str, Meaning] | None = None
+) -> Iterator[Symptom]:
+    """Yield a symptom for each field of a running motor that is past a limit, or nearly so.
+
+    A rule on one channel is a row of `UPPER_LIMITS`, and any other is added here.
+    """
+    own = {name: meanings[name] if meanings else meaning_of(name) for name in levels}
+    own = {
+        name: one
+        for name, one in own.items()
+        if one.quantity and one.role in ("condition", one.quantity.role)
+    }
+    rpm = next((levels[name] for name, meaning in own.items() if meaning.channel == "speed"), math.inf)
+    phases: dict[str | None, str] = {}
+    for name, meaning in own.items():
+        symptom = _upper_limit(motor, name, meaning.channel, levels[name])
+        if meaning.channel == "voltage":
+            symptom, phases[meaning.axis] = _supply(motor, levels[name], rpm), name
+        if symptom:
+            yield in_field(symptom, name, meaning)
+    for three in _THREE_PHASES:
+        if all(phase in phases for phase in three):
+            for symptom in voltage_unbalance([levels[phases[phase]] for phase in three]):
+                yield replace(symptom, field=phases[three[0]])
 
 
-def voltage_unbalance(volts: list[float], channel: str = "voltage") -> Iterator[Symptom]:
+def _upper_limit(motor: Nameplate, name: str, channel: str, value: float) -> Symptom | None:
+    rule = UPPER_LIMITS.get(channel)
+    if not rule or not (limits := rule.levels(motor)) or value < limits[0] * rule.hold_share:
+        return None
+    summary = (
+        f"{channel.capitalize().replace('_', ' ')} is {value:.3g} {unit_of(channel)} against a limit of "
+        f"{limits[0]:.3g} ({rule.basis(motor, value)})."
+    )
+    return over_limit(rule.fault, channel, name, value, unit_of(channel), limits, summary)
+
+
+def voltage_unbalance(volts: list[float]) -> Iterator[Symptom]:
     percent = unbalance_percent(volts)
     if percent >= HOLD_SHARE * _UNBALANCE_PERCENT[0]:
         summary = (
             f"The phase voltages ({', '.join(f'{v:.4g}' for v in volts)}) are {percent:.1f}% unbalanced."
         )
         yield over_limit(
-            "voltage_unbalance", channel, "voltage unbalance", percent, "%", _UNBALANCE_PERCENT, summary
+            "voltage_unbalance", "voltage", "voltage unbalance", percent, "%", _UNBALANCE_PERCENT, summary
         )
 
 
@@ -137,24 +172,26 @@ def unbalance_percent(phases: list[float]) -> float:
 
 
 def over_limit(
-    fault: Fault, channel: str, name: str, value: float, unit: str, limits: Levels, summary: str
+    fault: Fault, channel: str, name: str, value: float, unit: str, limits: Thresholds, summary: str
 ) -> Symptom:
     figure = Figure(name, rounded(value), unit, limit=rounded(limits[0]))
     next_limit = rounded(limits[1]) if value < limits[1] else None
-    return Symptom(fault, grade(value, *limits), 1.0, Evidence(summary, (figure,), channel), next_limit)
+    evidence = Evidence(summary, (figure,), channel)
+    size = value / limits[0] if limits[0] > 0 else limits[0] / min(value, -1)  # Levels in dB are below 0.
+    return Symptom(fault, grade(value, *limits), 1.0, evidence, next_limit, size=size)
 
 
-def _supply(motor: Nameplate, values: dict[str, float]) -> Iterator[Symptom]:
-    rated, volts = motor.rated_voltage_v, values.get("voltage")
-    slowed = values.get("speed", math.inf) < _MAINS_SPEED_SHARE * (motor.rated_rpm or 0)
+def _supply(motor: Nameplate, volts: float, rpm: float) -> Symptom | None:
+    rated, slowed = motor.rated_voltage_v, rpm < _MAINS_SPEED_SHARE * (motor.rated_rpm or 0)
     if not rated or not volts or motor.inverter or (slowed and motor.inverter is None):
-        return
+        return None
     # The sensor may be wired from phase to phase, or from phase to neutral.
     nominal = rated if volts >= rated / 3**0.25 else rated / math.sqrt(3)  # The nearer, by ratio.
     percent = 100 * abs(volts / nominal - 1)
-    if percent >= HOLD_SHARE * _VOLTAGE_PERCENT[0]:
-        side = "above" if volts > nominal else "below"
-        summary = f"Voltage is {volts:.0f} V, {percent:.0f}% {side} the rated {nominal:.0f} V."
-        yield over_limit(
-            "supply_voltage", "voltage", "voltage deviation", percent, "%", _VOLTAGE_PERCENT, summary
-        )
+    if percent < HOLD_SHARE * _VOLTAGE_PERCENT[0]:
+        return None
+    side = "above" if volts > nominal else "below"
+    summary = f"Voltage is {volts:.0f} V, {percent:.0f}% {side} the rated {nominal:.0f} V."
+    return over_limit(
+        "supply_voltage", "voltage", "voltage deviation", percent, "%", _VOLTAGE_PERCENT, summary
+    )

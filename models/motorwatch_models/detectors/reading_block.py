@@ -1,102 +1,112 @@
-"""The few readings that are judged in one step, and the operating point that they are at."""
+"""The few readings that are judged in one step, as columns, and the operating point that they are at."""
 
 import math
-from array import array
-from collections.abc import Collection, Iterable
-from itertools import compress
+from collections.abc import Collection
+from functools import lru_cache
 from operator import sub
 
 import msgspec
+import numpy as np
+from numpy.typing import NDArray
 
+from motorwatch_core.plant.field_names import meaning_of
+from motorwatch_core.plant.series import Meaning
 from motorwatch_models.detectors.expectation import traits
-from motorwatch_models.state.baseline import BAND, OperatingPoint, Pair, Sample
+from motorwatch_models.signal import Array
+from motorwatch_models.state.baseline import BAND, OperatingPoint, Sample
+from motorwatch_models.state.saved import Levels, ReadingQueue
 
-DUTY = ("speed", "current")  # The axes of an operating point.
+DUTY = ("speed", "current")  # These channels are the two dimensions of an operating point.
 _SMOOTHING = 0.25  # Of an operating point that has moved by no more than its noise.
 _JITTER_READINGS = 48  # Enough for the median change to pass over a change of duty.
 
-Row = dict[str, float]
 Columns = dict[str, list[float]]
 
 
-class ReadingBlock(msgspec.Struct, gc=False):
-    times: list[float]
-    courses: Columns  # Each channel's value at each of the times; NaN where it has none.
-    columns: Columns  # The values alone, of the channels that have any.
+class ReadingBlock(msgspec.Struct, eq=False, gc=False):
+    fields: tuple[str, ...]
+    meanings: tuple[Meaning, ...]
+    times: Array
+    values: Array  # It has a row for each field, in which NaN is no value.
 
-    @classmethod
-    def of(cls, times: list[float], courses: Columns) -> "ReadingBlock":
-        columns = {}
-        for name, course in courses.items():
-            ragged = math.isnan(sum(course))
-            if column := [value for value in course if not math.isnan(value)] if ragged else course:
-                columns[name] = column
-        return cls(times, courses, columns)
+    def columns(self) -> Columns:
+        """Return the values of each field that has any."""
+        rows = zip(self.fields, self.values.tolist(), strict=True)
+        if not math.isnan(self.values.sum()):
+            return dict(rows)
+        return {name: own for name, row in rows if (own := [value for value in row if not math.isnan(value)])}
 
-    def only(self, kept: Iterable[bool]) -> "ReadingBlock":
-        kept = list(kept)
-        courses = {name: list(compress(self.courses[name], kept)) for name in self.columns}
-        return ReadingBlock.of(list(compress(self.times, kept)), courses)
+    def at_times(self, kept: NDArray[np.bool_]) -> "ReadingBlock":
+        return ReadingBlock(self.fields, self.meanings, self.times[kept], self.values[:, kept])
 
     def without(self, names: Collection[str]) -> "ReadingBlock":
-        return ReadingBlock(
-            self.times, self.courses, {n: c for n, c in self.columns.items() if n not in names}
+        if not names:
+            return self
+        rows = [row for row, name in enumerate(self.fields) if name not in names]
+        fields, meanings = tuple(self.fields[row] for row in rows), tuple(self.meanings[row] for row in rows)
+        return ReadingBlock(fields, meanings, self.times, self.values[rows])
+
+    def beside(self, duty: Levels) -> "ReadingBlock":
+        """Return it with a speed or a current that another node measures."""
+        own, steady = self.without(duty), np.repeat([list(duty.values())], len(self.times), axis=0).T
+        meanings = (*own.meanings, *map(meaning_of, duty))
+        return ReadingBlock((*own.fields, *duty), meanings, self.times, np.vstack([own.values, steady]))
+
+    def scaled(self) -> "ReadingBlock":
+        """Return it with each field on the scale on which it is compared."""
+        logarithmic, offsets = _log_scales(self.meanings)
+        values = np.log(np.abs(self.values) + offsets, out=self.values.copy(), where=logarithmic)
+        return ReadingBlock(self.fields, self.meanings, self.times, values)
+
+
+def is_duty(meaning: Meaning, channel: str) -> bool:
+    return meaning.channel == channel and meaning.role == "duty" and meaning.understood
+
+
+def steady_part(queue: ReadingQueue, scaled: ReadingBlock) -> tuple[OperatingPoint, ReadingBlock, Columns]:
+    """Return the operating point, and the readings that are at it with their columns."""
+    at, doubt, columns = list(queue.at), [0.0, 0.0], scaled.columns()
+    steady = np.ones(len(scaled.times), bool)
+    for dimension, channel in enumerate(DUTY):
+        rows = (
+            row
+            for row, one in enumerate(scaled.meanings)
+            if is_duty(one, channel) and scaled.fields[row] in columns
         )
+        if (row := next(rows, None)) is None:
+            continue
+        values = columns[name := scaled.fields[row]]
+        changes = map(abs, map(sub, values, [queue.last.get(name, values[0]), *values]))
+        queue.jitter[channel] = [*queue.jitter.get(channel, ()), *changes][-_JITTER_READINGS:]
+        queue.last[name] = values[-1]
+        jitter, ordered = sorted(queue.jitter[channel]), sorted(values)
+        noise = (jitter[len(jitter) // 2] + jitter[(len(jitter) - 1) // 2]) / 2
+        level, doubt[dimension] = ordered[(len(values) - 1) // 2], 3 * noise / math.sqrt(len(values))
+        calm = abs(level - at[dimension]) <= 2 * doubt[dimension]
+        at[dimension] = at[dimension] + _SMOOTHING * (level - at[dimension]) if calm else level
+        reach = BAND[dimension] + 4 * noise
+        if level - ordered[0] > reach or ordered[-1] - level > reach:
+            steady &= ~(np.abs(scaled.values[row] - level) > reach)
+    queue.at = (at[0], at[1])
+    point, last = OperatingPoint(queue.at, (doubt[0], doubt[1])), scaled
+    if not steady.all():
+        last = scaled.at_times(steady)
+        columns = last.columns()
+    return point, last, columns
 
-    def beside(self, levels: Row) -> "ReadingBlock":
-        level = {name: [value] * len(self.times) for name, value in levels.items()}
-        return ReadingBlock(self.times, self.courses | level, self.columns | level)
 
-    def scaled(self) -> Columns:
-        return {name: traits(name).to_scale(column) for name, column in self.columns.items()}
-
-    def aligned(self, name: str, column: list[float]) -> list[float]:
-        """What was made of a channel's column, with the gaps of its course."""
-        if len(column) == len(self.times):
-            return column
-        values = iter(column)
-        return [value if math.isnan(value) else next(values) for value in self.courses[name]]
+def samples_of(queue: ReadingQueue, columns: Columns) -> dict[str, Sample]:
+    samples = {}
+    for name, values in columns.items():
+        count = len(values)
+        path = math.dist(values, [queue.last.get(name, values[0]), *values[:-1]])
+        queue.last[name] = values[-1]
+        trimmed = sorted(values)[1:-1] if count >= 5 else values
+        samples[name] = Sample(sum(trimmed) / len(trimmed), path * path / count / 2, count)
+    return samples
 
 
-class Course(msgspec.Struct, array_like=True):
-    """What one stretch of a stream hands on to the next."""
-
-    last: dict[str, float] = {}  # Each channel's previous value, on its scale.
-    jitter: dict[str, bytes] = {}  # The latest changes of speed and current, as packed doubles.
-    at: Pair = (math.nan, math.nan)
-
-    def steady(self, stretch: ReadingBlock) -> tuple[OperatingPoint, ReadingBlock, Columns]:
-        """The operating point, the readings that are at it, and their columns on each channel's scale."""
-        at, doubt, scaled = list(self.at), [0.0, 0.0], stretch.scaled()
-        strays: set[int] = set()
-        for axis, name in enumerate(DUTY):
-            if (values := scaled.get(name)) is None:
-                continue
-            changes = map(abs, map(sub, values, [self.last.get(name, values[0]), *values]))
-            latest = (array("d", self.jitter.get(name, b"")) + array("d", list(changes)))[-_JITTER_READINGS:]
-            self.last[name], self.jitter[name] = values[-1], latest.tobytes()
-            jitter, ordered = sorted(latest), sorted(values)
-            noise = (jitter[len(jitter) // 2] + jitter[(len(jitter) - 1) // 2]) / 2
-            level, doubt[axis] = ordered[(len(values) - 1) // 2], 3 * noise / math.sqrt(len(values))
-            calm = abs(level - at[axis]) <= 2 * doubt[axis]
-            at[axis] = at[axis] + _SMOOTHING * (level - at[axis]) if calm else level
-            reach = BAND[axis] + 4 * noise
-            if level - ordered[0] > reach or ordered[-1] - level > reach:
-                by_row = enumerate(stretch.aligned(name, values))
-                strays.update(row for row, value in by_row if abs(value - level) > reach)
-        if strays:
-            stretch = stretch.only(row not in strays for row in range(len(stretch.times)))
-            scaled = stretch.scaled()
-        self.at = (at[0], at[1])
-        return OperatingPoint(self.at, (doubt[0], doubt[1])), stretch, scaled
-
-    def samples(self, scaled: Columns) -> dict[str, Sample]:
-        samples = {}
-        for name, values in scaled.items():
-            count = len(values)
-            path = math.dist(values, [self.last.get(name, values[0]), *values[:-1]])
-            if name not in DUTY:
-                self.last[name] = values[-1]
-            trimmed = sorted(values)[1:-1] if count >= 5 else values
-            samples[name] = Sample(sum(trimmed) / len(trimmed), path * path / count / 2, count)
-        return samples
+@lru_cache(maxsize=1024)
+def _log_scales(meanings: tuple[Meaning, ...]) -> tuple[NDArray[np.bool_], Array]:
+    offsets = np.array([traits(meaning).log_offset or 0.0 for meaning in meanings]).reshape(-1, 1)
+    return offsets > 0, offsets

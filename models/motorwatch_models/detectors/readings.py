@@ -1,139 +1,184 @@
-"""Judges one node's readings, a few at a time: the sensors, then the limits, then the baseline."""
+"""Judges one station's readings, a few at a time: the sensors, then the limits, then the baseline.
 
-import math
-import sys
-from collections.abc import Generator
-from typing import Literal
+A step is prepared, its window is judged by the network together with those of other motors, and the
+network's score is then applied to it.
+"""
 
-import msgspec
+from typing import NamedTuple
 
-from motorwatch_core.data.measurement import Reading
+import numpy as np
+
+from motorwatch_core.data.times import SAME_MOMENT_S
 from motorwatch_core.plant.motor import Nameplate
-from motorwatch_models.detectors.anomaly import Anomalies, Learning
+from motorwatch_models.detectors import anomaly, sensors
+from motorwatch_models.detectors.anomaly import AnomalyResult, Comparison, Learning
 from motorwatch_models.detectors.limits import UPPER_LIMITS, limit_symptoms
-from motorwatch_models.detectors.reading_block import DUTY, Row
-from motorwatch_models.detectors.sensors import Sensors
-from motorwatch_models.detectors.stream import CALM_STEP_ROWS, STEP_ROWS, Stream
-from motorwatch_models.detectors.window import Question, settings_of
+from motorwatch_models.detectors.reading_block import DUTY, Columns, is_duty
+from motorwatch_models.detectors.reading_queue import CALM_STEP_ROWS, STEP_ROWS, newest, take
+from motorwatch_models.detectors.sensors import Meanings
+from motorwatch_models.detectors.window import WindowInput, WindowScore, settings_of
 from motorwatch_models.findings.symptom import Observation, Persistence, Symptom
 from motorwatch_models.networks import Scorer
+from motorwatch_models.state.saved import Levels, ReadingQueue, ReadingsState
 
 _START_S = 30  # Run-up, with its inrush and its passage through resonances.
 # A minute outlasts a start or a passing truck. The network's window smears such things, so it waits longer.
 _LIMITS = Persistence(raise_count=4, raise_s=60, clear_count=12, clear_s=600)
 _BASELINE = Persistence(raise_count=4, raise_s=90, clear_count=12, clear_s=300)
 
-Activity = Literal["running", "starting", "stopped"]
+
+class Step(NamedTuple):
+    state: ReadingsState
+    queue: ReadingQueue
+    observations: list[Observation]  # Of the sensors and the limits.
+    running_count: int = 0  # Of its readings of a running motor.
+    comparison: Comparison | None = None
+    may_rest: bool = False  # Whether the next step may wait longer, if the baseline finds this one calm.
+
+    @property
+    def window(self) -> WindowInput | None:
+        return self.comparison.window if self.comparison else None
 
 
-class ReadingsJudge(msgspec.Struct, array_like=True):
-    live: Stream = msgspec.field(default_factory=Stream)
-    late: Stream | None = None  # A backlog that arrives behind newer readings.
-    sensors: Sensors = msgspec.field(default_factory=Sensors)
-    anomalies: Anomalies = msgspec.field(default_factory=Anomalies)
-    channels: list[str] = []  # Every one that the node has sent, up to a limit.
-    latest: Row = {}  # The last trusted level of each channel.
-    failed: tuple[str, ...] = ()
-    reported: tuple[str, ...] = ()  # The channels that have ever been a sensor fault.
-    activity: Activity = "running"  # As of the newest reading, judged or not.
-    witness: tuple[str, float] = ("", -math.inf)  # A start or a stop takes it across this level.
+def prepare(
+    state: ReadingsState,
+    queue: ReadingQueue,
+    motor: Nameplate,
+    network: Scorer,
+    learning: Learning,
+    duty: Levels,
+) -> Step:
+    """Empty a queue, and judge all that needs no network. `duty` is what the motor's other nodes measure."""
+    block, seconds = take(state, queue)
+    block, impossible = sensors.without_stray_codes(block)
+    meanings, columns, time = _meanings(state), block.columns(), queue.judged_until
+    ordered = {name: sorted(column[-STEP_ROWS:]) for name, column in columns.items()}
+    levels = {name: column[len(column) // 2] for name, column in ordered.items()}
+    failed = sensors.check(state, motor, meanings, columns, levels, impossible, len(block.times))
+    if failed:
+        levels = {name: level for name, level in levels.items() if name not in failed}
+    running = _note_levels(state, queue, motor, meanings, levels, failed)
+    observations = _sensor_observations(state, failed, levels if running else {}, time, len(block.times))
+    if block.times[0] - queue.stopped_at < _START_S:
+        block = block.at_times(block.times - queue.stopped_at >= _START_S)
+    if not levels or not len(block.times):
+        return Step(state, queue, observations)
 
-    def __post_init__(self) -> None:
-        self.channels = list(map(sys.intern, self.channels))  # Each reading is compared with them.
+    held = _held_levels(motor, meanings, ordered, levels)
+    over, count = list(limit_symptoms(motor, held, meanings)), len(block.times)
+    observations.append(Observation("limits", held, time, count, _LIMITS, over))
 
-    def add(self, reading: Reading, motor: Nameplate) -> Stream | None:
-        """Queue a reading, and return its stream if that is now due to be judged."""
-        stream = self.live
-        if reading.time < stream.clock.time and stream.clock.is_late(reading):
-            if not self.late or reading.time < self.late.clock.time:
-                self.late = Stream()
-            return self.late if self.late.add(reading, self.channels) else None
-        due, (witness, floor) = stream.add(reading, self.channels), self.witness
-        if (level := reading.values.get(witness)) is not None and (level <= floor) != (
-            self.activity == "stopped"
-        ):
-            self._note_activity(self.sensors.running(motor, self.levels()))
-        return stream if due else None
+    block = block.without({*failed, *_not_compared(state, motor, meanings)})
+    unknown = [channel for channel in DUTY if _is_unknown(state, meanings, channel, levels, failed)]
+    if borrowed := {channel: duty[channel] for channel in unknown if channel in duty}:
+        block, unknown = block.beside(borrowed), [channel for channel in unknown if channel not in duty]
+    comparison = anomaly.compare(state, queue, block, seconds, unknown, network, learning)
+    may_rest = not over and not failed and settings_of(network).length >= CALM_STEP_ROWS
+    return Step(state, queue, observations, count, comparison, may_rest)
 
-    def around(self, time: float, within_s: float) -> Row:
-        """The newest levels, if they are from about that time."""
-        return self.levels() if abs(time - self.live.clock.time) <= within_s else {}
 
-    def levels(self) -> Row:
-        """As of the newest reading, judged or not."""
-        newest = self.live.newest(self.channels)
-        return self.latest | {name: value for name, value in newest.items() if name not in self.failed}
+def apply(step: Step, score: WindowScore | None) -> list[Observation]:
+    """Finish a step with the score of its window, if it had one, and return all that it saw."""
+    if not step.running_count:
+        return step.observations
+    result = anomaly.conclude(step.state, step.comparison, score) if step.comparison else AnomalyResult()
+    if step.may_rest:
+        step.queue.calm = result.calm
+    time = step.queue.judged_until
+    return [
+        *step.observations,
+        Observation("baseline", result.fields, time, step.running_count, _BASELINE, result.symptoms),
+    ]
 
-    def step(
-        self, stream: Stream, motor: Nameplate, network: Scorer, learning: Learning, duty: Row
-    ) -> Generator[Question, None, list[Observation]]:
-        """Yields its window, if it has one, and goes on once that is answered.
 
-        `duty` is the speed and current that the motor's other nodes measure.
-        """
-        stretch, seconds = stream.take(self.channels)
-        times, time = stretch.times, stream.judged_until
-        ordered = {name: sorted(column[-STEP_ROWS:]) for name, column in stretch.columns.items()}
-        levels = {name: column[len(column) // 2] for name, column in ordered.items()}
-        failed = self.sensors.check(motor, stretch.columns, levels, len(times))
-        if failed:
-            levels = {name: level for name, level in levels.items() if name not in failed}
-            stretch = stretch.without(failed)
-        running = self._note_levels(stream, motor, levels, failed)
-        observations = self._sensor_observations(failed, levels if running else {}, time, len(times))
-        if motor.inverter:  # A drive sets its own voltage.
-            stretch = stretch.without(("voltage",))
-        if times[0] - stream.stopped_at < _START_S:
-            stretch = stretch.only(moment - stream.stopped_at >= _START_S for moment in times)
-        if not stretch.columns:
-            return observations
-        # A limit is passed when most readings pass it, so that a noisy sensor alone cannot.
-        for name in UPPER_LIMITS:
-            if name in levels:
-                levels[name] = ordered[name][len(ordered[name]) // 4]
-        count, over = len(stretch.times), list(limit_symptoms(motor, levels))
-        unknown = [
-            name
-            for name in DUTY
-            if name not in levels and (failed[name].severity if name in failed else name not in self.latest)
-        ]
-        if borrowed := {name: duty[name] for name in unknown if name in duty}:
-            stretch, unknown = stretch.beside(borrowed), [name for name in unknown if name not in duty]
-        look = yield from self.anomalies.judge(
-            stream.course, stream.window, stretch, seconds, unknown, network, learning
-        )
-        if not over and not failed and settings_of(network).length >= CALM_STEP_ROWS:
-            stream.calm = look.calm
-        observations.append(Observation("limits", levels, time, count, _LIMITS, over))
-        observations.append(Observation("baseline", look.channels, time, count, _BASELINE, look.symptoms))
-        return observations
+def note_activity(state: ReadingsState, motor: Nameplate) -> bool:
+    """Follow a start or a stop before the readings that show it are judged. Say whether there was one."""
+    before = state.activity
+    running = sensors.running(state, motor, _meanings(state), newest(state))
+    starting = state.live.clock.time - state.live.stopped_at < _START_S
+    state.activity = "stopped" if not running else "starting" if starting else "running"
+    return state.activity != before
 
-    def _note_levels(self, stream: Stream, motor: Nameplate, levels: Row, failed: dict[str, Symptom]) -> bool:
-        """Whether the motor ran."""
-        if stream is self.live:
-            self.latest |= levels
-            for name in failed:
-                self.latest.pop(name, None)
-            levels, self.failed = self.latest, tuple(failed)
-        if not (running := self.sensors.running(motor, levels)):
-            stream.stopped_at = stream.judged_until
-        if stream is self.live:
-            self.witness = self.sensors.witness(motor, levels)
-            self._note_activity(running)
-        return running
 
-    def _note_activity(self, running: bool) -> None:
-        starting = self.live.clock.time - self.live.stopped_at < _START_S
-        self.activity = "stopped" if not running else "starting" if starting else "running"
+def levels_around(state: ReadingsState, time: float) -> Levels:
+    """Return the newest level of each channel, if the newest reading is from about that time."""
+    if abs(time - state.live.clock.time) > SAME_MOMENT_S:
+        return {}
+    meanings, levels = _meanings(state), newest(state)
+    own = tuple(meanings[name] for name in levels)
+    bad = sensors.invalid(own, np.array(list(levels.values())).reshape(-1, 1))
+    by_channel: Levels = {}
+    for (name, level), meaning, is_bad in zip(levels.items(), own, bad, strict=True):
+        if meaning.quantity and (not is_bad or name in state.latest):
+            by_channel.setdefault(meaning.channel, state.latest[name] if is_bad else level)
+    return by_channel
 
-    def _sensor_observations(
-        self, failed: dict[str, Symptom], sound: Row, time: float, count: int
-    ) -> list[Observation]:
-        self.reported += tuple(name for name in failed if failed[name].severity and name not in self.reported)
-        return [
-            Observation(
-                f"sensor {name}", [name], time, count, _LIMITS, [failed[name]] if name in failed else []
-            )
-            for name in self.reported
-            if name in failed or name in sound
-        ]
+
+def _meanings(state: ReadingsState) -> Meanings:
+    return dict(zip(state.fields, state.meanings, strict=True))
+
+
+def _held_levels(motor: Nameplate, meanings: Meanings, ordered: Columns, levels: Levels) -> Levels:
+    """Return the levels that are held against the limits.
+
+    Most readings must pass a limit, so that a noisy sensor alone cannot. A third is enough where they are
+    critical and the rest is far below, as when two sensors take turns under one name.
+    """
+    held = dict(levels)
+    for name in levels:
+        if rule := UPPER_LIMITS.get(meanings[name].channel):
+            own = ordered[name]
+            low, high = own[len(own) // 4], own[len(own) * 2 // 3]
+            apart = high > 2 * low and (limits := rule.levels(motor)) and high >= limits[1]
+            held[name] = high if apart else low
+    return held
+
+
+def _not_compared(state: ReadingsState, motor: Nameplate, meanings: Meanings) -> list[str]:
+    """A counter has no normal level, and a drive sets its own voltage."""
+    counters = [name for name, habit in state.habits.items() if habit.may_count and sensors.is_counter(habit)]
+    return counters + [
+        name for name, meaning in meanings.items() if motor.inverter and meaning.channel == "voltage"
+    ]
+
+
+def _is_unknown(
+    state: ReadingsState, meanings: Meanings, channel: str, levels: Levels, failed: dict[str, Symptom]
+) -> bool:
+    """Say whether this node cannot tell that part of the duty: it has no such sensor, or each has failed."""
+    return all(
+        name not in levels and (failed[name].severity if name in failed else name not in state.latest)
+        for name, meaning in meanings.items()
+        if is_duty(meaning, channel)
+    )
+
+
+def _note_levels(
+    state: ReadingsState,
+    queue: ReadingQueue,
+    motor: Nameplate,
+    meanings: Meanings,
+    levels: Levels,
+    failed: dict[str, Symptom],
+) -> bool:
+    """Say whether the motor ran."""
+    if queue is state.live:
+        state.latest |= levels
+        for name in failed:
+            state.latest.pop(name, None)
+        levels, state.failed = state.latest, tuple(failed)
+    if not (running := sensors.running(state, motor, meanings, levels)):
+        queue.stopped_at = queue.judged_until
+    note_activity(state, motor)
+    return running
+
+
+def _sensor_observations(
+    state: ReadingsState, failed: dict[str, Symptom], sound: Levels, time: float, count: int
+) -> list[Observation]:
+    state.reported += tuple(name for name in failed if failed[name].severity and name not in state.reported)
+    return [
+        Observation(f"sensor {name}", [name], time, count, _LIMITS, [failed[name]] if name in failed else [])
+        for name in state.reported
+        if name in failed or name in sound
+    ]

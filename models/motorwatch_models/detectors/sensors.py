@@ -1,139 +1,185 @@
-"""Tells a failed sensor, and a stopped motor, from a running one."""
+"""Tells a failed sensor, a counter and a stopped motor from a running motor's measurements."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import replace
+from functools import lru_cache
+from itertools import pairwise
 from operator import ne
 
-import msgspec
+import numpy as np
+from numpy.typing import NDArray
 
-from motorwatch_core.data.quantities import CHANNELS, unit_of
+from motorwatch_core.data.quantities import kin_of, unit_of
 from motorwatch_core.finding import Evidence, Figure
+from motorwatch_core.plant.field_names import meaning_of
 from motorwatch_core.plant.motor import Nameplate
-from motorwatch_models.findings.symptom import Symptom, rounded
+from motorwatch_core.plant.series import Meaning, is_error_code
+from motorwatch_models.detectors.reading_block import Columns, ReadingBlock
+from motorwatch_models.findings.symptom import Symptom, in_field, rounded
+from motorwatch_models.kinematics.running import WITNESSES, is_running, running_floor
+from motorwatch_models.signal import Array
+from motorwatch_models.state.baseline import USABLE_COUNT
+from motorwatch_models.state.saved import Habit, Levels, ReadingsState
 
-STOPPED_RPM = 30
-_STOPPED_A = 0.05
-_STOPPED_CURRENT_SHARE = 0.1  # Of the rated or usual current; magnetising current alone is over 0.2.
-_STOPPED_MM_S = 0.1
-_QUIET_SHARE = 0.12  # Of the usual vibration.
-_DOUBTED_REPEATS = 3  # From here a channel is not judged,
+_DOUBTED_REPEATS = 3  # From here a field is not judged,
 _FROZEN_REPEATS = 40  # and from here it is reported.
-_LIVELY = 0.8  # A channel that changes this often will not repeat itself so often by chance.
+_LIVELY = 0.8  # A field that changes this often will not repeat itself so often by chance.
 _LIVELY_READINGS = (20, 500)  # The least and the most that liveliness is a mean over.
-_SILENT_READINGS = 30  # Of other channels, and ten times the channel's usual pause.
+_SILENT_READINGS = 30  # Of other fields, and ten times the field's usual pause.
 _USUAL_PULL = (0.1, 0.002)  # How far a step moves the usual level down, and up.
-_WITNESSES = ("current", "speed", "vibration")
+_COUNTED_STEPS = 10  # A counter has gone so many steps one way,
+_STEPS_FOR_A_WRAP = 5  # and so many for each step back. Noise goes both ways equally often.
+
+Meanings = Mapping[str, Meaning]
 
 
-class Habit(msgspec.Struct, array_like=True, gc=False):
-    last: float
-    count: int = 0
-    liveliness: float = 0.0  # The share of readings that differed from the one before.
-    repeats: int = 0
-    missed: int = 0
-    longest_pause: int = 0
-    usual: float = 0.0  # Of a witness, while running.
-
-    def follow(self, values: list[float]) -> None:
-        if self.missed:
-            if self.count + self.repeats < _SILENT_READINGS or self.missed < _SILENT_READINGS:
-                self.longest_pause = max(self.longest_pause, self.missed)
-            self.missed = 0
-        changes = sum(map(ne, [self.last, *values], values))
-        if not changes:
-            self.repeats += len(values)
-            return
-        self.last, repeats = values[-1], 0
-        while repeats + 1 < len(values) and values[-2 - repeats] == self.last:
-            repeats += 1
-        # A run of repeats counts once it has ended, so that a freeze does not excuse itself.
-        ended = len(values) - repeats + (self.repeats and min(self.repeats, _FROZEN_REPEATS))
-        self.count += ended
-        least, most = _LIVELY_READINGS
-        over = most if self.count > most else max(self.count, least)
-        self.liveliness += (changes - ended * self.liveliness) / over
-        self.repeats = repeats
+def invalid(meanings: tuple[Meaning, ...], values: Array) -> NDArray[np.bool_]:
+    """Say which values, in their channels' units, are impossible or an instrument's error code."""
+    low, high = _plausible(meanings)
+    return (values < low) | (values > high) | is_error_code(values)
 
 
-class Sensors(msgspec.Struct, array_like=True):
-    habits: dict[str, Habit] = {}
+def without_stray_codes(block: ReadingBlock) -> tuple[ReadingBlock, set[str]]:
+    """Return the block without its invalid values, and the fields whose values are mostly such and stay."""
+    bad = invalid(block.meanings, block.values)
+    if not bad.any():
+        return block, set()
+    mostly = 2 * bad.sum(axis=1) > np.count_nonzero(~np.isnan(block.values), axis=1)
+    mostly &= [bool(meaning.quantity) for meaning in block.meanings]  # To any other, it may be a true value.
+    values = np.where(bad != mostly[:, None], np.nan, block.values)
+    return ReadingBlock(block.fields, block.meanings, block.times, values), {
+        block.fields[row] for row in np.flatnonzero(mostly)
+    }
 
-    def witness(self, motor: Nameplate, levels: dict[str, float]) -> tuple[str, float]:
-        """The channel that best tells whether the motor runs, and the level above which it says so."""
-        for name in _WITNESSES:
-            if name in levels:
-                return name, self._floor(motor, name)
-        return "", -math.inf
 
-    def running(self, motor: Nameplate, levels: dict[str, float]) -> bool:
-        """A stopped motor can coast or be shaken, so the first witness decides, unless outvoted."""
-        first, floor = self.witness(motor, levels)
-        if not first or levels[first] > floor:
-            return True
-        return sum(levels[name] > self._floor(motor, name) for name in _WITNESSES if name in levels) == 2
+def running(state: ReadingsState, motor: Nameplate, meanings: Meanings, levels: Levels) -> bool:
+    """Say whether the motor runs. Of several axes or phases, the one that reads highest is the witness."""
+    highest: Levels = {}
+    usual: Levels = {}
+    for name, level in levels.items():
+        meaning = meanings[name]
+        if (
+            meaning.channel in WITNESSES
+            and meaning.understood
+            and level > highest.get(meaning.channel, -math.inf)
+        ):
+            highest[meaning.channel] = level
+            usual[meaning.channel] = state.habits[name].usual if name in state.habits else 0.0
+    return is_running(motor, highest, usual)
 
-    def check(
-        self, motor: Nameplate, columns: dict[str, list[float]], levels: dict[str, float], rows: int
-    ) -> dict[str, Symptom]:
-        """What is wrong with each channel that cannot be trusted."""
-        faults = {
-            name: _symptom(name, levels[name], "which no motor can give")
-            for name, channel in CHANNELS.items()
-            if name in levels and not channel.plausible[0] <= levels[name] <= channel.plausible[1]
-        }
-        trusted = {name: levels[name] for name in levels if name not in faults} if faults else levels
-        if not self.running(motor, trusted):
-            return faults
-        for name, level in trusted.items():
-            habit = self.habits.get(name) or self.habits.setdefault(name, Habit(columns[name][0]))
-            habit.follow(columns[name])
-            if name in _WITNESSES and level <= self._floor(motor, name):
-                faults[name] = _symptom(
-                    name, level, "although the motor is running; the sensor may have come off"
-                )
-            elif habit.repeats >= _DOUBTED_REPEATS and self._should_move(name):
-                faults[name] = _symptom(name, habit.last, f"and has not changed in {habit.repeats} readings")
-                if habit.repeats < _FROZEN_REPEATS:
-                    faults[name] = replace(faults[name], severity=None)
-            elif name in _WITNESSES:
-                # The lowest running level, found slowly, so that neither a fault nor a start moves it.
-                usual = habit.usual or level
-                habit.usual = usual + _USUAL_PULL[level >= usual] * (min(level, 1.5 * usual) - usual)
-        for name, habit in self.habits.items():
-            if name not in levels:
-                habit.missed += rows
-                heard = habit.count + habit.repeats >= _SILENT_READINGS
-                if heard and habit.missed >= max(_SILENT_READINGS, 10 * habit.longest_pause):
-                    summary = f"The last {habit.missed} readings had no {name}."
-                    faults[name] = Symptom("sensor_fault", "warning", 1.0, Evidence(summary, channel=name))
+
+def check(
+    state: ReadingsState,
+    motor: Nameplate,
+    meanings: Meanings,
+    columns: Columns,
+    levels: Levels,
+    impossible: set[str],
+    rows: int,
+) -> dict[str, Symptom]:
+    """Return what is wrong with each field that cannot be trusted."""
+    faults = {
+        name: _symptom(name, meanings[name], levels[name], "which no motor can give")
+        for name in levels
+        if name in impossible
+    }
+    trusted = {name: levels[name] for name in levels if name not in faults} if faults else levels
+    if not running(state, motor, meanings, trusted):
         return faults
+    for name, level in trusted.items():
+        meaning = meanings[name]
+        habit = state.habits.get(name) or state.habits.setdefault(name, Habit(columns[name][0]))
+        if habit.may_count:
+            _count_steps(habit, meaning, columns[name])
+        _follow(habit, columns[name])
+        is_witness = meaning.channel in WITNESSES and meaning.understood
+        if is_witness and level <= running_floor(meaning.channel, motor, habit.usual):
+            faults[name] = _symptom(
+                name, meaning, level, "although the motor is running; the sensor may have come off"
+            )
+        elif habit.repeats >= _DOUBTED_REPEATS and _should_move(state, habit, meaning):
+            faults[name] = _symptom(
+                name, meaning, habit.last, f"and has not changed in {habit.repeats} readings"
+            )
+            if habit.repeats < _FROZEN_REPEATS:
+                faults[name] = replace(faults[name], severity=None)
+        elif is_witness:
+            # This is the lowest running level, found slowly, so that neither a fault nor a start moves it.
+            usual = habit.usual or level
+            habit.usual = usual + _USUAL_PULL[level >= usual] * (min(level, 1.5 * usual) - usual)
+    for name, habit in state.habits.items():
+        if name not in levels and not is_counter(habit):
+            habit.missed += rows
+            heard = habit.count + habit.repeats >= _SILENT_READINGS
+            if heard and habit.missed >= max(_SILENT_READINGS, 10 * habit.longest_pause):
+                meaning = meanings.get(name) or meaning_of(name)  # It may be a replaced node's.
+                evidence = Evidence(
+                    f"The last {habit.missed} readings had no {name}.", channel=meaning.channel
+                )
+                faults[name] = in_field(Symptom("sensor_fault", "warning", 1.0, evidence), name, meaning)
+    return faults
 
-    def _floor(self, motor: Nameplate, witness: str) -> float:
-        """Above this, the one channel shows a running motor."""
-        if witness == "speed":
-            return STOPPED_RPM
-        usual = self.habits[witness].usual if witness in self.habits else 0
-        if witness == "current":
-            return max(_STOPPED_A, _STOPPED_CURRENT_SHARE * (motor.rated_current_a or usual))
-        return _QUIET_SHARE * usual or _STOPPED_MM_S
 
-    def _should_move(self, name: str) -> bool:
-        """A user's own channel may be a set point. Fine vibration figures never repeat while others move."""
-        habit = self.habits[name]
-        if habit.liveliness > _LIVELY:
-            return name in CHANNELS
-        return (
-            name == "vibration"
-            and rounded(habit.last) != round(habit.last, 1)
-            and any(other.liveliness > _LIVELY for other in self.habits.values())
-        )
+def is_counter(habit: Habit) -> bool:
+    """Say whether a field of unknown meaning has done nothing but count, ever since it first came."""
+    forwards, back = max(habit.rises, habit.falls), min(habit.rises, habit.falls)
+    return habit.may_count and forwards >= max(_COUNTED_STEPS, _STEPS_FOR_A_WRAP * back)
 
 
-def _symptom(name: str, value: float, why: str) -> Symptom:
-    summary = f"{name.capitalize()} reads {value:.4g} {unit_of(name)}, {why}."
-    return Symptom(
-        "sensor_fault",
-        "warning",
-        1.0,
-        Evidence(summary, (Figure(name, rounded(value), unit_of(name)),), name),
+def _count_steps(habit: Habit, meaning: Meaning, values: list[float]) -> None:
+    for earlier, later in pairwise([habit.last, *values]):
+        habit.rises, habit.falls = habit.rises + (later > earlier), habit.falls + (later < earlier)
+    # What has not counted while it was being learned is no counter, however steadily a fault moves it later.
+    learned = habit.count + habit.repeats >= USABLE_COUNT
+    if meaning.understood or kin_of(meaning.channel) or (learned and not is_counter(habit)):
+        habit.may_count, habit.rises, habit.falls = False, 0, 0
+
+
+def _follow(habit: Habit, values: list[float]) -> None:
+    if habit.missed:
+        if habit.count + habit.repeats < _SILENT_READINGS or habit.missed < _SILENT_READINGS:
+            habit.longest_pause = max(habit.longest_pause, habit.missed)
+        habit.missed = 0
+    changes = sum(map(ne, [habit.last, *values], values))
+    if not changes:
+        habit.repeats += len(values)
+        return
+    habit.last, repeats = values[-1], 0
+    while repeats + 1 < len(values) and values[-2 - repeats] == habit.last:
+        repeats += 1
+    # A run of repeats counts once it has ended, so that a freeze does not excuse itself.
+    ended = len(values) - repeats + (habit.repeats and min(habit.repeats, _FROZEN_REPEATS))
+    habit.count += ended
+    least, most = _LIVELY_READINGS
+    over = most if habit.count > most else max(habit.count, least)
+    habit.liveliness += (changes - ended * habit.liveliness) / over
+    habit.repeats = repeats
+
+
+def _should_move(state: ReadingsState, habit: Habit, meaning: Meaning) -> bool:
+    """A user's own channel may be a set point. Fine vibration figures never repeat while others move."""
+    if habit.liveliness > _LIVELY or not meaning.quantity:
+        return bool(meaning.quantity)
+    return (
+        meaning.channel == "vibration"
+        and meaning.unit == unit_of("vibration")
+        and rounded(habit.last) != round(habit.last, 1)
+        and any(other.liveliness > _LIVELY and not other.may_count for other in state.habits.values())
     )
+
+
+def _symptom(name: str, meaning: Meaning, value: float, why: str) -> Symptom:
+    unit = unit_of(meaning.channel)
+    summary = f"{name.capitalize()} reads {value:.5g} {unit}, {why}."
+    evidence = Evidence(summary, (Figure(name, rounded(value), unit),), meaning.channel)
+    return in_field(Symptom("sensor_fault", "warning", 1.0, evidence), name, meaning)
+
+
+@lru_cache(maxsize=1024)
+def _plausible(meanings: tuple[Meaning, ...]) -> tuple[Array, Array]:
+    spans = [
+        meaning.quantity.plausible if meaning.quantity else (-math.inf, math.inf) for meaning in meanings
+    ]
+    low, high = np.array(spans, float).reshape(-1, 2, 1).swapaxes(0, 1)
+    return low, high

@@ -2,9 +2,8 @@
 
 import math
 
-import msgspec
-
 from motorwatch_models.state.baseline import OperatingPoint
+from motorwatch_models.state.saved import Pair, Thermal
 
 _SIGMA_K = 10.0  # Twice this is more than the seasons add to a baseline learned in an ordinary week.
 _RATED_RISE_K = 60.0
@@ -14,46 +13,38 @@ _SETTLED_K_PER_S = 4 / 3600
 _NEW_HEAT = 0.05
 
 
-class Thermal(msgspec.Struct, array_like=True):
-    """The hottest that a motor has settled at, and the hardest that it was working when it did."""
+def expect(thermal: Thermal, time: float, point: OperatingPoint) -> Pair | None:
+    """Return the mean and sigma to compare with, or None until the motor has warmed up once."""
+    heat, duty = _heat(point), (not math.isnan(point.at[0]), not math.isnan(point.at[1]))
+    if duty != thermal.duty:  # A speed or current sensor was fitted, so the losses have another scale.
+        thermal.duty, thermal.heat, thermal.mark = duty, heat, None
+        thermal.proven_heat = -math.inf if thermal.ceiling is None else heat
+    thermal.heat = max(heat, thermal.heat - abs(time - thermal.time) / _COOLING_S)
+    thermal.time = time
+    if thermal.ceiling is None:
+        return None
+    if thermal.heat <= thermal.proven_heat:
+        return thermal.ceiling, _SIGMA_K
+    return thermal.ceiling + _RATED_RISE_K * math.expm1(min(thermal.heat - thermal.proven_heat, 3)), _SIGMA_K
 
-    ceiling: float | None = None
-    proven_heat: float = -math.inf
-    heat: float = -math.inf  # Logarithm of the losses that the temperature may still be showing.
-    time: float = 0.0
-    mark: tuple[float, float, float] | None = None  # Time, temperature and heat at the last look.
-    duty: tuple[bool, bool] = (False, False)  # Whether the heat goes by a speed, and by a current.
 
-    def expect(self, time: float, point: OperatingPoint) -> tuple[float, float] | None:
-        """The mean and sigma to compare with; none until the motor has warmed up once."""
-        heat, duty = _heat(point), (not math.isnan(point.at[0]), not math.isnan(point.at[1]))
-        if duty != self.duty:  # A speed or current sensor was fitted, so the losses have another scale.
-            self.duty, self.heat, self.mark = duty, heat, None
-            self.proven_heat = -math.inf if self.ceiling is None else heat
-        self.heat = max(heat, self.heat - abs(time - self.time) / _COOLING_S)
-        self.time = time
-        if self.ceiling is None:
-            return None
-        if self.heat <= self.proven_heat:
-            return self.ceiling, _SIGMA_K
-        return self.ceiling + _RATED_RISE_K * math.expm1(min(self.heat - self.proven_heat, 3)), _SIGMA_K
+def learn(thermal: Thermal, time: float, temperature: float, point: OperatingPoint, young: bool) -> None:
+    mark = thermal.mark
+    if mark and 0 <= time - mark[0] < _SETTLE_S:
+        return
+    heat = _heat(point)
+    if mark and temperature - mark[1] < _SETTLED_K_PER_S * min(time - mark[0], 2 * _SETTLE_S):
+        held = min(heat, mark[2])
+        if young or held > thermal.proven_heat + _NEW_HEAT:
+            thermal.ceiling = max(temperature, temperature if thermal.ceiling is None else thermal.ceiling)
+            thermal.proven_heat = max(thermal.proven_heat, held)
+    thermal.mark = (time, temperature, heat)
 
-    def learn(self, time: float, temperature: float, point: OperatingPoint, young: bool) -> None:
-        if self.mark and 0 <= time - self.mark[0] < _SETTLE_S:
-            return
-        heat = _heat(point)
-        if self.mark and temperature - self.mark[1] < _SETTLED_K_PER_S * min(
-            time - self.mark[0], 2 * _SETTLE_S
-        ):
-            held = min(heat, self.mark[2])
-            if young or held > self.proven_heat + _NEW_HEAT:
-                self.ceiling = max(temperature, temperature if self.ceiling is None else self.ceiling)
-                self.proven_heat = max(self.proven_heat, held)
-        self.mark = (time, temperature, heat)
 
-    def accept(self) -> None:
-        if self.ceiling is None and self.mark:
-            _, self.ceiling, self.proven_heat = self.mark
+def accept(thermal: Thermal) -> None:
+    """Take the last temperature for the normal, if it never settled."""
+    if thermal.ceiling is None and thermal.mark:
+        _, thermal.ceiling, thermal.proven_heat = thermal.mark
 
 
 def _heat(point: OperatingPoint) -> float:

@@ -1,86 +1,69 @@
-"""The latest z-scores of a stream of readings, and the CNN-LSTM's word on many such windows at once."""
+"""Keeps the latest z-scores of a station, and has the CNN-LSTM judge many such windows at once."""
 
 import math
-import struct
-from array import array
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import compress
+from typing import NamedTuple
 
-import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from motorwatch_core.data.quantities import NODE_CHANNELS
+from motorwatch_core.plant.series import Meaning
 from motorwatch_models.detectors.expectation import traits
-from motorwatch_models.detectors.reading_block import Columns, ReadingBlock
+from motorwatch_models.detectors.series_fit import aligned
 from motorwatch_models.networks import ReadingWindows, Scorer
 from motorwatch_models.signal import Array
 from motorwatch_models.signal.conditioning import condition
-from motorwatch_models.state.clock import redated
+from motorwatch_models.state.saved import Window
 
-# The rows that the network was trained on. Any other channel, standard or not, competes for a spare one.
-NAMED_ROWS = ("vibration", "temperature", "current", "acoustic", "speed", "voltage", "humidity")
+# The network has a row for each of a node's channels. Any further series competes for a spare one.
 _SPARE_ROWS = 2
-INPUT_ROWS = len(NAMED_ROWS) + _SPARE_ROWS
+INPUT_ROWS = len(NODE_CHANNELS) + _SPARE_ROWS
 _FAR_SIGMAS = 6  # Further out says no more, and would be unlike anything that the network was trained on.
 _HARMLESS_SIGMAS = -2  # Where a fall that means nothing is levelled.
-_NO_VALUE = array("d", [math.nan]).tobytes()
-_WIDTH = len(_NO_VALUE)
-
-Expected = dict[str, tuple[float, float]]  # Mean and sigma by channel, on the channel's scale.
 
 
-class Window(msgspec.Struct, array_like=True):
-    """Stops and transients are left out. Each course is packed doubles: small, and quick to stack."""
-
-    times: bytes = b""
-    scores: dict[str, bytes] = {}
-
-    @property
-    def count(self) -> int:
-        return len(self.times) // _WIDTH
-
-    def extend(self, stretch: ReadingBlock, scaled: Columns, expected: Expected, length: int) -> None:
-        before, absent, start = _NO_VALUE * self.count, self.scores.keys() - expected.keys(), -length * _WIDTH
-        pack = struct.Struct(f"{len(stretch.times)}d").pack  # Three times as fast as an `array`.
-        self.times = (self.times + pack(*stretch.times))[start:]
-        for name, (mean, sigma) in expected.items():
-            fresh = pack(*[(value - mean) / sigma for value in stretch.aligned(name, scaled[name])])
-            self.scores[name] = (self.scores.get(name, before) + fresh)[start:]
-        for name in absent:
-            self.scores[name] = (self.scores[name] + _NO_VALUE * len(stretch.times))[start:]
-            if all(map(math.isnan, array("d", self.scores[name]))):
-                del self.scores[name]
-
-    def course(self, name: str) -> list[tuple[float, float]]:
-        """The time and the z-score of each reading."""
-        return list(zip(array("d", self.times), array("d", self.scores[name]), strict=True))
-
-    def redate(self, now: float) -> None:
-        self.times = array("d", [redated(time, now) for time in array("d", self.times)]).tobytes()
-
-
-class Question(msgspec.Struct, gc=False):
-    """A window that waits for its network. `answer` fills in the rest."""
-
+class WindowInput(NamedTuple):
     window: Window
+    meanings: tuple[Meaning, ...]  # Of its fields.
     network: Scorer
-    chance: float = math.nan  # Of a fault.
-    levels: Sequence[float] = ()  # The z-score of each of the window's channels,
-    excess: float = math.nan  # and the most that one of them speaks against the motor.
 
 
-def answer(questions: Sequence[Question]) -> None:
-    """Windows of one shape are conditioned together, and each network runs once."""
-    groups: dict[Scorer, dict[tuple[object, ...], list[Question]]] = {}
-    for question in questions:
-        shape = (len(question.window.times), *question.window.scores)
-        groups.setdefault(question.network, {}).setdefault(shape, []).append(question)
+class WindowScore(NamedTuple):
+    chance: float  # Of a fault.
+    levels: Sequence[float]  # The z-score of each of the window's fields,
+    excess: float  # and the most that one of them speaks against the motor.
+
+
+def extend(window: Window, fields: tuple[str, ...], times: Array, scores: Array, length: int) -> None:
+    """Add z-scores, and keep the last `length`. A field leaves once the window holds no value of it."""
+    earlier, every = window.scores, window.fields
+    if fields != every:
+        every = (*every, *(name for name in fields if name not in every))
+        earlier, scores = aligned(window.fields, earlier, every), aligned(fields, scores, every)
+    window.times = np.concatenate([window.times, times])[-length:]
+    window.fields, window.scores = every, np.concatenate([earlier, scores], axis=1)[:, -length:]
+    if len(every) > len(fields):
+        kept = np.count_nonzero(~np.isnan(window.scores), axis=1) > 0
+        window.fields, window.scores = tuple(compress(every, kept.tolist())), window.scores[kept]
+
+
+def infer(asked: Sequence[WindowInput]) -> list[WindowScore]:
+    """Return a score for each. Windows of one shape are conditioned together, and each network runs once."""
+    groups: dict[Scorer, dict[tuple[int, tuple[Meaning, ...]], list[int]]] = {}
+    for at, (window, meanings, network) in enumerate(asked):
+        groups.setdefault(network, {}).setdefault((len(window.times), meanings), []).append(at)
+    scores: dict[int, WindowScore] = {}
     for network, shapes in groups.items():
-        inputs = [_inputs(alike, settings_of(network)) for alike in shapes.values()]
-        logits = network.logits(np.concatenate(inputs)).tolist()
-        asked = (question for alike in shapes.values() for question in alike)
-        for question, (healthy, faulty) in zip(asked, logits, strict=True):
-            question.chance = 1 / (1 + math.exp(min(healthy - faulty, 50)))
+        parts = [_inputs([asked[at] for at in alike]) for alike in shapes.values()]
+        logits = iter(network.logits(np.concatenate([inputs for inputs, _, _ in parts])).tolist())
+        for alike, (_, levels, excesses) in zip(shapes.values(), parts, strict=True):
+            for at, own, excess in zip(alike, levels.tolist(), excesses.tolist(), strict=True):
+                healthy, faulty = next(logits)
+                scores[at] = WindowScore(1 / (1 + math.exp(min(healthy - faulty, 50))), own, excess)
+    return [scores[at] for at in range(len(asked))]
 
 
 def settings_of(network: Scorer) -> ReadingWindows:
@@ -98,9 +81,9 @@ def conditioned(times: Array, scores: Array, settings: ReadingWindows) -> Array:
     return condition(running_time, scores, settings.length, settings.cutoff)
 
 
-def network_input(names: tuple[str, ...], scores: Array) -> Array:
+def network_input(meanings: tuple[Meaning, ...], scores: Array) -> Array:
     """Falls that mean nothing are levelled, and a fall that is a fault is shown as a rise."""
-    layout, (windows, _, length) = _layout(names), scores.shape
+    layout, (windows, _, length) = _layout(meanings), scores.shape
     shifts = scores[..., length // 2 :].sum(axis=2)
     senses = np.where(layout.changes & (shifts < 0), -1.0, 1.0)
     courses = np.arcsinh(np.minimum(np.maximum(scores * senses[..., None], layout.floors), _FAR_SIGMAS))
@@ -109,37 +92,43 @@ def network_input(names: tuple[str, ...], scores: Array) -> Array:
     if len(layout.others):
         ranks = np.argsort(-layout.excess(shifts)[:, layout.others], kind="stable")[:, :_SPARE_ROWS]
         spare = courses[np.arange(windows)[:, None], layout.others[ranks]]
-        image[:, len(NAMED_ROWS) : len(NAMED_ROWS) + spare.shape[1]] = spare
+        image[:, len(NODE_CHANNELS) : len(NODE_CHANNELS) + spare.shape[1]] = spare
     return image
 
 
-def _inputs(alike: list[Question], settings: ReadingWindows) -> Array:
-    """The network's inputs. Notes each question's levels on the way."""
-    names = tuple(alike[0].window.scores)
-    times = np.frombuffer(b"".join([question.window.times for question in alike])).reshape(len(alike), -1)
-    packed = b"".join([course for question in alike for course in question.window.scores.values()])
-    scores = conditioned(times, np.frombuffer(packed).reshape(len(alike), len(names), -1), settings)
-    # Whichever half of the window is further out, so that a change is sized right as it comes and goes.
-    halves = scores.reshape(len(alike), len(names), 2, -1).sum(axis=3) / (settings.length / 2)
+def _inputs(alike: list[WindowInput]) -> tuple[Array, Array, Array]:
+    """Return the network's inputs, each field's level, and each window's greatest excess."""
+    _, meanings, network = alike[0]
+    settings = settings_of(network)
+    times, z_scores = (
+        np.array([one.window.times for one in alike]),
+        np.array([one.window.scores for one in alike]),
+    )
+    scores = conditioned(times, z_scores, settings)
+    # The half of the window that is further out counts, so a change is sized right as it comes and goes.
+    halves = scores.reshape(len(alike), len(meanings), 2, -1).sum(axis=3) / (settings.length / 2)
     early, late = halves[..., 0], halves[..., 1]
     levels = np.where(np.abs(early) >= np.abs(late), early, late)
-    excesses = _layout(names).excess(levels).max(axis=1)
-    for question, own, excess in zip(alike, levels.tolist(), excesses.tolist(), strict=True):
-        question.levels, question.excess = own, excess
-    return network_input(names, scores)
+    return network_input(meanings, scores), levels, _layout(meanings).excess(levels).max(axis=1)
 
 
 class _Layout:
-    """The traits of some channels as arrays, and each one's way into the input."""
+    """This holds the traits of some series as arrays, and each one's way into the input."""
 
-    def __init__(self, names: tuple[str, ...]) -> None:
-        worries = np.array([traits(name).worry for name in names])
+    def __init__(self, meanings: tuple[Meaning, ...]) -> None:
+        worries = np.array([traits(meaning).worry for meaning in meanings])
         self.rises, self.changes = worries == "rise", worries == "change"
         self.floors = np.where(self.rises, _HARMLESS_SIGMAS, -_FAR_SIGMAS).astype(float)[:, None]
-        self.rows = np.array([NAMED_ROWS.index(name) for name in names if name in NAMED_ROWS], int)
-        named = np.array([name in NAMED_ROWS for name in names])
-        self.named: NDArray[np.intp] = np.flatnonzero(named)
-        self.others: NDArray[np.intp] = np.flatnonzero(~named)
+        firsts: dict[int, int] = {}  # By the network's row, the first series of its channel.
+        for at, meaning in enumerate(meanings):
+            if (
+                meaning.quantity
+                and meaning.channel in NODE_CHANNELS
+                and meaning.role == meaning.quantity.role
+            ):
+                firsts.setdefault(NODE_CHANNELS.index(meaning.channel), at)
+        self.rows, self.named = np.array(list(firsts), int), np.array(list(firsts.values()), int)
+        self.others: NDArray[np.intp] = np.setdiff1d(np.flatnonzero(worries != "never"), self.named)
 
     def excess(self, scores: Array) -> Array:
         return np.where(self.changes, np.abs(scores), scores * self.rises)

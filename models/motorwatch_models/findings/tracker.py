@@ -1,224 +1,167 @@
-"""Turns observations into findings: persistence, hysteresis, and one finding for one fault."""
+"""Turns tracks into findings. Each function returns the findings that it raised, changed or ended."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-import msgspec
+from motorwatch_core.data.quantities import ELECTRICAL
+from motorwatch_core.faults import FAULTS, SEVERITY_RANK
+from motorwatch_core.finding import Evidence, Finding
+from motorwatch_core.plant.points import spoken
+from motorwatch_models.findings import tracks
+from motorwatch_models.findings.places import Case, cases, component_of, point_of
+from motorwatch_models.findings.symptom import Observation
+from motorwatch_models.prognosis.trend import trend_of
+from motorwatch_models.state.clock import is_set
+from motorwatch_models.state.saved import Memory, Station, Track
 
-from motorwatch_core.faults import FAULTS, SEVERITY_RANK, Fault, Severity
-from motorwatch_core.finding import Finding
-from motorwatch_models.findings.symptom import Observation, Symptom
-from motorwatch_models.prognosis.trend import History
-from motorwatch_models.state.clock import is_set, redated
-
-_REFRESH_S = 600  # How often an unchanged finding's evidence is sent again.
-_STUCK_COUNT = 600  # So many readings under one time stamp stand for any wait: the clock has stopped.
+_REFRESH_S = 600  # An unchanged finding's evidence is sent again this often.
+_NEW_LEAD = 1.2  # Another sensor must show a fault this many times as strongly before it is named instead.
 
 
-class Track(msgspec.Struct):
-    """One fault as one source sees it."""
+def weigh(memory: Memory, observation: Observation, station: Station) -> list[Finding]:
+    gone = tracks.weigh(memory.tracks, observation, station)
+    return [] if gone is None else _findings(memory, observation.time, gone)
 
-    symptom: Symptom
-    started_at: float
-    first_seen: float
-    last_seen: float
-    shown_until: float
-    from_bursts: bool
-    support: int = 0
-    critical_support: int = 0
-    quiet: int = 0
-    severity: Severity | None = None  # Set once the fault has persisted.
-    time: float = 0.0  # Of the last observation,
-    stuck: int = 0  # and the readings that have had that very time since the fault last came or went.
-    history: History = msgspec.field(default_factory=History)
 
-    def see(self, symptom: Symptom, observation: Observation) -> None:
-        rule, stuck = observation.persistence, self._clock_stuck(observation, turned=self.quiet > 0)
-        self.quiet = 0
-        self.last_seen = max(self.last_seen, observation.time)
-        if symptom.severity is None:
-            return
-        self.symptom = symptom
-        self.shown_until = max(self.shown_until, symptom.span[1] if symptom.span else observation.time)
-        self.support += observation.count
-        self.critical_support = (
-            self.critical_support + observation.count if symptom.severity == "critical" else 0
+def redate(memory: Memory, station: Station, now: float) -> list[Finding]:
+    """Follow a jump of a node's clock.
+
+    An episode's times never go back, so a misdated finding goes on as a new episode. That one comes first,
+    which keeps their shared alert open.
+    """
+    own = [track for track in memory.tracks if (track.point, track.node) == (station.point, station.node)]
+    for track in own:
+        tracks.redate(track, now)
+    misdated = [
+        finding
+        for finding in memory.open
+        if is_set(now) and any(track.episode == finding.episode for track in own)
+        if finding.seen_at > now + _REFRESH_S or not is_set(finding.started_at)
+    ]
+    if not misdated:
+        return []
+    memory.open = [finding for finding in memory.open if finding not in misdated]
+    return _findings(memory, now) + [replace(old, ended_at=old.seen_at) for old in misdated]
+
+
+def confirm_bursts(memory: Memory) -> list[Finding]:
+    """Take what the last bursts showed as proven, since no more will come."""
+    for track in memory.tracks:
+        if track.from_bursts and not track.quiet:
+            track.severity = track.severity or track.symptom.severity
+    return _findings(memory, memory.time)
+
+
+def forget(memory: Memory, time: float, chosen: Callable[[Track], bool]) -> list[Finding]:
+    """Drop the tracks that nothing is left to confirm or end."""
+    memory.tracks = [track for track in memory.tracks if not chosen(track)]
+    return _findings(memory, time)
+
+
+def suspects(memory: Memory) -> bool:
+    """Say whether a finding is open on the motor itself, and not only on a sensor."""
+    return any(finding.fault != "sensor_fault" for finding in memory.open)
+
+
+def _findings(memory: Memory, time: float, gone: Sequence[Track] = ()) -> list[Finding]:
+    before, found = memory.open, cases(memory.tracks)
+    olds: dict[Case, Finding] = {}
+    for at_its_place in (True, False):  # If a finding falls in two, it stays with the part that it names.
+        for case in found:
+            if case not in olds and (old := _earlier(case, before, at_its_place)):
+                olds[case], before = old, [finding for finding in before if finding is not old]
+    memory.open = [_finding(memory, case, olds.get(case), time) for case in found]
+    changed = [new for case, new in zip(found, memory.open, strict=True) if new is not olds.get(case)]
+    for case, finding in reversed(list(zip(found, memory.open, strict=True))):
+        for track in (*case.own, *case.explained):
+            track.episode = finding.episode
+    for old in before:
+        seen_at = max(time, old.seen_at)
+        shown = (t.shown_until for t in gone if t.episode == old.episode and t.symptom.fault == old.fault)
+        changed.append(
+            replace(old, seen_at=seen_at, ended_at=max(max(shown, default=seen_at), old.started_at))
         )
-        if symptom.evidence.figures:
-            self.history.add(observation.time, symptom.evidence.figures[0])
-        if self.support >= rule.raise_count and (stuck or self.last_seen - self.first_seen >= rule.raise_s):
-            self.severity = (
-                "critical" if self.critical_support >= rule.raise_count else self.severity or "warning"
-            )
+    return changed
 
-    def miss(self, observation: Observation) -> bool:
-        """Whether the fault has now gone."""
-        rule, stuck = observation.persistence, self._clock_stuck(observation, turned=self.quiet == 0)
-        self.quiet += observation.count
-        self.critical_support = 0
-        if self.severity is None:
-            self.support = min(self.support, rule.raise_count) - observation.count
-            return self.support <= 0
-        return self.quiet >= rule.clear_count and (stuck or observation.time - self.last_seen >= rule.clear_s)
 
-    def redate(self, now: float) -> None:
-        self.started_at, self.first_seen, self.last_seen, self.shown_until = (
-            redated(time, now)
-            for time in (self.started_at, self.first_seen, self.last_seen, self.shown_until)
+def _earlier(case: Case, findings: list[Finding], at_its_place: bool) -> Finding | None:
+    """Return the finding that a case goes on with, which may have had a more general name."""
+    supported = {track.episode for track in (*case.own, *case.explained)}
+    for fault in (case.fault, *FAULTS[case.fault].explains):
+        for finding in findings:
+            placed = not at_its_place or case.place in (None, finding.point)
+            if finding.fault == fault and finding.episode in supported and placed:
+                return finding
+    return None
+
+
+def _finding(memory: Memory, case: Case, old: Finding | None, time: float) -> Finding:
+    every = [*case.own, *case.explained]
+    severities = [track.severity for track in every if track.severity] + ([old.severity] if old else [])
+    severity = max(severities, key=SEVERITY_RANK.__getitem__)
+    lead = _lead(case, old)
+    now = case.fault, severity, point_of(lead), _axis(lead), component_of(case, lead)
+    unchanged = old and now == (old.fault, old.severity, old.point, old.axis, old.component)
+    if old and unchanged and max(track.last_seen for track in case.own) < old.seen_at + _REFRESH_S:
+        return old
+    if old:
+        episode, started_at, raised_at, seen_at = (
+            old.episode,
+            old.started_at,
+            old.raised_at,
+            max(time, old.seen_at),
         )
-        if is_set(now):
-            self.history.forget_impossible(now)
+    else:
+        memory.episodes += 1
+        started_at, raised_at, seen_at = min(track.started_at for track in every), time, time
+        episode = f"{started_at:.3f}-{memory.episodes}"
+    confidence, evidence = round(float(lead.symptom.confidence), 3), _evidence(case, lead)
+    return Finding(
+        episode, case.fault, severity, confidence, evidence, started_at, raised_at, seen_at, None, *now[2:]
+    )
 
-    def _clock_stuck(self, observation: Observation, turned: bool) -> bool:
-        self.stuck = self.stuck + observation.count if observation.time == self.time and not turned else 0
-        self.time = observation.time
-        return self.stuck >= _STUCK_COUNT
+
+def _lead(case: Case, old: Finding | None) -> Track:
+    """Return the track whose evidence is shown: the one that shows the fault most strongly now."""
+
+    def strength(track: Track) -> tuple[bool, bool, bool, float, float]:
+        named = old is not None and (old.point, old.axis) == (point_of(track), _axis(track))
+        size = track.symptom.size * (_NEW_LEAD if named else 1)
+        critical = track.symptom.severity == "critical"
+        return point_of(track) == case.place, not track.quiet, critical, size, -track.started_at
+
+    return max(case.own, key=strength)
 
 
-class Tracker(msgspec.Struct):
-    tracks: dict[str, dict[Fault, Track]] = {}  # By "end/node/source".
-    open: dict[Fault, Finding] = {}
-    episodes: int = 0
+def _axis(track: Track) -> str | None:
+    return track.symptom.axis or track.axis or None
 
-    def weigh(self, observation: Observation, end: str, node: str) -> list[Finding]:
-        """The findings that this observation raises, changes or ends."""
-        source = f"{end}/{node}/{observation.source}"
-        if source not in self.tracks and not observation.symptoms:
-            return []
-        tracks = self.tracks.setdefault(source, {})
-        seen = {
-            symptom.fault: replace(symptom, evidence=replace(symptom.evidence, end=end))
-            for symptom in observation.symptoms
-            if symptom.severity or (symptom.fault in tracks and tracks[symptom.fault].severity)
-        }
-        gone = {}
-        for fault, track in list(tracks.items()):
-            visible = (
-                track.symptom.evidence.channel in observation.channels and fault not in observation.blind_to
-            )
-            if (
-                fault not in seen
-                and visible
-                and observation.time >= track.last_seen
-                and track.miss(observation)
-            ):
-                gone[fault] = tracks.pop(fault).shown_until
-        for fault, symptom in seen.items():
-            start, until = symptom.span or (observation.time, observation.time)
-            new = Track(
-                symptom,
-                start,
-                observation.time,
-                observation.time,
-                until,
-                observation.persistence.raise_s == 0,
-            )
-            tracks.setdefault(fault, new).see(symptom, observation)
-        if not tracks:
-            del self.tracks[source]
-        return self._findings(observation.time, gone)
 
-    def redate(self, end: str, node: str, now: float) -> list[Finding]:
-        """After a node's clock has jumped: no time of its tracks may stay one that `now` shows to be wrong.
-
-        An episode's times never go back, so a misdated finding goes on as a new episode. That one comes
-        first, which keeps their shared alert open.
-        """
-        faults: set[Fault] = set()
-        for source in self._sources(end, node):
-            for fault, track in self.tracks[source].items():
-                track.redate(now)
-                faults.add(fault)
-        misdated = [
-            self.open.pop(fault)
-            for fault, finding in list(self.open.items())
-            if fault in faults and is_set(now)
-            if finding.seen_at > now + _REFRESH_S or not is_set(finding.started_at)
-        ]
-        if not misdated:
-            return []
-        return self._findings(now, {}) + [replace(old, ended_at=old.seen_at) for old in misdated]
-
-    def hand_over(self, end: str, node: str, successor: str) -> None:
-        """What a node saw is now for the one that replaced it to confirm or end."""
-        for source in self._sources(end, node):
-            heir = self.tracks.setdefault(f"{end}/{successor}/{source.removeprefix(f'{end}/{node}/')}", {})
-            heir.update(self.tracks.pop(source))
-
-    def suspects(self) -> bool:
-        """Whether a finding is open on the motor itself, and not only on a sensor."""
-        return len(self.open) > ("sensor_fault" in self.open)
-
-    def confirm_bursts(self, time: float) -> list[Finding]:
-        """Take what the last bursts showed as proven, since no more will come."""
-        for tracks in self.tracks.values():
-            for track in tracks.values():
-                if track.from_bursts and not track.quiet:
-                    track.severity = track.severity or track.symptom.severity
-        return self._findings(time, {})
-
-    def forget(self, time: float) -> list[Finding]:
-        self.tracks.clear()
-        return self._findings(time, {})
-
-    def _sources(self, end: str, node: str) -> list[str]:
-        return [source for source in self.tracks if source.startswith(f"{end}/{node}/")]
-
-    def _findings(self, time: float, gone: dict[Fault, float]) -> list[Finding]:
-        proven: dict[Fault, list[Track]] = {}
-        for tracks in self.tracks.values():
-            for fault, track in tracks.items():
-                if track.severity:
-                    proven.setdefault(fault, []).append(track)
-        explained = {general for fault in proven for general in FAULTS[fault].explains}
-        before, self.open = self.open, {}
-        changed = []
-        for fault in FAULTS:
-            if fault not in proven or fault in explained:
-                continue
-            family = (fault, *FAULTS[fault].explains)
-            old = next((before.pop(kind) for kind in family if kind in before), None)
-            new = self._finding(
-                fault, [track for kind in family for track in proven.get(kind, [])], old, time
-            )
-            self.open[fault] = new
-            if new is not old:
-                changed.append(new)
-        for fault, old in before.items():
-            seen_at = max(time, old.seen_at)
-            changed.append(
-                replace(old, seen_at=seen_at, ended_at=max(gone.get(fault, seen_at), old.started_at))
-            )
-        return changed
-
-    def _finding(self, fault: Fault, tracks: list[Track], old: Finding | None, time: float) -> Finding:
-        """`tracks` are the fault's own, then those that it explains."""
-        severities = [track.severity for track in tracks if track.severity] + ([old.severity] if old else [])
-        severity = max(severities, key=SEVERITY_RANK.__getitem__)
-        own = [track for track in tracks if track.symptom.fault == fault]
-        lead = min(own, key=lambda track: (track.quiet > 0, track.started_at))
-        seen_at = max(track.last_seen for track in own)
-        if old and (old.fault, old.severity) == (fault, severity) and seen_at < old.seen_at + _REFRESH_S:
-            return old
-        evidence = lead.symptom.evidence
-        others = {
-            track.symptom.fault: track.symptom.evidence for track in tracks if track not in own
+def _evidence(case: Case, lead: Track) -> Evidence:
+    own = lead.symptom.evidence
+    others = list(
+        {
+            track.symptom.fault: track.symptom.evidence
+            for track in sorted(case.explained, key=lambda t: t.symptom.size)
         }.values()
-        evidence = replace(
-            evidence,
-            summary=" ".join([evidence.summary, *(other.summary for other in others)]),
-            figures=tuple(
-                {f.name: f for part in (evidence, *others, evidence) for f in part.figures}.values()
-            ),
-            trend=lead.history.trend(lead.symptom.next_limit),
+    )
+    places = dict.fromkeys(map(_where, (lead, *case.own)))
+    first, *rest = places
+    sentences = [own.summary, *(other.summary for other in others)]
+    if rest or _axis(lead):
+        sentences.append(
+            f"It shows {'most ' * bool(rest)}{first}{', and also ' * bool(rest)}{', '.join(rest)}."
         )
-        confidence = round(float(lead.symptom.confidence), 3)
-        if old:
-            seen_at = max(time, old.seen_at)
-            return replace(
-                old, fault=fault, severity=severity, confidence=confidence, evidence=evidence, seen_at=seen_at
-            )
-        self.episodes += 1
-        started_at = min(track.started_at for track in tracks)
-        return Finding(
-            f"{started_at:.3f}-{self.episodes}", fault, severity, confidence, evidence, started_at, time, time
-        )
+    figures = {figure.name: figure for part in (own, *others, own) for figure in part.figures}
+    return replace(
+        own,
+        summary=" ".join(sentences),
+        figures=tuple(figures.values()),
+        trend=trend_of(lead.history, lead.symptom.next_limit),
+    )
+
+
+def _where(track: Track) -> str:
+    symptom = track.symptom
+    kind = "phase" if symptom.evidence.channel in ELECTRICAL or symptom.component == "winding" else "axis"
+    return f"on {kind} {_axis(track)} " * bool(_axis(track)) + f"at the {spoken(point_of(track))}"

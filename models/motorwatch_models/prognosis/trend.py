@@ -2,13 +2,13 @@
 
 import math
 
-import msgspec
 import numpy as np
 
 from motorwatch_core.data.times import DAY_S
 from motorwatch_core.finding import Figure, Trend
 from motorwatch_models.findings.symptom import rounded
 from motorwatch_models.state.clock import possible
+from motorwatch_models.state.saved import History
 
 _MIN_POINTS, _MAX_POINTS = 8, 48
 _SIGNIFICANT = 4.0  # Standard errors.
@@ -16,34 +16,30 @@ _INTERVAL_90 = 1.645
 _MAX_REACH = 10  # A forecast goes no further ahead than this many times the span behind it.
 
 
-class History(msgspec.Struct):
-    """A figure's means over steps of time that double as the fault grows older."""
+def add(history: History, time: float, figure: Figure) -> None:
+    if figure.name != history.name:
+        history.name, history.step_s, history.sums = figure.name, 60.0, {}
+    _merge(history, int(time // history.step_s), (time, figure.value, 1))
+    while len(history.sums) > _MAX_POINTS:
+        finer, history.sums, history.step_s = history.sums, {}, 2 * history.step_s
+        for step, sums in finer.items():
+            _merge(history, step // 2, sums)
 
-    name: str = ""
-    step_s: float = 60.0
-    sums: dict[int, tuple[float, float, int]] = {}  # By step: of times, of values, and their count.
 
-    def add(self, time: float, figure: Figure) -> None:
-        if figure.name != self.name:
-            self.name, self.step_s, self.sums = figure.name, 60.0, {}
-        self._merge(int(time // self.step_s), (time, figure.value, 1))
-        while len(self.sums) > _MAX_POINTS:
-            finer, self.sums, self.step_s = self.sums, {}, 2 * self.step_s
-            for step, sums in finer.items():
-                self._merge(step // 2, sums)
+def forget_impossible(history: History, now: float) -> None:
+    """Drop what a wrong clock dated."""
+    history.sums = {step: sums for step, sums in history.sums.items() if possible(sums[0] / sums[2], now)}
 
-    def forget_impossible(self, now: float) -> None:
-        """Drop what a wrong clock dated."""
-        self.sums = {step: sums for step, sums in self.sums.items() if possible(sums[0] / sums[2], now)}
 
-    def trend(self, next_limit: float | None) -> Trend | None:
-        """Of the latest half or more, since faults speed up."""
-        latest = sorted(self.sums.items())[-_MAX_POINTS // 2 :]
-        return _fit([(time / n, value / n) for _, (time, value, n) in latest], next_limit) if latest else None
+def trend_of(history: History, next_limit: float | None) -> Trend | None:
+    """Return the trend of the latest half or more, since faults speed up."""
+    latest = sorted(history.sums.items())[-_MAX_POINTS // 2 :]
+    return _fit([(time / n, value / n) for _, (time, value, n) in latest], next_limit) if latest else None
 
-    def _merge(self, step: int, sums: tuple[float, float, int]) -> None:
-        time, value, count = self.sums.get(step, (0.0, 0.0, 0))
-        self.sums[step] = (time + sums[0], value + sums[1], count + sums[2])
+
+def _merge(history: History, step: int, sums: tuple[float, float, int]) -> None:
+    time, value, count = history.sums.get(step, (0.0, 0.0, 0))
+    history.sums[step] = (time + sums[0], value + sums[1], count + sums[2])
 
 
 def _fit(history: list[tuple[float, float]], next_limit: float | None) -> Trend:

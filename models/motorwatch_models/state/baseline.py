@@ -1,4 +1,4 @@
-"""What is normal for one motor, in each operating state that it has been seen in."""
+"""Learns what is normal for one sensor, in each operating state that its motor has been seen in."""
 
 import math
 from collections.abc import Mapping
@@ -6,21 +6,21 @@ from collections.abc import Mapping
 import msgspec
 
 from motorwatch_core.data.times import DAY_S
+from motorwatch_models.state.saved import Baseline, Normal, OperatingState, Pair
 
 FREEZE_S = DAY_S  # Running time in a state after which it learns no more: one full cycle of the weather.
 _FREEZE_ALL_S = 7 * FREEZE_S  # In all states together; or a seldom used one would follow a slow fault.
-_USABLE_COUNT = 150  # Readings in a state before it is compared with;
+USABLE_COUNT = 150  # Readings in a state before it is compared with;
 _USABLE_SLOW = (24, 3600)  # or fewer, over this many seconds.
-MIN_SAMPLES = 12  # Of a channel in a state, before it is compared.
+MIN_SAMPLES = 12  # Of a series in a state, before it is compared.
 _MAX_STATES = 64
 _CLIP_SIGMAS = 4  # A knock while learning moves the baseline no further than this.
 
-Pair = tuple[float, float]
 BAND: Pair = (0.02, 0.08)  # Half the width of a state, as shares of speed and current.
 
 
 class OperatingPoint(msgspec.Struct, frozen=True, gc=False):
-    """Where a motor is working: the logarithms of its speed and current, NaN where not measured."""
+    """This is where a motor is working: the logarithms of its speed and current, NaN where not measured."""
 
     at: Pair
     doubt: Pair = (0.0, 0.0)  # What sensor noise alone could add to each.
@@ -31,113 +31,96 @@ class OperatingPoint(msgspec.Struct, frozen=True, gc=False):
 
 
 class Sample(msgspec.Struct, frozen=True, gc=False):
-    """A channel over a short stretch."""
+    """This is a series over one step."""
 
     level: float
     noise: float = 0.0  # The variance from one reading to the next.
     count: int = 1
 
 
-class Normal(msgspec.Struct, array_like=True, gc=False):
-    mean: float
-    variance: float = 0.0  # Of the stretches' levels.
-    noise: float = 0.0
-    samples: int = 0
-    count: int = 0
-
-    def learn(self, sample: Sample) -> None:
-        deviation, noise = sample.level - self.mean, sample.noise
-        if self.samples >= 8 and (self.variance or self.noise):
-            reach = _CLIP_SIGMAS * math.sqrt(self.variance + self.noise)
-            if not -reach <= deviation <= reach:
-                deviation = math.copysign(reach, deviation)
-            if noise > reach * reach / 4:
-                noise = reach * reach / 4
-        self.samples += 1
-        self.count += sample.count
-        share = 1 / self.samples
-        self.mean += share * deviation
-        self.variance = (1 - share) * (self.variance + share * deviation * deviation)
-        self.noise += share * (noise - self.noise)
-
-    @property
-    def wander(self) -> float:
-        """The variance of the levels that noise does not account for."""
-        wander = self.variance - 1.5 * self.noise * self.samples / self.count
-        return wander if wander > 0 else 0.0
+def wander(normal: Normal) -> float:
+    """Return the variance of the levels that noise does not account for."""
+    return max(0.0, normal.variance - 1.5 * normal.noise * normal.samples / normal.count)
 
 
-class OperatingState(msgspec.Struct, array_like=True):
-    at: Pair
-    count: int = 0
-    seconds: float = 0.0
-    normals: dict[str, Normal] = {}
-    accepted: bool = False  # By the user's word, as long enough.
-    progress: float = 0.0  # At 1 it is learned, and is compared with.
+def accept(baseline: Baseline) -> None:
+    """Use each state that holds a fair share of the baseline, as it is."""
+    most = max((state.count for state in baseline.states), default=0)
+    for state in baseline.states:
+        if state.count >= most / 2:
+            state.accepted, state.progress, baseline.progress = True, 1.0, 1.0
 
 
-class Baseline(msgspec.Struct):
-    states: list[OperatingState] = []
-    seconds: float = 0.0  # Running time seen, learned from or not.
-    progress: float = 0.0  # Of the state that is furthest on.
+def reach(baseline: Baseline, state: OperatingState, dimension: int) -> float:
+    """Return how far from this state the motor has been seen to work, in speed (0) or in load (1)."""
+    gaps = (abs(other.at[dimension] - state.at[dimension]) for other in baseline.states)
+    return max((gap for gap in gaps if gap > 0), default=0)
 
-    def accept(self) -> None:
-        """Use each state that holds a fair share of the baseline, as it is."""
-        most = max((state.count for state in self.states), default=0)
-        for state in self.states:
-            if state.count >= most / 2:
-                state.accepted, state.progress, self.progress = True, 1.0, 1.0
 
-    def reach(self, state: OperatingState, axis: int) -> float:
-        """How far from this state the motor has been seen to work, in speed or in load."""
-        return max(
-            (far for other in self.states if (far := abs(other.at[axis] - state.at[axis])) > 0), default=0
-        )
+def reference(baseline: Baseline, point: OperatingPoint) -> tuple[OperatingState, Pair] | None:
+    """Return the nearest state that is learned, and how far the motor is from it."""
+    return _nearest([state for state in baseline.states if state.progress == 1], point)
 
-    def reference(self, point: OperatingPoint) -> tuple[OperatingState, Pair] | None:
-        """The nearest state that is learned, and how far the motor is from it."""
-        return _nearest([state for state in self.states if state.progress == 1], point)
 
-    def load_slope(self, name: str, state: OperatingState) -> float | None:
-        """The most that a channel has changed with the logarithm of the current, at this speed."""
-        slopes = [
-            abs(other.normals[name].mean - state.normals[name].mean) / step
-            for other in self.states
-            if name in other.normals
-            and (step := abs(other.at[1] - state.at[1])) > 2 * BAND[1]
-            and not abs(other.at[0] - state.at[0]) > 2 * BAND[0]
-        ]
-        return max(slopes, default=None)
+def load_slope(baseline: Baseline, name: str, state: OperatingState) -> float | None:
+    """Return the most that a series has changed with the logarithm of the current, at this speed."""
+    slopes = [
+        abs(other.normals[name].mean - state.normals[name].mean) / step
+        for other in baseline.states
+        if name in other.normals
+        and (step := abs(other.at[1] - state.at[1])) > 2 * BAND[1]
+        and not abs(other.at[0] - state.at[0]) > 2 * BAND[0]
+    ]
+    return max(slopes, default=None)
 
-    def learn(self, point: OperatingPoint, samples: Mapping[str, Sample], count: int, seconds: float) -> None:
-        found = _nearest(self.states, point)
-        if found and within_band(found[1]):
-            state = found[0]
-        else:
-            if len(self.states) >= _MAX_STATES:
-                least = min(self.states, key=lambda state: state.count)
-                if least.progress == 1:
-                    return
-                self.states.remove(least)
-            self.states.append(state := OperatingState(point.at))
-        frozen = state.progress == 1 and (state.seconds >= FREEZE_S or self.seconds >= _FREEZE_ALL_S)
-        state.count += count
-        state.seconds += seconds
-        if state.progress < 1:
-            share = count / state.count
-            state.at = (_blend(state.at[0], point.at[0], share), _blend(state.at[1], point.at[1], share))
-            slow = min(state.count / _USABLE_SLOW[0], state.seconds / _USABLE_SLOW[1])
-            state.progress = min(1.0, max(state.count / _USABLE_COUNT, slow))
-            self.progress = max(self.progress, state.progress)
-        for name, sample in samples.items():
-            normal = state.normals.get(name) or state.normals.setdefault(name, Normal(sample.level))
-            # A sensor may be fitted later.
-            if not frozen or normal.count < _USABLE_COUNT or normal.samples < MIN_SAMPLES:
-                normal.learn(sample)
+
+def learn(
+    baseline: Baseline, point: OperatingPoint, samples: Mapping[str, Sample], count: int, seconds: float
+) -> None:
+    found = _nearest(baseline.states, point)
+    if found and within_band(found[1]):
+        state = found[0]
+    else:
+        if len(baseline.states) >= _MAX_STATES:
+            least = min(baseline.states, key=lambda state: state.count)
+            if least.progress == 1:
+                return
+            baseline.states.remove(least)
+        baseline.states.append(state := OperatingState(point.at))
+    frozen = state.progress == 1 and (state.seconds >= FREEZE_S or baseline.seconds >= _FREEZE_ALL_S)
+    state.count += count
+    state.seconds += seconds
+    if state.progress < 1:
+        share = count / state.count
+        state.at = (_blend(state.at[0], point.at[0], share), _blend(state.at[1], point.at[1], share))
+        slow = min(state.count / _USABLE_SLOW[0], state.seconds / _USABLE_SLOW[1])
+        state.progress = min(1.0, max(state.count / USABLE_COUNT, slow))
+        baseline.progress = max(baseline.progress, state.progress)
+    for name, sample in samples.items():
+        normal = state.normals.get(name) or state.normals.setdefault(name, Normal(sample.level))
+        # A sensor may be fitted later.
+        if not frozen or normal.count < USABLE_COUNT or normal.samples < MIN_SAMPLES:
+            _learn_sample(normal, sample)
 
 
 def within_band(gap: Pair) -> bool:
     return gap[0] <= BAND[0] and gap[1] <= BAND[1]
+
+
+def _learn_sample(normal: Normal, sample: Sample) -> None:
+    deviation, noise = sample.level - normal.mean, sample.noise
+    if normal.samples >= 8 and (normal.variance or normal.noise):
+        most = _CLIP_SIGMAS * math.sqrt(normal.variance + normal.noise)
+        if not -most <= deviation <= most:
+            deviation = math.copysign(most, deviation)
+        if noise > most * most / 4:
+            noise = most * most / 4
+    normal.samples += 1
+    normal.count += sample.count
+    share = 1 / normal.samples
+    normal.mean += share * deviation
+    normal.variance = (1 - share) * (normal.variance + share * deviation * deviation)
+    normal.noise += share * (noise - normal.noise)
 
 
 def _blend(old: float, new: float, share: float) -> float:

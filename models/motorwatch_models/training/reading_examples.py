@@ -7,17 +7,23 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from motorwatch_core.data.measurement import Reading
+from motorwatch_core.data.columns import Readings, in_columns
+from motorwatch_core.data.quantities import NODE_CHANNELS
 from motorwatch_core.data.times import DAY_S
 from motorwatch_core.faults import Fault
+from motorwatch_core.plant.field_names import meaning_of
+from motorwatch_models.detectors import readings
+from motorwatch_models.detectors.anomaly import Learning
 from motorwatch_models.detectors.expectation import traits
-from motorwatch_models.detectors.readings import ReadingsJudge
-from motorwatch_models.detectors.window import INPUT_ROWS, NAMED_ROWS, answer, conditioned, network_input
+from motorwatch_models.detectors.reading_queue import Arrived, enqueue
+from motorwatch_models.detectors.series_fit import fit
+from motorwatch_models.detectors.window import INPUT_ROWS, conditioned, infer, network_input
 from motorwatch_models.networks import ModelCard, ReadingWindows
 from motorwatch_models.signal import Array
 from motorwatch_models.simulation.design import Design
 from motorwatch_models.simulation.plant import Failure, SimulatedMotor
 from motorwatch_models.simulation.vibration import log_uniform
+from motorwatch_models.state.saved import ReadingsState
 from motorwatch_models.training.cache import Arrays, joined
 
 SETTINGS = ReadingWindows()
@@ -32,8 +38,8 @@ _LINGER = 20  # Readings after a repair in which the window is still mostly of t
 _MATTERS_SIGMAS, _SHARPNESS = 1.8, 10  # The odds of a fault grow with this power of the size.
 _SOON, _LASTING = 4, 12  # Windows.
 _EVIDENCE_ROWS = [
-    *(row for row, name in enumerate(NAMED_ROWS) if traits(name).worry != "never"),
-    len(NAMED_ROWS),
+    *(row for row, name in enumerate(NODE_CHANNELS) if traits(meaning_of(name)).worry != "never"),
+    len(NODE_CHANNELS),
 ]
 
 
@@ -70,7 +76,7 @@ def _one_motor(rng: Generator) -> Arrays:
         failure = Failure(
             _FAULTS[rng.integers(len(_FAULTS))], onset, growth_s, log_uniform(rng, 0.05, 1.2), repaired
         )
-    channels = tuple(name for name in (*NAMED_ROWS, "flow", "pressure") if rng.random() < 0.75) or (
+    channels = tuple(name for name in (*NODE_CHANNELS, "flow", "pressure") if rng.random() < 0.75) or (
         "vibration",
     )
     if "speed" not in channels:  # With nothing to show the duty, a change of it cannot be told from a fault.
@@ -79,18 +85,20 @@ def _one_motor(rng: Generator) -> Arrays:
         design = replace(design, load_range=(design.load_range[1], design.load_range[1]))
     motor = SimulatedMotor("", design, start, int(rng.integers(1 << 31)), failure, interval_s, None, channels)
     motor.motor = motor.motor.model_copy(update={"inverter": None})  # Most users will not say.
-    judge, recorder = ReadingsJudge(), _Recorder()
+    state, recorder = ReadingsState(), _Recorder()
     faulty: list[bool] = []
-    for reading in motor.advance(start + life_s):
-        assert isinstance(reading, Reading)
-        if stream := judge.add(reading, motor.motor):
-            in_window = failure.onset < reading.time < failure.repaired + _LINGER * interval_s
-            for question in judge.step(
-                stream, motor.motor, recorder, "never" if in_window else "if_healthy", {}
-            ):
-                answer([question])
-            stream.calm = {}  # The targets count windows, so these must be evenly spaced.
-            faulty += [in_window] * (len(recorder.windows) - len(faulty))
+    for measured in in_columns(motor.advance(start + life_s)):
+        assert isinstance(measured, Readings)
+        arrived, at = Arrived.of(measured, fit(state, measured, ())[0]), 0
+        while at < len(measured):
+            at, queue = enqueue(state, arrived, at, len(measured))
+            if queue:
+                in_window = failure.onset < queue.clock.time < failure.repaired + _LINGER * interval_s
+                learning: Learning = "never" if in_window else "if_healthy"
+                step = readings.prepare(state, queue, motor.motor, recorder, learning, {})
+                readings.apply(step, infer([step.window])[0] if step.window else None)
+                queue.calm = {}  # The targets count windows, so these must be evenly spaced.
+                faulty += [in_window] * (len(recorder.windows) - len(faulty))
     windows = np.array(recorder.windows, np.float16).reshape(-1, INPUT_ROWS, SETTINGS.length)
     kept = rng.permutation(len(faulty))[:_KEPT_WINDOWS]
     return {"inputs": windows[kept], "targets": _targets(windows, np.array(faulty, bool))[kept]}
@@ -117,24 +125,26 @@ def shift_examples(seed: int, count: int) -> Arrays:
 def _one_shift(rng: Generator) -> tuple[Array, float]:
     """A window, and the size of the shift that it should be reported for."""
     length, steps = SETTINGS.length, np.arange(SETTINGS.length)
-    names = [name for name in (*NAMED_ROWS, "flow", "pressure", "oil_temp") if rng.random() < 0.6] or ["flow"]
+    names = [name for name in (*NODE_CHANNELS, "flow", "pressure", "oil_temp") if rng.random() < 0.6] or [
+        "flow"
+    ]
     scores = {name: rng.normal(rng.normal(0, 0.35), log_uniform(rng, 0.05, 2.2), length) for name in names}
     for name in names:
         if "temp" in name:
             scores[name] = scores[name] / 10 - rng.exponential(1)
     onset, size = int(rng.integers(-30, length - 3)), log_uniform(rng, 0.6, 12) * (rng.random() < 0.8)
     end = rng.integers(max(onset, 0) + 1, length) if rng.random() < 0.3 else length
-    moving = [name for name in rng.permutation(names).tolist() if traits(name).worry != "never"][
+    moving = [name for name in rng.permutation(names).tolist() if traits(meaning_of(name)).worry != "never"][
         : rng.integers(1, 3)
     ]
     for rank, name in enumerate(moving):
-        sense = 1 if traits(name).worry == "rise" else rng.choice([-1, 1])
+        sense = 1 if traits(meaning_of(name)).worry == "rise" else rng.choice([-1, 1])
         scores[name] += (
             sense * size * rng.random() ** rank * ((steps >= onset) & (steps < end)) - scores[name].mean()
         )
     lasting = end == length or (end - onset > length and length - end < _LINGER)
     window = conditioned(steps[None].astype(float), np.array([list(scores.values())]), SETTINGS)
-    return network_input(tuple(scores), window)[0], size * (lasting and bool(moving))
+    return network_input(tuple(map(meaning_of, scores)), window)[0], size * (lasting and bool(moving))
 
 
 def _chances(sizes: Array) -> NDArray[np.float32]:

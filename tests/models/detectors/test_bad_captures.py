@@ -9,7 +9,8 @@ from tests.models.motors import START, Logger, faults, monitor, waveform
 from tests.models.signals import FITTED, PARTS, RPM, bursts, currents, judge, signal
 
 from motorwatch_core.data.measurement import Waveform
-from motorwatch_core.data.quantities import WAVEFORM_UNITS
+from motorwatch_core.data.quantities import WAVEFORM_CHANNELS, waveform_unit
+from motorwatch_core.data.units import UNITS
 from motorwatch_core.plant.motor import Nameplate
 from motorwatch_models.assessment import assess
 from motorwatch_models.findings.report import as_json
@@ -70,18 +71,18 @@ def test_a_sensor_that_only_hisses_is_not_healthy(values, unit):
 def test_a_sensor_that_was_never_on_a_running_motor_is_reported():
     watched, log = monitor(**FITTED), Logger()
     for _ in range(4):
-        watched.observe([*log(60, vibration=None), waveform(0.01 * HISS, 12_000, log.time)])
+        watched.feed([*log(60, vibration=None), waveform(0.01 * HISS, 12_000, log.time)])
     assert faults(watched.findings) == ["sensor_fault"]
 
 
 def test_a_change_of_unit_keeps_the_baseline():
     watched = monitor(rated_power_kw=400, mounting="flexible")
-    watched.observe(bursts(6, tones={1: 0.2}))
+    watched.feed(bursts(6, tones={1: 0.2}))
     louder = [
         waveform(6 * signal(tones={1: 0.2}) / 9.81, 12_000, START + 600 * n, unit="g", rpm=RPM)
         for n in (6, 7, 8, 9, 10)
     ]
-    assert faults(watched.observe(louder)) == ["anomaly"]
+    assert faults(watched.feed(louder)) == ["anomaly"]
 
 
 def test_a_higher_rate_that_takes_in_a_resonance_is_no_anomaly():
@@ -90,13 +91,13 @@ def test_a_higher_rate_that_takes_in_a_resonance_is_no_anomaly():
         values = shaft.tones({1: 0.3}) + 0.1 * shaft.noise() + 2 * shaft.ring(shaft.noise(), [(2600, 0.01)])
         return waveform(resample_poly(values, rate_hz, 25_600), rate_hz, START + 600 * number, rpm=RPM)
 
-    assert monitor(**FITTED).observe([capture(n, 3200 if n < 6 else 6400) for n in range(12)]) == []
+    assert monitor(**FITTED).feed([capture(n, 3200 if n < 6 else 6400) for n in range(12)]) == []
 
 
 def test_ever_new_units_do_not_fill_the_memory():
     watched, values, sizes = monitor(), signal(), []
     for number in range(100, 160):
-        watched.observe([waveform(values, 12_000, START + number, unit=f"unit {number}")])
+        watched.feed([waveform(values, 12_000, START + number, unit=f"unit {number}")])
         sizes.append(len(watched.checkpoint()))
     assert sizes[-1] < 1.05 * sizes[20]
 
@@ -169,7 +170,13 @@ SHAPES = {
     shape=st.sampled_from(list(SHAPES)),
     size=powers(0, 4.5).map(int) | st.just(8000),
     phases=st.sampled_from([1, 3]),
-    kind=st.sampled_from([(name, unit) for name, units in WAVEFORM_UNITS.items() for unit in (*units, "")]),
+    kind=st.sampled_from(
+        [
+            (name, unit)
+            for name in WAVEFORM_CHANNELS
+            for unit in ("", *(one.symbol for one in UNITS if waveform_unit(name, one.symbol)))
+        ]
+    ),
     rate_hz=powers(0, 7) | powers(2, 4.3),
     scale=powers(-300, 15) | powers(-5, -2),
     rpm=st.none() | powers(0, 4.77),

@@ -16,7 +16,7 @@ def numbered(readings):
 def test_a_backlog_behind_newer_readings_is_judged_at_its_own_time():
     watched, log = monitor(**SIZE), Logger()
     before, backlog, after = log(200), log(360, vibration=6), log(20)
-    findings = watched.observe(before + after + backlog)
+    findings = watched.feed(before + after + backlog)
     assert faults(findings) == ["high_vibration"]
     assert backlog[0].time <= findings[0].raised_at <= backlog[30].time
 
@@ -25,7 +25,7 @@ def test_a_backlog_behind_newer_readings_is_judged_at_its_own_time():
 def test_a_healthy_backlog_does_not_end_a_newer_finding(age_s, stamp):
     readings = stamp(Logger(start=START - age_s)(200) + Logger()(50, vibration=3.5))
     watched = monitor(**SIZE)
-    (finding,) = episodes(watched.observe(readings[200:] + readings[:200]))
+    (finding,) = episodes(watched.feed(readings[200:] + readings[:200]))
     assert (finding.ended_at, watched.condition.state) == (None, "fault")
 
 
@@ -33,12 +33,12 @@ def test_a_healthy_backlog_does_not_end_a_newer_finding(age_s, stamp):
 def test_a_finding_from_a_clock_that_was_ahead_ends_when_the_fault_does(ahead_s, stamp):
     watched, log = monitor(**SIZE), Logger()
     readings = stamp(Logger(start=START + ahead_s)(50, vibration=3.5) + log(50, vibration=3.5) + log(100))
-    (misdated,) = episodes(watched.observe(readings[:50]))
-    redated, ended = watched.observe(readings[50:100])[:2]
+    (misdated,) = episodes(watched.feed(readings[:50]))
+    redated, ended = watched.feed(readings[50:100])[:2]
     assert (ended.episode, ended.ended_at) == (misdated.episode, ended.seen_at)
     assert ended.seen_at >= misdated.seen_at  # Or the store would take it for old news.
     assert (redated.fault, redated.started_at) == ("high_vibration", pytest.approx(START, abs=100))
-    assert watched.observe(readings[100:])[-1].ended_at == pytest.approx(START + 500, abs=100)
+    assert watched.feed(readings[100:])[-1].ended_at == pytest.approx(START + 500, abs=100)
     assert watched.findings == []
 
 
@@ -49,8 +49,8 @@ def test_a_finding_from_waveforms_with_a_clock_that_was_ahead_ends_too():
         return [waveform(values, 4000, start + 600 * n, unit="mm/s") for n, values in enumerate(noisy)]
 
     watched = monitor(**SIZE)
-    assert faults(watched.observe(bursts(START + YEAR, 4))) == ["high_vibration"]
-    watched.observe(bursts(START, 1))
+    assert faults(watched.feed(bursts(START + YEAR, 4))) == ["high_vibration"]
+    watched.feed(bursts(START, 1))
     assert watched.findings == []
 
 
@@ -60,7 +60,7 @@ def test_one_stray_time_stamp_dates_nothing(stray, at):
     watched, log = monitor(), Logger()
     readings = log(200) + log(100, vibration=2.6) + log(100)
     readings[at] = replace(readings[at], time=stray)
-    findings = watched.observe(readings + log(20, **STOPPED))
+    findings = watched.feed(readings + log(20, **STOPPED))
     (last,) = episodes(findings)
     assert (last.started_at, last.ended_at) == pytest.approx((START + 2000, START + 3000), abs=100)
     assert all(START < finding.seen_at < log.time for finding in findings)
@@ -69,24 +69,22 @@ def test_one_stray_time_stamp_dates_nothing(stray, at):
 
 def test_a_finding_from_1970_is_dated_anew_once_the_clock_is_set():
     watched = monitor(**SIZE)
-    assert faults(watched.observe(Logger(start=0)(50, vibration=3.5))) == ["high_vibration"]
-    watched.observe(Logger()(50, vibration=3.5))
+    assert faults(watched.feed(Logger(start=0)(50, vibration=3.5))) == ["high_vibration"]
+    watched.feed(Logger()(50, vibration=3.5))
     (finding,) = watched.findings
     assert finding.started_at == pytest.approx(START, abs=100)
 
 
 def test_setting_the_clock_is_not_time_that_a_knock_has_lasted():
     readings = Logger(1, start=0)(100) + Logger(1, start=100)(16, vibration=6)
-    assert (
-        monitor(**SIZE).observe(readings + Logger(1)(16, vibration=6) + Logger(1, start=START + 16)(99)) == []
-    )
+    assert monitor(**SIZE).feed(readings + Logger(1)(16, vibration=6) + Logger(1, start=START + 16)(99)) == []
 
 
 def test_a_clock_that_starts_over_with_its_node_is_followed():
     watched = monitor(**SIZE)
-    watched.observe(Logger(start=0)(500, vibration=3.5) + Logger(start=0)(100))
+    watched.feed(Logger(start=0)(500, vibration=3.5) + Logger(start=0)(100))
     assert watched.findings == []
-    watched.observe(Logger(start=0)(20, **STOPPED))
+    watched.feed(Logger(start=0)(20, **STOPPED))
     assert watched.condition.state == "stopped"
 
 
@@ -94,8 +92,8 @@ def test_a_clock_that_starts_over_with_its_node_is_followed():
 def test_the_end_of_summer_time_neither_raises_nor_hides_a_fault(stamp):
     log = Logger(start=START + 4000 - HOUR)
     readings, watched = stamp(Logger()(400) + log(100) + log(100, vibration=2.6)), monitor()
-    assert watched.observe(readings[:500]) == []
-    assert faults(watched.observe(readings[500:])) == ["anomaly"]
+    assert watched.feed(readings[:500]) == []
+    assert faults(watched.feed(readings[500:])) == ["anomaly"]
 
 
 @pytest.mark.parametrize("tick_s", [1, 60, YEAR], ids=["seconds", "minutes", "stuck"])
@@ -104,10 +102,10 @@ def test_readings_that_share_time_stamps_raise_and_end_findings(tick_s):
     readings = [
         replace(r, time=r.time - r.time % tick_s) for r in log(300) + log(700, vibration=2.6) + log(900)
     ]
-    (finding,) = episodes(watched.observe(readings))
+    (finding,) = episodes(watched.feed(readings))
     assert (finding.fault, finding.ended_at is None) == ("anomaly", False)
 
 
 def test_readings_that_are_days_apart_are_each_judged_at_once():
     readings = Logger(7 * DAY)(4, vibration=3.5)
-    assert [finding.raised_at for finding in monitor(**SIZE).observe(readings)] == [readings[-1].time]
+    assert [finding.raised_at for finding in monitor(**SIZE).feed(readings)] == [readings[-1].time]

@@ -10,9 +10,9 @@ NAMEPLATE = {"rated_power_kw": 22, "rated_current_a": 21, "rated_voltage_v": 400
 @pytest.mark.parametrize("interval_s", [1, 10, 600])
 def test_an_anomaly_says_which_channels_moved_and_by_how_much(interval_s):
     watched, log = monitor(), Logger(interval_s)
-    assert watched.observe(log(400)) == []
+    assert watched.feed(log(400)) == []
     assert watched.condition.state == "healthy"
-    (finding,) = episodes(watched.observe(log(200, vibration=2.6, acoustic=78)))
+    (finding,) = episodes(watched.feed(log(200, vibration=2.6, acoustic=78)))
     figures = {figure.name: figure for figure in finding.evidence.figures}
     assert (finding.fault, figures.keys()) == ("anomaly", {"vibration", "acoustic"})
     assert (figures["vibration"].value, figures["vibration"].baseline) == pytest.approx((2.6, 1.2), rel=0.08)
@@ -28,12 +28,12 @@ def test_an_anomaly_says_which_channels_moved_and_by_how_much(interval_s):
         ({"acoustic": 70}, {"acoustic": 80}),
         ({"voltage": 400, "current": 10}, {"voltage": 340}),
         (RUNNING | {"flow": 120}, {"flow": 100}),
-        (RUNNING | {"winding_temp": 70}, {"winding_temp": 100}),
+        (RUNNING | {"oil_temp": 70}, {"oil_temp": 100}),
     ],
 )
 def test_whichever_channels_a_motor_has_are_watched(base, change):
     watched, log = monitor(), Logger(base=base)
-    (finding,) = episodes(watched.observe(log(300) + log(100, **change)))
+    (finding,) = episodes(watched.feed(log(300) + log(100, **change)))
     assert (finding.fault, {finding.evidence.channel}) == ("anomaly", change.keys())
 
 
@@ -41,7 +41,7 @@ def test_channels_sent_one_to_a_message_are_judged_together():
     log = Logger()
     readings = log(300) + log(100, vibration=3)
     apart = [Reading("m", r.time, {name: value}) for r in readings for name, value in r.values.items()]
-    assert faults(monitor().observe(apart)) == ["anomaly"]
+    assert faults(monitor().feed(apart)) == ["anomaly"]
 
 
 def test_starts_knocks_and_changes_of_duty_raise_nothing():
@@ -51,15 +51,15 @@ def test_starts_knocks_and_changes_of_duty_raise_nothing():
     readings += log(600, speed=900, current=11, vibration=1.9, voltage=250) + log(
         600, current=9, vibration=1.0
     )
-    assert watched.observe(readings) == []
+    assert watched.feed(readings) == []
 
 
 def test_the_state_follows_learning_stopping_and_starting():
     watched, log = monitor(), Logger(1)
-    watched.observe(log(60))
+    watched.feed(log(60))
     assert (watched.condition.state, 0.2 < watched.condition.learned < 0.5) == ("learning", True)
     for readings, state in ((log(200), "healthy"), (log(20, **STOPPED), "stopped"), (log(12), "starting")):
-        watched.observe(readings)
+        watched.feed(readings)
         assert watched.condition.state == state
     low, high = watched.condition.normal["vibration"]
     assert low < 1.2 < high
@@ -79,7 +79,7 @@ def test_the_state_follows_learning_stopping_and_starting():
 )
 def test_a_motor_that_is_bad_when_fitted_is_not_learned_as_normal(levels, fault, severity):
     watched = monitor(**NAMEPLATE)
-    (finding,) = episodes(watched.observe(Logger()(600, **levels)))
+    (finding,) = episodes(watched.feed(Logger()(600, **levels)))
     assert (finding.fault, finding.severity, finding.ended_at) == (fault, severity, None)
     assert finding.raised_at < START + 200
     assert finding.evidence.figures[0].limit
@@ -87,7 +87,7 @@ def test_a_motor_that_is_bad_when_fitted_is_not_learned_as_normal(levels, fault,
 
 
 def test_a_voltage_measured_to_neutral_is_no_undervoltage():
-    assert monitor(**NAMEPLATE).observe(Logger()(100, voltage=231)) == []
+    assert monitor(**NAMEPLATE).feed(Logger()(100, voltage=231)) == []
 
 
 @pytest.mark.parametrize(
@@ -121,15 +121,15 @@ def test_voltage_unbalance_is_nemas():
 )
 def test_a_failed_sensor_is_a_sensor_fault_until_it_is_mended(trouble, channel):
     watched, log = monitor(**NAMEPLATE), Logger()
-    (finding,) = episodes(watched.observe(log(300) + log(150, **trouble)))
+    (finding,) = episodes(watched.feed(log(300) + log(150, **trouble)))
     assert (finding.fault, finding.evidence.channel) == ("sensor_fault", channel)
     assert watched.condition.state == "sensor_fault"
-    watched.observe(log(100))
+    watched.feed(log(100))
     assert watched.condition.state == "healthy"
 
 
 def test_the_baseline_does_not_drift_along_with_a_slow_fault():
     watched, log = monitor(), Logger(600)
-    findings = watched.observe([r for day in range(30) for r in log(144, vibration=1.2 * 1.03**day)])
+    findings = watched.feed([r for day in range(30) for r in log(144, vibration=1.2 * 1.03**day)])
     assert faults(findings) == ["anomaly"]
     assert findings[0].raised_at < START + 20 * 24 * HOUR

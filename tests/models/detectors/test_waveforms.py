@@ -96,24 +96,24 @@ def test_what_cannot_be_judged_is_not_called_healthy(values, rpm, verdict, words
 
 def test_one_bad_burst_raises_nothing_and_three_do():
     watched = monitor(**FITTED)
-    assert watched.observe(bursts(5) + bursts(1, 5, fault=PARTS[0]) + bursts(3, 6)) == []
-    (finding,) = watched.observe(bursts(3, 9, fault=PARTS[0]))
+    assert watched.feed(bursts(5) + bursts(1, 5, fault=PARTS[0]) + bursts(3, 6)) == []
+    (finding,) = watched.feed(bursts(3, 9, fault=PARTS[0]))
     assert (finding.started_at, finding.raised_at) == (START + 600 * 9, START + 600 * 11)
 
 
 def test_naming_the_bearing_renames_the_finding():
     watched = monitor()
-    findings = watched.observe(bursts(4, fault=PARTS[0]))
+    findings = watched.feed(bursts(4, fault=PARTS[0]))
     watched.motor = watched.motor.model_copy(update=FITTED)
-    findings += watched.observe(bursts(4, 4, fault=PARTS[0]))
+    findings += watched.feed(bursts(4, 4, fault=PARTS[0]))
     assert (findings[0].fault, faults(findings)) == ("bearing", [PARTS[0]])
 
 
 @pytest.mark.parametrize(("gain", "fault"), [(6, "anomaly"), (0.02, "sensor_fault")])
 def test_a_level_far_from_the_baseline_is_reported(gain, fault):
     watched = monitor(rated_power_kw=400, mounting="flexible")
-    watched.observe(bursts(6, tones={1: 0.2}))
-    assert faults(watched.observe(bursts(4, 6, gain, tones={1: 0.2}))) == [fault]
+    watched.feed(bursts(6, tones={1: 0.2}))
+    assert faults(watched.feed(bursts(4, 6, gain, tones={1: 0.2}))) == [fault]
 
 
 @pytest.mark.parametrize("rpm", [1470, 1500, None])
@@ -135,7 +135,7 @@ def test_a_shorted_winding_is_told_from_an_unbalanced_supply(supply, fault):
             volts = three_phase(np.random.default_rng(1), 400, 50, 1000, 1000, supply)
             measurements.append(waveform(volts, 1000, float(time), "voltage", "V"))
         measurements.append(waveform(currents(negative_sequence=0.2), 1000, float(time) + 1, "current", "A"))
-    assert faults(monitor().observe(measurements)) == [fault]
+    assert faults(monitor().feed(measurements)) == [fault]
 
 
 def test_a_current_clamp_the_wrong_way_round_is_a_sensor_fault():
@@ -144,10 +144,10 @@ def test_a_current_clamp_the_wrong_way_round_is_a_sensor_fault():
 
 def test_bursts_with_no_speed_do_not_clear_a_bearing_and_sound_ones_do():
     watched = monitor(**FITTED)
-    watched.observe(bursts(3, fault=PARTS[0]))
-    watched.observe([msgspec.structs.replace(burst, rpm=None) for burst in bursts(10, 3)])
+    watched.feed(bursts(3, fault=PARTS[0]))
+    watched.feed([msgspec.structs.replace(burst, rpm=None) for burst in bursts(10, 3)])
     assert faults(watched.findings) == [PARTS[0]]
-    watched.observe(bursts(10, 13))
+    watched.feed(bursts(10, 13))
     assert watched.findings == []
 
 
@@ -160,7 +160,7 @@ def test_one_networks_low_scores_do_not_lower_the_bar_for_the_next():
     for version in ("first", "second"):
         watcher = monitor(**FITTED)
         watcher.networks = scoring(-8.0, "first")
-        watcher.observe(bursts(5))
+        watcher.feed(bursts(5))
         watcher.networks = scoring(1.0, version)
-        found[version] = faults(watcher.observe(bursts(4, first=5)))
+        found[version] = faults(watcher.feed(bursts(4, first=5)))
     assert found == {"first": ["bearing"], "second": []}

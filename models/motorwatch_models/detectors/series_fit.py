@@ -1,0 +1,119 @@
+"""Fits arriving readings to the fields that a station judges, whose meanings the user may have changed."""
+
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from motorwatch_core.data.columns import Readings
+from motorwatch_core.data.units import SAME
+from motorwatch_core.plant.field_names import meaning_of
+from motorwatch_core.plant.series import Meaning, is_error_code
+from motorwatch_models.signal import Array
+from motorwatch_models.state.saved import ReadingsState, Window
+
+MAX_JUDGED_FIELDS = 60  # Of one node at one point. `ReadingQueue.filled` has a bit for each.
+_ESTABLISHED_READINGS = 30  # A field that has come this often is no passing one.
+
+OwnMeanings = tuple[tuple[str, Meaning], ...]  # The user's, by field.
+
+
+class _Sorted(NamedTuple):
+    rows: list[int]
+    fields: tuple[str, ...]
+    meanings: tuple[Meaning, ...]
+    recorded: dict[str, Meaning]
+    conversions: Array | None  # A factor and an offset for each field, if any has another unit.
+
+
+def fit(state: ReadingsState, readings: Readings, own: OwnMeanings) -> tuple[Array, set[str]]:
+    """Return the values in their channels' units, with a row for each of the state's fields.
+
+    Also return the fields that the state has forgotten, because they mean something else now or made room.
+    """
+    rows, fields, meanings, recorded, conversions = _sort(readings.fields, own)
+    values = readings.values[rows] if recorded else readings.values
+    if conversions is not None:  # An error code stays as it is, to be recognised when it is judged.
+        values = np.where(is_error_code(values), values, values * conversions[:, :1] + conversions[:, 1:])
+    if recorded:
+        state.recorded = dict([*(state.recorded | recorded).items()][-MAX_JUDGED_FIELDS:])
+    if fields == state.fields and meanings == state.meanings:
+        return values, set()
+    arriving, known = (
+        dict(zip(fields, meanings, strict=True)),
+        dict(zip(state.fields, state.meanings, strict=True)),
+    )
+    changed = {
+        name for name, meaning in known.items() if name in recorded or arriving.get(name, meaning) != meaning
+    }
+    wanted = {name: meaning for name, meaning in known.items() if name not in changed} | arriving
+    if len(wanted) > MAX_JUDGED_FIELDS:
+        counts = dict(zip(fields, np.count_nonzero(~np.isnan(values), axis=1).tolist(), strict=True))
+        wanted = _most_worthy(state, wanted, counts)
+    state.refused = tuple(name for name in fields if name not in wanted)
+    state.recorded = {name: meaning for name, meaning in state.recorded.items() if name not in wanted}
+    forgotten = changed | (known.keys() - wanted.keys())
+    if forgotten or len(wanted) != len(known):
+        _refit(state, wanted, forgotten)
+    return aligned(fields, values, state.fields), forgotten
+
+
+def aligned(fields: tuple[str, ...], values: Array, wanted: tuple[str, ...]) -> Array:
+    """Return a row for each wanted field, which is NaN where the values have none."""
+    rows = {name: row for row, name in enumerate(fields)}
+    padded = np.concatenate([values, np.full((1, values.shape[1]), np.nan)])
+    return padded[[rows.get(name, -1) for name in wanted]]
+
+
+@lru_cache(maxsize=1024)
+def _sort(fields: tuple[str, ...], own: OwnMeanings) -> _Sorted:
+    every = {name: dict(own).get(name) or meaning_of(name) for name in fields}
+    recorded = {name: meaning for name, meaning in every.items() if meaning.role == "recorded"}
+    rows = [row for row, name in enumerate(fields) if name not in recorded]
+    meanings = tuple(every[fields[row]] for row in rows)
+    conversions = [meaning.to_channel_unit for meaning in meanings]
+    needed = np.array(conversions) if set(conversions) - {SAME} else None
+    return _Sorted(rows, tuple(fields[row] for row in rows), meanings, recorded, needed)
+
+
+def _most_worthy(
+    state: ReadingsState, wanted: dict[str, Meaning], arriving: dict[str, int]
+) -> dict[str, Meaning]:
+    """Names that came once and never again must not keep out a sensor."""
+    queued = dict(
+        zip(state.fields, np.count_nonzero(~np.isnan(state.live.values), axis=1).tolist(), strict=False)
+    )
+
+    def worth(name: str) -> tuple[bool, bool, int]:
+        habit = state.habits.get(name)
+        seen = arriving.get(name, 0) + queued.get(name, 0) + (habit.count + habit.repeats if habit else 0)
+        is_current = seen >= _ESTABLISHED_READINGS or name in arriving
+        return is_current, wanted[name].understood, seen
+
+    kept = set(sorted(wanted, key=worth)[-MAX_JUDGED_FIELDS:])
+    return {name: meaning for name, meaning in wanted.items() if name in kept}
+
+
+def _refit(state: ReadingsState, wanted: dict[str, Meaning], forgotten: set[str]) -> None:
+    before = tuple("" if name in forgotten else name for name in state.fields)
+    state.fields, state.meanings = tuple(wanted), tuple(wanted.values())
+    by_field: list[dict[str, Any]] = [
+        state.habits,
+        state.thermals,
+        state.expected,
+        state.normal,
+        state.latest,
+    ]
+    by_field += [learned.normals for learned in state.baseline.states]
+    for queue in filter(None, (state.live, state.late)):
+        if queue.times:
+            queue.values = aligned(before, queue.values, state.fields)
+        if forgotten:
+            window, by_field, queue.filled = queue.window, [*by_field, queue.last, queue.calm], 0
+            kept = tuple(name for name in window.fields if name not in forgotten)
+            queue.window = Window(kept, window.times, aligned(window.fields, window.scores, kept))
+    for name in forgotten:
+        for one in by_field:
+            one.pop(name, None)
+    state.failed = tuple(name for name in state.failed if name not in forgotten)
+    state.reported = tuple(name for name in state.reported if name not in forgotten)

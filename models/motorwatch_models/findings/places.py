@@ -1,0 +1,86 @@
+"""Decides which proven tracks are one fault at one place, and so one finding."""
+
+from dataclasses import dataclass, field
+
+from motorwatch_core.faults import FAULTS, Fault
+from motorwatch_core.plant.points import DRIVE_END, NON_DRIVE_END
+from motorwatch_models.state.saved import Track
+
+# These are faults of the shaft or of the supply. However many sensors show one, it is one fault.
+_OF_THE_WHOLE_MOTOR: tuple[Fault, ...] = (
+    *("looseness", "misalignment", "unbalance", "broken_rotor_bar"),
+    *("voltage_unbalance", "stator_winding", "supply_voltage", "overload"),
+)
+_SAME_ORDER = 0.03  # Impacts whose rates differ by less than this share may be the same ones.
+# Impacts that are this much weaker than the same ones at another point have come from there. Nearer in
+# strength, both bearings are reported, since to fold them would hide one. A finding that is open is not
+# folded until the second share, so that it does not come and go.
+_HEARD_FROM_AFAR = (0.6, 0.4)
+
+
+@dataclass(eq=False)
+class Case:
+    """This is one fault at one place."""
+
+    fault: Fault
+    place: str | None  # A point, or none for the whole motor.
+    own: list[Track] = field(default_factory=list)
+    explained: list[Track] = field(default_factory=list)  # These show the more general faults that it causes.
+
+    def explains(self, other: "Case") -> bool:
+        if other.fault not in FAULTS[self.fault].explains or _is_hot_bearing(other.own[0]):
+            return False
+        if other.own[0].symptom.impacts:  # Impacts of one bearing do not explain those of another.
+            return other.place == self.place
+        ends = () if self.place else (None, DRIVE_END, NON_DRIVE_END)
+        return other.place in (self.place, *ends, *map(point_of, self.own))
+
+
+def cases(tracks: list[Track]) -> list[Case]:
+    """Return those that no other explains, most specific first."""
+    proven = [track for track in tracks if track.severity]
+    found: dict[tuple[Fault, str | None, bool], Case] = {}
+    for track in sorted(proven, key=lambda track: list(FAULTS).index(track.symptom.fault)):
+        fault, place = track.symptom.fault, _place(track, proven)
+        found.setdefault((fault, place, _is_hot_bearing(track)), Case(fault, place)).own.append(track)
+    leading: list[Case] = []
+    for case in found.values():
+        causes = [cause for cause in leading if cause.explains(case)]
+        for cause in causes:
+            cause.explained += case.own
+        if not causes:
+            leading.append(case)
+    return leading
+
+
+def point_of(track: Track) -> str:
+    return track.symptom.point or track.point
+
+
+def component_of(case: Case, lead: Track) -> str | None:
+    """Return the part at fault. A bearing is named only where its own rate says so."""
+    if impacts := lead.symptom.impacts:
+        return f"{impacts.end}_bearing" if impacts.end == case.place else None
+    return lead.symptom.component
+
+
+def _is_hot_bearing(track: Track) -> bool:
+    """A bearing's heat is a fault of its own, whatever heats the winding and the frame."""
+    return track.symptom.fault == "overheating" and track.symptom.component == "bearing"
+
+
+def _place(track: Track, proven: list[Track]) -> str | None:
+    impacts = track.symptom.impacts
+    if not impacts:
+        return None if track.symptom.fault in _OF_THE_WHOLE_MOTOR else point_of(track)
+    if impacts.only_there:
+        return impacts.end
+    alike = [
+        other
+        for other in proven
+        if other.symptom.impacts and abs(other.symptom.impacts.order / impacts.order - 1) < _SAME_ORDER
+    ]
+    loudest = max(alike, key=lambda other: other.symptom.size)
+    here = max(other.symptom.size for other in alike if other.point == track.point)
+    apart = bool(track.episode and loudest.episode and track.episode != loudest.episode)
+    return loudest.point if here < _HEARD_FROM_AFAR[apart] * loudest.symptom.size else track.point

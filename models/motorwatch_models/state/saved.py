@@ -1,0 +1,238 @@
+"""All that a monitor keeps over a restart. These classes only hold data, which is saved by name.
+
+A field may be added with a default. Any other change is a new `MEMORY_FORMAT`, with an upgrade and a fixture.
+"""
+
+import math
+from typing import Literal
+
+import numpy as np
+from msgspec import Struct, field
+
+from motorwatch_core.data.measurement import Waveform
+from motorwatch_core.faults import Severity
+from motorwatch_core.finding import Finding
+from motorwatch_core.plant.series import Meaning
+from motorwatch_models.findings.symptom import OutcomeState, Symptom
+from motorwatch_models.signal import Array
+
+MEMORY_FORMAT = 2
+
+Pair = tuple[float, float]
+Levels = dict[str, float]
+Activity = Literal["running", "starting", "stopped"]
+
+
+def _no_columns() -> Array:
+    return np.empty((0, 0))
+
+
+class Clock(Struct, gc=False):
+    """This is the stamp of the newest measurement that came in order."""
+
+    time: float = -math.inf
+    boot: int | None = None
+    seq: int | None = None
+
+
+class Normal(Struct, gc=False):
+    """This is what one series has been like in one operating state."""
+
+    mean: float
+    variance: float = 0.0  # Of the steps' levels.
+    noise: float = 0.0  # The variance from one reading to the next.
+    samples: int = 0  # Steps.
+    count: int = 0  # Readings.
+
+
+class OperatingState(Struct):
+    at: Pair  # The logarithms of speed and current.
+    count: int = 0
+    seconds: float = 0.0
+    normals: dict[str, Normal] = {}
+    accepted: bool = False  # The user has vouched that it is long enough.
+    progress: float = 0.0  # At 1 it is learned, and is compared with.
+
+
+class Baseline(Struct):
+    states: list[OperatingState] = []
+    seconds: float = 0.0  # Running time seen, learned from or not.
+    progress: float = 0.0  # Of the state that is furthest on.
+
+
+class Thermal(Struct):
+    """This is the hottest that a series has settled at, and the hardest that the motor was working then."""
+
+    ceiling: float | None = None
+    proven_heat: float = -math.inf
+    heat: float = -math.inf  # The logarithm of the losses that the temperature may still be showing.
+    time: float = 0.0
+    mark: tuple[float, float, float] | None = None  # Time, temperature and heat at the last look.
+    duty: tuple[bool, bool] = (False, False)  # Whether the heat goes by a speed, and by a current.
+
+
+class Habit(Struct, gc=False):
+    """This is how a series behaves from one reading to the next, by which a failed sensor is told."""
+
+    last: float
+    count: int = 0
+    liveliness: float = 0.0  # The share of readings that differed from the one before.
+    repeats: int = 0
+    missed: int = 0
+    longest_pause: int = 0
+    usual: float = 0.0  # The level of a witness while the motor runs.
+    rises: int = 0  # These two are counted for as long as the series may be a counter.
+    falls: int = 0
+    may_count: bool = True
+
+
+class Window(Struct):
+    """These are the latest z-scores, with a row for each field. Stops and transients are left out."""
+
+    fields: tuple[str, ...] = ()
+    times: Array = field(default_factory=lambda: np.empty(0))
+    scores: Array = field(default_factory=_no_columns)
+
+
+class ReadingQueue(Struct):
+    """These readings follow one another in time, and wait to be judged in one step."""
+
+    times: list[float] = []
+    values: Array = field(default_factory=_no_columns)  # It has a row for each of the station's fields.
+    filled: int = 0  # It has a bit for each field that the last reading has a value of.
+    clock: Clock = field(default_factory=Clock)
+    jumped_to: float = -math.inf  # Where the clock last jumped to,
+    jumped: bool = False  # and whether that was since the last step.
+    judged_until: float = -math.inf
+    stopped_at: float = -math.inf
+    calm: dict[str, Pair] = {}  # After a calm step, the range in which each field is still calm.
+    last: Levels = {}  # Each field's last judged value, on its scale.
+    jitter: dict[str, list[float]] = {}  # The latest changes of speed and current.
+    at: Pair = (math.nan, math.nan)  # The operating point of the last step.
+    window: Window = field(default_factory=Window)
+
+
+class ReadingsState(Struct):
+    """Levels are by field, and in the unit of the field's channel."""
+
+    fields: tuple[str, ...] = ()  # Those that are judged,
+    meanings: tuple[Meaning, ...] = ()  # and what each was taken to be when its baseline was learned.
+    recorded: dict[str, Meaning] = {}  # Of the last readings: the fields that are only kept,
+    refused: tuple[str, ...] = ()  # and those that there was no room for.
+    live: ReadingQueue = field(default_factory=ReadingQueue)
+    late: ReadingQueue | None = None  # A backlog that arrives behind newer readings.
+    habits: dict[str, Habit] = {}
+    baseline: Baseline = field(default_factory=Baseline)
+    thermals: dict[str, Thermal] = {}
+    expected: dict[str, Pair] = {}  # About the mean and sigma of the present state, on each field's scale,
+    normal: dict[str, Pair] = {}  # and the range that users are shown for them.
+    latest: Levels = {}  # The last trusted level of each field.
+    failed: tuple[str, ...] = ()
+    reported: tuple[str, ...] = ()  # The fields that have ever been a sensor fault.
+    activity: Activity = "running"  # As of the newest reading, judged or not.
+
+
+class CaptureState(Struct):
+    """This is the baseline of one axis of a vibration or sound sensor, at about one sample rate."""
+
+    channel: str
+    axis: str
+    phases: int
+    unit: str  # The SI unit, if the samples' unit is known.
+    rate_hz: float
+    baseline: Baseline = field(default_factory=Baseline)
+    time: float | None = None
+    network: str = ""  # The version whose log-odds are in the baseline.
+
+
+class WaveformsState(Struct):
+    captures: list[CaptureState] = []
+    voltage_negative: float = 0.0  # The supply's last negative-sequence share,
+    voltage_time: float | None = None  # and when that was measured.
+
+
+class ClassesState(Struct):
+    """This is what waits for a model with the user's own classes."""
+
+    waiting: list[Waveform] = []  # For the model's other channels.
+    held: dict[str, Pair] = {}  # The time and value of each field's last reading.
+    channels: tuple[str, ...] = ()  # Of `rows`.
+    rows: list[list[float]] = []
+    times: list[float] = []  # Of the rows that are not yet judged.
+    spoken: dict[str, str] = {}  # By source, the channel that its observations name.
+
+
+class Predecessor(Struct):
+    """This is a node that a new one may have replaced."""
+
+    node: str
+    last_time: float  # By its own clock,
+    silent_since: float  # and by the new node's.
+
+
+class Station(Struct):
+    """This is what is known of one node at one point."""
+
+    point: str
+    node: str
+    time: float  # Of the last measurement to arrive.
+    interval_s: float = 0.0  # Its usual pause between deliveries, in measurement time.
+    readings: ReadingsState = field(default_factory=ReadingsState)
+    waveforms: WaveformsState = field(default_factory=WaveformsState)
+    waveform_clock: Clock = field(default_factory=Clock)
+    classes: ClassesState = field(default_factory=ClassesState)
+    follows: Predecessor | None = None
+    replaced: str | None = None  # The node whose baselines it has taken over.
+
+
+class History(Struct):
+    """These are a figure's means over steps of time that double as the fault grows older."""
+
+    name: str = ""
+    step_s: float = 60.0
+    sums: dict[int, tuple[float, float, int]] = {}  # By step: of times, of values, and their count.
+
+
+class Track(Struct, eq=False):
+    """This is one fault as one detector sees it, in one series of one station."""
+
+    point: str
+    node: str
+    source: str
+    axis: str  # Of the waveforms that the source looks at.
+    symptom: Symptom
+    started_at: float
+    first_seen: float
+    last_seen: float
+    shown_until: float
+    from_bursts: bool
+    support: float = 0
+    critical_support: float = 0
+    quiet: int = 0
+    severity: Severity | None = None  # It is set once the fault has persisted,
+    episode: str | None = None  # and so is the finding that it supports.
+    time: float = 0.0  # Of the last observation,
+    stuck: int = 0  # and the readings that have had that very time since the fault last came or went.
+    history: History = field(default_factory=History)
+
+
+class LastCapture(Struct):
+    """This is what became of the newest waveform of one channel and axis at one point."""
+
+    point: str
+    channel: str
+    axis: str
+    time: float
+    state: OutcomeState
+    reason: str
+
+
+class Memory(Struct):
+    format: int = MEMORY_FORMAT
+    generation: int = 0
+    stations: list[Station] = []
+    tracks: list[Track] = []
+    open: list[Finding] = []  # Most specific first.
+    episodes: int = 0
+    time: float = -math.inf  # Of what was last judged, backlogs aside.
+    outcomes: list[LastCapture] = []  # Oldest first.

@@ -1,0 +1,104 @@
+"""Finds a measurement's station, and tells a node that replaces another from one that works beside it."""
+
+from motorwatch_core.data.times import DAY_S
+from motorwatch_models.state.clock import JUMP_S
+from motorwatch_models.state.saved import Memory, Predecessor, ReadingsState, Station
+
+_MAX_STATIONS = 64  # A publisher that invents points must not fill the memory.
+_LEAST_SILENCE_S = 900  # A node is taken to be replaced once it has been silent for so long,
+_MISSED_INTERVALS = 3  # and for so many of its usual pauses.
+_LONGEST_INTERVAL_S = 62 * DAY_S  # A route may be walked monthly. A longer step is a clock being set.
+_INTERVAL_MEMORY_S = 300  # A pause this long counts half in the usual one, so an outage is soon forgotten.
+
+
+def station_of(memory: Memory, point: str, node: str, first: float, time: float) -> Station:
+    """Return the station of a delivery whose measurements are dated from `first` to `time`."""
+    if known := _find(memory, point, node):
+        if 0 < (pause_s := time - known.time) <= _LONGEST_INTERVAL_S:
+            known.interval_s += (pause_s - known.interval_s) * pause_s / (pause_s + _INTERVAL_MEMORY_S)
+        known.time = time
+        return known
+    if len(memory.stations) >= _MAX_STATIONS:
+        faulty = {(track.point, track.node) for track in memory.tracks}
+        memory.stations.remove(
+            min(
+                memory.stations,
+                key=lambda one: ((one.point, one.node) in faulty, one.readings.baseline.progress, one.time),
+            )
+        )
+    station = Station(point, node, time)
+    for other in memory.stations:
+        if other.point == point and other.replaced == node:
+            _give_back(memory, other, station)
+            break
+        if other.point == point and not 0 < other.time - first <= JUMP_S:
+            station.follows = Predecessor(other.node, other.time, first)
+    memory.stations.append(station)
+    return station
+
+
+def succeed(memory: Memory, station: Station, predecessor: Predecessor, now: float) -> bool:
+    """Say whether a new node has now proved to be a replacement, and has taken over what the old one knew.
+
+    If the old one speaks again first, or measures other things, each keeps baselines of its own.
+    """
+    old = _find(memory, station.point, predecessor.node)
+    if not old or old.time != predecessor.last_time:
+        station.follows = None
+        return False
+    patience_s = max(_LEAST_SILENCE_S, _MISSED_INTERVALS * old.interval_s)
+    if abs(now - predecessor.silent_since) <= patience_s or not _measure_alike(station, old):
+        return False
+    _hand_over(memory, old, station)
+    station.follows, station.replaced = old.follows, old.node
+    memory.stations.remove(old)
+    return True
+
+
+def _measure_alike(new: Station, old: Station) -> bool:
+    past = dict(zip(old.readings.fields, old.readings.meanings, strict=True))
+    now = zip(new.readings.fields, new.readings.meanings, strict=True)
+    shared = [past[name] == meaning for name, meaning in now if name in past]
+    both_capture = new.waveform_clock.time >= 0 and old.waveform_clock.time >= 0
+    return all(shared) and (bool(shared) or both_capture)
+
+
+def _give_back(memory: Memory, heir: Station, returned: Station) -> None:
+    """A node that seemed replaced is back, so the other one was a second sensor, and learns for itself."""
+    fresh = Station(heir.point, heir.node, heir.time)
+    _hand_over(memory, heir, returned)
+    heir.readings, heir.waveforms, heir.classes, heir.replaced = (
+        fresh.readings,
+        fresh.waveforms,
+        fresh.classes,
+        None,
+    )
+
+
+def _hand_over(memory: Memory, giver: Station, taker: Station) -> None:
+    """What one node learned and saw is now for the other to compare with, and to confirm or end."""
+    _take_baselines(taker.readings, giver.readings)
+    taker.waveforms, taker.classes = giver.waveforms, giver.classes
+    given = [track for track in memory.tracks if (track.point, track.node) == (giver.point, giver.node)]
+    kinds = {(track.source, track.axis, track.symptom.subject) for track in given}
+    memory.tracks = [
+        track
+        for track in memory.tracks
+        if (track.point, track.node) != (taker.point, taker.node)
+        or (track.source, track.axis, track.symptom.subject) not in kinds
+    ]
+    for track in given:
+        track.node = taker.node
+
+
+def _take_baselines(new: ReadingsState, past: ReadingsState) -> None:
+    new.habits, new.baseline, new.thermals = past.habits, past.baseline, past.thermals
+    new.expected, new.normal = past.expected, past.normal
+    new.reported += tuple(name for name in past.reported if name not in new.reported)
+
+
+def _find(memory: Memory, point: str, node: str) -> Station | None:
+    for station in memory.stations:
+        if station.node == node and station.point == point:
+            return station
+    return None
