@@ -18,6 +18,7 @@ from motorwatch_cloud.api.server import serving
 from motorwatch_cloud.intake.sink import StoreSink
 from motorwatch_cloud.notifications import delivery
 from motorwatch_cloud.plant.models import StoreShelf
+from motorwatch_cloud.series import sealing
 from motorwatch_cloud.services import Services
 from motorwatch_cloud.store.database import Database, sqlite_in
 from motorwatch_core.plant.assignments import Shelf
@@ -132,6 +133,7 @@ def running_edge(
 def _open_store(process: Process) -> Access:
     options = process.options
     database = process.enter_context(closing(Database(options.database or sqlite_in(options.data))))
+    process.callback(sealing.seal_at_stop, database)  # By then, the intake and the API have stopped.
     return Access(database, options.admin_token, options.edge_token)
 
 
@@ -167,6 +169,7 @@ def _take_in(
 def _answer(process: Process, services: Services, http: socket.socket) -> None:
     process.enter_context(serving(create_app(services), http, process.tls))
     process.run(partial(upkeep.keep_up, services))
+    process.run(partial(sealing.keep_sealed, services.database))
     process.run(partial(delivery.run, services))
     if days := process.options.retention_days:
         process.run(partial(upkeep.keep_only, days, services))
