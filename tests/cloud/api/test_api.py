@@ -97,7 +97,15 @@ def test_a_late_reading_is_stored_and_the_latest_stays(api, sink):
         "current": 9,
     }
     assert api.get("/motors/m/readings?to=1970-01-01T00:00:50Z").json()["items"] == [
-        {"time": "1970-01-01T00:00:50Z", "speed": 1400, "current": 9, "boot": 1, "seq": 2}
+        {
+            "time": "1970-01-01T00:00:50Z",
+            "speed": 1400,
+            "current": 9,
+            "boot": 1,
+            "seq": 2,
+            "node": "m",
+            "point": "drive_end",
+        }
     ]
 
 
@@ -144,7 +152,8 @@ def test_csv_has_every_channel_and_value_that_json_has(api, sink, count):
         for row in table(api.get("/motors/m/readings?format=csv"))
     ]
     assert api.get("/motors/m/readings").json()["items"] == [
-        {name: text if name == "time" else float(text) for name, text in row.items()} for row in rows
+        {name: text if name in ("time", "node", "point") else float(text) for name, text in row.items()}
+        for row in rows
     ]
 
 
