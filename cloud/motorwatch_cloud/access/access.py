@@ -74,10 +74,14 @@ class Access:
             return new_token(db, ADMIN, "admin")
 
 
+def new_secret() -> str:
+    return secrets.token_hex(16)
+
+
 def new_token(db: sa.Connection, name: str, role: Role, site: str | None = None) -> str:
     if db.scalar(sa.select(tokens.c.name).filter_by(name=name)):
         raise ConflictError(f"There is already a token named {name!r}. Revoke it first.")
-    token = secrets.token_hex(16)
+    token = new_secret()
     db.execute(tokens.insert().values(name=name, hash=_hash(token), role=role, site=site))
     return token
 
