@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Literal
 
 import msgspec
@@ -14,7 +14,7 @@ from motorwatch_core.errors import InputError
 from motorwatch_core.faults import FAULTS
 from motorwatch_core.finding import Finding
 from motorwatch_core.plant.motor import Motor, Nameplate
-from motorwatch_core.plant.points import spoken
+from motorwatch_core.plant.points import DRIVE_END, spoken
 from motorwatch_models.detectors.captures import cut
 from motorwatch_models.detectors.classes import READING_SOURCE, WAVEFORM_SOURCE
 from motorwatch_models.files.time_order import in_step, split_rows
@@ -35,7 +35,11 @@ class Assessment:
     findings: list[Finding] = field(default_factory=list)  # The most specific comes first.
     # A recording has outcomes for each point and axis, and a table of readings has none.
     outcomes: dict[tuple[str, str], list[Outcome]] = field(default_factory=dict)
-    observations: list[Observation] = field(default_factory=list)
+    observed: dict[tuple[str, str], list[Observation]] = field(default_factory=dict)  # By node and point.
+
+    @property
+    def observations(self) -> list[Observation]:
+        return list(chain.from_iterable(self.observed.values()))
 
 
 class _Run:
@@ -44,28 +48,29 @@ class _Run:
     def __init__(self, nameplate: Nameplate, networks: Networks) -> None:
         self.monitor = Monitor(Motor(id="file", **dict(nameplate)), networks)
         self.outcomes: dict[tuple[str, str], list[Outcome]] = {}
-        self.observations: list[Observation] = []
+        self.observed: dict[tuple[str, str], list[Observation]] = {}
         self._episodes: dict[str, Finding] = {}
 
     def judge(self, pieces: Iterable[Measurement], count: int) -> None:
         with tqdm(desc="judging", total=count, disable=None, leave=False, delay=1) as progress:
             for piece in pieces:
-                self._note(result := self.monitor.observe([piece]))
+                self._note(result := self.monitor.observe([piece]), (piece.node, piece.point))
                 if isinstance(piece, Waveform):
                     self.outcomes.setdefault((piece.point, piece.axis), []).extend(result.outcomes)
                 progress.update(count_of([piece]))
-        self._note(self.monitor.conclude())
+        # The monitor does not say whose last few readings these are.
+        self._note(self.monitor.conclude(), ("", "") if len(self.observed) > 1 else next(iter(self.observed)))
 
     def findings(self) -> list[Finding]:
         order = list(FAULTS)
         return sorted(self._episodes.values(), key=lambda one: (order.index(one.fault), one.started_at))
 
     def saw(self, *sources: str) -> list[Observation]:
-        return [observation for observation in self.observations if observation.source in sources]
+        return [one for own in self.observed.values() for one in own if one.source in sources]
 
-    def _note(self, result: MonitorResult) -> None:
+    def _note(self, result: MonitorResult, sensor: tuple[str, str]) -> None:
         self._episodes.update((finding.episode, finding) for finding in result.changed)
-        self.observations += result.observations
+        self.observed.setdefault(sensor, []).extend(result.observations)
 
 
 def assess(
@@ -90,7 +95,7 @@ def assess(
         verdict, reason = "fault", ""
     elif findings:
         verdict, reason = "cannot_assess", findings[0].evidence.summary
-    return Assessment(verdict, reason, findings, run.outcomes, run.observations)
+    return Assessment(verdict, reason, findings, run.outcomes, run.observed)
 
 
 def place_in_words(point: str | None, axis: str | None) -> str:
@@ -155,18 +160,38 @@ def _of_table(run: _Run, parts: list[Readings], baseline_rows: int | None) -> tu
         run.monitor.keep_baselines()
     run.judge(in_step(parts), count_of(parts))
 
-    condition = run.monitor.condition
+    at_rest = not run.saw("limits")
     compared = any(observation.channels for observation in run.saw("baseline"))
     classed = run.saw(READING_SOURCE)
     by_own_model = classed and not any(observation.symptoms for observation in classed)
-    if condition.state == "cannot_assess" and not (by_own_model or (baseline_rows and compared)):
-        return "cannot_assess", condition.reason
-    if not run.saw("limits"):
+    unchecked = run.monitor.why_unchecked
+    if at_rest and (not unchecked or run.monitor.condition.state == "stopped"):
         return "stopped", "The readings are those of a motor at rest."
-    if compared:
-        return "healthy", ""
+    if compared and (baseline_rows or not unchecked):
+        return (
+            "healthy",
+            f"It was only compared with its first rows. {unchecked}" if unchecked else _unjudged(run, parts),
+        )
     if by_own_model:
-        return "healthy", "By your own model; too short for a baseline."
-    return "cannot_assess", (
+        return (
+            "healthy",
+            "By your own model alone." if compared else "By your own model; too short for a baseline.",
+        )
+    return "cannot_assess", unchecked or (
         "No limit was passed for long, but there are too few steady readings to learn a baseline and compare."
+    )
+
+
+def _unjudged(run: _Run, parts: list[Readings]) -> str:
+    """Return a sentence on the nodes and points that were not compared with a baseline, as others were."""
+    several_nodes = len({part.node for part in parts}) > 1
+    names = [
+        spoken(part.point or DRIVE_END) + f" (node {part.node})" * several_nodes
+        for part in parts
+        if not any(
+            one.source == "baseline" and one.channels for one in run.observed.get((part.node, part.point), ())
+        )
+    ]
+    return f"Too few readings of a running motor for a baseline: {', '.join(names)}." * (
+        0 < len(names) < len(parts)
     )

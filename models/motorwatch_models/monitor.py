@@ -25,7 +25,7 @@ from motorwatch_models.detectors.series_fit import fit
 from motorwatch_models.detectors.waveforms import Surroundings, indicator_readings, judge_waveform
 from motorwatch_models.detectors.window import WindowInput, WindowScore, infer
 from motorwatch_models.findings import tracker
-from motorwatch_models.findings.condition import condition_of, note_capture
+from motorwatch_models.findings.condition import condition_of, note_capture, why_unchecked
 from motorwatch_models.findings.symptom import Observation, Outcome
 from motorwatch_models.networks import Networks
 from motorwatch_models.state import clock
@@ -95,6 +95,11 @@ class Monitor:
     def condition(self) -> Condition:
         self._condition = self._condition or condition_of(self._memory, self.motor)
         return self._condition
+
+    @property
+    def why_unchecked(self) -> str:
+        """It names the fields if none of them can show the motor's condition, even while it is stopped."""
+        return why_unchecked(self._memory, self.motor)
 
     def checkpoint(self) -> bytes:
         """Return the memory to start from after a restart."""

@@ -66,6 +66,9 @@ def test_the_demo_runs_from_a_wheel_without_torch_and_again_after_a_stop(tmp_pat
         eventually(lambda: caught_up(demo), 240)
         alerts = demo.items("/alerts", state="open")
         assert len({alert["fault"] for alert in alerts}) >= 3
+        assert {(one["point"], one["axis"]) for one in alerts if one["motor"] == "mill-1"} == {
+            ("non_drive_end", "y")
+        }
         assert "healthy" in {motor["state"] for motor in demo.items("/motors")}
         assert f"curl -H 'Authorization: Bearer {demo.token}' {demo.url}/api/v1/alerts" in demo.output
         count = len(demo.items("/motors/pump-1/readings"))

@@ -47,3 +47,48 @@ def test_a_simulated_fault_raises_its_alert(serve):
     result = motorwatch("simulate", "--fault", "bearing_inner_race", "--no-live", *where)
     assert result.returncode == 0, result.stderr
     assert "bearing_inner_race" in {alert["fault"] for alert in server.items("/alerts", motor="simulated")}
+
+
+def test_a_unit_with_several_points_is_one_motor_with_both_bearings(serve, tmp_path):
+    server = serve()
+    soundfile.write(tmp_path / "a.wav", np.random.default_rng(0).normal(0, 0.1, (8000, 2)), 8000)
+    (tmp_path / "m.csv").write_text(
+        "file,unit_id,point,axis,bearing\na.wav,fan,DE,x y,6309\na.wav,fan,NDE,H A,6205\n"
+    )
+    result = motorwatch(
+        "replay", "--manifest", tmp_path / "m.csv", "--broker", server.broker, "--api", server.url
+    )
+    assert result.returncode == 0, result.stderr
+
+    (motor,) = server.items("/motors")
+    assert set(motor["bearings"]) == {"drive_end", "non_drive_end"}
+    assert sorted((one["point"], one["axis"]) for one in server.items("/motors/fan/waveforms")) == [
+        ("drive_end", "x"),
+        ("drive_end", "y"),
+        ("non_drive_end", "axial"),
+        ("non_drive_end", "horizontal"),
+    ]
+
+
+def test_a_table_replays_with_its_units_and_no_sensor_blends_with_another(serve, tmp_path):
+    server = serve()
+    rows = [f"2026-03-01T10:00:00Z,{row}" for row in ("0.1,a,DE", "0.2,a,NDE", "0.3,b,DE")]
+    (tmp_path / "fan.csv").write_text("\n".join(["time,Vibration X (in/s),node,point", *rows]))
+    result = motorwatch("replay", tmp_path / "fan.csv", "--broker", server.broker, "--api", server.url)
+    assert "drive_end_2" in result.stdout
+
+    series = server.items("/motors/fan/series")
+    assert {(one["channel"], one["axis"], one["unit"]) for one in series} == {("vibration", "x", "in/s")}
+    latest = {one["point"]: one["latest"]["value"] for one in series}
+    assert latest == {"drive_end": 0.1, "non_drive_end": 0.2, "drive_end_2": 0.3}
+
+
+def test_a_simulated_fault_at_one_end_alerts_there_and_on_its_axis(serve):
+    server = serve()
+    fault = "--triaxial", "--fault", "misalignment", "--fault-point", "non_drive_end", "--own-fields"
+    result = motorwatch("simulate", *fault, "--no-live", "--broker", server.broker, "--api", server.url)
+    assert result.returncode == 0, result.stderr
+    alerts = server.items("/alerts", state="open")
+    assert [(one["fault"], one["point"], one["axis"]) for one in alerts] == [
+        ("misalignment", "non_drive_end", "z")
+    ]

@@ -13,19 +13,19 @@ from motorwatch.server_options import ServerOptions, server_options
 @click.option("--browser/--no-browser", default=True, help="Open the pages, signed in.")
 def command(admin_token: str | None, browser: bool, **options: Any) -> None:
     """Run `serve` with a simulated plant in which some motors fail."""
+    import secrets
     import shlex
     import time
 
     from motorwatch.node_options import broker_address
     from motorwatch.server import running
-    from motorwatch_cloud.access.access import new_secret
     from motorwatch_cloud.web.sessions import invitation
     from motorwatch_edge.nodes.api_client import ApiClient
     from motorwatch_edge.nodes.node_publisher import NodePublisher
     from motorwatch_edge.nodes.simulate import run_plant
     from motorwatch_models.simulation.demo import demo_plant
 
-    token = admin_token or new_secret()
+    token = admin_token or secrets.token_hex(16)
     with running(ServerOptions(admin_token=token, **options)) as server:
         plant = demo_plant(time.time())
         login = "" if options["broker"] else " (user admin, with the token as password)"

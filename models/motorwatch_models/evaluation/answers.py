@@ -1,7 +1,9 @@
 """What the whole monitor says of labelled data, put in the labels' own terms."""
 
+import heapq
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import repeat
 from statistics import mode
 
 import numpy as np
@@ -94,15 +96,17 @@ def _row_answers(
     protocol: Protocol,
 ) -> Iterator[Answer]:
     """Each row gets what the monitor had last seen by that row's time: nothing looks ahead."""
-    observations = iter(assessment.observations)
+    each = (zip(repeat(sensor), own) for sensor, own in assessment.observed.items())
+    observations = heapq.merge(*each, key=lambda pair: pair[1].time)
     upcoming = next(observations, None)
-    latest: dict[str, Observation] = {}
+    latest: dict[tuple[str, ...], Observation] = {}
     faults: tuple[str, ...] = ()
     for time, label in sorted(zip(times, labels, strict=True), key=lambda row: row[0])[
         protocol.baseline_rows :
     ]:
-        while upcoming and upcoming.time <= time:
-            latest[upcoming.source] = upcoming
+        while upcoming and upcoming[1].time <= time:
+            sensor, observation = upcoming
+            latest[*sensor, observation.source] = observation
             shown = {one.fault for seen in latest.values() for one in seen.symptoms if one.severity}
             faults = tuple(fault for fault in FAULTS if fault in shown and fault != "sensor_fault")
             upcoming = next(observations, None)

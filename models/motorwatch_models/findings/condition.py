@@ -35,6 +35,12 @@ def condition_of(memory: Memory, motor: Nameplate) -> Condition:
     return Condition(state, reason, int(progress * _PROGRESS_STEPS) / _PROGRESS_STEPS, normal)
 
 
+def why_unchecked(memory: Memory, motor: Nameplate) -> str:
+    """Return why none of the readings' fields could make the motor healthy. It is empty if one could."""
+    checked = any(_checks_the_motor(station.readings, motor) for station in memory.stations)
+    return "" if checked else _what_comes(memory)
+
+
 def note_capture(memory: Memory, capture: LastCapture) -> None:
     kind = capture.point, capture.channel, capture.axis
     others = [one for one in memory.outcomes if (one.point, one.channel, one.axis) != kind]
@@ -66,7 +72,7 @@ def _state(
     reason = next((one.reason for one in outcomes if one.reason and one.state != "stopped"), "")
     if checked or any(outcome.state in _JUDGED for outcome in outcomes):
         return "healthy" if learned else "learning", reason
-    if reason := reason or _why_unchecked(memory):
+    if reason := reason or _what_comes(memory):
         return "cannot_assess", reason
     return "learning", ""
 
@@ -79,7 +85,7 @@ def _last_captures_show_a_stop(memory: Memory) -> bool:
     return not any(one.channel == last.channel and one.state in _JUDGED for one in beside)
 
 
-def _why_unchecked(memory: Memory) -> str:
+def _what_comes(memory: Memory) -> str:
     states = [station.readings for station in memory.stations]
     judged = [pair for state in states for pair in zip(state.fields, state.meanings, strict=True)]
     fields = judged + [pair for state in states for pair in state.recorded.items()]

@@ -57,7 +57,7 @@ def as_text(file: str, assessment: Assessment, beside: Sequence[str] = ()) -> st
 
 def _span(finding: Finding, assessment: Assessment) -> dict[str, str]:
     """A finding that is still open ends with the table."""
-    ended_at = finding.ended_at or assessment.observations[-1].time
+    ended_at = finding.ended_at or max(own[-1].time for own in assessment.observed.values() if own)
     return {"started_at": iso(finding.started_at), "ended_at": iso(ended_at)}
 
 
