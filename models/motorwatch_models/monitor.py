@@ -1,9 +1,4 @@
-"""One motor's measurements in, its findings out. It has no I/O and no clock: time is the measurements' own.
-
-`observe_together` works in rounds. Each monitor prepares its readings until a window needs the network, all
-of those windows are scored at once, and each monitor applies its score. That costs a fraction of scoring
-them one at a time.
-"""
+"""One motor's measurements in, its findings out. It has no I/O and no clock: time is their own."""
 
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
@@ -32,8 +27,6 @@ from motorwatch_models.state import clock
 from motorwatch_models.state.memory import recall, save
 from motorwatch_models.state.saved import LastCapture, Levels, Memory, ReadingQueue, Station, Track
 from motorwatch_models.state.stations import station_of, succeed
-
-_MONITORS_AT_ONCE = 128  # The network gains no more from more, and their memories still fit the CPU's cache.
 
 
 class MonitorResult(msgspec.Struct):
@@ -64,10 +57,10 @@ class Monitor:
 
     def observe(self, measurements: Sequence[Measurement]) -> MonitorResult:
         """Judge measurements. The findings are the same, however they are cut into calls."""
-        (result,) = observe_together([(self, measurements)])
-        if isinstance(result, Exception):
-            raise result
-        return result
+        progress = Progress(deque(measurements))
+        while window := self.prepare(progress):
+            self.apply(progress, infer([window])[0])
+        return progress.result
 
     def conclude(self) -> MonitorResult:
         """Judge what is queued at the end of a file, and take a short recording's word for it."""
@@ -256,46 +249,3 @@ class Monitor:
     def _note(self, changed: list[Finding], result: MonitorResult) -> None:
         result.changed += changed
         self._condition = None
-
-
-def observe_together(
-    jobs: Sequence[tuple[Monitor, Sequence[Measurement]]],
-) -> list[MonitorResult | Exception]:
-    """Return what `observe` would return or raise for each job, if they ran one after another."""
-    progresses = [Progress(deque(measurements)) for _, measurements in jobs]
-    results: list[MonitorResult | Exception] = [progress.result for progress in progresses]
-    turns: dict[Monitor, deque[int]] = {}  # Each monitor's unfinished jobs.
-    for at, (monitor, _) in enumerate(jobs):
-        turns.setdefault(monitor, deque()).append(at)
-    monitors = list(turns)
-    for first in range(0, len(monitors), _MONITORS_AT_ONCE):
-        busy = monitors[first : first + _MONITORS_AT_ONCE]
-        while busy:
-            asked: dict[int, WindowInput] = {}
-            for monitor in busy:
-                at = turns[monitor][0]
-                try:
-                    if window := monitor.prepare(progresses[at]):
-                        asked[at] = window
-                        continue
-                except Exception as error:
-                    results[at] = error
-                turns[monitor].popleft()
-            for at, score in zip(asked, _scores(list(asked.values())), strict=True):
-                monitor = jobs[at][0]
-                try:
-                    if isinstance(score, Exception):
-                        raise score
-                    monitor.apply(progresses[at], score)
-                except Exception as error:
-                    results[turns[monitor].popleft()] = error
-            busy = [monitor for monitor in busy if turns[monitor]]
-    return results
-
-
-def _scores(asked: list[WindowInput]) -> Sequence[WindowScore | Exception]:
-    """A window that cannot be scored costs no other its score."""
-    try:
-        return infer(asked)
-    except Exception as error:
-        return [error] if len(asked) == 1 else [score for one in asked for score in _scores([one])]

@@ -108,7 +108,23 @@ def test_no_depth_of_nesting_gets_past_the_parser_to_fail_later(key):
             assert not any(found.values for found in wire.decode_readings("n", text, ARRIVED)[0])
 
 
-_KEYS = ["time", "boot", "seq", *NODE_CHANNELS, "flow", "Flow", "current_ma", "ts", "", "a\n", "x" * 65]
+_KEYS = [
+    "time",
+    "boot",
+    "seq",
+    *NODE_CHANNELS,
+    "flow",
+    "Flow",
+    "current_ma",
+    "point",
+    "axis",
+    "current_a",
+    "current_b",
+    "ts",
+    "",
+    "a\n",
+    "x" * 65,
+]
 _NUMBERS = st.integers(-2, 2000) | st.floats(allow_nan=False, allow_infinity=False) | st.integers()
 _EDGES = st.sampled_from([limits.MAX_TIME_S, limits.MAX_TIME_S + 1, limits.MAX_VALUE, 1e11, TIME, -0.0, 0.5])
 _RECORDS = st.dictionaries(st.sampled_from(_KEYS), st.integers(0, 9) | _NUMBERS | _EDGES)
@@ -124,3 +140,39 @@ def test_the_short_way_gives_what_the_careful_way_gives(document):
     short = decoded()
     with mock.patch.object(wire, "_plain_readings", return_value=None):
         assert short == decoded()
+
+
+def test_an_ambiguous_suffix_is_no_unit():
+    assert reading('{"vibration_ms": 12}').values == {"vibration_ms": 12}
+
+
+def test_nested_numbers_are_kept_under_their_path():
+    found = reading(
+        '{"battery": 3.6, "Data": {"Vibration": 1.2, "name": "a", "more": {"t": "60"}}, "list": [1]}'
+    )
+    assert found.values == {"battery": 3.6, "data.vibration": 1.2, "data.more.t": 60}
+
+
+def test_nested_numbers_never_cost_a_reading_its_other_fields():
+    values = reading(
+        msgspec.json.encode({"meta": dict.fromkeys(map(str, range(99)), 1), "speed": 9}).decode()
+    ).values
+    assert values["speed"] == 9
+    assert len(values) == 1 + limits.MAX_EXTRA_CHANNELS
+
+
+def test_a_reading_may_name_its_point_and_its_axis():
+    found = reading('{"Point": "Fan inboard", "axis": "H", "vibration": 2, "temperature": 60}')
+    assert found.point == "fan_inboard"
+    assert found.values == {"vibration_horizontal": 2, "temperature": 60}
+
+
+def test_a_suffix_is_a_phase_where_the_other_phases_stand_beside_it():
+    assert reading('{"voltage_u": 1, "voltage_v": 2, "voltage_w": 3}').values.keys() == {
+        f"voltage_{p}" for p in "uvw"
+    }
+    assert reading('{"voltage_v": 2}').values == {"voltage": 2}
+
+
+def test_a_value_with_its_unit_is_converted_in_any_field_that_is_understood():
+    assert reading('{"vibration_x": "0.5 in/s"}').values == {"vibration_x": 12.7}

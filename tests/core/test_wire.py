@@ -64,6 +64,7 @@ def test_measurements_survive_the_round_trip():
 
 _VALUES = st.none() | st.booleans() | st.integers() | st.floats() | st.text() | st.lists(st.integers())
 _KEYS = ["time", "boot", "seq", "speed", "rate", "scale", "phases", "unit", "channel", "rpm", "online"]
+_KEYS += ["point", "axis", "axes"]
 
 
 @seeded
@@ -102,3 +103,27 @@ def test_a_waveform_with_an_indented_header_is_told_the_layout():
 def test_a_status_with_a_number_that_no_store_holds_is_refused(field, number):
     with pytest.raises(WireError, match=field):
         wire.decode_status(f'{{"{field}": {number}}}'.encode())
+
+
+def test_interleaved_axes_become_a_waveform_each():
+    header = b'{"rate": 1000, "unit": "mm/sec", "point": "NDE", "axes": ["X", "y"], "boot": 1, "seq": 2}\n'
+    x, y = wire.decode_waveforms("n", header + b"\1\0\2\0\3\0\4\0", 5.0)
+    assert (x.axis, x.counts().ravel().tolist()) == ("x", [1, 3])
+    assert (y.axis, y.counts().ravel().tolist()) == ("y", [2, 4])
+    assert {(one.point, one.unit, one.seq) for one in (x, y)} == {("non_drive_end", "mm/s", 2)}
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ('"axes": ["x", "x"]', "different axes"),
+        ('"axes": []', "different axes"),
+        ('"axes": ["x", "y"], "axis": "z"', "no `axis`"),
+        ('"axes": ["x", "y", "z"], "phases": 3', "not both"),
+        ('"axes": ["x", "y", "z", "t", "u"]', "5 track"),
+        ('"point": ["a"]', "`point`"),
+    ],
+)
+def test_axes_that_do_not_fit_the_samples_are_refused(fields, cause):
+    with pytest.raises(WireError, match=cause):
+        wire.decode_waveforms("n", f'{{"rate": 1000, {fields}}}\n'.encode() + bytes(36), 5.0)

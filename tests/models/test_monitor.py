@@ -14,8 +14,8 @@ from motorwatch_core.data.quantities import NODE_CHANNELS, WAVEFORM_CHANNELS
 from motorwatch_core.errors import MotorwatchError
 from motorwatch_core.faults import FAULTS
 from motorwatch_core.finding import Condition, Finding
-from motorwatch_models.monitor import observe_together
 from motorwatch_models.networks import Networks
+from motorwatch_models.rounds import observe_together
 from motorwatch_models.state.memory import recall, save
 
 SEEDED = settings(derandomize=True, deadline=None, database=None)

@@ -13,8 +13,9 @@ from multiprocessing.connection import Connection
 
 from motorwatch_core.data.columns import Measurement
 from motorwatch_core.data.measurement import Waveform
-from motorwatch_models.monitor import Monitor, MonitorResult, observe_together
+from motorwatch_models.monitor import Monitor, MonitorResult
 from motorwatch_models.networks import Networks
+from motorwatch_models.rounds import observe_together
 
 Job = tuple[Monitor, Sequence[Measurement]]
 Result = MonitorResult | Exception

@@ -31,7 +31,7 @@ _WAVEFORM = "type node time channel unit rate_hz scale samples phases rpm boot s
 def upgrade(content: bytes) -> saved.Memory:
     old = msgspec.msgpack.decode(content)
     findings = [
-        msgspec.convert(one | {"point": one["evidence"]["end"]}, Finding)
+        msgspec.convert(one | {"point": one["evidence"]["end"], "axis": None, "component": None}, Finding)
         for one in old["tracker"]["open"].values()
     ]
     tracks = [

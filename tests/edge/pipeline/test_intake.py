@@ -26,7 +26,7 @@ from motorwatch_edge.inputs.mqtt.input import MqttInput
 from motorwatch_edge.inputs.mqtt.link import Message
 from motorwatch_edge.pipeline import second_core
 from motorwatch_edge.pipeline.intake import Intake
-from motorwatch_models.monitor import observe_together
+from motorwatch_models.rounds import observe_together
 
 
 class Rig:

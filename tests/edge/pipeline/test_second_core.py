@@ -9,7 +9,7 @@ from tests.running import eventually
 from motorwatch_core.protocol import packing
 from motorwatch_edge.pipeline import second_core
 from motorwatch_edge.pipeline.second_core import SecondCore
-from motorwatch_models.monitor import observe_together
+from motorwatch_models.rounds import observe_together
 
 
 def told(results):

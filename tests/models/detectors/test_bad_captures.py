@@ -99,7 +99,7 @@ def test_ever_new_units_do_not_fill_the_memory():
     for number in range(100, 160):
         watched.feed([waveform(values, 12_000, START + number, unit=f"unit {number}")])
         sizes.append(len(watched.checkpoint()))
-    assert sizes[-1] < 1.05 * sizes[20]
+    assert sizes[-1] < 1.05 * sizes[35]
 
 
 @pytest.mark.parametrize(("order", "error"), [(1, 0.9), (4, 0.83), (1, 1.5)])

@@ -96,9 +96,9 @@ def test_what_cannot_be_judged_is_not_called_healthy(values, rpm, verdict, words
 
 def test_one_bad_burst_raises_nothing_and_three_do():
     watched = monitor(**FITTED)
-    assert watched.feed(bursts(5) + bursts(1, 5, fault=PARTS[0]) + bursts(3, 6)) == []
-    (finding,) = watched.feed(bursts(3, 9, fault=PARTS[0]))
-    assert (finding.started_at, finding.raised_at) == (START + 600 * 9, START + 600 * 11)
+    assert watched.feed(bursts(5) + bursts(1, 5, fault=PARTS[0]) + bursts(4, 6)) == []
+    (finding,) = watched.feed(bursts(3, 10, fault=PARTS[0]))
+    assert (finding.started_at, finding.raised_at) == (START + 600 * 10, START + 600 * 12)
 
 
 def test_naming_the_bearing_renames_the_finding():
