@@ -14,10 +14,9 @@ from motorwatch_cloud.series.tallies import Tally
 from motorwatch_cloud.store.bulk import among, select_among, upsert_tuples
 from motorwatch_cloud.store.database import metadata
 from motorwatch_core.data.quantities import QUANTITIES
-from motorwatch_core.data.units import SAME, Conversion
+from motorwatch_core.data.units import CONVERTED_DECIMALS, SAME, Conversion
 
-_MOST_NAMES = 100  # Beside the table's channels. A flood of names must not swell the list of a whole plant.
-_CONVERTED_DECIMALS = 9  # With these, 140 °F is 60 and not 60.00000000000001.
+_MOST_NAMES = 100  # A flood of names must not swell the list of a whole plant.
 
 latest = sa.Table(
     "latest",
@@ -83,55 +82,44 @@ def save(db: sa.Connection, motors: Mapping[str, Present], tallies: Iterable[Tal
             (indicators if tally.key.capture else sent).setdefault(tally.key.motor, []).append(tally)
     rows = []
     for motor, present in motors.items():
+        own, unknown = sent[motor], sum([tally.fields.not_understood for tally in sent[motor]])
         if motor in indicators:
             present.indicators = msgspec.msgpack.encode(_contenders(indicators[motor], {}))
-        contenders = _contenders(sent[motor], _decode_contenders(present.indicators))
-        now = min(present.time, present.horizon)
-        channels = {
-            name: (own[0] if len(own) == 1 else _worst(name, own, now))[:2]
-            for name, own in contenders.items()
-        }
-        if len(channels) > _MOST_NAMES:
-            names = sorted(channels, key=lambda name: (name not in QUANTITIES, -channels[name][0]))
-            channels = {name: channels[name] for name in names[:_MOST_NAMES]}
-        judged_at, unknown = (
-            _judged_at(sent[motor], present),
-            sum(t.fields.not_understood for t in sent[motor]),
-        )
-        rows.append(
-            (motor, present.time, judged_at, unknown, _encode_json(channels).decode(), present.indicators)
-        )
+        channels = _encode_json(_channels(own, present)).decode()
+        rows.append((motor, present.time, _judged_at(own, present), unknown, channels, present.indicators))
     upsert_tuples(db, latest, rows)
 
 
+def _channels(sent: Sequence[Tally], present: Present) -> dict[str, tuple[float, float]]:
+    now, channels = min(present.time, present.horizon), {}
+    contenders = _contenders(sent, _decode_contenders(present.indicators))
+    for name, own in contenders.items():
+        channels[name] = (own[0] if len(own) == 1 else _worst(name, own, now))[:2]
+    if len(channels) <= _MOST_NAMES:
+        return channels
+    names = sorted(channels, key=lambda name: (name not in QUANTITIES, -channels[name][0]))
+    return {name: channels[name] for name in names[:_MOST_NAMES]}
+
+
 def _judged_at(sent: Iterable[Tally], present: Present) -> float | None:
-    times = [] if present.judged_at is None else [present.judged_at]
+    newest = present.judged_at if (present.judged_at or 0.0) <= present.time else None
     for tally in sent:
         samples = tally.newest.samples
-        times += [samples[slot][0] for slot in tally.fields.judged if slot in samples]
-    newest = max(times, default=None)
-    if newest is None or newest <= present.time:
-        return newest
-    return max((time for time in times if time <= present.time), default=None)
+        for slot in tally.fields.judged:
+            if slot in samples and (newest or 0.0) <= samples[slot][0] <= present.time:
+                newest = samples[slot][0]
+    return newest
 
 
 def _contenders(tallies: Iterable[Tally], found: Contenders) -> Contenders:
     for tally in tallies:
         newest, sent = tally.newest, not tally.key.capture
-        shown, present, interval_s = (
-            _shown(tally.fields, tally.key.point, sent),
-            newest.time,
-            newest.interval_s,
-        )
+        shown = _shown(tally.fields, tally.key.point, sent)
         for slot, (time, value) in newest.samples.items():
-            if time <= present:  # A later one is left over from a clock that was ahead.
-                for name, conversion, point, axis in shown[slot]:
-                    level = (
-                        round(value * conversion[0] + conversion[1], _CONVERTED_DECIMALS)
-                        if conversion
-                        else value
-                    )
-                    found.setdefault(name, []).append((time, level, interval_s, point, axis, sent))
+            if time <= newest.time:  # A later one is left over from a clock that was ahead.
+                for name, scale, point, axis in shown[slot]:
+                    level = round(value * scale[0] + scale[1], CONVERTED_DECIMALS) if scale else value
+                    found.setdefault(name, []).append((time, level, newest.interval_s, point, axis, sent))
     return found
 
 

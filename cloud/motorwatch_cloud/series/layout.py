@@ -7,6 +7,7 @@ overlap in time. A reader needs a snapshot or the write transaction, or it could
 import math
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import msgspec
@@ -27,8 +28,10 @@ FORMAT = 1  # It is the first byte of a chunk. The head's format is that of the 
 CHUNK_READINGS = 4096  # At most. Larger chunks save under 1%, and make a look at one moment slower.
 SMALL_READINGS = CHUNK_READINGS // 2  # A chunk with fewer takes in the readings next to it.
 _STAMPS = 3  # Time, boot and seq lead each reading in the head.
+_USUAL_READING_BYTES = 8 * (_STAMPS + 7)
 _CHUNKS_AT_ONCE = 16
 
+# On SQLite it keeps its rowid, so that the rows of a batch share their pages. That halves a commit.
 head = sa.Table(
     "head",
     metadata,
@@ -38,7 +41,6 @@ head = sa.Table(
     sa.Column("last", sa.Double, nullable=False),
     sa.Column("slots", sa.Text, nullable=False),
     sa.Column("body", sa.LargeBinary, nullable=False),  # It has 8 bytes for each stamp and slot of each.
-    sqlite_with_rowid=False,
 )
 chunks = sa.Table(
     "chunks",
@@ -86,10 +88,13 @@ _decode_chunk = msgspec.msgpack.Decoder(_Chunk).decode
 _SOURCE = sa.bindparam("source", type_=sa.Integer)
 _START, _END = (sa.bindparam(name, type_=sa.Double[float]()) for name in ("start", "end"))
 _TOUCHED = (chunks.c.source == _SOURCE, chunks.c.last >= _START, chunks.c.first <= _END)
-_EXTENTS = (
-    sa.select(chunks.c.id, chunks.c.first, chunks.c.last, chunks.c["count"])
-    .where(*_TOUCHED)
-    .order_by(chunks.c.last, chunks.c.first)
+_EXTENT = sa.select(chunks.c.id, chunks.c.first, chunks.c.last, chunks.c["count"])
+_EXTENTS = _EXTENT.where(*_TOUCHED).order_by(chunks.c.last, chunks.c.first)
+_NEXT_EXTENTS = _EXTENTS.limit(_CHUNKS_AT_ONCE)
+_EXTENT_BEFORE = (
+    _EXTENT.where(chunks.c.source == _SOURCE, chunks.c.last < _END)
+    .order_by(chunks.c.last.desc(), chunks.c.first.desc())
+    .limit(1)
 )
 _NUMBERED = _EXTENTS.where(
     chunks.c.least_boot <= sa.bindparam("boot"),
@@ -97,9 +102,21 @@ _NUMBERED = _EXTENTS.where(
     chunks.c.most_seq >= sa.bindparam("least_seq"),
     chunks.c.least_seq <= sa.bindparam("most_seq"),
 )
-_BODIES = sa.select(chunks.c["count"], chunks.c.body).where(
-    chunks.c.id.in_(sa.bindparam("ids", expanding=True))
+_CHOSEN = chunks.c.id.in_(sa.bindparam("ids", expanding=True))
+_BODIES, _DROP_CHUNKS = (
+    sa.select(chunks.c["count"], chunks.c.body).where(_CHOSEN),
+    chunks.delete().where(_CHOSEN),
 )
+_IN_HEAD, _UNTIL = head.c.source == _SOURCE, head.c.number <= sa.bindparam("until")
+_DROP_HEAD = head.delete().where(_IN_HEAD, _UNTIL)
+_OLDEST = sa.select(sa.func.min(head.c.number)).where(_IN_HEAD).scalar_subquery()
+_HEAD_NUMBER = sa.select(sa.func.max(head.c.number)).where(
+    _IN_HEAD, head.c.number <= _OLDEST + sa.bindparam("most")
+)
+_HEAD_START = sa.select(sa.func.min(head.c.first)).where(_IN_HEAD)
+_BYTES_SO_FAR = sa.func.sum(sa.func.length(head.c.body)).over(order_by=head.c.last).label("size")
+_LATER = sa.select(head.c.last, _BYTES_SO_FAR).where(_IN_HEAD, head.c.last >= _START).subquery()
+_HEAD_REACH = sa.select(sa.func.min(_LATER.c.last)).where(_LATER.c.size >= sa.bindparam("size"))
 
 
 def head_rows(
@@ -138,23 +155,26 @@ def read_head(
 
 def head_number(db: sa.Connection, source: Source, most_readings: int) -> int | None:
     """Return the number of the last head row that lies within so many readings of the oldest."""
-    oldest = sa.select(sa.func.min(head.c.number)).filter_by(source=source.id).scalar_subquery()
-    within = head.c.source == source.id, head.c.number <= oldest + most_readings
-    number: int | None = db.scalar(sa.select(sa.func.max(head.c.number)).where(*within))
+    number: int | None = db.scalar(_HEAD_NUMBER, {"source": source.id, "most": most_readings})
     return number
 
 
 def drop_head(db: sa.Connection, source: Source, until: int) -> None:
-    db.execute(head.delete().where(head.c.source == source.id, head.c.number <= until))
+    db.execute(_DROP_HEAD, {"source": source.id, "until": until})
 
 
 def extents(
     db: sa.Connection, source: Source, start: float = -math.inf, end: float = math.inf
 ) -> list[Extent]:
     """Return the chunks that touch a span, the oldest first."""
-    return [
-        Extent(*row) for row in db.execute(_EXTENTS, {"source": source.id, "start": start, "end": end}).all()
-    ]
+    rows = db.execute(_EXTENTS, {"source": source.id, "start": start, "end": end})
+    return [Extent(*row) for row in rows.all()]
+
+
+def next_extents(db: sa.Connection, source: Source, start: float) -> list[Extent]:
+    """Return the first few chunks that reach to a time or beyond."""
+    rows = db.execute(_NEXT_EXTENTS, {"source": source.id, "start": start, "end": math.inf})
+    return [Extent(*row) for row in rows.all()]
 
 
 def numbered_extents(
@@ -168,8 +188,7 @@ def numbered_extents(
 
 def extent_before(db: sa.Connection, source: Source, time: float) -> Extent | None:
     """Return the last chunk that ends before a time."""
-    query = sa.select(*_EXTENTS.selected_columns).where(chunks.c.source == source.id, chunks.c.last < time)
-    row = db.execute(query.order_by(chunks.c.last.desc()).limit(1)).first()
+    row = db.execute(_EXTENT_BEFORE, {"source": source.id, "end": time}).first()
     return Extent(*row) if row else None
 
 
@@ -181,14 +200,11 @@ def read_chunks(
     for at in range(0, len(chosen), _CHUNKS_AT_ONCE):
         ids = [extent.id for extent in chosen[at : at + _CHUNKS_AT_ONCE]]
         for count, body in db.execute(_BODIES, {"ids": ids}).all():
-            chunk = _decode(body)
-            slots = [slot for slot in chunk.columns if wanted is None or slot in wanted]
-            values = np.empty((len(slots), count))
-            for row, slot in enumerate(slots):
-                values[row] = compression.unpack_floats(chunk.columns[slot], count)
-            times = compression.unpack_floats(chunk.times, count)
-            numbers = map(compression.unpack_integers, (chunk.boots, chunk.seqs))
-            yield _readings(source, [source.fields.names[slot] for slot in slots], times, values, *numbers)
+            try:
+                yield _unpacked(source, count, body, wanted)
+            except (msgspec.DecodeError, RuntimeError, ValueError, IndexError) as error:
+                problem = f"A chunk of node {source.key.node!r} cannot be read ({error})."
+                raise MotorwatchError(f"{problem} Restore a backup.") from None
 
 
 def read(
@@ -222,44 +238,39 @@ def as_chunks(source: Source, readings: Readings) -> list[dict[str, object]]:
 
 def rewrite(db: sa.Connection, change: Rewrite) -> None:
     if change.old:
-        db.execute(chunks.delete().where(chunks.c.id.in_(change.old)))
+        db.execute(_DROP_CHUNKS, {"ids": change.old})
     if change.new:
         db.execute(chunks.insert(), change.new)
 
 
-def first_time(db: sa.Connection, source: Source, since: float = -math.inf) -> float | None:
-    """Return the start of the oldest chunk or head row that reaches to `since` or beyond."""
-    firsts = [
-        sa.select(chunks.c.first).where(*_TOUCHED).order_by(chunks.c.last, chunks.c.first).limit(1),
-        sa.select(sa.func.min(head.c.first)).where(head.c.source == _SOURCE, head.c.last >= _START),
-    ]
-    span = {"source": source.id, "start": since, "end": math.inf}
-    row = db.execute(sa.select(*(query.scalar_subquery() for query in firsts)), span).one()
-    return min((time for time in row if time is not None), default=None)
+def first_time(db: sa.Connection, source: Source) -> float | None:
+    firsts = [extent.first for extent in next_extents(db, source, -math.inf)[:1]]
+    firsts += db.scalars(_HEAD_START, {"source": source.id})
+    return min((time for time in firsts if time is not None), default=None)
 
 
-def end_of_stretch(db: sa.Connection, source: Source, after: float, count: int) -> float:
-    """Return a time by which some `count` readings have followed `after`, or infinity if fewer do."""
-    bounds = []
-    sizes = (chunks, chunks.c["count"]), (head, 1 + sa.func.length(head.c.body) // 128)
-    for table, size in sizes:
-        later = sa.select(table.c.last, size.label("size")).where(
-            table.c.source == source.id, table.c.last > after
-        )
-        next_ones = later.order_by(table.c.last).limit(count if table is head else _CHUNKS_AT_ONCE).subquery()
-        so_far = sa.func.sum(next_ones.c.size).over(order_by=next_ones.c.last).label("readings")
-        rank = sa.func.row_number().over(order_by=next_ones.c.last).label("rank")
-        running = sa.select(next_ones.c.last, so_far, rank).subquery()
-        enough = running.c.readings >= count
-        enough |= running.c.rank == _CHUNKS_AT_ONCE if table is chunks else sa.false()
-        bounds.append(sa.select(sa.func.min(running.c.last)).where(enough).scalar_subquery())
-    return min((time for time in db.execute(sa.select(*bounds)).one() if time is not None), default=math.inf)
+def reach(db: sa.Connection, source: Source, start: float, count: int) -> float:
+    """Return the end of a span that holds very roughly so many readings, or infinity if there are fewer."""
+    size = count * _USUAL_READING_BYTES
+    end = db.scalar(_HEAD_REACH, {"source": source.id, "start": start, "size": size})
+    following = next_extents(db, source, start)
+    totals = accumulate(extent.readings for extent in following)
+    enough = [extent for extent, total in zip(following, totals, strict=True) if total >= count]
+    ends = [extent.last for extent in enough or following[_CHUNKS_AT_ONCE - 1 :]]
+    return min([*ends, math.inf if end is None else end])
 
 
-def _decode(body: bytes) -> _Chunk:
+def _unpacked(source: Source, count: int, body: bytes, wanted: set[int] | None) -> Readings:
     if body[0] != FORMAT:
         raise MotorwatchError("The data was written by a newer Motorwatch. Upgrade Motorwatch to use it.")
-    return _decode_chunk(memoryview(body)[1:])
+    chunk = _decode_chunk(memoryview(body)[1:])
+    slots = [slot for slot in chunk.columns if wanted is None or slot in wanted]
+    values = np.empty((len(slots), count))
+    for row, slot in enumerate(slots):
+        values[row] = compression.unpack_floats(chunk.columns[slot], count)
+    times = compression.unpack_floats(chunk.times, count)
+    numbers = map(compression.unpack_integers, (chunk.boots, chunk.seqs))
+    return _readings(source, [source.fields.names[slot] for slot in slots], times, values, *numbers)
 
 
 def _readings(source: Source, names: Sequence[str], *columns: NDArray[Any]) -> Readings:
@@ -275,5 +286,5 @@ def _head_query(dialect: str) -> sa.Select[str, bytes]:
         joined = sa.cast(sa.func.group_concat(head.c.body, ""), sa.LargeBinary)
     else:
         joined = sa.cast(sa.func.string_agg(head.c.body, sa.literal(b"", sa.LargeBinary)), sa.LargeBinary)
-    within = head.c.last >= _START, head.c.first <= _END, head.c.number <= sa.bindparam("until")
-    return sa.select(head.c.slots, joined).where(head.c.source == _SOURCE, *within).group_by(head.c.slots)
+    within = head.c.last >= _START, head.c.first <= _END, _UNTIL
+    return sa.select(head.c.slots, joined).where(_IN_HEAD, *within).group_by(head.c.slots)

@@ -6,7 +6,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from motorwatch_cloud.series import blocks, layout, sources
-from motorwatch_cloud.series.rollups import FINE_S, rollups
+from motorwatch_cloud.series.rollups import FINE_S, first_fine, rollups
 from motorwatch_cloud.series.sources import series
 from motorwatch_cloud.series.waveforms import waveforms
 from motorwatch_core.data.times import HOUR_S
@@ -28,15 +28,14 @@ _HOURS = sa.union(
     ),
 )
 _FIRST_WAVEFORM = sa.select(sa.func.min(waveforms.c.time)).where(waveforms.c.motor == _MOTOR)
-_FIRST_OF_SERIES = sa.select(sa.func.min(rollups.c.time)).filter_by(series=series.c.id, period_s=FINE_S)
-_FIRST_DELETED = _SERIES.with_only_columns(sa.func.min(_FIRST_OF_SERIES.correlate(series).scalar_subquery()))
 
 
 def first_time(db: sa.Connection, motor: str, only_kept: bool = False) -> float | None:
     """Return the time of its first measurement, or with `only_kept` of the first that retention has left."""
-    queries = [_FIRST_WAVEFORM] if only_kept else [_FIRST_WAVEFORM, _FIRST_DELETED]
-    firsts = [db.scalar(query, {"motor": motor}) for query in queries]
-    firsts += [layout.first_time(db, one) for one in sources.of_motor(db, motor) if not one.key.capture]
+    firsts = [db.scalar(_FIRST_WAVEFORM, {"motor": motor})]
+    for source in sources.of_motor(db, motor):
+        if not source.key.capture:
+            firsts += [layout.first_time(db, source), None if only_kept else first_fine(db, source, 0)]
     return min((float(time) for time in firsts if time is not None), default=None)
 
 

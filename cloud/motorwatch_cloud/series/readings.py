@@ -84,7 +84,7 @@ class Selection:
                 chosen = self._sources(db)
                 width = len({name for _, names in chosen for name in names}) or 1
                 each = max(1, min(count, _MOST_CELLS // width) // (len(chosen) or 1))
-                end = min([self.end, *(layout.end_of_stretch(db, one, start, each) for one, _ in chosen)])
+                end = min([self.end, *(layout.reach(db, one, start, each) for one, _ in chosen)])
                 found = [
                     (one, names) for source, names in chosen for one in layout.read(db, source, start, end)
                 ]

@@ -53,6 +53,12 @@ _STORED = (
 _CELLS: list[sa.ColumnElement[str]] = [sa.cast(one, sa.Text) for one in _STORED.selected_columns]
 _LINE = reduce(lambda left, right: left + "," + right, _CELLS)
 _AS_TEXT = _STORED.with_only_columns(sa.func.aggregate_strings(_LINE, ","))
+_FIRST_OF_SERIES = sa.select(sa.func.min(rollups.c.time)).where(
+    rollups.c.series == series.c.id, rollups.c.period_s == FINE_S, rollups.c.time >= sa.bindparam("start")
+)
+_FIRST_FINE = sa.select(sa.func.min(_FIRST_OF_SERIES.correlate(series).scalar_subquery())).where(
+    series.c.source == sa.bindparam("source")
+)
 
 
 def of_values(readings: Readings, name: str, meaning: Meaning) -> Summaries:
@@ -155,12 +161,10 @@ def save(db: sa.Connection, rows: list[RollupRow]) -> None:
     upsert_tuples(db, rollups, rows)
 
 
-def first_time(db: sa.Connection, source: Source, period_s: int, since: float = 0.0) -> float | None:
-    """Return the start of its first rollup from a time on."""
-    own = rollups.c.series == series.c.id, rollups.c.period_s == period_s, rollups.c.time >= int(since)
-    of_series = sa.select(sa.func.min(rollups.c.time)).where(*own).scalar_subquery()
-    first = db.scalar(sa.select(sa.func.min(of_series)).where(series.c.source == source.id))
-    return None if first is None else float(first)
+def first_fine(db: sa.Connection, source: Source, since: float) -> int | None:
+    """Return the start of its first five-minute rollup from a time on."""
+    first: int | None = db.scalar(_FIRST_FINE, {"source": source.id, "start": int(since)})
+    return first
 
 
 def undo(db: sa.Connection, source: Source) -> None:

@@ -4,7 +4,6 @@ The work is prepared from a snapshot, so the writer is held only to swap rows. I
 the source in between, the prepared work is dropped.
 """
 
-import logging
 import math
 import threading
 import time
@@ -23,6 +22,7 @@ from motorwatch_cloud.store import space
 from motorwatch_cloud.store.database import Database
 from motorwatch_core.data.columns import Readings
 from motorwatch_core.data.times import HOUR_S
+from motorwatch_core.errors import MotorwatchError
 from motorwatch_core.quiet import QuietLog
 
 SEAL_READINGS = 1024  # Fewer would cost more to seal, and more would be slower to read from the head.
@@ -30,22 +30,32 @@ _SPREAD_READINGS = 512  # Each source waits for up to so many more, so that a pl
 _LOOK_S = 2.0
 _STOP_S = 20.0  # A stop does not wait for longer. What is left stays safe in the head.
 _MOST_READINGS = 50_000  # Of one source at a time, which bounds the memory.
-_MOST_HOURS = 24 * 30  # Are rolled up at a time.
+_MOST_CHUNKS, _MOST_HOURS = (
+    12,
+    24 * 7,
+)  # Of chunks and of five-minute rollups, so much is rolled up at a time.
 _READINGS_A_TRANSACTION, _SOURCES_A_TRANSACTION = 1024, 16  # More would hold up a commit for over some ms.
 
 _SOURCES, _TALLIES = sources.sources.c, tallies.tallies.c
 _WAITING = _TALLIES.written - _SOURCES.sealed
-_ALL = sa.select(_SOURCES.id).join(tallies.tallies, _TALLIES.source == _SOURCES.id).order_by(_WAITING.desc())
+_ALL = (
+    sa.select(_SOURCES.id)
+    .join_from(sources.sources, tallies.tallies, _TALLIES.source == _SOURCES.id)
+    .order_by(_WAITING.desc())
+)
 _FULL = SEAL_READINGS + _SOURCES.id * 61 % _SPREAD_READINGS <= _WAITING
 _DUE = _ALL.where(_FULL | (_TALLIES.due_at <= sa.bindparam("now")))
 _UNSEALED = _ALL.where((_WAITING > 0) | (_TALLIES.due_at <= sa.bindparam("now")))
+_COUNTS = _ALL.with_only_columns(_TALLIES.written, _SOURCES.sealed).where(_SOURCES.id == sa.bindparam("id"))
+_SET_DUE = tallies.tallies.update().where(_TALLIES.source == sa.bindparam("id"))
+_failures = QuietLog(__name__)
 
 
 @dataclass
 class _Work:
     source: Source
     number: int | None  # Of the last head row that is sealed.
-    readings: int
+    size: int  # In readings.
     chunks: Rewrite
     rollups: list[rollups.RollupRow]
     rolled_until: float
@@ -53,7 +63,7 @@ class _Work:
 
 
 def keep_sealed(database: Database, stop: threading.Event, clock: Callable[[], float] = time.time) -> None:
-    failures, busy = QuietLog(__name__), False
+    busy = False
     while not stop.wait(0 if busy else _LOOK_S):
         busy = False
         try:
@@ -64,7 +74,7 @@ def keep_sealed(database: Database, stop: threading.Event, clock: Callable[[], f
             if busy:
                 space.release_spare(database)
         except sa.exc.SQLAlchemyError as error:
-            failures.warn("store", f"Cannot compress readings: {_cause(error)}")
+            _failures.warn("store", f"Cannot compress readings: {_cause(error)}")
             busy = False
 
 
@@ -77,7 +87,7 @@ def seal_at_stop(database: Database, clock: Callable[[], float] = time.time) -> 
                 break
         space.compact(database)
     except sa.exc.SQLAlchemyError as error:
-        logging.getLogger(__name__).warning("Cannot compress readings: %s", _cause(error))
+        _failures.warn("stop", f"Cannot compress readings: {_cause(error)}")
 
 
 def seal_all(database: Database, now: float) -> Iterator[None]:
@@ -99,20 +109,23 @@ def seal(database: Database, now: float, everything: bool = False) -> Iterator[N
 
 def seal_sources(database: Database, ids: Iterable[int], now: float, hurry: bool = False) -> Iterator[None]:
     """In a `hurry`, a transaction takes no care to be short."""
-    due = deque(ids)
+    due, most_readings = deque(ids), _MOST_READINGS if hurry else _READINGS_A_TRANSACTION
     while due:
         work: list[_Work] = []
         with database.snapshot() as db:
-            while due and len(work) < _SOURCES_A_TRANSACTION:
-                work += [_prepare(db, source, now) for source in sources.get(db, [due.popleft()])]
-                if sum(one.readings for one in work) >= (
-                    _MOST_READINGS if hurry else _READINGS_A_TRANSACTION
-                ):
-                    break
-        with database.write() as db:
-            for one in work:
-                _apply(db, one, now)
-        yield
+            while (
+                due and len(work) < _SOURCES_A_TRANSACTION and sum(one.size for one in work) < most_readings
+            ):
+                for source in sources.get(db, [due.popleft()]):
+                    try:
+                        work.append(_prepare(db, source, now))
+                    except MotorwatchError as error:  # One damaged chunk must not keep the plant unsealed.
+                        _failures.warn("chunk", f"Cannot compress the readings of {source.key.node}: {error}")
+        if work:
+            with database.write() as db:
+                for one in work:
+                    _apply(db, one, now)
+            yield
 
 
 def _prepare(db: sa.Connection, source: Source, now: float) -> _Work:
@@ -145,11 +158,11 @@ def _next_step(db: sa.Connection, source: Source, goal: float) -> float:
     """Return the full hour, at most the goal, up to which the rollups can be made in one go."""
     if goal <= source.rolled_until + HOUR_S:
         return goal
-    since = source.rolled_until
-    firsts = layout.first_time(db, source, since), rollups.first_time(db, source, rollups.FINE_S, since)
-    first = max(since, min((time for time in firsts if time is not None), default=goal))
-    end = min(first + _MOST_HOURS * HOUR_S, layout.end_of_stretch(db, source, first, _MOST_READINGS))
-    return min(goal, (end // HOUR_S + 1) * HOUR_S)
+    chunks = layout.next_extents(db, source, source.rolled_until)
+    ends = [goal, *(chunk.last for chunk in chunks[_MOST_CHUNKS - 1 :])]
+    if (first := rollups.first_fine(db, source, source.rolled_until)) is not None:
+        ends.append(first + _MOST_HOURS * HOUR_S)
+    return min(goal, (min(ends) // HOUR_S + 1) * HOUR_S)
 
 
 def _merge(db: sa.Connection, source: Source, new: Readings) -> Rewrite:
@@ -157,7 +170,7 @@ def _merge(db: sa.Connection, source: Source, new: Readings) -> Rewrite:
     first, last = float(new.times.min()), float(new.times.max())
     near: list[Extent] = [*filter(None, [layout.extent_before(db, source, first)])]
     near += layout.extents(db, source, first, last)
-    near = near or layout.extents(db, source, first)[:1]
+    near = near or layout.next_extents(db, source, first)[:1]
     if not near:
         return Rewrite([], layout.as_chunks(source, new))
     places = np.searchsorted([extent.first for extent in near], new.times, "right") - 1
@@ -174,22 +187,19 @@ def _merge(db: sa.Connection, source: Source, new: Readings) -> Rewrite:
 
 
 def _apply(db: sa.Connection, work: _Work, now: float) -> None:
-    source, changes = work.source, {} if work.number is None else {"sealed": work.number}
-    written = db.scalar(sa.select(_TALLIES.written).filter_by(source=source.id))
-    if written is None or written < (work.number or 0):  # A backup has been restored in the meantime.
+    source, own = work.source, {"id": work.source.id}
+    counts = db.execute(_COUNTS, own).first()
+    if counts is None or counts.written < (work.number or 0):  # A backup has been restored in the meantime.
         return
-    if not sources.claim(db, source, rolled_until=work.rolled_until, **changes):
+    sealed = work.number or counts.sealed
+    if not sources.claim(db, source, rolled_until=work.rolled_until, sealed=sealed):
         return
-    if work.number is not None:
-        layout.drop_head(db, source, work.number)
+    layout.drop_head(db, source, sealed)
     layout.rewrite(db, work.chunks)
     rollups.save(db, work.rollups)
     # A reading that has come since the snapshot must not be left without a time by which it is sealed.
-    sealed = sa.select(_SOURCES.sealed).filter_by(id=source.id).scalar_subquery()
-    due_at = (
-        sa.case((_TALLIES.written > sealed, now + LONGEST_WAIT_S)) if work.due_at is None else work.due_at
-    )
-    db.execute(tallies.tallies.update().filter_by(source=source.id).values(due_at=due_at))
+    unforeseen = work.due_at is None and counts.written > sealed
+    db.execute(_SET_DUE, own | {"due_at": now + LONGEST_WAIT_S if unforeseen else work.due_at})
 
 
 def _cause(error: Exception) -> str:

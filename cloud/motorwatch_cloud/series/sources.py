@@ -98,6 +98,11 @@ class Source:
 
 
 _OF_MOTORS = sources.select().where(among(sources.c.motor)).order_by(sources.c.id)
+_WITH_IDS = sources.select().where(sources.c.id.in_(sa.bindparam("ids", expanding=True)))
+_CLAIM = sources.update().where(
+    sources.c.id == sa.bindparam("source"), sources.c.version == sa.bindparam("as_read")
+)
+_SERIES_IDS = sa.select(series.c.id).where(series.c.source == sa.bindparam("source")).order_by(series.c.slot)
 _LAST_IDS = sa.select(*(sa.select(sa.func.max(table.c.id)).scalar_subquery() for table in (sources, series)))
 _EDITED = (
     sa.select(sources.c.motor, sources.c.node, sources.c.point, sources.c.fields, series.c.slot)
@@ -112,12 +117,12 @@ def of_motor(db: sa.Connection, motor: str) -> list[Source]:
 
 
 def get(db: sa.Connection, ids: Iterable[int]) -> list[Source]:
-    return [_source(row) for row in db.execute(sources.select().where(sources.c.id.in_(list(ids)))).all()]
+    return [_source(row) for row in db.execute(_WITH_IDS, {"ids": list(ids)}).all()]
 
 
 def series_ids(db: sa.Connection, source: Source) -> list[int]:
     """Return the ids of its series by slot."""
-    return list(db.scalars(sa.select(series.c.id).filter_by(source=source.id).order_by(series.c.slot)))
+    return list(db.scalars(_SERIES_IDS, {"source": source.id}))
 
 
 def changed_meanings(db: sa.Connection) -> dict[str, tuple[tuple[SeriesKey, Meaning], ...]]:
@@ -131,8 +136,8 @@ def changed_meanings(db: sa.Connection) -> dict[str, tuple[tuple[SeriesKey, Mean
 
 def claim(db: sa.Connection, source: Source, **changes: object) -> bool:
     """Raise its version and make these changes, unless another writer has changed it since it was read."""
-    unchanged = sources.update().filter_by(id=source.id, version=source.version)
-    return db.execute(unchanged.values(version=source.version + 1, **changes)).rowcount == 1
+    read = {"source": source.id, "as_read": source.version}
+    return db.execute(_CLAIM, read | {"version": source.version + 1} | changes).rowcount == 1
 
 
 def set_meaning(db: sa.Connection, source: Source, slot: int, meaning: Meaning) -> None:

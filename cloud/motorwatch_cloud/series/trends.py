@@ -16,12 +16,11 @@ from motorwatch_cloud.series.rollups import FINE_S, Summaries
 from motorwatch_cloud.series.sources import Source
 from motorwatch_cloud.store.database import Database
 from motorwatch_core.data.times import DAY_S, HOUR_S
-from motorwatch_core.data.units import SAME, Conversion
+from motorwatch_core.data.units import CONVERTED_DECIMALS, SAME, Conversion
 
 _EXACT_S = 2 * DAY_S  # Over a span up to this, whole hours would blur the ends.
 _MOST_READINGS = 700_000  # Of a source: over a week at one a second. More are slow to draw from.
 _HOURLY_S = 120 * DAY_S  # Over a longer span, the hourly rollups are slow to draw from.
-_CONVERTED_DECIMALS = 9
 
 
 class TrendPoint(NamedTuple):
@@ -161,7 +160,7 @@ def _pieced(curves: Sequence[Curve]) -> Curve:
 def _converted(curve: Curve, conversion: Conversion) -> Curve:
     if conversion == SAME:
         return curve
-    return np.vstack([curve[0], (curve[1:] * conversion[0] + conversion[1]).round(_CONVERTED_DECIMALS)])
+    return np.vstack([curve[0], (curve[1:] * conversion[0] + conversion[1]).round(CONVERTED_DECIMALS)])
 
 
 def _points(curve: Curve) -> list[TrendPoint]:

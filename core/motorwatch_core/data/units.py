@@ -8,6 +8,7 @@ from functools import lru_cache
 
 Conversion = tuple[float, float]  # A value is multiplied by the first, and the second is added.
 SAME: Conversion = (1.0, 0.0)
+CONVERTED_DECIMALS = 9  # Finer than any sensor, and 140 °F is 60, not 60.00000000000001.
 G_M_S2 = 9.80665
 
 

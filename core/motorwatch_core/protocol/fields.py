@@ -14,12 +14,11 @@ from motorwatch_core.data import spelling
 from motorwatch_core.data.headers import Header
 from motorwatch_core.data.quantities import NODE_CHANNELS, unit_of
 from motorwatch_core.data.times import DAY_S, FIRST_EPOCH_S, ticks_per_second
-from motorwatch_core.data.units import conversion
+from motorwatch_core.data.units import CONVERTED_DECIMALS, conversion
 from motorwatch_core.errors import InputError
 from motorwatch_core.plant.field_names import meaning_of
 from motorwatch_core.plant.points import axis_name, point_name
 
-_CONVERTED_DECIMALS = 9  # Finer than any sensor, and 140 °F is 60, not 60.00000000000001.
 _OTHER_TIME_KEYS = ("timestamp", "ts", "datetime")
 # Each of these would be a channel with its unit, were it not for the other phase beside it.
 _FIRST_OF_PHASES = {"current_a": "current_b", "voltage_v": "voltage_w"}
@@ -143,7 +142,7 @@ def number(name: str, value: Any, mark: str | None = None, unit: str = "") -> fl
     if unit:
         if not (converts := conversion(unit, meaning_of(name).unit)):
             raise wrong(name, value, f"cannot be converted from {unit}")
-        found = round(found * converts[0] + converts[1], _CONVERTED_DECIMALS)
+        found = round(found * converts[0] + converts[1], CONVERTED_DECIMALS)
     if limits.MAX_VALUE < abs(found) < math.inf:
         raise wrong(name, value, f"must be a number up to {limits.MAX_VALUE:g}")
     return found if math.isfinite(found) else None

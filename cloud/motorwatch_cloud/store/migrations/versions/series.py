@@ -62,7 +62,6 @@ def _create_tables() -> None:
         sa.Column("last", sa.Double(), nullable=False),
         sa.Column("slots", sa.Text(), nullable=False),
         sa.Column("body", sa.LargeBinary(), nullable=False),
-        sqlite_with_rowid=False,
     )
     op.create_table(
         "chunks",
