@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 from benchmarks.speed.publisher import publish_packet
 
-from motorwatch_core.data.measurement import Measurement, Reading, Waveform
+from motorwatch_core.data.measurement import Reading, Record, Waveform
 from motorwatch_core.faults import Fault
 from motorwatch_core.protocol import wire
 from motorwatch_models.simulation.design import Design
@@ -117,7 +117,12 @@ def _design(number: int) -> Design:
     return replace(design, inverter=False, stop_share=0, load_range=(design.load_range[1],) * 2)
 
 
-def _simulate(node: int, fault: Fault | None, capture_s: float | None = None) -> list[Measurement]:
+def simulated(
+    node: int, fault: Fault | None = None, interval_s: float = 1, capture_s: float | None = None
+) -> SimulatedMotor:
     failure = Failure(fault, onset=0) if fault else Failure()
-    motor = SimulatedMotor(name(node), _design(node % _DESIGNS), START, node, failure, 1, capture_s)
-    return motor.advance(START + _LOOP_S - 1)
+    return SimulatedMotor(name(node), _design(node % _DESIGNS), START, node, failure, interval_s, capture_s)
+
+
+def _simulate(node: int, fault: Fault | None, capture_s: float | None = None) -> list[Record]:
+    return simulated(node, fault, capture_s=capture_s).advance(START + _LOOP_S - 1)

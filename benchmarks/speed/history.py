@@ -7,27 +7,27 @@ from contextlib import ExitStack, closing, contextmanager
 from itertools import product
 from pathlib import Path
 
+import numpy as np
 import psycopg
-import sqlalchemy as sa
 from benchmarks.speed.bench import Bench
 from benchmarks.speed.fleet import START, name, values
 from benchmarks.speed.ours import Ours, restore_learned, start, woken
-from motorwatch_cloud.series.measurements import readings
 from tests.services import Postgres
 from tqdm import tqdm
 
 from motorwatch_cloud.alerts import episodes
 from motorwatch_cloud.intake.sink import StoreSink
-from motorwatch_cloud.series.rollups import rollups
+from motorwatch_cloud.series import sealing
 from motorwatch_cloud.store.database import Database
-from motorwatch_core.data.measurement import Reading
+from motorwatch_core.data.columns import Readings
 from motorwatch_core.finding import Evidence, Figure, Finding
+from motorwatch_core.plant.points import DRIVE_END
 from motorwatch_core.protocol.batch import Batch, NodeReport
 
 MONTH_S = 30 * 86_400
 FIRST = START - MONTH_S - 86_400  # With a day to spare, it shares no rollup with what comes by MQTT.
 LONG_MOTORS, READINGS_EACH, ALERTS = 20, 1_000_000, 100_000
-_AT_ONCE = 1000
+_AT_ONCE, _READINGS_AT_ONCE = 1000, 40_000
 _EVIDENCE = Evidence(
     "Vibration is 5.2 mm/s, which is in ISO zone D. It has been rising for two days.",
     (Figure("Vibration", 5.2, "mm/s", 4.5, 1.1), Figure("Temperature", 71, "°C", 100, 62)),
@@ -73,19 +73,19 @@ def _postgres_in(stack: ExitStack, data: Path) -> str:
 
 
 def _add_readings(store: Database, each: int) -> None:
-    """One motor's go through the write path. The other motors get copies of its rows."""
-    motor, loop = name(0), [json.loads(b"{%b}" % one) for one in values(0, None)]
-    for first in tqdm(range(0, each, _AT_ONCE), "readings", disable=None):
-        seqs = range(first, min(first + _AT_ONCE, each))
-        made = [Reading(motor, FIRST + MONTH_S * n / each, loop[n % len(loop)], 0, n) for n in seqs]
-        StoreSink(store).commit(Batch([NodeReport(motor, motor, "drive_end", made)]))
-    for node, table in tqdm(
-        list(product(range(1, LONG_MOTORS), (readings, rollups))), "copies", disable=None
-    ):
-        columns = [sa.literal(name(node)) if one.name in ("motor", "node") else one for one in table.c]
-        rows = sa.select(*columns).where(table.c.motor == motor, table.c.time < FIRST + MONTH_S)
-        with store.write() as db:
-            db.execute(table.insert().from_select(table.c.keys(), rows))
+    """They go through the write path, and are sealed as a server would."""
+    loop = [json.loads(b"{%b}" % one) for one in values(0, None)]
+    fields, table = tuple(loop[0]), np.array([list(one.values()) for one in loop]).T
+    parts = list(product(map(name, range(LONG_MOTORS)), range(0, each, _READINGS_AT_ONCE)))
+    for motor, first in tqdm(parts, "readings", disable=None):
+        seqs = np.arange(first, min(first + _READINGS_AT_ONCE, each))
+        times = (FIRST + MONTH_S * seqs / each).round(3)
+        made = Readings(
+            motor, DRIVE_END, fields, times, table[:, seqs % len(loop)], np.zeros_like(seqs), seqs
+        )
+        StoreSink(store).commit(Batch([NodeReport(motor, motor, DRIVE_END, [made])]))
+        for _ in sealing.seal_all(store, START):
+            pass
 
 
 def _add_alerts(store: Database, count: int, motors: int) -> None:

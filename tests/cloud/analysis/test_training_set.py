@@ -2,10 +2,11 @@
 
 import io
 import zipfile
-from dataclasses import astuple
+from dataclasses import astuple, replace
 
 import numpy as np
 import pytest
+from msgspec import structs
 from tests.cloud.plant import NOW, burst, store
 
 from motorwatch_core.data.measurement import Reading
@@ -16,14 +17,26 @@ from motorwatch_core.protocol.batch import Batch, MotorReport
 from motorwatch_models.files import read_manifest
 
 
-def alert(api, sink, motor, fault, first, last, verdict, ended=True, figures=(), channel="vibration"):
+def alert(
+    api, sink, motor, fault, first, last, verdict, ended=True, figures=(), channel="vibration", **place
+):
     """From one day to another."""
     start, stop = NOW + first * DAY_S, NOW + last * DAY_S
-    evidence = Evidence("", figures, channel, "drive_end")
-    seen = Finding(f"{fault} {first}", fault, "warning", 0.9, evidence, start, start, stop)
+    evidence = Evidence("", figures, channel)
+    seen = Finding(
+        f"{fault} {first}",
+        fault,
+        "warning",
+        0.9,
+        evidence,
+        start,
+        start,
+        stop,
+        **{"point": "drive_end"} | place,
+    )
     findings = [seen]
     if ended:
-        findings.append(Finding(seen.episode, fault, "warning", 0.9, evidence, start, start, stop + 1, stop))
+        findings.append(replace(seen, seen_at=stop + 1, ended_at=stop))
     sink.commit(Batch(motors=[MotorReport(motor, Condition("healthy"), findings)]))
     if verdict:
         newest = api.get("/alerts").json()["items"][0]["id"]
@@ -94,13 +107,29 @@ def test_a_recording_comes_back_with_its_values_and_the_orders_of_the_accused_be
     alert(api, sink, motor, "bearing_outer_race", -1, 1, "confirmed", figures=(figure,))
     ((source,), (table,)) = exported(), exported("readings.csv")
     (got,) = source.measurements("m")
-    assert (source.unit_id, got.time, got.rate_hz, got.rpm, got.unit) == (motor, NOW, sent.rate_hz, 1480, "g")
+    assert source.unit_id == motor
+    assert got.time == NOW
+    assert got.rate_hz == sent.rate_hz
+    assert got.rpm == 1480
+    assert got.unit == "g"
     assert np.allclose(got.values(), sent.values(), atol=sent.scale)
     assert astuple(source.nameplate.orders("drive_end")) == astuple(far)
-    assert (table.unit_id, table.row_labels()) == (motor, ["bearing_outer_race"])
-    assert table.measurements("m") == [Reading("m", NOW - 5, {"speed": 1480, "flow": 2.5})]
+    assert table.unit_id == motor
+    assert table.row_labels() == ["bearing_outer_race"]
+    assert table.measurements("m")[0].records() == [Reading("m", NOW - 5, {"speed": 1480, "flow": 2.5})]
 
 
 def test_a_motor_that_was_heard_once_is_not_presumed_healthy(sink, exported):
     daily(sink, 0, 0, "once"), daily(sink, 0, 2)
     assert {source.unit_id for source in exported()} == {"m"}
+
+
+def test_a_fault_labels_only_the_point_and_axis_at_which_it_was_measured(api, sink, exported):
+    places = [("drive_end", "x"), ("drive_end", "y"), ("fan_inboard", "x"), ("fan_inboard", "y")]
+    for day in range(4):
+        store(sink, *(structs.replace(burst(NOW + day * DAY_S), point=p, axis=a) for p, a in places))
+    alert(api, sink, "m", "bearing_ball", 3, 4, "confirmed", point="fan_inboard", axis="y")
+    found = {
+        (one.label, *((w.point or "drive_end", w.axis) for w in one.measurements("m"))) for one in exported()
+    }
+    assert found == {("bearing_ball", ("fan_inboard", "y")), *(("healthy", place) for place in places)}

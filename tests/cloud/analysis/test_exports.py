@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
+from msgspec.structs import replace
 from tests.cloud.plant import HOUR, NOW, alarm, burst, store
+from tests.cloud.series.stored import commit
 
 from motorwatch_core.data.measurement import Reading, Waveform
 from motorwatch_models.files import read_file
@@ -12,7 +14,8 @@ OUTER_RACE_HZ = 3.585 * 25
 def test_the_readers_of_diagnose_get_back_what_was_stored(api, sink, tmp_path):
     turn = 2 * np.pi * (50 * np.arange(2400)[:, None] / 2400 + np.arange(3) / 3)
     currents = Waveform.from_values("m", NOW - 60, "current", "A", 2400.0, 20 * np.sin(turn), 1470.0)
-    store(sink, vibration := burst(NOW, OUTER_RACE_HZ), currents)
+    vibration = replace(burst(NOW, OUTER_RACE_HZ), point="fan_inboard", axis="y")
+    store(sink, vibration, currents)
     listed = api.get("/motors/m/waveforms").json()["items"]
     for stored, item in zip((currents, vibration), listed, strict=True):
         for format in ("csv", "wav"):
@@ -20,10 +23,39 @@ def test_the_readers_of_diagnose_get_back_what_was_stored(api, sink, tmp_path):
             file = tmp_path / answer.headers["content-disposition"].split('"')[1]
             file.write_bytes(answer.content)
             (read,) = read_file(file).measurements("m")
-            for name in ("time", "channel", "unit", "phases", "rpm"):
+            for name in ("time", "channel", "unit", "phases", "rpm", "point", "axis"):
                 assert getattr(read, name) == getattr(stored, name)
             assert read.rate_hz == pytest.approx(stored.rate_hz, abs=0.5 * (format == "wav"))
             assert np.abs(read.values() - stored.values()).max() <= stored.scale
+
+
+def test_the_reader_of_diagnose_gets_back_each_nodes_readings(api, sink, tmp_path):
+    sent = [
+        Reading(node, NOW + n, {"vibration": level + n / 100}, 1, n, point)
+        for node, point, level in (("a", "drive_end", 4.0), ("b", "non_drive_end", 0.8))
+        for n in range(20)
+    ]
+    commit(sink, *sent[:20])
+    commit(sink, *sent[20:])
+    (file := tmp_path / "m.csv").write_bytes(api.get("/motors/m/readings?format=csv").content)
+    read = [one for block in read_file(file).measurements("m") for one in block.records()]
+    assert sorted((one.point, one.time, one.values["vibration"]) for one in read) == [
+        (one.point, one.time, one.values["vibration"]) for one in sent
+    ]
+
+
+def test_a_waveform_is_chosen_by_its_point_or_end_and_axis(api, sink):
+    places = [(point, axis) for point in ("drive_end", "non_drive_end") for axis in "xyz"]
+    store(sink, *(replace(burst(NOW), point=point, axis=axis) for point, axis in places))
+    assert [one["axis"] for one in api.get("/motors/m/waveforms?point=NDE").json()["items"]] == [
+        "x",
+        "y",
+        "z",
+    ]
+    for query in ("point=non_drive_end&axis=Y", "end=non_drive_end&axis=y"):
+        shown = api.get(f"/motors/m/spectra?{query}").json()["waveform"]
+        assert shown["point"] == shown["end"] == "non_drive_end"
+        assert shown["axis"] == "y"
 
 
 def test_an_uploaded_recording_is_judged_with_a_motors_nameplate(api, sink):

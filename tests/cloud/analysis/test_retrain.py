@@ -5,9 +5,9 @@ import itertools
 import numpy as np
 from click.testing import CliRunner
 from tests import needs
+from tests.cloud.analysis.test_training_set import alert
+from tests.cloud.api.test_models import on_sqlite
 from tests.cloud.plant import NOW, store
-from tests.cloud.test_models import on_sqlite
-from tests.cloud.test_training_set import alert
 from tests.running import TOKEN
 
 from motorwatch.main import main
