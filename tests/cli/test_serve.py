@@ -1,5 +1,6 @@
 import json
 import socket
+from unittest.mock import ANY
 
 import pytest
 from tests.running import Peer, Served, eventually, free_port, motorwatch
@@ -39,8 +40,8 @@ def test_bad_messages_are_counted_and_plain_json_after_them_is_stored(serve, req
 
     eventually(lambda: len(server.items("/motors/m/readings")) == len(rows))
     stored = server.items("/motors/m/readings")
-    assert [{name: value for name, value in item.items() if name != "time"} for item in stored] == rows
-    assert server.api.get("/motors/m").json()["latest"] == stored[-1]
+    assert stored == [row | {"time": ANY, "node": "m", "point": "drive_end"} for row in rows]
+    assert server.api.get("/motors/m").json()["latest"] == rows[-1] | {"time": stored[-1]["time"]}
     rejected = {item["reason"]: item for item in server.items("/rejections")}
     assert {k: item["count"] for k, item in rejected.items()} == {
         "malformed": 2,

@@ -33,7 +33,7 @@ def heard(node, now, motor=None, speed=1.0):
         motor or node,
         "drive_end",
         in_columns([Reading(node, now, {"speed": speed}, point="drive_end")]),
-        heard_at=now,
+        heard_at=float(now),
     )
 
 

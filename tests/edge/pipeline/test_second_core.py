@@ -42,4 +42,5 @@ def test_a_second_process_changes_no_result_though_it_is_killed_at_work(monkeypa
             found += [finding.fault for result in results for finding in result.changed]
     assert judged_here[:3] == [2, 4, 2]
     assert set(found) == set(PARTS[:2])
-    assert [comparable(one.checkpoint()) for one in shared] == [comparable(one.checkpoint()) for one in alone]
+    for one, other in zip(shared, alone, strict=True):
+        assert comparable(one.checkpoint()) == comparable(other.checkpoint())

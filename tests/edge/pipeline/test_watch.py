@@ -12,6 +12,7 @@ from motorwatch_cloud.intake.sink import StoreSink
 from motorwatch_cloud.store.database import Database, sqlite_in
 from motorwatch_core.data.columns import count_of, in_columns
 from motorwatch_core.data.measurement import Reading
+from motorwatch_core.plant.motor import Motor
 from motorwatch_core.plant.settings import MotorSettings, Settings
 from motorwatch_core.protocol.batch import Batch, NodeReport
 from motorwatch_edge.pipeline import second_core
@@ -25,8 +26,8 @@ RELEASED = Path(__file__).parents[2] / "fixtures/first/store"
 
 
 def comparable(memory):
-    """Return a memory in one order, and with NaN equal to itself."""
-    return pprint.pformat(msgspec.msgpack.decode(memory))
+    """Return a memory as it is after a restart, in one order, and with NaN equal to itself."""
+    return pprint.pformat(msgspec.msgpack.decode(new_monitor(Motor(id="any"), memory).checkpoint()))
 
 
 @pytest.mark.parametrize("kind", ["store", "outbox"])
@@ -63,7 +64,8 @@ def test_a_monitor_that_crashes_again_and_again_ends_as_one_that_never_did(
     assert sink.journal() == {}
     for name, own in sent.items():
         calm = new_monitor(plant[name].motor, None)
-        calm.observe(in_columns(own))
+        for at in range(0, len(own), 10):
+            calm.observe(in_columns(own[at : at + 10]))
         assert comparable(sink.memory(name)) == comparable(calm.checkpoint())
 
 
@@ -76,11 +78,10 @@ def test_the_journal_of_a_store_of_the_first_release_is_replayed(tmp_path, start
     sink, replayed = StoreSink(started(closing(Database(sqlite_in(tmp_path))))), []
     monkeypatch.setattr(second_core, "observe_together", observe)
     Watch(sink, new_monitor).recover()
-    assert count_of(replayed) == 0
+    answers = json.loads(lzma.decompress((RELEASED / "answers.json.xz").read_bytes()))
+    assert count_of(replayed) == sum(answers["readings_only_in_journal"].values())
     assert sink.journal() == {}
-    for motor, was in json.loads(lzma.decompress((RELEASED / "answers.json.xz").read_bytes()))[
-        "monitors"
-    ].items():
+    for motor, was in answers["monitors"].items():
         monitor = new_monitor(sink.settings("").of_motor(motor).motor(motor), sink.memory(motor))
         assert {one.episode for one in monitor.findings} == {one["episode"] for one in was["findings"]}
 

@@ -123,9 +123,12 @@ def test_an_upgraded_edge_delivers_all_once_to_its_upgraded_cloud(file, tmp_path
         return edge.metrics()['outbox_batches{state="waiting"}'] == 0
 
     (tmp_path / "cloud.db").write_bytes(lzma.decompress((RELEASED / "store/motorwatch.db.xz").read_bytes()))
+    with closing(sqlite3.connect(tmp_path / "cloud.db")) as db:  # Its webhook has no server here.
+        db.executescript("DELETE FROM notifications; DELETE FROM targets;")
     cloud = started(Served(None, "--database", f"sqlite:///{tmp_path}/cloud.db", command="cloud"))
     before = stored()
-    edge = started(Served(file.parent, "--cloud", cloud.url, "--token", CONTENTS["token"], command="edge"))
+    assert before[0] == 600
+    edge = started(Served(file.parent, "--cloud", cloud.url, command="edge", token=CONTENTS["token"]))
     eventually(drained)
     kinds = [
         one["kind"]
