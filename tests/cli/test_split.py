@@ -88,7 +88,7 @@ def test_a_change_through_another_replica_holds_for_the_very_next_message(cloud,
         node.subscribe("n/findings")
         for number in range(20):
             ours.api.put(f"/motors/m{number}", json={}).raise_for_status()
-            ours.api.put("/nodes/n", json={"motor": f"m{number}"}).raise_for_status()
+            ours.api.post("/nodes", json={"id": "n", "motor": f"m{number}"}).raise_for_status()
             node.publish("n/readings", json.dumps({"flow": number}))
             assert json.loads(node.next().payload)["motor"] == f"m{number}"
 
