@@ -47,7 +47,8 @@ def enqueue(state: ReadingsState, arrived: Arrived, start: int, end: int) -> tup
     firsts = list(range(before))  # Of the readings that make up each row.
     while stop < end and not due:
         stamp, filled = stamps[stop], arrived.filled[stop]
-        if is_late(live.clock, stamp) != late or (late and stamp[0] < queue.clock.time):
+        stepped_back = stamp[0] < queue.clock.time
+        if (late or stepped_back) and (is_late(live.clock, stamp) != late or (late and stepped_back)):
             break
         if filled and queue.filled and not filled & queue.filled:  # The fields come one to a message.
             queue.times[-1], queue.filled = stamp[0], queue.filled | filled

@@ -19,7 +19,7 @@ from motorwatch_models.detectors.sensors import Meanings
 from motorwatch_models.detectors.window import WindowInput, WindowScore, settings_of
 from motorwatch_models.findings.symptom import Observation, Persistence, Symptom
 from motorwatch_models.networks import Scorer
-from motorwatch_models.state.saved import Levels, ReadingQueue, ReadingsState
+from motorwatch_models.state.saved import Activity, Levels, ReadingQueue, ReadingsState
 
 _START_S = 30  # Run-up, with its inrush and its passage through resonances.
 # A minute outlasts a start or a passing truck. The network's window smears such things, so it waits longer.
@@ -93,10 +93,12 @@ def apply(step: Step, score: WindowScore | None) -> list[Observation]:
 
 def note_activity(state: ReadingsState, motor: Nameplate) -> bool:
     """Follow a start or a stop before the readings that show it are judged. Say whether there was one."""
-    before = state.activity
-    running = sensors.running(state, motor, _meanings(state), newest(state))
-    starting = state.live.clock.time - state.live.stopped_at < _START_S
-    state.activity = "stopped" if not running else "starting" if starting else "running"
+    before, live = state.activity, state.live
+    if before == "running" and state.witness and live.times:  # One look will do for most readings.
+        name, floor = state.witness
+        if live.values[state.fields.index(name), -1] > floor:
+            return False
+    state.activity = _activity(live, sensors.running(state, motor, _meanings(state), newest(state)))
     return state.activity != before
 
 
@@ -112,6 +114,16 @@ def levels_around(state: ReadingsState, time: float) -> Levels:
         if meaning.quantity and (not is_bad or name in state.latest):
             by_channel.setdefault(meaning.channel, state.latest[name] if is_bad else level)
     return by_channel
+
+
+def _activity(live: ReadingQueue, running: bool) -> Activity:
+    return (
+        "stopped"
+        if not running
+        else "starting"
+        if live.clock.time - live.stopped_at < _START_S
+        else "running"
+    )
 
 
 def _meanings(state: ReadingsState) -> Meanings:
@@ -169,7 +181,11 @@ def _note_levels(
         levels, state.failed = state.latest, tuple(failed)
     if not (running := sensors.running(state, motor, meanings, levels)):
         queue.stopped_at = queue.judged_until
-    note_activity(state, motor)
+    if queue is state.live:
+        state.activity, state.witness = (
+            _activity(queue, running),
+            sensors.surest_witness(state, motor, meanings),
+        )
     return running
 
 

@@ -54,19 +54,35 @@ def without_stray_codes(block: ReadingBlock) -> tuple[ReadingBlock, set[str]]:
 
 
 def running(state: ReadingsState, motor: Nameplate, meanings: Meanings, levels: Levels) -> bool:
-    """Say whether the motor runs. Of several axes or phases, the one that reads highest is the witness."""
-    highest: Levels = {}
-    usual: Levels = {}
+    """Say whether the motor runs."""
+    names = witnesses(meanings, levels)
+    usual = {channel: state.habits[name].usual for channel, name in names.items() if name in state.habits}
+    return is_running(motor, {channel: levels[name] for channel, name in names.items()}, usual)
+
+
+def witnesses(meanings: Meanings, levels: Levels) -> dict[str, str]:
+    """Return the field of each channel that shows a stop. Of several axes or phases, it is the highest."""
+    names: dict[str, str] = {}
     for name, level in levels.items():
-        meaning = meanings[name]
+        channel = (meaning := meanings[name]).channel
         if (
-            meaning.channel in WITNESSES
+            channel in WITNESSES
             and meaning.understood
-            and level > highest.get(meaning.channel, -math.inf)
+            and (channel not in names or level > levels[names[channel]])
         ):
-            highest[meaning.channel] = level
-            usual[meaning.channel] = state.habits[name].usual if name in state.habits else 0.0
-    return is_running(motor, highest, usual)
+            names[channel] = name
+    return names
+
+
+def surest_witness(state: ReadingsState, motor: Nameplate, meanings: Meanings) -> tuple[str, float] | None:
+    """Return the field that alone proves the motor to run, and the level above which it does."""
+    names = witnesses(meanings, state.latest)
+    for channel in WITNESSES:
+        if name := names.get(channel):
+            return name, running_floor(
+                channel, motor, state.habits[name].usual if name in state.habits else 0
+            )
+    return None
 
 
 def check(

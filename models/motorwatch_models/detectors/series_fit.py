@@ -96,7 +96,7 @@ def _most_worthy(
 
 def _refit(state: ReadingsState, wanted: dict[str, Meaning], forgotten: set[str]) -> None:
     before = tuple("" if name in forgotten else name for name in state.fields)
-    state.fields, state.meanings = tuple(wanted), tuple(wanted.values())
+    state.fields, state.meanings, state.witness = tuple(wanted), tuple(wanted.values()), None
     by_field: list[dict[str, Any]] = [
         state.habits,
         state.thermals,

@@ -41,7 +41,7 @@ def extend(window: Window, fields: tuple[str, ...], times: Array, scores: Array,
     """Add z-scores, and keep the last `length`. A field leaves once the window holds no value of it."""
     earlier, every = window.scores, window.fields
     if fields != every:
-        every = (*every, *(name for name in fields if name not in every))
+        every = (*fields, *(name for name in every if name not in fields))
         earlier, scores = aligned(window.fields, earlier, every), aligned(fields, scores, every)
     window.times = np.concatenate([window.times, times])[-length:]
     window.fields, window.scores = every, np.concatenate([earlier, scores], axis=1)[:, -length:]

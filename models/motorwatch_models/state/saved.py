@@ -130,6 +130,7 @@ class ReadingsState(Struct):
     failed: tuple[str, ...] = ()
     reported: tuple[str, ...] = ()  # The fields that have ever been a sensor fault.
     activity: Activity = "running"  # As of the newest reading, judged or not.
+    witness: tuple[str, float] | None = None  # For as long as this field is over this level, the motor runs.
 
 
 class CaptureState(Struct):
