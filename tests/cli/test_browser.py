@@ -23,7 +23,8 @@ expect.set_options(timeout=PATIENCE_MS)
 def demo(chromium, tmp_path_factory):
     with Served(tmp_path_factory.mktemp("demo"), command="demo") as served:
         eventually(
-            lambda: {"mixer-1", "fan-1", "pump-1"} <= {a["motor"] for a in served.items("/alerts")}, 240
+            lambda: {"mixer-1", "fan-1", "pump-1", "mill-1"} <= {a["motor"] for a in served.items("/alerts")},
+            240,
         )
         yield served
 
@@ -110,6 +111,9 @@ def test_beside_the_motor_on_a_phone(chromium, demo):
             "/report",
             "/setup/nodes",
             "/motors/pump-1",
+            "/motors/mill-1",
+            "/motors/mill-1/series",
+            "/motors/mill-1/waveforms",
             "/motors/pump-2/setup",
         ):
             page.goto(path)
@@ -143,6 +147,47 @@ def test_beside_the_motor_on_a_phone(chromium, demo):
         press(page, "Judge")
         expect(page.locator("#result")).to_contain_text("Bearing: outer race")
         expect(page.locator("#result .annotation", has_text="outer")).to_be_visible()
+
+
+def test_from_a_triaxial_motors_trends_to_the_capture_of_one_axis(chromium, demo):
+    with tab(chromium, demo) as page:
+        sign_in(page, demo, "/motors/mill-1")
+        expect(page.locator(".finding .place").first).to_contain_text("Non-drive end")
+        vibration = page.locator("figure", has=page.get_by_role("img", name="Vibration", exact=True))
+        expect(vibration.locator(".key span")).to_have_count(6)
+        crest_factor = page.get_by_role("img", name="Crest factor")
+        expect(crest_factor).to_have_count(0)
+        page.get_by_text("Indicators").click()
+        expect(crest_factor.first.locator(".js-line")).to_have_count(6)
+
+        page.get_by_role("link", name="Waveforms").click()
+        page.get_by_role("link", name="Non-drive end").click()
+        page.get_by_role("link", name="Axis z").click()
+        download = page.get_by_role("link", name="CSV")
+        expect(download).to_have_attribute("href", re.compile("point=non_drive_end&axis=z"))
+
+
+def test_an_operator_says_what_a_field_is_and_where_its_node_sits(chromium, demo):
+    demo.publish("gateway/readings", json.dumps({"t1": 140, SCRIPT: 1}).encode())
+    with tab(chromium, demo) as page:
+        sign_in(page, demo, "/?q=gateway")
+        page.get_by_role("link", name="2 fields are not understood.").click()
+        series = page.locator("tbody", has=page.get_by_text("t1", exact=True))
+        series.get_by_text("Say what it is").click()
+        series.get_by_label("Quantity").fill("winding_temperature")
+        series.get_by_label("Unit").fill("degF")
+        series.get_by_role("button", name="Save").click()
+        expect(series.get_by_role("cell", name="Winding temperature", exact=True)).to_be_visible()
+        assert demo.api.get("/motors/gateway").json()["latest"]["winding_temperature"] == 60
+
+        page.get_by_role("link", name="Overview").click()
+        expect(page.locator("main")).to_contain_text("1 field is not understood.")
+        expect(page.get_by_role("heading", name=SCRIPT)).to_be_visible()
+        page.goto("/motors/gateway/setup")
+        page.get_by_text("Move to another motor or point").click()
+        page.get_by_label("Point").fill("Fan inboard")
+        press(page, "Move")
+        expect(page.locator(".facts")).to_contain_text("Fan inboard of")
 
 
 def test_a_page_of_another_origin_cannot_use_the_session(chromium, demo, elsewhere):

@@ -67,10 +67,12 @@ def of_channels(
     axis: str | None = None,
     node: str | None = None,
     own_names: bool = True,
+    among: Sequence[Series] | None = None,
 ) -> dict[str, list[TrendPoint]]:
     """Return the same for each channel's worst series, and with `own_names` for each field as it was sent."""
     with database.snapshot() as db:
-        chosen = [one for one in meanings.series_of(db, motor) if one.is_at(point, axis, node)]
+        among = meanings.series_of(db, motor) if among is None else among
+        chosen = [one for one in among if one.is_at(point, axis, node)]
         curves = _curves(db, motor, _Grid(start, end, points), chosen)
     by_name: dict[str, dict[Series, Curve]] = defaultdict(dict)
     for one, curve in curves.items():

@@ -29,8 +29,9 @@ class Chart:
     unit: str
     data: list[Json]
     layout: Json
-    remark: str = ""
+    remarks: Sequence[str] = ()
     key: Sequence[tuple[str, str]] = ()  # This has the name and the colour of each line.
+    has_baseline: bool = False
 
 
 def spectrum(view: View, curve: Curve, reference: Curve | None, found_hz: Sequence[float] = ()) -> Chart:

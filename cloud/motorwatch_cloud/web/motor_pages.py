@@ -19,7 +19,7 @@ from motorwatch_cloud.availability import standing
 from motorwatch_cloud.plant.nodes import nodes
 from motorwatch_cloud.series import latest, meanings, rollups, trends
 from motorwatch_cloud.services import Services
-from motorwatch_cloud.web import charts, evidence, trend_charts
+from motorwatch_cloud.web import capture_picker, charts, evidence, trend_charts
 from motorwatch_cloud.web.rendering import PageRoute, Visit
 from motorwatch_cloud.web.setup_pages import find_nodes
 from motorwatch_cloud.web.trend_charts import TREND_POINTS, Section
@@ -41,7 +41,8 @@ def overview(id: Id, visit: Visit, hours: Hours = 24) -> Response:
     with services.database.read() as db:
         sections = trend_charts.in_sections(meanings.series_of(db, id))
     motor, past = head["motor"], _recent_alerts(services, id)
-    worst = trends.of_channels(services.database, id, start, end, TREND_POINTS, own_names=False)
+    main = [one for group in sections["main"] for one in group.series]
+    worst = trends.of_channels(services.database, id, start, end, TREND_POINTS, own_names=False, among=main)
     return visit.page(
         "motor",
         **head,
@@ -51,7 +52,7 @@ def overview(id: Id, visit: Visit, hours: Hours = 24) -> Response:
         sections=sections,
         trends=trend_charts.draw(services.database, motor, sections["main"], start, end, past),
         zones=iso_zones(motor),
-        correlation=history.correlation(worst, head["motor"]),
+        correlation=history.correlation(worst, motor),
     )
 
 
@@ -87,7 +88,7 @@ def waveforms(id: Id, choice: Choice, visit: Visit) -> Response:
         capture = choice.capture(visit.services, id) if is_chosen else newest[0]
         waveform, later = captures.load(db, capture), captures.following(db, capture)
         earlier = captures.up_to(db, id, Kind.of(capture), capture.time, 2)[1:]
-        kinds = captures.one_of_each_kind(db, id, capture.time)
+        picker = capture_picker.rows(capture, captures.one_of_each_kind(db, id, capture.time))
     analysis = analyse(visit.services, capture)
     found = {
         evidence.view_of(alert.fault): alert.evidence["lines_hz"]
@@ -101,7 +102,7 @@ def waveforms(id: Id, choice: Choice, visit: Visit) -> Response:
     if analysis.spectrogram:
         plots.append(charts.spectrogram(analysis.spectrogram))
     steps = {"earlier": next(iter(earlier), None), "later": later, "newest": max(one.time for one in newest)}
-    return visit.page("waveforms", **head, **steps, analysis=analysis, plots=plots, kinds=kinds)
+    return visit.page("waveforms", **head, **steps, analysis=analysis, plots=plots, picker=picker)
 
 
 @router.get("/motors/{id}/repairs", dependencies=_WITH_SPECTRA)

@@ -17,7 +17,6 @@ from motorwatch_cloud.api.context import Caller, Context, Viewer
 from motorwatch_cloud.services import Services
 from motorwatch_cloud.store.database import NotFoundError
 from motorwatch_cloud.web import words
-from motorwatch_core.data.quantities import unit_of
 from motorwatch_core.errors import MotorwatchError
 from motorwatch_core.faults import FAULTS
 
@@ -47,7 +46,7 @@ _templates = jinja2.Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_templates.globals |= {"words": words, "query": query, "unit_of": unit_of, "FAULTS": FAULTS}
+_templates.globals |= {"words": words, "query": query, "FAULTS": FAULTS}
 _templates.globals |= {"place_in_words": place_in_words, "axis_in_words": axis_in_words}
 _templates.policies["json.dumps_function"] = lambda value, **_: _encode(value).decode()
 _templates.filters |= {

@@ -25,8 +25,9 @@ from motorwatch_cloud.web.charts import (
     note,
     rule,
 )
-from motorwatch_core.data.quantities import QUANTITIES
+from motorwatch_core.data.quantities import QUANTITIES, WAVEFORM_CHANNELS
 from motorwatch_core.plant.indicators import INDICATORS
+from motorwatch_core.plant.series import Meaning
 from motorwatch_models.detectors.limits import iso_zones, upper_limits
 
 Section = Literal["main", "indicators", "other"]
@@ -57,7 +58,7 @@ def in_sections(series: Sequence[Series]) -> dict[Section, list[SeriesGroup]]:
         first = group.series[0]
         section: Section = "indicators" if first.capture else "other"
         if first.capture:
-            is_main = first.meaning.channel in QUANTITIES and first.meaning.channel not in shown
+            is_main = first.meaning.channel in WAVEFORM_CHANNELS and first.meaning.channel not in shown
         else:
             is_main = first.meaning.role != "recorded"
         sections["main" if is_main and len(sections["main"]) < _MAIN_CHARTS else section].append(group)
@@ -110,18 +111,26 @@ def _chart(
         return None
     each = [points for *_, points in drawn]
     spreads, means = zip(*(_traces(points, colour) for _, colour, points in drawn), strict=True)
-    layout: Json = _levels(group, each, motor) | {"xaxis": {"type": "date"}}
+    normal = _baseline(group, motor)
+    layout: Json = _levels(first.meaning, normal, each, motor) | {"xaxis": {"type": "date"}}
     start, end = min(own[0].time for own in each), max(own[-1].time + _step_s(own) for own in each)
     for alert in alerts:
         if start <= alert.raised_at <= end:
             colour, at = CRITICAL if alert.severity == "critical" else WARNING, alert.raised_at * 1000
             layout["shapes"].append(rule(colour, "solid", x0=at, x1=at, **UPRIGHT))
             layout["annotations"].append(note("▼", colour, x=at, hovertext=alert.title, **ABOVE))
-    key = [(name, colour) for name, colour, _ in drawn]
-    unit = words.trend_unit(first.meaning)
-    return Chart(
-        words.label(first.meaning.channel), unit, [*spreads, *means], layout, words.source(first), key
-    )
+    key, remarks = [(name, colour) for name, colour, _ in drawn], [words.source(first)]
+    if len(key) == 1:
+        remarks.insert(0, key.pop()[0])
+    title, unit = words.label(first.meaning.channel), words.trend_unit(first.meaning)
+    return Chart(title, unit, [*spreads, *means], layout, remarks, key, bool(normal))
+
+
+def _baseline(group: SeriesGroup, motor: MotorView) -> list[float]:
+    """Return the bounds of the band, which only a chart of one series has."""
+    first = group.series[0]
+    is_own = len(group.series) == 1 and not first.capture and first.field in group.unique_fields
+    return [bound for bound in motor.normal.get(first.field, []) if is_own and bound is not None]
 
 
 def _step_s(points: Sequence[TrendPoint]) -> float:
@@ -136,10 +145,11 @@ def _traces(points: Sequence[TrendPoint], colour: str) -> tuple[Json, Json]:
         rows.append([round(point.time * 1000), float(f"{point.mean:.6g}"), point.min, point.max])
         if after.time - point.time > _GAP_STEPS * step_s:
             rows.append([round(point.time * 1000), None, None, None])
-    x, mean, least, most = zip(*rows, strict=True)
+    x, mean, _, _ = zip(*rows, strict=True)
+    strokes = [row for row in rows if row[2] != row[3]]
     spread = {
-        "x": [time for time in x for _ in range(3)],
-        "y": [value for pair in zip(least, most, strict=True) for value in (*pair, None)],
+        "x": [time for row in strokes for time in [row[0]] * 3],
+        "y": [value for _, _, least, most in strokes for value in (least, most, None)],
     }
     dots = "lines+markers" if len(points) < _FEW_POINTS else "lines"
     return line(colour, opacity=0.28, hoverinfo="skip", **spread), line(
@@ -147,14 +157,12 @@ def _traces(points: Sequence[TrendPoint], colour: str) -> tuple[Json, Json]:
     )
 
 
-def _levels(group: SeriesGroup, trends: Sequence[Sequence[TrendPoint]], motor: MotorView) -> Json:
+def _levels(
+    meaning: Meaning, normal: Sequence[float], trends: Sequence[Sequence[TrendPoint]], motor: MotorView
+) -> Json:
     """Return the baseline, the limits and the ISO zones, on a scale that a single glitch does not stretch."""
-    first, meaning = group.series[0], group.series[0].meaning
-    has_band = len(group.series) == 1 and not first.capture and first.field in group.unique_fields
     judged_as = meaning.channel if meaning.understood and meaning.role != "recorded" else ""
     limits = upper_limits(motor).get(judged_as, ())
-    bounds = motor.normal.get(first.field, []) if has_band else []
-    normal = [bound for bound in bounds if bound is not None]
     seen = [*normal, *limits[:1]]
     for points in trends:
         seen += [median(one.min for one in points), median(one.max for one in points)]

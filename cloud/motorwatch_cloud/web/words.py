@@ -7,8 +7,10 @@ from dataclasses import asdict
 from motorwatch_cloud.alerts.views import AlertView, axis_in_words
 from motorwatch_cloud.analysis.captures import Capture
 from motorwatch_cloud.series.meanings import Series
+from motorwatch_core.data.quantities import unit_of
 from motorwatch_core.data.times import DAY_S, HOUR_S
 from motorwatch_core.data.times import iso as iso
+from motorwatch_core.plant.indicators import INDICATORS
 from motorwatch_core.plant.motor import End, Nameplate
 from motorwatch_core.plant.points import spoken
 from motorwatch_core.plant.series import Meaning
@@ -83,8 +85,11 @@ def bearing(motor: Nameplate, end: End) -> str:
 
 
 def capture(one: Capture) -> str:
-    phases = "3 phases" if one.phases == 3 else axis_in_words(one.axis, one.channel)
-    return ", ".join(filter(None, (f"{label(one.channel)} {one.rate_hz / 1000:.3g} kHz", phases)))
+    return f"{label(one.channel)} {one.rate_hz / 1000:.3g} kHz" + ", 3 phases" * (one.phases == 3)
+
+
+def channel_unit(channel: str) -> str:
+    return INDICATORS.get(channel) or unit_of(channel)
 
 
 def not_understood(count: int) -> str:
@@ -98,7 +103,7 @@ def trend_unit(meaning: Meaning) -> str:
 
 def source(one: Series) -> str:
     if one.capture:
-        return f"from waveforms: {one.capture}"
+        return f"from waveforms of {one.capture}"
     return "" if one.meaning.understood else "not understood"
 
 

@@ -31,11 +31,12 @@ def capture(point, axis, time=NOW):
 
 
 def figures(text):
-    """Return each chart's figure and the names in its key, by its title."""
+    """Return each chart's figure and the names of its lines, by its title."""
     found = {}
     for one in re.findall(r"<figure>.*?</figure>", text, re.S):
         figure = json.loads(re.search(r"data-figure='(.*?)'", one)[1])
-        names = map(html.unescape, re.findall(r'<span style="[^"]*">(.*?)</span>', one))
+        key = re.findall(r'<span style="[^"]*">(.*?)</span>', one)
+        names = map(html.unescape, key or re.findall(r"(?:<small>|· )([\w -]+ end[^·<]*?)(?: ·|<)", one))
         found[html.unescape(re.search("<h3>(.*?)</h3>", one)[1])] = figure | {"names": list(names)}
     return found
 
@@ -136,10 +137,20 @@ def test_an_alerts_page_plots_its_own_point_and_axis(sink, page):
 def test_a_waveform_is_picked_by_point_and_axis_and_marked_only_with_its_own_alerts_lines(sink, page):
     store(sink, *(capture(point, axis) for point in (DE, "fan") for axis in "xy"))
     alarm(sink, "m", "bearing_ball", channel="vibration", lines_hz=(89.6,), point="fan", axis="y")
-    links = re.findall(r'<a href="(\?[^"]*)" class="chip"', page("/motors/m/waveforms"))
-    assert len(links) == 4
-    (marked,) = [link for link in links if "89.6 Hz" in page("/motors/m/waveforms" + html.unescape(link))]
-    assert "point=fan&amp;axis=y" in marked
+
+    def pick(text, name):
+        link = re.search(rf'<a href="([^"]*)" class="chip">{name}</a>', text)[1]
+        return page("/motors/m/waveforms" + html.unescape(link))
+
+    first = page("/motors/m/waveforms")
+    assert "89.6 Hz" not in first + pick(first, "Fan") + pick(first, "Axis y")
+    both = pick(pick(first, "Axis y"), "Fan")
+    assert "89.6 Hz" in both
+    assert re.findall(r'class="chip" aria-current="page">(.*?)<', both) == [
+        "Fan",
+        "Vibration 13.3 kHz",
+        "Axis y",
+    ]
 
 
 def test_an_upload_shows_every_axis_of_its_file(api):
