@@ -32,7 +32,7 @@ class ReadingBlock(msgspec.Struct, eq=False, gc=False):
     def columns(self) -> Columns:
         """Return the values of each field that has any."""
         rows = zip(self.fields, self.values.tolist(), strict=True)
-        if not math.isnan(self.values.sum()):
+        if len(self.times) and not math.isnan(self.values.sum()):
             return dict(rows)
         return {name: own for name, row in rows if (own := [value for value in row if not math.isnan(value)])}
 

@@ -133,3 +133,11 @@ def test_the_baseline_does_not_drift_along_with_a_slow_fault():
     findings = watched.feed([r for day in range(30) for r in log(144, vibration=1.2 * 1.03**day)])
     assert faults(findings) == ["anomaly"]
     assert findings[0].raised_at < START + 20 * 24 * HOUR
+
+
+def test_a_step_in_which_no_reading_is_steady_is_passed_over():
+    log = Logger()
+    readings = log(200)
+    for _ in range(4):  # Each is off the step's median, in speed or in current.
+        readings += log(1, speed=900, current=19) + log(1, speed=1468, current=9)
+    assert monitor().feed(readings + log(50)) == []
