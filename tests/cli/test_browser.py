@@ -151,8 +151,9 @@ def test_beside_the_motor_on_a_phone(chromium, demo):
 
 def test_from_a_triaxial_motors_trends_to_the_capture_of_one_axis(chromium, demo):
     with tab(chromium, demo) as page:
-        sign_in(page, demo, "/motors/mill-1")
-        expect(page.locator(".finding .place").first).to_contain_text("Non-drive end")
+        sign_in(page, demo, f"/alerts/{demo.items('/alerts', motor='mill-1')[0]['id']}")
+        expect(page.locator(".facts")).to_contain_text("Non-drive end")
+        page.get_by_role("link", name="Hammer mill").click()
         vibration = page.locator("figure", has=page.get_by_role("img", name="Vibration", exact=True))
         expect(vibration.locator(".key span")).to_have_count(6)
         crest_factor = page.get_by_role("img", name="Crest factor")

@@ -85,7 +85,7 @@ def bearing(motor: Nameplate, end: End) -> str:
 
 
 def capture(one: Capture) -> str:
-    return f"{label(one.channel)} {one.rate_hz / 1000:.3g} kHz" + ", 3 phases" * (one.phases == 3)
+    return f"{label(one.channel)} {one.rate_hz / 1000:.3g} kHz" + (", 3 phases" if one.phases == 3 else "")
 
 
 def channel_unit(channel: str) -> str:
