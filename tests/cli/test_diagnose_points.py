@@ -58,6 +58,12 @@ def test_one_faulty_axis_among_sound_ones_is_named(tmp_path, faulty):
     assert said in run("diagnose", *arguments).output
 
 
+def test_a_bearing_is_that_of_the_end_that_the_file_names(tmp_path):
+    np.savez(tmp_path / "a.npz", vib_nde_x=signal("bearing_outer_race"), fs=12_000)
+    (finding,) = diagnose(tmp_path / "a.npz", *RECORDING)["findings"]
+    assert finding["component"] == "non_drive_end_bearing"
+
+
 def test_three_sound_axes_are_healthy(tmp_path):
     assert diagnose(wav(tmp_path / "a.wav", *(signal(seed=at) for at in range(3))), *RECORDING)["verdict"] == "healthy"
 

@@ -22,8 +22,9 @@ def command(baseline_rows: int | None, models: tuple[Path, ...], as_json: bool, 
     files, judges, unread = sources(**reading), networks(models), 0
     for source, beside in zip(files, companions(files, judges), strict=True):
         try:
-            measurements = [one for file in (*beside, source) for one in file.measurements("file")]
-            assessment = assess(measurements, source.nameplate, judges, baseline_rows)
+            others = [one for file in beside for one in file.measurements("file")]
+            own = source.measurements("file")
+            assessment = assess([*others, *own], source.nameplate_for(own), judges, baseline_rows)
         except InputError as error:  # One bad file does not cost the answers for the others.
             if len(files) == 1:
                 raise

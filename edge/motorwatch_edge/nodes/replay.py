@@ -54,17 +54,16 @@ def replay(
     first: tuple[float, float] | None = None
     with nodes:
         for motor, start, source in planned:
-            known = nameplates.get(motor, Nameplate())
+            measurements = source.measurements(motor, start)
+            known, given = nameplates.get(motor, Nameplate()), source.nameplate_for(measurements)
             # Each row of a manifest gives the bearing of its own end.
-            nameplate = source.nameplate.model_copy(
-                update={"bearings": known.bearings | source.nameplate.bearings}
-            )
+            nameplate = given.model_copy(update={"bearings": known.bearings | given.bearings})
             if nameplate != known:
                 nameplates[motor] = nameplate
                 nodes.flush()  # What was sent before is judged by the nameplate that it was sent under.
                 for warning in api.describe(motor, nameplate)["warnings"]:
                     warn(warning)
-            records = _records(source.measurements(motor, start), motor, warn)
+            records = _records(measurements, motor, warn)
             if speed is None:
                 nodes.send(records)
                 continue

@@ -46,10 +46,10 @@ def answers(sources: Sequence[Source], networks: Networks, protocol: Protocol) -
     """From a fresh monitor for each file. Which answers there are does not depend on the networks."""
     files = list(zip(sources, companions(sources, networks), strict=True))
     for source, beside in tqdm(files, "evaluating", disable=None, leave=False, delay=1):
-        nameplate = (
-            source.nameplate if protocol.geometry else source.nameplate.model_copy(update={"bearings": {}})
-        )
         measurements = source.measurements("file")
+        nameplate = source.nameplate_for(measurements)
+        if not protocol.geometry:
+            nameplate = nameplate.model_copy(update={"bearings": {}})
         if axes := [one for one in measurements if isinstance(one, Waveform)]:
             for trial in (
                 zip(*(trials(axis, protocol) for axis in axes), strict=False) if source.label else ()

@@ -13,6 +13,7 @@ from motorwatch_core.data.columns import Measurement
 from motorwatch_core.errors import InputError
 from motorwatch_core.plant.motor import Nameplate
 from motorwatch_core.plant.points import point_name
+from motorwatch_models.files.bearing import bearing_end
 from motorwatch_models.files.choice import choose
 from motorwatch_models.files.formats import check_size, read_contents
 from motorwatch_models.files.hints import Hints
@@ -58,6 +59,15 @@ class Source:
             start = next(moment for moment in (own, self.time, time) if moment is not None)
             chosen = choose(contents, self.hints)
             return self._at_point([to_waveform(one, self.hints, self.scale, node, start) for one in chosen])
+
+    def nameplate_for(self, measurements: Sequence[Measurement]) -> Nameplate:
+        """Return the nameplate. A file that names its own point says which end's bearing was given."""
+        ends = {bearing_end(one.point) for one in measurements}
+        if len(ends) > 1 or len(self.nameplate.bearings) != 1:
+            return self.nameplate
+        return self.nameplate.model_copy(
+            update={"bearings": dict.fromkeys(ends, *self.nameplate.bearings.values())}
+        )
 
     def _at_point(self, measurements: Sequence[Measurement]) -> list[Measurement]:
         if not self.hints.point:
