@@ -80,7 +80,9 @@ services:
     networks: [default, store]
     ports: ["${MOTORWATCH_HOST:-127.0.0.1}:${MOTORWATCH_HTTP_PORT:-8000}:8000"]
     volumes: ["secrets:/secrets:ro"]
-    healthcheck: *answers
+    healthcheck:
+      <<: *answers
+      start_period: 24h # It answers 503 for as long as it upgrades the store.
 
   edge:
     <<: *motorwatch

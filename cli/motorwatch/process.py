@@ -81,7 +81,8 @@ class Process(ExitStack):
 def supervised(options: ServerOptions) -> Iterator[Process]:
     """A server that has lost a thread must end, for its supervisor to start it again."""
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    logging.getLogger("motorwatch_edge").setLevel(logging.INFO)
+    for name in ("motorwatch_edge", "motorwatch_cloud.upgrade"):
+        logging.getLogger(name).setLevel(logging.INFO)
     sys.setswitchinterval(_SWITCH_S)
     gc.freeze()  # The imported modules, which would make each full collection stop every thread for long.
     process, crashed = Process(options), threading.Event()

@@ -9,18 +9,22 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import sqlalchemy as sa
+
 from motorwatch.process import Process, supervised
 from motorwatch.server_options import ServerOptions
 from motorwatch_cloud import upkeep
 from motorwatch_cloud.access.access import Access
 from motorwatch_cloud.api.app import create_app
+from motorwatch_cloud.api.problems import unavailable_app
 from motorwatch_cloud.api.server import serving
 from motorwatch_cloud.intake.sink import StoreSink
 from motorwatch_cloud.notifications import delivery
 from motorwatch_cloud.plant.models import StoreShelf
 from motorwatch_cloud.series import sealing
 from motorwatch_cloud.services import Services
-from motorwatch_cloud.store.database import Database, sqlite_in
+from motorwatch_cloud.store.database import Database, OutdatedError, sqlite_in
+from motorwatch_core.errors import MotorwatchError
 from motorwatch_core.plant.assignments import Shelf
 from motorwatch_core.plant.settings import Settings
 from motorwatch_core.protocol.batch import Sink
@@ -64,7 +68,7 @@ def running(options: ServerOptions) -> Iterator[Server]:
     with supervised(options) as process:
         process.claim_data()
         http = process.listen(options.http_port or 0, "--http-port")
-        access = _open_store(process)
+        access = _open_store(process, http)
         sink, monitors = StoreSink(access.database), _monitors(process, StoreShelf(access.database))
         inputs = _take_in(process, sink, monitors, access.may_connect)
         services = Services(
@@ -86,7 +90,7 @@ def running(options: ServerOptions) -> Iterator[Server]:
 def running_cloud(options: ServerOptions) -> Iterator[tuple[str, Access, threading.Event]]:
     with supervised(options) as process:
         http = process.listen(options.http_port or 0, "--http-port")
-        access = _open_store(process)
+        access = _open_store(process, http)
         services = Services(access.database, access, for_edges=True, stopping=process.stop.is_set)
         _answer(process, services, http)
         yield process.url(http), access, process.stop
@@ -130,11 +134,30 @@ def running_edge(
         yield url, inputs.broker, process.stop
 
 
-def _open_store(process: Process) -> Access:
+def _open_store(process: Process, http: socket.socket) -> Access:
     options = process.options
-    database = process.enter_context(closing(Database(options.database or sqlite_in(options.data))))
-    process.callback(sealing.seal_at_stop, database)  # By then, the intake and the API have stopped.
-    return Access(database, options.admin_token, options.edge_token)
+    url = options.database or sqlite_in(options.data)
+    try:
+        database = Database(url)
+    except OutdatedError:
+        _upgrade(process, url, http)
+        database = Database(url)
+    return Access(process.enter_context(closing(database)), options.admin_token, options.edge_token)
+
+
+def _upgrade(process: Process, url: str | sa.URL, http: socket.socket) -> None:
+    """Meanwhile, every request is answered with 503 and the progress."""
+    from motorwatch_cloud.upgrade.upgrading import upgrade  # Alembic is slow to load.
+
+    progress = "Upgrading the store."
+    with (
+        closing(Database(url, as_it_is=True)) as database,
+        closing(upgrade(database)) as steps,
+        serving(unavailable_app(lambda: progress), http.dup(), process.tls),
+    ):
+        for progress in steps:
+            if process.stop.is_set():
+                raise MotorwatchError(f"{progress} This was stopped, and goes on at the next start.")
 
 
 def _monitors(process: Process, shelf: Shelf) -> Monitors:

@@ -1,9 +1,9 @@
 """Opens the store and the file for `backup` and `restore`."""
 
+import logging
 import os
 import sys
 import tempfile
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -11,12 +11,12 @@ from typing import BinaryIO
 
 import sqlalchemy as sa
 
-from motorwatch_cloud.store import backup
-from motorwatch_cloud.store.database import Database, sqlite_in
+from motorwatch_cloud import backup
+from motorwatch_cloud.store.database import Database, cause_of, sqlite_in
 from motorwatch_core.errors import MotorwatchError
 
 
-def back_up_to(file: Path, data: Path, url: str | None) -> Counter[str]:
+def back_up_to(file: Path, data: Path, url: str | None) -> backup.Contents:
     """An earlier file of that name stays until the new one is whole."""
     own = Path(str(sqlite_in(data).database))
     if not url and not own.exists():
@@ -31,14 +31,16 @@ def back_up_to(file: Path, data: Path, url: str | None) -> Counter[str]:
             Path(folder, "draft").open("wb") as draft,
         ):
             Path(draft.name).chmod(0o600)  # It holds the secrets of notification targets.
-            rows = backup.back_up(database, draft)
+            contents = backup.back_up(database, draft)
             draft.flush()
             os.fsync(draft.fileno())
             Path(draft.name).replace(file)
-            return rows
+            return contents
 
 
-def restore_from(file: BinaryIO, data: Path, url: str | None, replace: bool) -> Counter[str]:
+def restore_from(file: BinaryIO, data: Path, url: str | None, replace: bool) -> backup.Contents:
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("motorwatch_cloud.upgrade").setLevel(logging.INFO)
     with _opened(data, url) as database:
         return backup.restore(database, file, replace)
 
@@ -48,8 +50,7 @@ def _opened(data: Path, url: str | None) -> Iterator[Database]:
     try:
         if not url:
             data.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with closing(Database(url or sqlite_in(data))) as database:
+        with closing(Database(url or sqlite_in(data), as_it_is=True)) as database:
             yield database
     except (OSError, sa.exc.OperationalError) as error:
-        cause = str(getattr(error, "orig", error)).partition("\n")[0]
-        raise MotorwatchError(f"Nothing was changed: {cause}") from None
+        raise MotorwatchError(f"Nothing was changed: {cause_of(error)}") from None

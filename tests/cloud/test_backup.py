@@ -4,8 +4,8 @@ from contextlib import closing
 import pytest
 from tests.cloud.test_store import dump
 
+from motorwatch_cloud import backup
 from motorwatch_cloud.intake.sink import StoreSink
-from motorwatch_cloud.store import backup
 from motorwatch_cloud.store.database import Database
 from motorwatch_core.data.measurement import Reading, Waveform
 from motorwatch_core.errors import MotorwatchError

@@ -13,7 +13,5 @@ def command(file: Path, data: Path, database: str | None) -> None:
     """Write the whole store to FILE, or with - to standard output. Servers may go on running."""
     from motorwatch.store_files import back_up_to
 
-    rows = back_up_to(file, data, database)
-    click.echo(
-        f"Saved {rows['motors']} motors, {rows['readings']} readings and {rows['alerts']} alerts.", err=True
-    )
+    held = back_up_to(file, data, database)
+    click.echo(f"Saved {held.motors} motors, {held.readings} readings and {held.alerts} alerts.", err=True)

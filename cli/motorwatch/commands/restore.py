@@ -15,5 +15,5 @@ def command(file: BinaryIO, data: Path, database: str | None, replace: bool) -> 
     """Make the store what it was at a backup. FILE may be - for standard input."""
     from motorwatch.store_files import restore_from
 
-    rows = restore_from(file, data, database, replace)
-    click.echo(f"Restored {rows['motors']} motors, {rows['readings']} readings and {rows['alerts']} alerts.")
+    held = restore_from(file, data, database, replace)
+    click.echo(f"Restored {held.motors} motors, {held.readings} readings and {held.alerts} alerts.")

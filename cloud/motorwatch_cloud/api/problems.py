@@ -1,7 +1,7 @@
 """Every error as an RFC 9457 problem document."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from http import HTTPStatus
 from typing import Any
 
@@ -39,6 +39,13 @@ def problem(
     document = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail)
     body = document.model_copy(update=more).model_dump()
     return JSONResponse(body, status, headers, "application/problem+json")
+
+
+def unavailable_app(reason: Callable[[], str]) -> FastAPI:
+    """Return an application that answers every request with 503."""
+    app = FastAPI(openapi_url=None)
+    app.add_exception_handler(HTTPException, lambda *_: problem(503, reason()))
+    return app
 
 
 def answer_with_problems(app: FastAPI) -> None:

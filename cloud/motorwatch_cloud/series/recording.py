@@ -40,7 +40,7 @@ def record(
     """Store what is new, and return a rejection for each node some of whose fields found no room.
 
     With `sealed`, the readings go straight into chunks. That is for a migration, which brings each source's
-    readings once and in the order of their times; nothing is then looked up or merged.
+    readings once and in the order of their times; nothing is then looked up, merged or refused.
     """
     reports = [report for report in reports if report.measurements or report.indicators]
     sent = [(r, one) for r in reports for one in r.measurements if isinstance(one, Readings)]
@@ -49,7 +49,7 @@ def record(
     loaded = tallies.near(db, _ids(reports), indicators=False)
     loaded += tallies.near(db, _ids([report for report in reports if report.indicators]), indicators=True)
     known, refused = {tally.key: tally for tally in loaded}, list[Rejection]()
-    arrivals = list(_admitted(db, sent + indicators, known, refused, now))
+    arrivals = list(_admitted(db, sent + indicators, known, refused, now, limited=not sealed))
     if not sealed:
         arrivals = _new(db, arrivals, known.values())
     _store(db, arrivals, now, sealed)
@@ -81,6 +81,7 @@ def _admitted(
     known: dict[SourceKey, Tally],
     refused: list[Rejection],
     now: float,
+    limited: bool,
 ) -> Iterator[_Arrival]:
     """Yield the readings with the fields that have a series, and add new sources to `known`."""
     wanted, waiting = defaultdict[SourceKey, list[str]](list), []
@@ -95,7 +96,7 @@ def _admitted(
             used = [name for name, row in zip(one.fields, one.values, strict=True) if not np.isnan(row).all()]
             wanted[key] += used
             waiting.append((report, key, one, used))
-    for key, source in sources.admit(db, wanted).items() if wanted else ():
+    for key, source in sources.admit(db, wanted, limited).items() if wanted else ():
         known.setdefault(key, Tally(source.id, key, source.fields, 0, None, HighWater(), Newest()))
         known[key].fields = source.fields
     tallies.save(db, [known[key] for key in wanted if key in known])  # Its readings may all be repeats.

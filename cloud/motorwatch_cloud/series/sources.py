@@ -20,6 +20,8 @@ from motorwatch_core.plant.field_names import meaning_of
 from motorwatch_core.plant.indicators import indicator_meaning
 from motorwatch_core.plant.series import Meaning, SeriesKey
 
+BLENDED = "all nodes"  # This node has the rollups that revision `first` kept of a motor's nodes together.
+
 sources = sa.Table(
     "sources",
     metadata,
@@ -147,11 +149,13 @@ def set_meaning(db: sa.Connection, source: Source, slot: int, meaning: Meaning) 
     db.execute(own.values(**msgspec.structs.asdict(meaning), edited=True))
 
 
-def admit(db: sa.Connection, wanted: Mapping[SourceKey, Iterable[str]]) -> dict[SourceKey, Source]:
+def admit(
+    db: sa.Connection, wanted: Mapping[SourceKey, Iterable[str]], limited: bool = True
+) -> dict[SourceKey, Source]:
     """Add the sources and series that are new, and return the wanted sources that now exist.
 
-    A field is left out once its motor has `MAX_SERIES`. Only understood quantities count against an
-    understood quantity, so that no flood of other names can keep a sensor out.
+    If `limited`, a field is left out once its motor has `MAX_SERIES`. Only understood quantities count
+    against an understood quantity, so that no flood of other names can keep a sensor out.
     """
     rows = select_among(db, _OF_MOTORS, {key.motor for key in wanted})
     known = {source.key: source for source in map(_source, rows)}
@@ -165,7 +169,7 @@ def admit(db: sa.Connection, wanted: Mapping[SourceKey, Iterable[str]]) -> dict[
         fields, added = known[key].fields if key in known else NO_FIELDS, {}
         for name in dict.fromkeys(name for name in names if name not in fields.slots):
             meaning = indicator_meaning(name, key.axis) if key.capture else meaning_of(name)
-            if (quantities if _is_measure(key, meaning) else totals)[key.motor] < MAX_SERIES:
+            if not limited or (quantities if _is_measure(key, meaning) else totals)[key.motor] < MAX_SERIES:
                 added[name] = meaning
                 totals[key.motor] += 1
                 quantities[key.motor] += _is_measure(key, meaning)

@@ -134,6 +134,11 @@ def _worst(name: str, curves: dict[Series, Curve]) -> Curve:
     """At each place what was sent comes before indicators, and among the places the worst comes first."""
     if len(curves) == 1:
         return next(iter(curves.values()))
+    blends = [curve for one, curve in curves.items() if one.node == sources.BLENDED]
+    if 0 < len(blends) < len(curves):  # A blend fills every gap, since retention leaves some readings in it.
+        own = _worst(name, {one: curve for one, curve in curves.items() if one.node != sources.BLENDED})
+        both = np.concatenate([own, *blends], axis=1)
+        return both[:, np.unique(both[0], return_index=True)[1]]
     badness = dict(
         zip(curves, worst.badness(name, [curve[1].tolist() for curve in curves.values()]), strict=True)
     )

@@ -14,6 +14,7 @@ import sqlalchemy as sa
 from motorwatch_core.errors import MotorwatchError
 
 REVISION = "series"  # The last in `migrations/versions`.
+UNFINISHED_UPGRADE = "unfinished_upgrade"  # While this table exists, the store is not to be used.
 metadata = sa.MetaData()
 Serial = sa.BigInteger().with_variant(sa.Integer(), "sqlite")  # SQLite counts up only INTEGER keys.
 StoredRow = sa.Row[*tuple[Any, ...]]  # Its columns are read by name.
@@ -36,10 +37,15 @@ class ConflictError(MotorwatchError):
     """The request does not fit the present state."""
 
 
-class Database:
-    """Any number of readers and one writer at a time, among all servers. Opening it upgrades the schema."""
+class OutdatedError(MotorwatchError):
+    """The store is of an earlier version, or half upgraded."""
 
-    def __init__(self, url: str | sa.URL) -> None:
+
+class Database:
+    """Any number of readers and one writer at a time, among all servers."""
+
+    def __init__(self, url: str | sa.URL, as_it_is: bool = False) -> None:
+        """Unless it is opened `as_it_is`, an empty database gets the schema and an older one is refused."""
         try:
             address = sa.make_url(url)
             address = address.set(drivername=_DRIVERS[address.get_backend_name()])
@@ -52,17 +58,28 @@ class Database:
         self._reader = _engine(address, isolation_level="AUTOCOMMIT")
         self._snapshots = _engine(address)  # Apart, so that no number of readers can keep the writer waiting.
         self._sqlite = address.drivername == "sqlite"
+        self.file = Path(address.database) if self._sqlite and address.database else None
         try:
-            with self.write() as db:
-                if stored_revision(db) != REVISION:
-                    from motorwatch_cloud.store.migrations import migrate  # Alembic is slow to load.
-
-                    migrate(db)
+            self._open(as_it_is)
         except sa.exc.DBAPIError as error:
-            cause = str(error.orig).partition("\n")[0]
             raise MotorwatchError(
-                f"Cannot open the database {address}: {cause}. Check --database and --data."
+                f"Cannot open the database {address}: {cause_of(error)}. Check --database and --data."
             ) from None
+
+    def _open(self, as_it_is: bool) -> None:
+        """This only reads a store that exists, since an upgrade may keep the writer for long."""
+        with self.snapshot() as db:
+            revision, current = stored_revision(db), is_current(db)
+        if current or as_it_is:
+            return
+        from motorwatch_cloud.store.migrations import check_known, migrate  # Alembic is slow to load.
+
+        if revision:
+            self.close()
+            check_known(revision)
+            raise OutdatedError("The store needs an upgrade. Start `motorwatch serve` or `cloud` on it.")
+        with self.write() as db:
+            migrate(db)
 
     def read(self) -> sa.Connection:
         return self._reader.connect()
@@ -81,6 +98,12 @@ class Database:
             db.exec_driver_sql("BEGIN" if self._sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
             yield db
 
+    def vacuum(self) -> None:
+        """Write SQLite's file anew, without its free pages. No server can write meanwhile."""
+        with self._lock, self.read() as db:
+            for statement in (_NEW_FILE, "VACUUM", "PRAGMA wal_checkpoint(TRUNCATE)"):
+                db.exec_driver_sql(statement).close()
+
     def close(self) -> None:
         self._reader.dispose()
         self._snapshots.dispose()
@@ -95,6 +118,15 @@ def stored_revision(db: sa.Connection) -> str | None:
     if not sa.inspect(db).has_table("alembic_version"):
         return None
     return db.scalar(sa.select(sa.column("version_num", sa.Text)).select_from(sa.table("alembic_version")))
+
+
+def is_current(db: sa.Connection) -> bool:
+    return stored_revision(db) == REVISION and not sa.inspect(db).has_table(UNFINISHED_UPGRADE)
+
+
+def cause_of(error: Exception) -> str:
+    """Return the driver's own words, without the statement."""
+    return str(getattr(error, "orig", error)).partition("\n")[0]
 
 
 def _engine(address: sa.URL, more: str = "", **options: Any) -> sa.Engine:

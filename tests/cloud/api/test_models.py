@@ -9,9 +9,9 @@ from tests.cloud.access.test_access import new_token
 from tests.models.variants import variant
 from tests.running import TOKEN, bearer
 
+from motorwatch_cloud import backup
 from motorwatch_cloud.plant import models
 from motorwatch_cloud.plant.models import StoreShelf
-from motorwatch_cloud.store import backup
 from motorwatch_core.plant.assignments import Assignment, model_id
 from motorwatch_core.plant.motor import Motor
 from motorwatch_edge.pipeline.monitors import Monitors

@@ -12,9 +12,18 @@ from motorwatch_core.errors import MotorwatchError
 
 
 def migrate(db: sa.Connection, revision: str = "head") -> None:
+    check_known(revision)
+    check_known(stored_revision(db) or "head")
+    command.upgrade(_config(db), revision)
+
+
+def check_known(revision: str) -> None:
+    known = {script.revision for script in ScriptDirectory.from_config(_config()).walk_revisions()}
+    if revision not in known | {"head"}:
+        raise MotorwatchError("The data was written by a newer Motorwatch. Upgrade Motorwatch to use it.")
+
+
+def _config(db: sa.Connection | None = None) -> Config:
     config = Config(attributes={"connection": db})
     config.set_main_option("script_location", str(Path(__file__).parent).replace("%", "%%"))
-    known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
-    if not {revision, stored_revision(db) or "head"} <= known | {"head"}:
-        raise MotorwatchError("The data was written by a newer Motorwatch. Upgrade Motorwatch to use it.")
-    command.upgrade(config, revision)
+    return config

@@ -7,12 +7,33 @@ revision = "series"
 down_revision = "points"
 
 _SERIAL = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+_MEASUREMENTS = "readings", "waveforms", "latest", "rollups", "rollup_marks"
 
 
 def upgrade() -> None:
-    for name in ("readings", "waveforms", "sequences", "latest", "rollups", "rollup_marks"):
-        op.drop_table(name)
+    op.drop_table("sequences")
+    db = op.get_bind()
+    if any(db.exec_driver_sql(f"SELECT 1 FROM {name} LIMIT 1").first() for name in _MEASUREMENTS):
+        _set_aside()
+    else:
+        for name in _MEASUREMENTS:
+            op.drop_table(name)
     _create_tables()
+
+
+def _set_aside() -> None:
+    """The package `upgrade` moves their rows, and then drops these tables."""
+    for name in _MEASUREMENTS:
+        op.rename_table(name, f"first_{name}")
+        if op.get_bind().dialect.name == "postgresql":
+            op.execute(f"ALTER INDEX {name}_pkey RENAME TO first_{name}_pkey")
+    op.create_table(
+        "unfinished_upgrade",
+        sa.Column("part", sa.Text(), primary_key=True),
+        sa.Column("total", sa.BigInteger(), nullable=False),
+        sa.Column("moved", sa.BigInteger(), nullable=False),
+        sa.Column("last_key", sa.Text(), nullable=False),
+    )
 
 
 def _create_tables() -> None:
