@@ -77,7 +77,9 @@ def restore(database: Database, file: IO[bytes], replace: bool) -> Contents:
 
     try:
         if source.read(len(_MAGIC)) != _MAGIC:
-            raise InputError("This is not a file made by `motorwatch backup`. Nothing was changed.")
+            raise InputError(
+                "This is cut short, or not a file made by `motorwatch backup`. Nothing was changed."
+            )
         header = read(_Header)
         if header.format > FORMAT:
             raise InputError("This backup was written by a newer Motorwatch. Upgrade Motorwatch to use it.")
@@ -85,6 +87,8 @@ def restore(database: Database, file: IO[bytes], replace: bool) -> Contents:
             _empty(db, replace)
             migrate(db, header.revision)
             tables = _tables(db, header.revision)
+            for table in tables.values():
+                db.execute(table.delete())  # A revision may have put in a first row.
             if header.revision == "first" and db.dialect.name == "postgresql":
                 db.exec_driver_sql("CREATE TABLE readings_restored PARTITION OF readings DEFAULT")
             while (part := read(_Rows)).table:
