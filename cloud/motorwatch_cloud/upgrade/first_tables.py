@@ -65,7 +65,7 @@ progress = sa.Table(
 
 
 def newest_time(db: sa.Connection, motor: str) -> float | None:
-    return db.scalar(sa.select(latest.c.time).filter_by(motor=motor))
+    return db.scalars(sa.select(latest.c.time).filter_by(motor=motor)).first()
 
 
 def drop(db: sa.Connection) -> None:

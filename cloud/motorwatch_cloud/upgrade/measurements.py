@@ -36,9 +36,9 @@ def move_readings(db: sa.Connection, motor: str, rows: Sequence[StoredRow]) -> N
 def move_waveforms(db: sa.Connection, motor: str, rows: Sequence[StoredRow]) -> None:
     captures = []
     for row in rows:
-        numbers = (None, None) if row.seq == NO_SEQUENCE else (row.boot, row.seq)
+        boot, seq = (None, None) if row.seq == NO_SEQUENCE else (row.boot, row.seq)
         described = row.channel, row.unit, row.rate_hz, row.scale, row.samples, row.phases, row.rpm
-        captures.append(Waveform(row.node, row.time, *described, *numbers, point=row.end))
+        captures.append(Waveform(row.node, row.time, *described, boot, seq, row.end))
     _record(db, motor, captures)
 
 
