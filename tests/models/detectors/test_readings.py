@@ -138,6 +138,6 @@ def test_the_baseline_does_not_drift_along_with_a_slow_fault():
 def test_a_step_in_which_no_reading_is_steady_is_passed_over():
     log = Logger()
     readings = log(200)
-    for _ in range(4):  # Each is off the step's median, in speed or in current.
+    for _ in range(8):  # Each is off the step's median, in speed or in current.
         readings += log(1, speed=900, current=19) + log(1, speed=1468, current=9)
     assert monitor().feed(readings + log(50)) == []
