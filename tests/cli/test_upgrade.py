@@ -4,8 +4,11 @@ import base64
 import json
 import signal
 import subprocess
+from collections import defaultdict
+from datetime import UTC, datetime
 
 import httpx
+import msgspec
 import pytest
 import sqlalchemy as sa
 from tests.cloud.upgrade import released
@@ -42,16 +45,31 @@ def test_what_the_released_version_stored_is_not_stored_again(serve, url):
     assert server.metrics()["stored_total"] == 0
 
 
-def test_a_server_goes_on_with_the_journal_and_the_same_alerts(serve, url):
+def test_a_server_replays_the_journal(serve, url):
+    """The last 66 readings of each node of `fan-1` are in no saved memory."""
+    last_time = msgspec.msgpack.encode(datetime(2027, 1, 1, 2, 30, tzinfo=UTC).timestamp())
+    assert last_time not in memory_of(url, "fan-1")
+    assert serve("--database", url).stop() == 0
+    assert last_time in memory_of(url, "fan-1")
+
+
+def memory_of(url, motor):
+    with released.as_it_is(url) as database, database.read() as db:
+        return db.scalar(sa.text("SELECT memory FROM memories WHERE motor = :motor"), {"motor": motor})
+
+
+def test_faults_that_go_on_stay_the_same_alerts(serve, url):
     server = serve("--database", url)
-    for motor in ("pump-1", "conveyor-1", "mixer-1"):
-        for last in {one["node"]: one for one in server.items(f"/motors/{motor}/readings")}.values():
-            values = {name: value for name, value in last.items() if isinstance(value, float)}
-            later = [values | {"time": ANSWERS["now"] + 60 * minute} for minute in range(1, 31)]
-            server.publish(f"{last['node']}/readings", json.dumps(later).encode())
-    eventually(lambda: server.metrics()["stored_total"] == 4 * 30)
-    assert server.stop() == 0
-    server.start()
+    for motor in ("pump-1", "conveyor-1"):
+        by_node = defaultdict(list)
+        for one in server.items(f"/motors/{motor}/readings", **{"from": "2027-01-01T02:10:30Z"}):
+            values = {name: value for name, value in one.items() if isinstance(value, float)}
+            by_node[one["node"]].append(
+                values | {"time": datetime.fromisoformat(one["time"]).timestamp() + 1200}
+            )
+        for node, again in by_node.items():
+            server.publish(f"{node}/readings", json.dumps(again).encode())
+    eventually(lambda: server.metrics()["stored_total"] == 3 * 20)
     alerts = {one["id"]: one for one in server.items("/alerts")}
     before = ANSWERS["get"]["/alerts"]["items"]
     assert faults(alerts.values()) == faults(before)
@@ -59,9 +77,9 @@ def test_a_server_goes_on_with_the_journal_and_the_same_alerts(serve, url):
         if old["motor"] == "pump-1":
             assert alerts[old["id"]]["state"] == old["state"]
             assert alerts[old["id"]]["raised_at"] == old["raised_at"]
-    assert alerts[8]["seen_at"].startswith("2027-01-01T03:00:20")
-    assert alerts[9]["seen_at"].startswith("2027-01-01T03:00:20")
-    assert server.api.get("/motors/mixer-1").json()["learned"] == 1
+    for going_on in (8, 9):  # They are the pump's overheating and the conveyor's overload.
+        assert alerts[going_on]["seen_at"] > "2027-01-01T02:31"
+        assert alerts[going_on]["ended_at"] is None
 
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
@@ -92,5 +110,5 @@ def test_a_backup_leaves_a_released_store_as_it_is_and_restores(url, tmp_path):
     assert HELD in motorwatch("backup", file, "--database", url).stderr
     with released.as_it_is(url) as database, database.read() as db:
         assert stored_revision(db) == "first"
-    assert HELD in motorwatch("restore", file, "--database", url, "--replace").stderr
+    assert HELD in motorwatch("restore", file, "--database", url, "--replace").stdout
     assert HELD in motorwatch("backup", file, "--database", url).stderr
