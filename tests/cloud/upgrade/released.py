@@ -17,13 +17,13 @@ BACKUP = FOLDER / "motorwatch.backup"
 ANSWERS = json.loads(lzma.decompress((FOLDER / "answers.json.xz").read_bytes()))
 
 
-def load(url, folder=FOLDER):
+def load(url):
     if url.startswith("sqlite"):
         file = Path(sa.make_url(url).database)
-        file.write_bytes(lzma.decompress((folder / "motorwatch.db.xz").read_bytes()))
+        file.write_bytes(lzma.decompress((FOLDER / "motorwatch.db.xz").read_bytes()))
     else:
         with psycopg.connect(url) as connection:
-            connection.execute(lzma.decompress((folder / "postgresql.sql.xz").read_bytes()))
+            connection.execute(lzma.decompress((FOLDER / "postgresql.sql.xz").read_bytes()))
 
 
 def make(url, **rows_by_table):
