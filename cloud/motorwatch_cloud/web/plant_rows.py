@@ -2,7 +2,9 @@
 
 from typing import NamedTuple
 
-from motorwatch_cloud.alerts.views import AlertView, alert_view
+import msgspec
+
+from motorwatch_cloud.alerts.views import place_in_words
 from motorwatch_cloud.availability.motor_status import MotorStatus
 from motorwatch_cloud.availability.standing import RankedMotor, Standing
 from motorwatch_cloud.store.database import StoredRow
@@ -16,29 +18,28 @@ _CHANNELS = {name: unit_of(name) for name in ("vibration", "temperature", "curre
 _LEVELS = ("", "warning", "critical")
 
 
+class AlertWords(NamedTuple):
+    title: str
+    place: str
+    state: str
+    tag: str
+    summary: str
+    note: str
+
+
 class PlantRow(NamedTuple):
     standing: Standing
     id: str
     name: str | None
     status: MotorStatus
-    alert: AlertView | None  # The worst.
-    note: str
+    alert: AlertWords | None  # Of the worst.
     age: str | None  # Of a last reading that is old.
     values: list[tuple[str, str, str]]  # Level, number, unit.
 
 
 def plant_row(one: RankedMotor, now: float) -> PlantRow:
     standing, status, alerts = one
-    alert, note = None, ""
-    if alerts and status.state != "out_of_service":
-        alert = alert_view(alerts[0])
-        notes = (
-            f"Began {words.span(now - alert.started_at)} ago",
-            words.pace(alert, short=True),
-            alert.assignee and f"With {alert.assignee}",
-            "Also: " + ", ".join(map(_title, alerts[1:])) if alerts[1:] else None,
-        )
-        note = " · ".join(filter(None, notes))
+    alert = _in_words(alerts, now) if alerts and status.state != "out_of_service" else None
     channels = status.channels()
     newest = max(channels.values())[0] if channels else now
     age = words.span(now - newest) if now - newest > words.STALE_S else None
@@ -51,7 +52,21 @@ def plant_row(one: RankedMotor, now: float) -> PlantRow:
         else:
             level = sum(value >= limit for limit in limits.get(name, ()))
             values.append((_LEVELS[level], "▲" * bool(level) + words.number(value), unit))
-    return PlantRow(standing, status.id, status.nameplate.name, status, alert, note, age, values)
+    return PlantRow(standing, status.id, status.nameplate.name, status, alert, age, values)
+
+
+def _in_words(alerts: list[StoredRow], now: float) -> AlertWords:
+    worst, *others = alerts
+    evidence = msgspec.json.decode(worst.evidence)
+    notes = (
+        f"Began {words.span(now - worst.started_at)} ago",
+        words.pace(evidence, worst.seen_at - worst.started_at, short=True),
+        worst.assignee and f"With {worst.assignee}",
+        "Also: " + ", ".join(map(_title, others)) if others else None,
+    )
+    place = place_in_words(worst.point, worst.axis, worst.component, evidence.get("channel"))
+    title, tag, note = FAULTS[worst.fault].title, words.label(worst.state), " · ".join(filter(None, notes))
+    return AlertWords(title, words.label(place), worst.state, tag, evidence["summary"], note)
 
 
 def _title(alert: StoredRow) -> str:

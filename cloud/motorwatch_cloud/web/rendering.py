@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any
 from urllib.parse import quote, urlencode
 
@@ -53,7 +54,7 @@ _templates.filters |= {
     "iso": words.iso,
     "number": words.number,
     "label": words.label,
-    "segment": lambda id: quote(id, safe=""),
+    "segment": partial(quote, safe=""),
 }
 
 

@@ -1,10 +1,11 @@
 """Numbers, times and codes as people say them."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
+from typing import Any
 
-from motorwatch_cloud.alerts.views import AlertView, axis_in_words
+from motorwatch_cloud.alerts.views import axis_in_words
 from motorwatch_cloud.analysis.captures import Capture
 from motorwatch_cloud.series.meanings import Series
 from motorwatch_core.data.quantities import unit_of
@@ -56,15 +57,15 @@ def span(seconds: float) -> str:
     return next(f"{seconds / size:.0f} {unit}" for least, size, unit in _SPANS if seconds >= least)
 
 
-def pace(alert: AlertView, short: bool = False) -> str:
-    """Say how fast its first figure changes, as of the last evidence."""
-    trend, figures = alert.evidence.get("trend"), alert.evidence.get("figures")
+def pace(evidence: Mapping[str, Any], lasted_s: float, short: bool = False) -> str:
+    """Say how fast an alert's first figure changes, as of the last evidence."""
+    trend, figures = evidence.get("trend"), evidence.get("figures")
     if not trend or not figures:
         return ""
     if trend["direction"] == "steady":
         return "Steady"
     unit = figures[0]["unit"]
-    per, days = ("an hour", 1 / 24) if alert.seen_at - alert.started_at < DAY_S else ("a day", 1)
+    per, days = ("an hour", 1 / 24) if lasted_s < DAY_S else ("a day", 1)
     text = f"{label(trend['direction'])} by {number(abs(trend['change_per_day']) * days)} {unit} {per}"
     if trend["days_to_limit"] is None:
         return text
