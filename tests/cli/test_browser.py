@@ -97,7 +97,8 @@ def test_from_the_list_to_a_closed_alert(chromium, demo):
         press(page, "Close alert")
         expect(page.locator(".history")).to_contain_text(SCRIPT)
     (closed,) = demo.items("/alerts", state="closed")
-    assert (closed["verdict"], closed["work_order"]) == ("confirmed", "WO-17")
+    assert closed["verdict"] == "confirmed"
+    assert closed["work_order"] == "WO-17"
 
 
 def test_beside_the_motor_on_a_phone(chromium, demo):

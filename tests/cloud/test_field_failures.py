@@ -46,7 +46,8 @@ def test_two_writers_a_millisecond_apart_give_one_alert_and_one_notification(
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(write, range(2)))
     deliver(services, "hook")
-    assert (states(api), hook.motors()) == (["active"], [["m"]])
+    assert states(api) == ["active"]
+    assert hook.motors() == [["m"]]
 
 
 def test_fault_closed_healthy_and_fault_again_is_two_alerts_and_two_notifications(api, hook, sink, services):
@@ -56,7 +57,8 @@ def test_fault_closed_healthy_and_fault_again_is_two_alerts_and_two_notification
     overheats(sink, "first", NOW + 60, ended=True)
     overheats(sink, "second", NOW + 120)
     deliver(services, "hook")
-    assert (states(api), hook.motors()) == (["active", "closed"], [["m"], ["m"]])
+    assert states(api) == ["active", "closed"]
+    assert hook.motors() == [["m"], ["m"]]
 
 
 @pytest.mark.parametrize("batches", [[[100], [50]], [[100, 50]]])

@@ -17,7 +17,8 @@ def test_a_removed_node_is_missed_no_longer_and_its_motor_keeps_the_measurements
     assert states(api) == ["active"]
     assert [api.delete("/nodes/m").status_code for _ in range(2)] == [204, 404]
     silence.sweep(database, NOW + 999_999, 0)
-    assert (states(api), api.get("/nodes").json()["items"]) == (["cleared"], [])
+    assert states(api) == ["cleared"]
+    assert api.get("/nodes").json()["items"] == []
     assert len(api.get("/motors/m/readings").json()["items"]) == 1
 
 
@@ -25,7 +26,8 @@ def test_a_retired_motor_leaves_the_plant_with_its_history_kept_and_can_return(a
     store(sink, Reading("m", NOW, {"speed": 1}), burst(NOW))
     alarm(sink, "m")
     assert api.post("/motors/m/retire", json={"reason": "Scrapped"}).json() == {"removed_nodes": ["m"]}
-    assert (api.get("/plant").json()["motors"], states(api)) == ([], ["cleared"])
+    assert api.get("/plant").json()["motors"] == []
+    assert states(api) == ["cleared"]
     assert [len(api.get(f"/motors/m/{kind}").json()["items"]) for kind in ("readings", "waveforms")] == [1, 1]
     with browser(api, TOKEN) as client:
         assert 'href="/motors/m"' not in client.get("/").text

@@ -101,7 +101,9 @@ def test_an_engineer_acknowledges_shelves_and_closes(report, api, database, cloc
     assert report()[0][2] == "active"
 
     closed = api.post("/alerts/1/close", json={"verdict": "confirmed", "comment": "Pitted"}).json()
-    assert (closed["state"], closed["verdict"], closed["comment"]) == ("closed", "confirmed", "Pitted")
+    assert closed["state"] == "closed"
+    assert closed["verdict"] == "confirmed"
+    assert closed["comment"] == "Pitted"
     assert api.post("/alerts/1/acknowledge").status_code == 409
     assert api.get("/alerts/1/events").json()["items"][-1]["actor"] == "admin"
 
@@ -111,7 +113,9 @@ def test_who_assigned_and_commented_is_kept(report, api):
     api.patch("/alerts/1", json={"assignee": "Night shift", "work_order": 4711})
     api.post("/alerts/1/comments", json={"comment": "Greased"})
     alert = api.patch("/alerts/1", json={"assignee": None, "work_order": "4711"}).json()
-    assert (alert["assignee"], alert["work_order"], alert["state"]) == (None, "4711", "active")
+    assert (alert["assignee"]) is None
+    assert alert["work_order"] == "4711"
+    assert alert["state"] == "active"
     assert [
         (e["kind"], e["actor"], e["comment"]) for e in api.get("/alerts/1/events").json()["items"][1:]
     ] == [

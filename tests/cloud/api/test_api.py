@@ -56,7 +56,8 @@ def test_a_bad_request_gets_a_problem_that_names_the_field(api):
         (api.post("/nodes", json={"id": "n", "point": "fan", "end": "drive_end"}), 422, "point"),
         (api.get("/alerts?point=%00"), 422, "point"),
     ]:
-        assert (answer.status_code, answer.headers["content-type"]) == (status, "application/problem+json")
+        assert answer.status_code == status
+        assert answer.headers["content-type"] == "application/problem+json"
         assert field in answer.json()["detail"]
 
 
@@ -66,14 +67,16 @@ def test_a_nameplate_holds_at_once_and_an_unknown_bearing_is_pointed_out(api, si
     api.patch("/motors/m", json={"bearings": {"drive_end": "6205"}})
     api.post("/motors/m/relearn")
     placed = sink.settings("").of_motor("m").motor("m")
-    assert (placed.rated_rpm, placed.baseline_generation) == (1470, 1)
+    assert placed.rated_rpm == 1470
+    assert placed.baseline_generation == 1
     assert placed.bearings == {"drive_end": "6205", "non_drive_end": "XY-1"}
     assert api.put("/motors/m", json={}).json()["rated_rpm"] is None
 
 
 def test_a_node_keeps_its_place_unless_it_is_moved(api, sink):
     added = api.post("/nodes", json={"id": "n", "motor": "m", "end": "non_drive_end"})
-    assert (added.status_code, added.json()["password"]) == (201, None)
+    assert added.status_code == 201
+    assert (added.json()["password"]) is None
     assert api.post("/nodes", json={"id": "n"}).json()["motor"] == "m"
     assert api.patch("/nodes/n", json={"motor": "k"}).json()["end"] == "non_drive_end"
     assert sink.settings("").placement("n") == Placement("k", "non_drive_end")
@@ -171,6 +174,8 @@ def test_csv_holds_the_whole_list_and_no_formula(api, sink):
     store(sink, *[Reading("m", time, {"temperature": -5.5}) for time in range(5001)])
     store(sink, *[Reading("m", 9000, {"=flow": 2.5})])
     rows = table(api.get("/motors/m/readings?format=csv&limit=1"))
-    assert (len(rows), rows[0]["temperature"], rows[-1]["'=flow"]) == (5002, "-5.5", "2.5")
+    assert len(rows) == 5002
+    assert rows[0]["temperature"] == "-5.5"
+    assert rows[-1]["'=flow"] == "2.5"
     api.put("/motors/m", json={"name": "=1+1"})
     assert table(api.get("/motors?format=csv"))[0]["name"] == "'=1+1"

@@ -90,7 +90,8 @@ def test_large_bodies_together_are_bounded_and_crowd_out_no_small_one(api, conne
 def test_a_client_that_stalls_is_dropped(connect, monkeypatch):
     monkeypatch.setattr(limits, "MAX_HTTP_STALL_S", 0.5)
     silent, slow = connect(), connect("PUT /api/v1/motors/m", 10, b"{")
-    assert (silent.recv(1), status(slow)) == (b"", 408)
+    assert silent.recv(1) == b""
+    assert status(slow) == 408
 
 
 def test_a_connection_too_many_is_refused(connect, monkeypatch):
@@ -119,7 +120,8 @@ def test_only_a_few_exports_run_at_once_and_they_hold_up_no_page_of_a_list(api, 
     unread = [connect("GET /api/v1/motors/m/waveform") for _ in range(limits.MAX_EXPORTS_AT_ONCE)]
     assert set(map(status, unread)) == {200}
     refused = api.get("/motors/m/readings?format=csv")
-    assert (refused.status_code, "Retry-After" in refused.headers) == (429, True)
+    assert refused.status_code == 429
+    assert "Retry-After" in refused.headers
     assert api.get("/motors/m/readings").status_code == 200
     unread[0].close()
     eventually(lambda: api.get("/motors/m/readings?format=csv").status_code == 200)
@@ -129,4 +131,5 @@ def test_even_a_small_upload_is_judged_under_the_cap_on_memory(api, monkeypatch)
     monkeypatch.setattr(limits, "MAX_UPLOAD_MEMORY_BYTES", 1)
     table = "time,vibration\n" + "".join(f"{n},1\n" for n in range(200_000))
     refused = api.post("/recordings", content=table)
-    assert (refused.status_code, "too large" in refused.text) == (422, True)
+    assert refused.status_code == 422
+    assert "too large" in refused.text

@@ -45,9 +45,12 @@ def test_a_motors_own_model_comes_first_and_each_rollback_goes_one_back(api):
     assign(api, other_job)
     api.put("/motors/4", json={})
     api.post("/models/shipped/assign", json={"motors": ["3"], "job": "bearings"})
-    assert (in_force(api), in_force(api, "readings")) == ([own, own, "shipped", new], [other_job] * 4)
+    assert in_force(api) == [own, own, "shipped", new]
+    assert in_force(api, "readings") == [other_job] * 4
     shown = {one["id"]: (one["for_all"], one["motors"]) for one in api.get("/models").json()["items"]}
-    assert (shown[old], shown[new], shown[own]) == ((False, []), (True, []), (False, ["1", "2"]))
+    assert shown[old] == (False, [])
+    assert shown[new] == (True, [])
+    assert shown[own] == (False, ["1", "2"])
 
     assert api.delete(f"/models/{old}").status_code == 409
     assert api.post(f"/models/{new}/rollback", json={"motors": ["4"]}).status_code == 409
@@ -72,7 +75,8 @@ def test_what_is_broken_or_mismatched_is_refused_and_changes_nothing(api):
         (content.replace(b"bearing_ball", b"bearing_cage"), "must take"),
     ]:
         answer = api.post("/models", content=file)
-        assert (answer.status_code, why in answer.json()["detail"]) == (422, True)
+        assert answer.status_code == 422
+        assert why in answer.json()["detail"]
     other = upload(api, "other")
     for model, wanted, status in [
         ("0badf00d", {"motors": "all"}, 404),
@@ -84,7 +88,9 @@ def test_what_is_broken_or_mismatched_is_refused_and_changes_nothing(api):
     operator = bearer(new_token(api, "operator"))
     assert api.post(f"/models/{other}/assign", json={"motors": "all"}, headers=operator).status_code == 403
     assert api.post("/models", content=content, headers=operator).status_code == 403
-    assert (in_force(api), upload(api, "good"), len(api.get("/models").json()["items"])) == ([good], good, 2)
+    assert in_force(api) == [good]
+    assert upload(api, "good") == good
+    assert len(api.get("/models").json()["items"]) == 2
 
 
 def test_a_backup_holds_the_models_and_their_assignments(api, database):
@@ -134,11 +140,14 @@ def test_an_edge_that_cannot_run_a_model_keeps_the_old_one_also_over_a_restart(a
         row = db.execute(models.models.select()).one()._asdict()
         db.execute(models.models.insert().values(row | {"id": model_id(too_new), "content": too_new}))
     assign(api, model_id(too_new))
-    assert (box.running(), "newer Motorwatch" in box.monitors.warning) == (good, True)
+    assert box.running() == good
+    assert "newer Motorwatch" in box.monitors.warning
     box = new_box()
-    assert (box.running(refresh=False), "newer Motorwatch" in box.monitors.warning) == (good, True)
+    assert box.running(refresh=False) == good
+    assert "newer Motorwatch" in box.monitors.warning
     api.post(f"/models/{model_id(too_new)}/rollback")
-    assert (box.running(), box.monitors.warning) == (good, None)
+    assert box.running() == good
+    assert (box.monitors.warning) is None
 
 
 @on_sqlite
@@ -159,6 +168,8 @@ def test_a_model_that_did_not_arrive_or_was_damaged_is_fetched_again(
     assert box.running() == new
     (tmp_path / f"models/{new}.onnx").write_bytes(b"")
     box = new_box()
-    assert (box.running(refresh=False), box.running()) == (old, new)
+    assert box.running(refresh=False) == old
+    assert box.running() == new
     api.post(f"/models/{new}/rollback")
-    assert (box.running(), [file.stem for file in tmp_path.glob("models/*")]) == (old, [old])
+    assert box.running() == old
+    assert [file.stem for file in tmp_path.glob("models/*")] == [old]

@@ -49,7 +49,8 @@ def test_a_failed_sensor_calls_once_it_lasts_and_once_however_it_flaps(api, hook
     assert "failed sensors: current" in api.get(api.base_url.join("/alerts/1")).text
     run(5)
     deliver(services, "hook")
-    assert (alerts(api), hook.motors()) == ([("m", "cleared")], [["m"]])
+    assert alerts(api) == [("m", "cleared")]
+    assert hook.motors() == [["m"]]
 
 
 def test_the_monitors_finding_at_any_point_of_the_node_joins_its_alert(api, sink, run):
@@ -81,7 +82,8 @@ def test_a_backlog_that_is_coming_in_calls_nobody(api, clock, run):
     run(20)
     clock.now = NOW + 8 * HOUR
     run(12, late_s=7 * HOUR)
-    assert (api.get("/motors/m").json()["state"], alerts(api)) == ("cannot_assess", [])
+    assert api.get("/motors/m").json()["state"] == "cannot_assess"
+    assert alerts(api) == []
 
 
 def test_many_at_once_are_one_alert_and_one_that_stays_gets_its_own(api, run):

@@ -81,7 +81,8 @@ def test_a_flood_of_mail_is_one_message_in_which_names_stay_text(api, sink, serv
             alarm(sink, f"m{number}", "node_offline")
         deliver(services, "mail")
     (mail,) = mails
-    assert (mail["subject"], mail.get_content_type()) == ("40 motor alerts", "text/plain")
+    assert mail["subject"] == "40 motor alerts"
+    assert mail.get_content_type() == "text/plain"
     assert f"Node offline on {SCRIPT} (warning)" in mail.get_content()
 
 
@@ -116,7 +117,9 @@ def test_a_refused_message_is_sent_again_later(hook, api, sink, services, clock)
     alarm(sink, "m")
     deliver(services, "hook")
     (target,) = api.get("/notifications").json()["items"]
-    assert (target["waiting"], "500" in target["error"], "/hook" in str(target)) == (1, True, False)
+    assert target["waiting"] == 1
+    assert "500" in target["error"]
+    assert "/hook" not in str(target)
     assert api.post("/notifications/hook/test").status_code == 502
     assert "Notifications to hook are failing" in api.get(api.base_url.copy_with(path="/")).text
     hook.status = 200
@@ -168,7 +171,8 @@ def test_a_motor_out_of_service_is_quiet_until_it_returns(hook, api, sink, servi
     alarm(sink, "m", "node_offline")
     alarm(sink, "m", "node_offline", at=NOW + 1, ended=True)
     deliver(services, "hook")
-    assert (hook.motors(), api.get("/alerts?state=active").json()["items"]) == ([], [])
+    assert hook.motors() == []
+    assert api.get("/alerts?state=active").json()["items"] == []
     api.put("/motors/m/service", json={"in_service": True})
     deliver(services, "hook")
     assert hook.motors() == [["m"]]
@@ -198,7 +202,8 @@ def test_the_event_stream_is_live_and_resumes_after_a_gap(api, sink):
     with api.stream("GET", "/events") as answer:
         alarm(sink, "live")
         heard = next(events(answer))
-    assert (heard["kind"], heard["alert"]["motor"]) == ("raised", "live")
+    assert heard["kind"] == "raised"
+    assert heard["alert"]["motor"] == "live"
     api.post("/alerts/1/acknowledge")
     alarm(sink, "missed")
     token = api.post("/tokens", json={"name": "plc", "role": "viewer"}).json()["token"]

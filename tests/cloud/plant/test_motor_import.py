@@ -26,14 +26,17 @@ def described(data):
 
 def test_a_sheet_as_people_save_it_reads_like_a_clean_one():
     (_, pump, _), (_, fan, _) = clean = described(CLEAN.encode())
-    assert (pump.rated_power_kw, pump.inverter, fan.orders("drive_end").bpfo) == (7.5, True, 3.1)
+    assert pump.rated_power_kw == 7.5
+    assert (pump.inverter) is True
+    assert fan.orders("drive_end").bpfo == 3.1
     assert described(SAVED.encode("cp1252")) == described(SAVED.encode("utf-16")) == clean
     assert read_motors(SAVED.encode()).ignored_columns == ["Bought"]
 
 
 def test_units_are_converted():
     ((_, motor, _),) = described(b"id,Power (hp),voltage\nm,10,6.6 kV")
-    assert (motor.rated_power_kw, motor.rated_voltage_v) == (7.457, 6600)
+    assert motor.rated_power_kw == 7.457
+    assert motor.rated_voltage_v == 6600
 
 
 @pytest.mark.parametrize(
@@ -74,17 +77,21 @@ def test_a_file_that_is_no_list_of_motors_is_refused(data, cause):
 def test_an_import_is_all_or_nothing_and_keeps_what_it_does_not_name(api):
     api.put("/motors/fan", json={"name": "=1+1", "supply_hz": 50})
     refused = api.post("/imports/motors", content=CLEAN + "third,,much")
-    assert (refused.status_code, "line 4, column rated_power_kw" in refused.json()["detail"]) == (422, True)
+    assert refused.status_code == 422
+    assert "line 4, column rated_power_kw" in refused.json()["detail"]
     preview = api.post("/imports/motors?preview=true", content=CLEAN).json()
     assert [motor["new"] for motor in preview["motors"]] == [True, False]
     assert len(api.get("/motors").json()["items"]) == 1
 
     assert api.post("/imports/motors", content=CLEAN).json()["imported"]
     _, fan = motors = api.get("/motors").json()["items"]
-    assert (fan["name"], fan["supply_hz"], fan["rated_rpm"]) == ("=1+1", 50, 2950)
+    assert fan["name"] == "=1+1"
+    assert fan["supply_hz"] == 50
+    assert fan["rated_rpm"] == 2950
     assert api.get("/nodes/n1").json()["motor"] == "007"
 
-    assert (api.delete("/motors/007").status_code, api.delete("/motors/fan").status_code) == (409, 204)
+    assert api.delete("/motors/007").status_code == 409
+    assert api.delete("/motors/fan").status_code == 204
     api.put("/motors/fan", json={name: fan[name] for name in Nameplate.model_fields})
 
     exported = api.get("/motors?format=csv").content

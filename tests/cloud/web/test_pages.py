@@ -68,7 +68,9 @@ def test_the_plant_is_worst_first_and_no_two_states_share_a_word_or_a_shape(api,
     assert [one["motor"]["id"] for one in plant] == [one["standing"] for one in plant] == order
     rows = re.findall(r'class="row" href="/motors/(\w+)">\s*<span.*?(<svg.*?</svg>)([\w ]+)', page)
     ids, shapes, words = zip(*rows, strict=True)
-    assert (list(ids), len(set(shapes)), len(set(words))) == (order, 7, 7)
+    assert list(ids) == order
+    assert len(set(shapes)) == 7
+    assert len(set(words)) == 7
     assert "40% of its baseline" in page
 
 
@@ -94,7 +96,9 @@ def test_a_session_changes_nothing_from_another_site(api, sink):
         assert client.post("/sign-in", json={"token": TOKEN}).status_code == 403
         assert client.post("/sign-in", json={"token": "wrong"}, headers=OWN_PAGE).status_code == 403
         cookie = client.post("/sign-in", json={"token": TOKEN}, headers=OWN_PAGE).headers["set-cookie"]
-        assert ("HttpOnly" in cookie, "SameSite=lax" in cookie, TOKEN in cookie) == (True, True, False)
+        assert "HttpOnly" in cookie
+        assert "SameSite=lax" in cookie
+        assert TOKEN not in cookie
         for path in ("/api/v1/alerts/1/acknowledge", "/upload/motors?preview=false", "/sign-out"):
             assert client.post(path, content="id\nnew").status_code == 403
         asking = {"Origin": "http://other.invalid", "Access-Control-Request-Method": "POST"}
@@ -119,7 +123,8 @@ def test_a_session_has_its_tokens_role_and_ends_with_it(api, clock):
         kept = dict(leaver.cookies)
         leaver.post("/sign-out", headers=OWN_PAGE)
         leaver.cookies.update(kept)
-        assert (leaver.get("/").status_code, stayer.get("/").status_code) == (303, 200)
+        assert leaver.get("/").status_code == 303
+        assert stayer.get("/").status_code == 200
         clock.now += sessions.SESSION_S
         assert stayer.get("/").status_code == 303
 
