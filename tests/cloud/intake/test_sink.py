@@ -164,7 +164,7 @@ def test_what_can_never_be_stored_is_set_aside_and_all_else_is_committed(sink, d
     assert refused["reason"] == "unstorable"
     assert refused["count"] == 1
     assert refused["samples"][0]["topic"].split("/")[-2] == "bad"
-    assert shown in refused["samples"][0]["sample"]
+    assert shown in refused["samples"][0]["payload"]
 
 
 def test_one_unstorable_reading_costs_its_neighbours_in_the_same_columns_nothing(sink, database, api):
