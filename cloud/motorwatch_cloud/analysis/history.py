@@ -7,7 +7,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from motorwatch_cloud.plant import motors
-from motorwatch_cloud.series import measured_hours, rollups, trends
+from motorwatch_cloud.series import meanings, measured_hours, rollups, trends
 from motorwatch_cloud.series.trends import TrendPoint
 from motorwatch_cloud.store.database import Database
 from motorwatch_core.data.quantities import QUANTITIES
@@ -60,13 +60,16 @@ def correlation(found: Trends, motor: Nameplate) -> dict[str, dict[str, float | 
 
 
 def last_running_hour(
-    database: Database, motor: str, start: float, end: float
+    database: Database, motor: str, start: float, end: float, point: str | None = None
 ) -> tuple[float | None, dict[str, float]]:
-    """Return the time of its last point, and each channel's median in it."""
+    """Return the time of its last point, and each channel's median in it, at `point` if measured there."""
     with database.read() as db:
         nameplate = motors.get(db, motor)
+        elsewhere = any(one.point != point for one in meanings.series_of(db, motor))
     points = max(1, int((end - start) / rollups.FINE_S))
-    ran = running(trends.of_channels(database, motor, start, end, points), nameplate)
+    found = trends.of_channels(database, motor, start, end, points)
+    found |= trends.of_channels(database, motor, start, end, points, point) if point and elsewhere else {}
+    ran = running(found, nameplate)
     last = max((own[-1].time for own in ran.values() if own and own[-1].time > start), default=None)
     if last is None:
         return None, {}

@@ -1,7 +1,7 @@
 """How readings lie in the database. No other module reads or writes these two tables.
 
 A commit appends to the head of a source. Sealing later moves the head into compressed chunks, which do not
-overlap in time. A reader needs a snapshot or the write transaction, or it could meet a reading in both.
+overlap in time. A reader needs a snapshot or the write transaction, or it could miss a reading that moves.
 """
 
 import math
@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from motorwatch_cloud.series import compression
 from motorwatch_cloud.series.blocks import between
 from motorwatch_cloud.series.compression import Column
-from motorwatch_cloud.series.sources import Source
+from motorwatch_cloud.series.sources import Source, sources
 from motorwatch_cloud.store.bulk import upsert_tuples
 from motorwatch_cloud.store.database import Serial, metadata
 from motorwatch_core.data.columns import Readings
@@ -107,8 +107,11 @@ _BODIES, _DROP_CHUNKS = (
     sa.select(chunks.c["count"], chunks.c.body).where(_CHOSEN),
     chunks.delete().where(_CHOSEN),
 )
-_IN_HEAD, _UNTIL = head.c.source == _SOURCE, head.c.number <= sa.bindparam("until")
-_DROP_HEAD = head.delete().where(_IN_HEAD, _UNTIL)
+_SEALED = sa.select(sources.c.sealed).where(sources.c.id == _SOURCE).scalar_subquery()
+_IN_HEAD = (head.c.source == _SOURCE) & (head.c.number > _SEALED)
+_SPENT = sa.select(head.c.number).where(head.c.source == _SOURCE, head.c.number <= _SEALED)
+_FIRST_SPENT = _SPENT.order_by(head.c.number).limit(sa.bindparam("most", type_=sa.Integer)).correlate(None)
+_SWEEP = head.delete().where(head.c.source == _SOURCE, head.c.number.in_(_FIRST_SPENT))
 _OLDEST = sa.select(sa.func.min(head.c.number)).where(_IN_HEAD).scalar_subquery()
 _HEAD_NUMBER = sa.select(sa.func.max(head.c.number)).where(
     _IN_HEAD, head.c.number <= _OLDEST + sa.bindparam("most")
@@ -159,8 +162,9 @@ def head_number(db: sa.Connection, source: Source, most_readings: int) -> int | 
     return number
 
 
-def drop_head(db: sa.Connection, source: Source, until: int) -> None:
-    db.execute(_DROP_HEAD, {"source": source.id, "until": until})
+def sweep_head(db: sa.Connection, source: Source, most_rows: int) -> bool:
+    """Delete head rows that have been sealed, which no reader sees. Say whether more may be left."""
+    return db.execute(_SWEEP, {"source": source.id, "most": most_rows}).rowcount == most_rows
 
 
 def extents(
@@ -286,5 +290,5 @@ def _head_query(dialect: str) -> sa.Select[str, bytes]:
         joined = sa.cast(sa.func.group_concat(head.c.body, ""), sa.LargeBinary)
     else:
         joined = sa.cast(sa.func.string_agg(head.c.body, sa.literal(b"", sa.LargeBinary)), sa.LargeBinary)
-    within = head.c.last >= _START, head.c.first <= _END, _UNTIL
+    within = head.c.last >= _START, head.c.first <= _END, head.c.number <= sa.bindparam("until")
     return sa.select(head.c.slots, joined).where(_IN_HEAD, *within).group_by(head.c.slots)

@@ -29,7 +29,7 @@ def prune(database: Database, before: float) -> Iterator[None]:
     with database.read() as db:
         known = db.execute(sa.select(motors.c.id, motors.c.relearned_at)).all()
     for motor, relearned_at in known:
-        moments = _moments(database, motor, relearned_at)
+        moments = _moments(database, motor, relearned_at, before)
         starts = [-math.inf, *(moment + EVIDENCE_S for moment in moments)]
         ends = [min(before, moment - EVIDENCE_S) for moment in [*moments, math.inf]]
         spans = [(start, end) for start, end in zip(starts, ends, strict=True) if start < end]
@@ -42,7 +42,7 @@ def prune(database: Database, before: float) -> Iterator[None]:
         space.release_spare(database)
 
 
-def _moments(database: Database, motor: str, relearned_at: float | None) -> list[float]:
+def _moments(database: Database, motor: str, relearned_at: float | None, before: float) -> list[float]:
     """Return those of its alerts, and of its first captures, which later ones are compared with."""
     place = waveforms.c.point, waveforms.c.axis
     firsts = sa.select(sa.func.min(waveforms.c.time)).filter_by(motor=motor).group_by(*place)
@@ -50,7 +50,7 @@ def _moments(database: Database, motor: str, relearned_at: float | None) -> list
     with database.read() as db:
         moments = {moment for row in db.execute(shown) for moment in row}
         for since in {0, relearned_at or 0}:
-            moments.update(db.scalars(firsts.where(waveforms.c.time >= since)))
+            moments.update(db.scalars(firsts.where(waveforms.c.time.between(since, before + EVIDENCE_S))))
     return sorted(moments)
 
 

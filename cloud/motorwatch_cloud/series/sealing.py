@@ -19,7 +19,7 @@ from motorwatch_cloud.series.layout import Extent, Rewrite
 from motorwatch_cloud.series.recording import LONGEST_WAIT_S
 from motorwatch_cloud.series.sources import Source
 from motorwatch_cloud.store import space
-from motorwatch_cloud.store.database import Database
+from motorwatch_cloud.store.database import Database, cause_of
 from motorwatch_core.data.columns import Readings
 from motorwatch_core.data.times import HOUR_S
 from motorwatch_core.errors import MotorwatchError
@@ -35,17 +35,14 @@ _MOST_CHUNKS, _MOST_HOURS = (
     24 * 7,
 )  # Of chunks and of five-minute rollups, so much is rolled up at a time.
 _READINGS_A_TRANSACTION, _SOURCES_A_TRANSACTION = 1024, 16  # More would hold up a commit for over some ms.
+_ROWS_A_SWEEP = 200  # Each lies on a page of its own where a plant sends single readings, so these take 3 ms.
 
 _SOURCES, _TALLIES = sources.sources.c, tallies.tallies.c
 _WAITING = _TALLIES.written - _SOURCES.sealed
-_ALL = (
-    sa.select(_SOURCES.id)
-    .join_from(sources.sources, tallies.tallies, _TALLIES.source == _SOURCES.id)
-    .order_by(_WAITING.desc())
-)
+_ALL = sa.select(_SOURCES.id).join_from(sources.sources, tallies.tallies, _TALLIES.source == _SOURCES.id)
 _FULL = SEAL_READINGS + _SOURCES.id * 61 % _SPREAD_READINGS <= _WAITING
-_DUE = _ALL.where(_FULL | (_TALLIES.due_at <= sa.bindparam("now")))
-_UNSEALED = _ALL.where((_WAITING > 0) | (_TALLIES.due_at <= sa.bindparam("now")))
+_DUE = _ALL.where(_FULL | (_TALLIES.due_at <= sa.bindparam("now"))).order_by(_WAITING.desc())
+_UNSEALED = _ALL.where((_WAITING > 0) | (_TALLIES.due_at <= sa.bindparam("now"))).order_by(_SOURCES.id)
 _COUNTS = _ALL.with_only_columns(_TALLIES.written, _SOURCES.sealed).where(_SOURCES.id == sa.bindparam("id"))
 _SET_DUE = tallies.tallies.update().where(_TALLIES.source == sa.bindparam("id"))
 _failures = QuietLog(__name__)
@@ -74,7 +71,7 @@ def keep_sealed(database: Database, stop: threading.Event, clock: Callable[[], f
             if busy:
                 space.release_spare(database)
         except sa.exc.SQLAlchemyError as error:
-            _failures.warn("store", f"Cannot compress readings: {_cause(error)}")
+            _failures.warn("store", f"Cannot compress readings: {cause_of(error)}")
             busy = False
 
 
@@ -87,7 +84,7 @@ def seal_at_stop(database: Database, clock: Callable[[], float] = time.time) -> 
                 break
         space.compact(database)
     except sa.exc.SQLAlchemyError as error:
-        _failures.warn("stop", f"Cannot compress readings: {_cause(error)}")
+        _failures.warn("stop", f"Cannot compress readings: {cause_of(error)}")
 
 
 def seal_all(database: Database, now: float) -> Iterator[None]:
@@ -122,10 +119,21 @@ def seal_sources(database: Database, ids: Iterable[int], now: float, hurry: bool
                     except MotorwatchError as error:  # One damaged chunk must not keep the plant unsealed.
                         _failures.warn("chunk", f"Cannot compress the readings of {source.key.node}: {error}")
         if work:
-            with database.write() as db:
-                for one in work:
-                    _apply(db, one, now)
-            yield
+            yield from _write(database, work, now, _MOST_READINGS if hurry else _ROWS_A_SWEEP)
+
+
+def _write(database: Database, work: list[_Work], now: float, rows_a_sweep: int) -> Iterator[None]:
+    """One transaction seals. A long head is deleted in several, and after a crash at the next visit."""
+    with database.write() as db:
+        for one in work:
+            _apply(db, one, now)
+        unswept = [one.source for one in work if layout.sweep_head(db, one.source, rows_a_sweep)]
+    yield
+    while unswept:
+        with database.write() as db:
+            if not layout.sweep_head(db, unswept[-1], rows_a_sweep):
+                unswept.pop()
+        yield
 
 
 def _prepare(db: sa.Connection, source: Source, now: float) -> _Work:
@@ -194,13 +202,8 @@ def _apply(db: sa.Connection, work: _Work, now: float) -> None:
     sealed = work.number or counts.sealed
     if not sources.claim(db, source, rolled_until=work.rolled_until, sealed=sealed):
         return
-    layout.drop_head(db, source, sealed)
     layout.rewrite(db, work.chunks)
     rollups.save(db, work.rollups)
     # A reading that has come since the snapshot must not be left without a time by which it is sealed.
     unforeseen = work.due_at is None and counts.written > sealed
     db.execute(_SET_DUE, own | {"due_at": now + LONGEST_WAIT_S if unforeseen else work.due_at})
-
-
-def _cause(error: Exception) -> str:
-    return str(error).partition("\n")[0]

@@ -96,6 +96,7 @@ class Source:
     key: SourceKey
     fields: Fields
     version: int = 0  # It rises with every change of its chunks, rollups or meanings.
+    sealed: int = 0
     rolled_until: float = 0.0
 
 
@@ -193,5 +194,5 @@ def _is_measure(key: SourceKey, meaning: Meaning) -> bool:
 
 
 def _source(row: StoredRow) -> Source:
-    id, *key, packed, version, _, rolled_until = row
-    return Source(id, SourceKey(*key), fields_of(packed), version, rolled_until)
+    id, *key, packed, version, sealed, rolled_until = row
+    return Source(id, SourceKey(*key), fields_of(packed), version, sealed, rolled_until)

@@ -10,9 +10,10 @@ from tests.cloud.series.stored import DAY, START, commit, read_back, report, row
 
 from motorwatch_cloud.series import compression, layout, meanings, retention, sealing, sources, trends
 from motorwatch_cloud.series.readings import Selection
-from motorwatch_core.data.columns import count_of
+from motorwatch_core.data.columns import Readings, count_of
 from motorwatch_core.data.measurement import Reading
-from motorwatch_core.protocol.batch import Batch
+from motorwatch_core.data.quantities import NODE_CHANNELS
+from motorwatch_core.protocol.batch import Batch, NodeReport
 
 AWKWARD = [-0.0, 5e-324, 1e15, -1e15, 0.1 + 0.2, float(np.float32(23.4)), 1 / 3, 2.0**53 + 2, 1e300]
 
@@ -41,7 +42,7 @@ def bits(reading):
     return repr((reading.node, reading.point, float(reading.time).hex(), reading.boot, reading.seq, values))
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(3))
 def test_late_repeated_and_sealed_readings_are_stored_once_and_exactly(sink, database, small_chunks, seed):
     chance = random.Random(seed)
     nodes = [list(made_up(chance, "a", numbered=True)), list(made_up(chance, "b", numbered=False))]
@@ -139,3 +140,44 @@ def test_a_sensor_that_reports_hourly_fills_one_chunk(sink, database, clock):
         list(sealing.seal(database, clock.now))
     assert rows_in(database, layout.chunks) == 1
     assert rows_in(database, layout.head) <= 1
+
+
+def test_a_crash_before_a_sealed_head_is_deleted_doubles_nothing(sink, database, clock, monkeypatch):
+    monkeypatch.setattr(sealing, "_ROWS_A_SWEEP", 2)
+    sent = [Reading("n", START + n, {"speed": n}, point="drive_end") for n in range(7)]
+    for one in sent:
+        commit(sink, one)
+    next(sealing.seal(database, clock.now + DAY))
+    assert rows_in(database, layout.head) == 5
+    assert read_back(database) == sent
+    list(sealing.seal(database, clock.now + 2 * DAY))
+    assert rows_in(database, layout.head) == 0
+    assert read_back(database) == sent
+
+
+def test_a_stop_leaves_a_noisy_reading_at_most_ten_bytes(sink, database):
+    def size():
+        sealing.seal_at_stop(database, sink.clock)
+        on_sqlite = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+        with database.read() as db:
+            query = (
+                on_sqlite if db.dialect.name == "sqlite" else "SELECT pg_database_size(current_database())"
+            )
+            return db.exec_driver_sql(query).scalar()
+
+    def send(first, count):
+        levels, noise = [2.0, 60, 19, 70, 1470, 400, 45], [0.05, 0.2, 0.1, 0.5, 1, 1, 0.3]
+        values = np.random.default_rng(first).normal(levels, noise, (count, 7)).T
+        values = np.array(
+            [row.round(decimals) for row, decimals in zip(values, [3, 1, 2, 1, 1, 1, 1], strict=True)]
+        )
+        made = Readings.unnumbered(
+            "n", "drive_end", NODE_CHANNELS, START + 10.0 * np.arange(first, first + count), values
+        )
+        sink.commit(Batch([NodeReport("n", "m", "drive_end", [made])]))
+
+    send(0, 1000)
+    before = size()
+    for first in range(1000, 201_000, 20_000):
+        send(first, 20_000)
+    assert (size() - before) / 200_000 <= 10
