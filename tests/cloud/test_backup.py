@@ -2,7 +2,7 @@ import io
 from contextlib import closing
 
 import pytest
-from tests.cloud.test_store import dump
+from tests.cloud.intake.test_sink import dump
 from tests.cloud.upgrade import released
 
 from motorwatch_cloud import backup

@@ -9,7 +9,7 @@ from contextlib import closing
 
 import pytest
 import sqlalchemy as sa
-from tests.cloud.test_store import dump
+from tests.cloud.intake.test_sink import dump
 from tests.cloud.upgrade import released
 from tests.cloud.upgrade.released import reading, rollup
 
