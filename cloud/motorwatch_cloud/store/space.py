@@ -8,7 +8,20 @@ from motorwatch_cloud.store.database import Database
 
 _SPARE_BYTES = 64 << 20  # While the server runs, the head soon fills so much again.
 _RELEASED_BYTES = 4 << 20  # At a time, which holds up a commit for some milliseconds.
-_COMPACTED_BYTES = 256 << 20  # A larger table would take too long to copy, and is left to autovacuum.
+_COMPACTED_BYTES = 64 << 20  # A larger table would take too long to copy, and is left to autovacuum.
+_LOCK_WAIT_MS = 2_000  # Autovacuum gives way only to one who has waited for a second.
+_REWRITTEN = (
+    "head",
+    "journal",
+    "tallies",
+    "latest",
+    "nodes",
+    "motors",
+    "memories",
+    "sources",
+    "chunks",
+    "rollups",
+)
 
 
 def release_spare(database: Database) -> None:
@@ -20,28 +33,18 @@ def release_spare(database: Database) -> None:
 
 
 def compact(database: Database) -> None:
-    """Give all free space back, as far as that is quick and waits for nobody. This is for a server's stop."""
+    """Give all free space back, as far as that is quick. This is for a server's stop."""
     with database.read() as db:
         if db.dialect.name == "sqlite":
             _release(database, _free_bytes(db))
             return
-        db.exec_driver_sql("SET lock_timeout = '100ms'")
-        for name in (
-            "head",
-            "tallies",
-            "latest",
-            "sources",
-            "chunks",
-            "rollups",
-            "journal",
-            "memories",
-            "nodes",
-        ):
-            if (
-                name == "head"
-                or db.scalars(sa.select(sa.func.pg_total_relation_size(name))).one() < _COMPACTED_BYTES
-            ):
-                with suppress(sa.exc.OperationalError):  # Another server or a backup is using it.
+        db.exec_driver_sql(f"SET lock_timeout = {_LOCK_WAIT_MS}")
+        with suppress(
+            sa.exc.OperationalError
+        ):  # A backup is reading, and other servers must not wait for it.
+            for name in _REWRITTEN:
+                size = db.scalars(sa.select(sa.func.pg_total_relation_size(name))).one()
+                if name == "head" or size < _COMPACTED_BYTES:  # The head is empty, however large.
                     db.exec_driver_sql(f"VACUUM FULL {name}")
         db.exec_driver_sql("RESET lock_timeout")
 
