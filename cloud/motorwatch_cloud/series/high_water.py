@@ -46,3 +46,8 @@ class HighWater(msgspec.Struct, array_like=True, gc=False):
             least, most = self.forgotten or (oldest, oldest)
             self.forgotten = min(least, oldest), max(most, oldest)
         return self
+
+
+HighWaters = dict[
+    tuple[int, str], HighWater
+]  # These are of one node, by the id and the point of each source.

@@ -11,7 +11,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from motorwatch_cloud.series import blocks, latest, layout, newest, repeats, sources, tallies, waveforms
-from motorwatch_cloud.series.high_water import HighWater
+from motorwatch_cloud.series.high_water import HighWater, HighWaters
 from motorwatch_cloud.series.newest import Newest
 from motorwatch_cloud.series.sources import SourceKey
 from motorwatch_cloud.series.tallies import Tally
@@ -63,7 +63,10 @@ def record(
         presents[report.motor].advance(one.time, _horizon(report), waveform=True)
     for tally, _, horizon in arrivals:
         presents[tally.key.motor].advance(tally.newest.time, horizon)
-    latest.save(db, presents, known.values())
+    indicated = {report.motor for report, _ in indicators}  # Of other motors, only a moved node's are known.
+    latest.save(
+        db, presents, [one for key, one in known.items() if not key.capture or key.motor in indicated]
+    )
     return refused
 
 
@@ -119,9 +122,11 @@ def _admitted(
 
 def _new(db: sa.Connection, arrivals: Sequence[_Arrival], known: Iterable[Tally]) -> list[_Arrival]:
     """A reading is compared with all that its node has sent, and an indicator with those of its kind."""
-    high_waters: dict[tuple[str, str], dict[str, dict[int, HighWater]]] = defaultdict(dict)
+    high_waters: dict[tuple[str, str], dict[str, HighWaters]] = defaultdict(dict)
     for tally in known:
-        high_waters[tally.key[3:]].setdefault(tally.key.node, {})[tally.source] = tally.high_water
+        high_waters[tally.key[3:]].setdefault(tally.key.node, {})[tally.source, tally.key.point] = (
+            tally.high_water
+        )
     by_kind = defaultdict(list)
     for arrival in arrivals:
         by_kind[arrival.tally.key[3:]].append(arrival)

@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from itertools import chain
 from operator import lt
 
@@ -12,16 +12,16 @@ import sqlalchemy as sa
 from numpy.typing import NDArray
 
 from motorwatch_cloud.series import layout, sources, tallies, waveforms
-from motorwatch_cloud.series.high_water import HighWater
+from motorwatch_cloud.series.high_water import HighWater, HighWaters
 from motorwatch_cloud.series.sources import Source
 from motorwatch_core.data.columns import NO_SEQUENCE, Measurement, Readings
 from motorwatch_core.data.measurement import Waveform
+from motorwatch_core.errors import MotorwatchError
 from motorwatch_core.protocol import duplicates
 from motorwatch_core.protocol.batch import NodeReport
 
 # This opens a connection on which sealing cannot move a reading between the look at the chunks and the head.
 Snapshot = Callable[[], AbstractContextManager[sa.Connection]]
-Stamp = tuple[int, int, float]  # Boot, seq and time.
 
 
 def unseen(db: sa.Connection, reports: Sequence[NodeReport], snapshot: Snapshot) -> list[list[Measurement]]:
@@ -39,7 +39,7 @@ def unseen(db: sa.Connection, reports: Sequence[NodeReport], snapshot: Snapshot)
 
 
 def sift(
-    snapshot: Snapshot, blocks: Sequence[Readings], high_waters: Mapping[str, Mapping[int, HighWater]]
+    snapshot: Snapshot, blocks: Sequence[Readings], high_waters: Mapping[str, HighWaters]
 ) -> list[Readings | None]:
     """Return what is new of each block, or None. `high_waters` are those of each node's sources."""
     by_node = defaultdict(list)
@@ -56,7 +56,7 @@ def sift(
     return kept
 
 
-def _plainly_new(blocks: Sequence[Readings], reached: Mapping[int, HighWater]) -> bool:
+def _plainly_new(blocks: Sequence[Readings], reached: HighWaters) -> bool:
     """Say whether a node's readings only count up, from beyond all that is stored. Nearly all do."""
     boots, seqs = blocks[0].boots.tolist(), blocks[0].seqs.tolist()
     for one in blocks[1:]:
@@ -74,28 +74,28 @@ def _plainly_new(blocks: Sequence[Readings], reached: Mapping[int, HighWater]) -
     )
 
 
-def _stored_marks(
-    snapshot: Snapshot, blocks: Sequence[Readings], reached: Mapping[int, HighWater]
-) -> set[int]:
+def _stored_marks(snapshot: Snapshot, blocks: Sequence[Readings], reached: HighWaters) -> set[int]:
     """Return the marks of the stored readings that have the numbers or the time of one of these."""
-    stamps: list[Stamp] = []
+    doubted: dict[tuple[int, int], list[tuple[int, float]]] = defaultdict(list)  # By source and boot.
     for one in blocks:
-        stamps += zip(one.boots.tolist(), one.seqs.tolist(), one.times.tolist(), strict=True)
-    doubted = {id: [stamp for stamp in stamps if water.could_hold(*stamp)] for id, water in reached.items()}
-    ids = [id for id, own in doubted.items() if own]
+        for boot, seq, time in zip(one.boots.tolist(), one.seqs.tolist(), one.times.tolist(), strict=True):
+            for (id, point), water in reached.items():
+                if (seq != NO_SEQUENCE or point == one.point) and water.could_hold(boot, seq, time):
+                    doubted[id, boot].append((seq, time))
     marks: set[int] = set()
-    if not ids:
+    if not doubted:
         return marks
     with snapshot() as db:
-        for source in sources.get(db, ids):
-            for boot in {boot for boot, _, _ in doubted[source.id]}:
-                _, seqs, times = zip(
-                    *(stamp for stamp in doubted[source.id] if stamp[0] == boot), strict=True
-                )
+        known = {source.id: source for source in sources.get(db, {id for id, _ in doubted})}
+        for (id, boot), stamps in doubted.items():
+            source, (seqs, times) = known[id], zip(*stamps, strict=True)
+            with suppress(MotorwatchError):  # A damaged chunk must not keep every batch from being stored.
                 if boot == NO_SEQUENCE:
                     found = _at_times(db, source, np.sort(times))
                 else:
-                    found = _with_numbers(db, source, boot, seqs, np.sort(times), reached[source.id])
+                    found = _with_numbers(
+                        db, source, boot, seqs, np.sort(times), reached[id, source.key.point]
+                    )
                 marks.update(mark for one in found for mark in duplicates.marks(one))
     return marks
 

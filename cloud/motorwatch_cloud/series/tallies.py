@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 import sqlalchemy as sa
 
-from motorwatch_cloud.series.high_water import HighWater
+from motorwatch_cloud.series.high_water import HighWater, HighWaters
 from motorwatch_cloud.series.newest import Newest
 from motorwatch_cloud.series.sources import Fields, SourceKey, fields_of, sources
 from motorwatch_cloud.store.bulk import among, select_among, upsert_tuples
@@ -47,7 +47,7 @@ _QUERIES = {False: _ALL.where(_NEAR, _SENT), True: _ALL.where(_NEAR, ~_SENT)}
 _OF_MOTORS = _ALL.where(among(sources.c.motor)).order_by(sources.c.id)
 _OF_SOURCE = _ALL.where(sources.c.id == sa.bindparam("source"))
 _HIGH_WATERS = (
-    sa.select(sources.c.node, sources.c.id, tallies.c.high_water)
+    sa.select(sources.c.node, sources.c.id, sources.c.point, tallies.c.high_water)
     .join(tallies, tallies.c.source == sources.c.id)
     .where(among(sources.c.node), _SENT)
 )
@@ -66,11 +66,11 @@ def of_motor(db: sa.Connection, motor: str) -> list[Tally]:
     return [_tally(*row) for row in select_among(db, _OF_MOTORS, [motor])]
 
 
-def high_waters(db: sa.Connection, nodes: Collection[str]) -> dict[str, dict[int, HighWater]]:
+def high_waters(db: sa.Connection, nodes: Collection[str]) -> dict[str, HighWaters]:
     """Return by node and source how far the readings that these nodes sent have got, on any motor."""
-    found: dict[str, dict[int, HighWater]] = {}
-    for node, source, packed in select_among(db, _HIGH_WATERS, nodes):
-        found.setdefault(node, {})[source] = _decode_high_water(packed)
+    found: dict[str, HighWaters] = {}
+    for node, source, point, packed in select_among(db, _HIGH_WATERS, nodes):
+        found.setdefault(node, {})[source, point] = _decode_high_water(packed)
     return found
 
 

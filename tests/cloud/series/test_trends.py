@@ -80,12 +80,12 @@ def test_retention_keeps_the_recent_the_rollups_the_first_capture_and_alerts_evi
     assert trend(database, DAY, DAY + 600, 10)[0].mean == DAY
 
 
-def test_a_damaged_chunk_keeps_no_other_source_from_being_sealed(sink, database, caplog):
+def test_a_damaged_chunk_holds_up_neither_a_commit_nor_the_sealing_of_others(sink, database, caplog):
     commit(sink, Reading("a", 1, {"flow": 1}))
     seal(database)
     with database.write() as db:
         db.execute(layout.chunks.update().values(body=b"\1damaged"))
-    commit(sink, Reading("a", 2, {"flow": 1}))
+    commit(sink, Reading("a", 1, {"flow": 2}))
     commit(sink, Reading("b", 2, {"flow": 1}))
     seal(database)
     with database.read() as db:

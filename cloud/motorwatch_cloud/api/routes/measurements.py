@@ -1,7 +1,7 @@
 from functools import cache
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Depends, Query, Response
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -24,6 +24,21 @@ router = APIRouter(prefix="/motors/{id}")
 
 _MOST_POINTS = 5_000  # More than a screen is wide.
 _ROUNDING_S = 5e-7
+
+
+class SeriesFilter(NamedTuple):
+    point: str | None
+    axis: str | None
+    node: str | None
+
+
+async def _at(
+    point: PointName | None = None, axis: AxisName | None = None, node: Id | None = None
+) -> SeriesFilter:
+    return SeriesFilter(point, axis, node)
+
+
+At = Annotated[SeriesFilter, Depends(_at)]
 
 
 class ReadingView(BaseModel):
@@ -68,14 +83,12 @@ def list_readings(
     id: Id,
     services: Context,
     listing: Listing,
+    at: At,
     start: From = None,
     to: To = None,
-    point: PointName | None = None,
-    axis: AxisName | None = None,
-    node: Id | None = None,
 ) -> Response:
     """Readings as they were sent, oldest first. With `point` or `axis`, only the fields of those series."""
-    selection = Selection(services.database, id, *_span(services, id, start, to), point, axis, node)
+    selection = Selection(services.database, id, *_span(services, id, start, to), *at)
     if listing.format == "csv":
         return StreamingResponse(reading_files.as_csv(selection), media_type="text/csv")
     after = listing.after(float, int, int)
@@ -93,16 +106,14 @@ def list_waveforms(
     id: Id,
     services: Context,
     listing: Listing,
+    at: At,
     start: From = None,
     to: To = None,
-    point: PointName | None = None,
-    axis: AxisName | None = None,
-    node: Id | None = None,
 ) -> Response:
     """What was captured and when, oldest first, without the samples."""
-    column, place = waveforms.c, {"point": point, "axis": axis, "node": node}
+    column = waveforms.c
     return listing.answer(
-        captures(id).filter_by(**{name: value for name, value in place.items() if value}),
+        captures(id).filter_by(**{name: value for name, value in at._asdict().items() if value}),
         [column.time, column.seq, column.axis, column.mark],
         lambda row: WaveformView.of(row).model_dump(),
         lambda: WaveformView.model_fields,
@@ -114,12 +125,10 @@ def list_waveforms(
 def get_trend(
     id: Id,
     services: Context,
+    at: At,
     start: From = None,
     to: To = None,
     points: Annotated[int, Query(ge=1, le=_MOST_POINTS)] = 500,
-    point: PointName | None = None,
-    axis: AxisName | None = None,
-    node: Id | None = None,
     series: Annotated[int | None, Query(description="The id of the one series to show.")] = None,
 ) -> Response:
     """At most `points` points of each channel's worst series. By default, over the motor's last day."""
@@ -130,13 +139,13 @@ def get_trend(
     first = epoch(start) if start else last - DAY_S
     if to and first > last:
         raise InputError("from: give a time before `to`")
-    if first > last or (one and not one.is_at(point, axis, node)):
+    if first > last or (one and not one.is_at(*at)):
         found = {}
     elif one:
         alone = trends.of_series(services.database, id, first, last, points, [one])
         found = {one.meaning.channel: alone[one.id]} if alone else {}
     else:
-        found = trends.of_channels(services.database, id, first, last, points, point, axis, node)
+        found = trends.of_channels(services.database, id, first, last, points, *at)
     iso_once = cache(iso)  # The channels share their times.
     return as_json(
         {

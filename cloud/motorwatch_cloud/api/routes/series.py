@@ -8,6 +8,7 @@ from motorwatch_cloud.api.concurrency_limits import limited
 from motorwatch_cloud.api.context import Context
 from motorwatch_cloud.api.fields import AxisName, Id, PointName
 from motorwatch_cloud.api.listing import Listing, Page
+from motorwatch_cloud.api.routes.measurements import At
 from motorwatch_cloud.iso_time import Time
 from motorwatch_cloud.plant import motors, revision
 from motorwatch_cloud.series import meanings
@@ -80,18 +81,11 @@ class MeaningChange(BaseModel):
 
 
 @router.get("", response_model=Page[SeriesView])
-def list_series(
-    id: Id,
-    services: Context,
-    listing: Listing,
-    point: PointName | None = None,
-    axis: AxisName | None = None,
-    node: Id | None = None,
-) -> Response:
+def list_series(id: Id, services: Context, listing: Listing, at: At) -> Response:
     """Each quantity that is measured on the motor, by node, point and axis, in the order of appearance."""
     with services.database.read() as db:
         motors.get(db, id)
-        found = [one for one in meanings.series_of(db, id) if one.is_at(point, axis, node)]
+        found = [one for one in meanings.series_of(db, id) if one.is_at(*at)]
     if listing.format == "csv":
         rows = [SeriesView.model_fields, *(SeriesView.of(one).model_dump().values() for one in found)]
         return Response("\N{BYTE ORDER MARK}" + csv_lines(rows), media_type="text/csv")
