@@ -20,8 +20,6 @@ from motorwatch_core.plant.field_names import meaning_of
 from motorwatch_core.plant.points import axis_name, point_name
 
 _OTHER_TIME_KEYS = ("timestamp", "ts", "datetime")
-# Each of these would be a channel with its unit, were it not for the other phase beside it.
-_FIRST_OF_PHASES = {"current_a": "current_b", "voltage_v": "voltage_w"}
 
 
 class WireError(InputError):
@@ -92,7 +90,8 @@ def channel_values(fields: dict[str, Any]) -> dict[str, float]:
         if key in NODE_CHANNELS and type(value) in (int, float) and abs(value) <= limits.MAX_VALUE:
             values[key] = float(value)
         elif type(value) is not dict:
-            name, unit = (key, "") if _FIRST_OF_PHASES.get(key) in fields else _channel(key)
+            is_phase = key == "voltage_v" and "voltage_w" in fields  # Alone, it is the voltage in volts.
+            name, unit = (key, "") if is_phase else _channel(key)
             if name in NODE_CHANNELS and (name == key or (name not in fields and name not in values)):
                 found = number(name, value, mark, unit)
             else:

@@ -35,11 +35,12 @@ def node_channel_of(header: Header) -> tuple[str, str] | None:
 def name_fields(headers: Sequence[Header]) -> dict[str, tuple[int, Conversion]]:
     """Return for each field the index of its header, and what turns that column into the field's unit."""
     meanings = [meaning_in(header) for header in headers]
+    voltage_phases = {meaning.axis for meaning in meanings if meaning.channel == "voltage" and meaning.axis}
     fields: dict[str, tuple[int, Conversion]] = {}
     for at in sorted(range(len(headers)), key=lambda at: headers[at].key not in NODE_CHANNELS):
         channel, unit = node_channel_of(headers[at]) or ("", "")
-        # `current_a` is a current in amperes, unless another phase stands beside it.
-        is_phase = meanings[at].axis and sum(bool(m.axis) for m in meanings if m.channel == channel) > 1
+        # `voltage_v` is the voltage in volts, unless another phase stands beside it.
+        is_phase = channel == "voltage" and meanings[at].axis and len(voltage_phases) > 1
         converts = channel and not is_phase and channel not in fields and conversion(unit, unit_of(channel))
         if converts:
             fields[channel] = at, converts

@@ -161,9 +161,13 @@ def test_a_unit_that_only_the_cells_hold_is_kept(source):
 
 @pytest.mark.parametrize(
     ("header", "fields"),
-    [("current_a,temp", ("current", "temperature")), ("current_a,current_b", ("current_a", "current_b"))],
+    [
+        ("voltage_v,temp", ("voltage", "temperature")),
+        ("voltage_v,voltage_w", ("voltage_v", "voltage_w")),
+        ("current_a,current_b", ("current", "current_b")),
+    ],
 )
-def test_a_is_a_phase_only_beside_another_phase(source, header, fields):
+def test_a_suffix_is_a_unit_unless_it_is_needed_to_tell_three_voltages_apart(source, header, fields):
     [part] = source(f"{header}\n19,20\n").measurements("n")
     assert part.fields == fields
 
