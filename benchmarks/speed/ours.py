@@ -53,7 +53,8 @@ class Ours:
             states = ("fault",) if node in fleet.faults else ("healthy", "fault")
             assert motor["learned"] == 1, f"not learned: {motor}"
             assert motor["state"] in states, f"not {' or '.join(states)}: {motor}"
-            assert abs(newest - _epoch(motor["latest"]["time"])) < 0.5, f"lacks its last reading: {motor}"
+            stored = _epoch(motor["latest_times"]["temperature"])  # No waveform's indicator has this channel.
+            assert abs(newest - stored) < 0.5, f"lacks its last reading: {motor}"
         for node in fleet.nodes[:: len(fleet.nodes) // _AUDITED]:
             since = {"from": datetime.fromtimestamp(fleet.starts[node], UTC).isoformat()}
             lists = (f"/motors/{name(node)}/{kind}" for kind in ("readings", "waveforms"))
