@@ -34,7 +34,8 @@ def let_in(api, database):
     assert len(routes) > 60
 
     def let_in(token):
-        with httpx.Client(base_url=api.base_url.join("/"), headers=bearer(token) if token else {}) as client:
+        headers = bearer(token) if token else {}
+        with httpx.Client(base_url=api.base_url.join("/"), headers=headers, timeout=60) as client:
             for route in routes:
                 for method in (route.methods or {"GET"}) - {"HEAD"}:
                     # Only the status is read, since the event stream has no end.

@@ -113,7 +113,7 @@ def test_who_assigned_and_commented_is_kept(report, api):
     api.patch("/alerts/1", json={"assignee": "Night shift", "work_order": 4711})
     api.post("/alerts/1/comments", json={"comment": "Greased"})
     alert = api.patch("/alerts/1", json={"assignee": None, "work_order": "4711"}).json()
-    assert (alert["assignee"]) is None
+    assert alert["assignee"] is None
     assert alert["work_order"] == "4711"
     assert alert["state"] == "active"
     assert [

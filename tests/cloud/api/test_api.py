@@ -76,7 +76,7 @@ def test_a_nameplate_holds_at_once_and_an_unknown_bearing_is_pointed_out(api, si
 def test_a_node_keeps_its_place_unless_it_is_moved(api, sink):
     added = api.post("/nodes", json={"id": "n", "motor": "m", "end": "non_drive_end"})
     assert added.status_code == 201
-    assert (added.json()["password"]) is None
+    assert added.json()["password"] is None
     assert api.post("/nodes", json={"id": "n"}).json()["motor"] == "m"
     assert api.patch("/nodes/n", json={"motor": "k"}).json()["end"] == "non_drive_end"
     assert sink.settings("").placement("n") == Placement("k", "non_drive_end")

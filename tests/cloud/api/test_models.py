@@ -147,7 +147,7 @@ def test_an_edge_that_cannot_run_a_model_keeps_the_old_one_also_over_a_restart(a
     assert "newer Motorwatch" in box.monitors.warning
     api.post(f"/models/{model_id(too_new)}/rollback")
     assert box.running() == good
-    assert (box.monitors.warning) is None
+    assert box.monitors.warning is None
 
 
 @on_sqlite

@@ -27,7 +27,7 @@ def described(data):
 def test_a_sheet_as_people_save_it_reads_like_a_clean_one():
     (_, pump, _), (_, fan, _) = clean = described(CLEAN.encode())
     assert pump.rated_power_kw == 7.5
-    assert (pump.inverter) is True
+    assert pump.inverter is True
     assert fan.orders("drive_end").bpfo == 3.1
     assert described(SAVED.encode("cp1252")) == described(SAVED.encode("utf-16")) == clean
     assert read_motors(SAVED.encode()).ignored_columns == ["Bought"]
