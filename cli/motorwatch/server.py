@@ -142,7 +142,9 @@ def _open_store(process: Process, http: socket.socket) -> Access:
     except OutdatedError:
         _upgrade(process, url, http)
         database = Database(url)
-    return Access(process.enter_context(closing(database)), options.admin_token, options.edge_token)
+    process.enter_context(closing(database))
+    process.callback(sealing.seal_at_stop, database)  # By then, the intake and the API have stopped.
+    return Access(database, options.admin_token, options.edge_token)
 
 
 def _upgrade(process: Process, url: str | sa.URL, http: socket.socket) -> None:

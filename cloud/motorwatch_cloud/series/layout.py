@@ -57,6 +57,7 @@ chunks = sa.Table(
     sa.Column("body", sa.LargeBinary, nullable=False),
     sa.Index("ix_chunks_source", "source", "last", "first", "count"),
 )
+HAS_HEAD = sa.exists().where(head.c.source == sources.c.id)  # This picks among the sources.
 
 HeadRow = tuple[int, int, float, float, str, bytes]
 

@@ -42,7 +42,7 @@ _WAITING = _TALLIES.written - _SOURCES.sealed
 _ALL = sa.select(_SOURCES.id).join_from(sources.sources, tallies.tallies, _TALLIES.source == _SOURCES.id)
 _FULL = SEAL_READINGS + _SOURCES.id * 61 % _SPREAD_READINGS <= _WAITING
 _DUE = _ALL.where(_FULL | (_TALLIES.due_at <= sa.bindparam("now"))).order_by(_WAITING.desc())
-_UNSEALED = _ALL.where((_WAITING > 0) | (_TALLIES.due_at <= sa.bindparam("now"))).order_by(_SOURCES.id)
+_UNSEALED = _ALL.where(layout.HAS_HEAD | (_TALLIES.due_at <= sa.bindparam("now"))).order_by(_SOURCES.id)
 _COUNTS = _ALL.with_only_columns(_TALLIES.written, _SOURCES.sealed).where(_SOURCES.id == sa.bindparam("id"))
 _SET_DUE = tallies.tallies.update().where(_TALLIES.source == sa.bindparam("id"))
 _failures = QuietLog(__name__)
