@@ -69,7 +69,8 @@ def test_a_model_with_a_papers_preset_is_uploaded_and_raises_an_alert(
                 node.publish(f"{motor}/waveform", wire.encode_waveform(waveform))
     eventually(lambda: len(server.items("/motors/damaged/waveforms")) == 4 * len(channels))
     (alert,) = server.items("/alerts")
-    assert (alert["motor"], alert["evidence"]["model"]) == ("damaged", model["version"])
+    assert alert["motor"] == "damaged"
+    assert alert["evidence"]["model"] == model["version"]
     assert "'rattle'" in alert["evidence"]["summary"]
 
 

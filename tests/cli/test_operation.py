@@ -18,7 +18,8 @@ def test_with_a_certificate_both_ports_speak_tls_and_only_tls(serve, started, tm
         sending = ["simulate", "--broker", server.broker, "--api", server.url, "--hours", 0.1, "--no-live"]
         assert "Stored" in motorwatch(*sending).stdout
         started(Served(tmp_path / "edge", "--cloud", server.url, command="edge"))
-    assert (server.url[:6], server.broker[:6]) == ("https:", "mqtts:")
+    assert server.url[:6] == "https:"
+    assert server.broker[:6] == "mqtts:"
     assert server.items("/motors/simulated/readings")
     eventually(lambda: server.items("/sites"))
 

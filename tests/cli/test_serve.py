@@ -83,7 +83,9 @@ def test_a_start_that_cannot_work_says_in_one_line_what_to_do(serve, tmp_path):
             usual = ["--data", tmp_path / "other", "--http-port", 0, "--mqtt-port", 0]
             result = motorwatch("serve", *usual, *options)
             (line,) = (result.stdout + result.stderr).splitlines()
-            assert (result.returncode, advice in line, "secret" in line) == (1, True, False), line
+            assert result.returncode == 1, line
+            assert advice in line, line
+            assert "secret" not in line, line
 
 
 def test_two_servers_on_one_broker_both_get_everything(serve, mosquitto, tmp_path):

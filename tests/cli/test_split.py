@@ -47,14 +47,18 @@ def test_an_edge_works_alone_over_a_restart_and_delivers_afterwards(cloud, edge,
     with Peer(box.mqtt_port, "n", password) as node:
         node.subscribe("n/findings")
         node.publish("n/readings", overload())
-        assert [finding["fault"] for finding in json.loads(node.next().payload)["findings"]] == ["overload"]
-    assert (centre.items("/alerts"), box.metrics()['outbox_batches{state="waiting"}']) == ([], 1)
+        (finding,) = json.loads(node.next().payload)["findings"]
+        assert finding["fault"] == "overload"
+        assert finding.keys() >= {"point", "axis", "component"}
+    assert centre.items("/alerts") == []
+    assert box.metrics()['outbox_batches{state="waiting"}'] == 1
     assert box.api.get(f"{box.url}/healthz").status_code == 200
     assert box.api.get(f"{box.url}/metrics", headers={"Authorization": ""}).status_code == 401
 
     cable.plug()
     (alert,) = eventually(lambda: centre.items("/alerts"))
-    assert (alert["motor"], alert["evidence"]["model"]) == ("pump", f"rules {version('motorwatch')}")
+    assert alert["motor"] == "pump"
+    assert alert["evidence"]["model"] == f"rules {version('motorwatch')}"
     assert len(centre.items("/motors/pump/readings")) == 300
     with Peer(box.mqtt_port, "n", password) as node:
         node.subscribe("n/command")
@@ -105,7 +109,8 @@ def test_a_refused_batch_has_its_bad_report_set_aside_and_shown_and_the_rest_dra
     )
     eventually(lambda: centre.metrics()['site_outbox_batches{site="local",state="set_aside"}'] == 1)
     assert centre.items("/sites")[0]["set_aside"] == 1
-    assert (box.stop(), "set aside" in box.output) == (0, True)
+    assert box.stop() == 0
+    assert "set aside" in box.output
 
     with closing(sqlite3.connect(tmp_path / "box/outbox.db")) as db:
         db.execute("PRAGMA user_version = 3")

@@ -75,7 +75,8 @@ def test_a_node_has_only_its_own_topics(server):
 def test_a_revoked_or_rotated_password_stops_working(server):
     old = server.api.post("/nodes", json={"id": "rotated"}).json()["password"]
     with node(server, "rotated") as current, Peer(server.mqtt_port, "rotated", old) as stale:
-        assert (current.admitted, stale.admitted) == (True, False)
+        assert current.admitted
+        assert not stale.admitted
         assert server.api.delete("/nodes/rotated/credential").status_code == 204
         eventually(lambda: not current.client.is_connected())
 
@@ -158,7 +159,8 @@ def test_broken_packets_close_their_own_connection_and_no_more(server):
             while line.recv(1 << 16):
                 pass
     server.publish("after/readings", b'{"speed": 1468}')
-    assert (len(server.items("/motors/after/readings")), "Traceback" in server.output) == (1, False)
+    assert len(server.items("/motors/after/readings")) == 1
+    assert "Traceback" not in server.output
 
 
 def test_a_mistyped_topic_of_ours_is_listed_and_a_foreign_one_is_not(server):

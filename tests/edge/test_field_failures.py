@@ -91,7 +91,9 @@ def test_a_good_message_after_1100_unreadable_ones_is_stored_and_a_sample_says_w
     assert plant.readings(1) == [{"speed": 1468}]
     (rejected,) = plant.rows(rejections.rejections)
     sample = json.loads(rejected.samples)[-1]
-    assert (rejected.total, sample["sample"], "not valid JSON" in sample["detail"]) == (1100, "{broken", True)
+    assert rejected.total == 1100
+    assert sample["sample"] == "{broken"
+    assert "not valid JSON" in sample["detail"]
 
 
 def test_a_session_that_the_broker_kept_for_other_topics_gets_ours(plant):
@@ -113,7 +115,8 @@ def test_an_hour_that_arrives_at_once_is_judged_at_its_own_time_though_a_value_i
     )
     assert {name for values in plant.readings(720) for name in values} == {"current"}
     (alert,) = plant.rows(alerts.alerts)
-    assert (alert.fault, onset <= alert.started_at < alert.raised_at < onset + 180) == ("overload", True)
+    assert alert.fault == "overload"
+    assert onset <= alert.started_at < alert.raised_at < onset + 180
 
 
 def test_a_diagnosis_that_stalls_past_the_keep_alive_loses_nothing_and_keeps_its_connection(

@@ -29,4 +29,5 @@ def test_each_entity_picks_its_value_from_the_nodes_own_topics():
     ]
     assert value(entities["problem"], {"findings": []}) == "OFF"
     status = entities["state"]["availability"][0]
-    assert (value(status, {"online": False}), value(status, {"boot": 1})) == ("offline", "online")
+    assert value(status, {"online": False}) == "offline"
+    assert value(status, {"boot": 1}) == "online"

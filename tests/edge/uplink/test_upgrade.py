@@ -55,15 +55,19 @@ def test_every_batch_keeps_its_place_and_its_content(file):
         batches = batches_of(outbox)
     assert list(batches) == [batch["id"] for batch in CONTENTS["batches"]]
     for new, old in zip([one for batch in batches.values() for one in batch.nodes], OLD_REPORTS, strict=True):
-        assert (new.node, new.motor, new.point) == (old["node"], old["motor"], old["end"])
-        assert (new.heard_at, new.gone_at) == (old["heard_at"], old["gone_at"])
+        assert new.node == old["node"]
+        assert new.motor == old["motor"]
+        assert new.point == old["end"]
+        assert new.heard_at == old["heard_at"]
+        assert new.gone_at == old["gone_at"]
         assert msgspec.to_builtins(new.status) == old["status"]
         for record, was in zip(records_of(new), old["measurements"], strict=True):
             shared = was.keys() & set(record.__struct_fields__) - {"samples"}
             assert {name: getattr(record, name) for name in shared} == {name: was[name] for name in shared}
             assert record.point == old["end"]
     (finding, *_) = (one for batch in batches.values() for motor in batch.motors for one in motor.findings)
-    assert (finding.fault, finding.point) == ("overheating", "non_drive_end")
+    assert finding.fault == "overheating"
+    assert finding.point == "non_drive_end"
     assert sum(len(batch.rejections) for batch in batches.values()) == 1
 
 
