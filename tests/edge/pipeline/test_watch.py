@@ -10,6 +10,7 @@ from tests.edge.stores import new_monitor
 
 from motorwatch_cloud.intake.sink import StoreSink
 from motorwatch_cloud.store.database import Database, sqlite_in
+from motorwatch_cloud.upgrade.upgrading import upgrade
 from motorwatch_core.data.columns import count_of, in_columns
 from motorwatch_core.data.measurement import Reading
 from motorwatch_core.plant.motor import Motor
@@ -75,6 +76,8 @@ def test_the_journal_of_a_store_of_the_first_release_is_replayed(tmp_path, start
         return observe_together(jobs)
 
     (tmp_path / "motorwatch.db").write_bytes(lzma.decompress((RELEASED / "motorwatch.db.xz").read_bytes()))
+    with closing(Database(sqlite_in(tmp_path), as_it_is=True)) as old:
+        list(upgrade(old))
     sink, replayed = StoreSink(started(closing(Database(sqlite_in(tmp_path))))), []
     monkeypatch.setattr(second_core, "observe_together", observe)
     Watch(sink, new_monitor).recover()
