@@ -157,7 +157,7 @@ def test_from_a_triaxial_motors_trends_to_the_capture_of_one_axis(chromium, demo
         page.get_by_role("link", name="Hammer mill").click()
         vibration = page.locator("figure", has=page.get_by_role("img", name="Vibration", exact=True))
         expect(vibration.locator(".key span")).to_have_count(6)
-        crest_factor = page.get_by_role("img", name="Crest factor")
+        crest_factor = page.locator("figure", has_text="Crest factor").filter(has_text="of vibration")
         expect(crest_factor).to_have_count(0)
         page.get_by_text("Indicators").click()
         expect(crest_factor.first.locator(".js-line")).to_have_count(6)
