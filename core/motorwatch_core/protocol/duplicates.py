@@ -6,7 +6,8 @@ its node, point, time and content. A mark is a hash of just that. An edge stores
 a new format of the outbox.
 """
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from hashlib import blake2b
 
@@ -25,11 +26,17 @@ _FIRST, _SECOND = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
 _SHIFT = np.uint64(31)
 
 
-def marks(measurement: Measurement) -> list[int]:
-    """Return a signed 64-bit mark for each of its records."""
-    if isinstance(measurement, Waveform):
-        return [_waveform_mark(measurement)]
-    return list(_reading_marks(measurement).view(np.int64).tolist())
+def marks(*measurements: Measurement) -> list[int]:
+    """Return a signed 64-bit mark for each record. Those of one measurement come in its order."""
+    found, by_fields = [], defaultdict(list)
+    for one in measurements:
+        if isinstance(one, Waveform):
+            found.append(_waveform_mark(one))
+        else:
+            by_fields[one.fields].append(one)
+    for blocks in by_fields.values():
+        found += _reading_marks(blocks).view(np.int64).tolist()
+    return found
 
 
 def without_repeats(measurements: Iterable[Measurement], seen: set[int]) -> list[Measurement]:
@@ -52,14 +59,19 @@ def _waveform_mark(one: Waveform) -> int:
     return _hash((one.node, stamp, one.channel, one.axis, one.phases, float(one.scale), one.samples))
 
 
-def _reading_marks(readings: Readings) -> NDArray[np.uint64]:
-    """The fields' hashes are added up, so neither their order nor an empty column makes a difference."""
-    salts, of_node, of_point = _salts(
-        readings.node, readings.point, readings.capture, readings.axis, readings.fields
+def _reading_marks(blocks: Sequence[Readings]) -> NDArray[np.uint64]:
+    """The blocks share their fields, whose hashes are added up, so order and empty columns do not count."""
+    salts = [_salts(one.node, one.point, one.capture, one.axis, one.fields) for one in blocks]
+    of_node, of_point = (
+        np.array([own[1:] for own in salts], np.uint64).repeat(list(map(len, blocks)), axis=0).T
     )
-    content = _mix(readings.values.view(np.uint64) ^ salts).sum(axis=0, where=~np.isnan(readings.values))
-    numbers = readings.boots.view(np.uint64) * _FIRST + readings.seqs.view(np.uint64) + of_node
-    stamps = np.where(readings.seqs == NO_SEQUENCE, readings.times.view(np.uint64) + of_point, numbers)
+    values, times, boots, seqs = (
+        np.concatenate([getattr(one, name) for one in blocks], axis=-1)
+        for name in ("values", "times", "boots", "seqs")
+    )
+    content = _mix(values.view(np.uint64) ^ salts[0][0]).sum(axis=0, where=~np.isnan(values))
+    numbers = boots.view(np.uint64) * _FIRST + seqs.view(np.uint64) + of_node
+    stamps = np.where(seqs == NO_SEQUENCE, times.view(np.uint64) + of_point, numbers)
     return np.asarray(content + _mix(stamps), np.uint64)
 
 

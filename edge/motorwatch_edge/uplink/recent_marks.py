@@ -20,7 +20,7 @@ _STORED_AS = "<i8"
 
 
 def marks_of(reports: Sequence[NodeReport]) -> list[int]:
-    return [mark for report in reports for one in report.measurements for mark in duplicates.marks(one)]
+    return duplicates.marks(*(one for report in reports for one in report.measurements))
 
 
 class RecentMarks:
