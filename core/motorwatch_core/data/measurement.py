@@ -22,6 +22,7 @@ class Reading(msgspec.Struct, gc=False):
     boot: int | None = None  # `boot` and `seq` are both set, or neither is.
     seq: int | None = None
     point: str = ""  # If it is empty, the reading is from the point at which the node sits.
+    timeless: bool = False  # It has `boot` and `seq` but no time of its own, so a resend gets another time.
 
 
 class Waveform(msgspec.Struct, tag="waveform", gc=False):
