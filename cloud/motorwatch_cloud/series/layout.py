@@ -151,7 +151,8 @@ def read_head(
     found, span = [], {"source": source.id, "start": start, "end": end, "until": until}
     for listed, body in db.execute(_head_query(db.dialect.name), span).all():
         names = [source.fields.names[int(slot)] for slot in listed.split()]
-        cells = np.frombuffer(body, "<f8").reshape(-1, _STAMPS + len(names)).T
+        joined = bytes.fromhex(body) if isinstance(body, str) else body
+        cells = np.frombuffer(joined, "<f8").reshape(-1, _STAMPS + len(names)).T
         own = _readings(source, names, cells[0], cells[_STAMPS:], *cells[1:_STAMPS].view("<i8"))
         found.append(between(own, start, end))
     return [one for one in found if len(one)]
@@ -285,10 +286,11 @@ def _readings(source: Source, names: Sequence[str], *columns: NDArray[Any]) -> R
 
 
 @cache
-def _head_query(dialect: str) -> sa.Select[str, bytes]:
+def _head_query(dialect: str) -> sa.Select[str, str | bytes]:
     """The database joins the rows. Fetched one by one, each would wait its turn beside the intake."""
-    if dialect == "sqlite":
-        joined = sa.cast(sa.func.group_concat(head.c.body, ""), sa.LargeBinary)
+    joined: sa.ColumnElement[Any]
+    if dialect == "sqlite":  # It joins only text. Before version 3.37, it would cut a blob at its first NUL.
+        joined = sa.func.group_concat(sa.func.hex(head.c.body), "", type_=sa.Text)
     else:
         joined = sa.cast(sa.func.string_agg(head.c.body, sa.literal(b"", sa.LargeBinary)), sa.LargeBinary)
     within = head.c.last >= _START, head.c.first <= _END, head.c.number <= sa.bindparam("until")

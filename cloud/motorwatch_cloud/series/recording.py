@@ -99,7 +99,8 @@ def _admitted(
             used = [name for name, row in zip(one.fields, one.values, strict=True) if not np.isnan(row).all()]
             wanted[key] += used
             waiting.append((report, key, one, used))
-    for key, source in sources.admit(db, wanted, limited).items() if wanted else ():
+    at_own_point = {key for report, key, _, _ in waiting if key.point == report.point}
+    for key, source in sources.admit(db, wanted, limited, at_own_point).items() if wanted else ():
         known.setdefault(key, Tally(source.id, key, source.fields, 0, None, HighWater(), Newest()))
         known[key].fields = source.fields
     tallies.save(db, [known[key] for key in wanted if key in known])  # Its readings may all be repeats.
@@ -111,9 +112,7 @@ def _admitted(
             listed = ", ".join(left_out[:_NAMES_SHOWN]) + (
                 " and more" if len(left_out) > _NAMES_SHOWN else ""
             )
-            detail = (
-                f"Motor {key.motor!r} has {MAX_SERIES:,} series, so these fields are not stored: {listed}."
-            )
+            detail = f"Node {key.node!r} has {MAX_SERIES:,} series, so these fields are not stored: {listed}."
             topic = f"{PREFIX}/{key.node}/readings"
             refused.append(
                 Rejection(report.heard_at or now, key.node, topic, "too_many_series", detail, listed)

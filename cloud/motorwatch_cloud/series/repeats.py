@@ -12,6 +12,7 @@ import sqlalchemy as sa
 from numpy.typing import NDArray
 
 from motorwatch_cloud.series import layout, sources, tallies, waveforms
+from motorwatch_cloud.series.blocks import between
 from motorwatch_cloud.series.high_water import HighWater, HighWaters
 from motorwatch_cloud.series.sources import Source
 from motorwatch_core.data.columns import NO_SEQUENCE, Measurement, Readings
@@ -120,19 +121,14 @@ def _with_numbers(
     water: HighWater,
 ) -> list[Readings]:
     """A boot that the high water has forgotten is read to its end, and so becomes known to it again."""
-    start, end, least, most = (
-        times[0] - duplicates.RESEND_S,
-        times[-1] + duplicates.RESEND_S,
-        min(seqs),
-        max(seqs),
-    )
-    if forgotten := water.may_have_forgotten(boot):
-        end, most = math.inf, 2**63 - 1
-    touched = layout.numbered_extents(db, source, float(start), float(end), boot, (least, most))
+    start, end = float(times[0]) - duplicates.RESEND_S, float(times[-1]) + duplicates.RESEND_S
+    forgotten = water.may_have_forgotten(boot)
+    span, most = ((start, math.inf), 2**63 - 1) if forgotten else ((start, end), max(seqs))
+    touched = layout.numbered_extents(db, source, *span, boot, (min(seqs), most))
     found = []
-    for one in chain(layout.read_chunks(db, source, touched), layout.read_head(db, source)):
+    for one in chain(layout.read_chunks(db, source, touched), layout.read_head(db, source, *span)):
         of_boot = one.boots == boot
         if forgotten and of_boot.any():
             water.raise_to(boot, int(one.seqs[of_boot].max()))
-        found.append(one[of_boot & np.isin(one.seqs, seqs)])
+        found.append(between(one[of_boot & np.isin(one.seqs, seqs)], start, end))
     return found

@@ -30,10 +30,8 @@ _SPREAD_READINGS = 512  # Each source waits for up to so many more, so that a pl
 _LOOK_S = 2.0
 _STOP_S = 20.0  # A stop does not wait for longer. What is left stays safe in the head.
 _MOST_READINGS = 50_000  # Of one source at a time, which bounds the memory.
-_MOST_CHUNKS, _MOST_HOURS = (
-    12,
-    24 * 7,
-)  # Of chunks and of five-minute rollups, so much is rolled up at a time.
+_MOST_CHUNKS = 12  # So many chunks of one source are rolled up at a time,
+_MOST_HOURS = 24 * 7  # and so many hours of its five-minute rollups.
 _READINGS_A_TRANSACTION, _SOURCES_A_TRANSACTION = 1024, 16  # More would hold up a commit for over some ms.
 _ROWS_A_SWEEP = 200  # Each lies on a page of its own where a plant sends single readings, so these take 3 ms.
 
@@ -139,6 +137,8 @@ def _write(database: Database, work: list[_Work], now: float, rows_a_sweep: int)
 def _prepare(db: sa.Connection, source: Source, now: float) -> _Work:
     number = layout.head_number(db, source, _MOST_READINGS)
     waiting = [] if number is None else layout.read_head(db, source, until=number)
+    if number is not None and (found := sum(map(len, waiting))) != number - source.sealed:
+        raise MotorwatchError(f"{found} of {number - source.sealed} were read, so they stay as they are.")
     tally = tallies.get(db, source.id)
     # The present hour stays open, until the source has been silent for so long that it must be over.
     goal = (tally.newest.time // HOUR_S + (number is None)) * HOUR_S

@@ -4,7 +4,7 @@ The indicators of one kind of capture on one axis are a source too. A source's s
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
@@ -13,7 +13,7 @@ import msgspec
 import sqlalchemy as sa
 
 from motorwatch_cloud.store.bulk import among, select_among, upsert_tuples
-from motorwatch_cloud.store.database import StoredRow, metadata
+from motorwatch_cloud.store.database import ConflictError, StoredRow, metadata
 from motorwatch_core.data.quantities import Role
 from motorwatch_core.limits import MAX_SERIES
 from motorwatch_core.plant.field_names import meaning_of
@@ -62,6 +62,12 @@ class SourceKey(NamedTuple):
     point: str
     capture: str = ""
     axis: str = ""
+
+
+_NODE, _KIND = (
+    2,
+    4,
+)  # So many parts of a key name a node on a motor, and its sources of one point and capture.
 
 
 class Fields:
@@ -145,35 +151,45 @@ def claim(db: sa.Connection, source: Source, **changes: object) -> bool:
 
 def set_meaning(db: sa.Connection, source: Source, slot: int, meaning: Meaning) -> None:
     source.fields = source.fields.changed({source.fields.names[slot]: meaning})
-    claim(db, source, fields=source.fields.packed)
+    if not claim(db, source, fields=source.fields.packed):
+        raise ConflictError("The series has changed in the meantime. Try again.")
     own = series.update().filter_by(source=source.id, slot=slot)
     db.execute(own.values(**msgspec.structs.asdict(meaning), edited=True))
 
 
 def admit(
-    db: sa.Connection, wanted: Mapping[SourceKey, Iterable[str]], limited: bool = True
+    db: sa.Connection,
+    wanted: Mapping[SourceKey, Iterable[str]],
+    limited: bool = True,
+    at_own_point: Container[SourceKey] = (),
 ) -> dict[SourceKey, Source]:
     """Add the sources and series that are new, and return the wanted sources that now exist.
 
-    If `limited`, a field is left out once its motor has `MAX_SERIES`. Only understood quantities count
-    against an understood quantity, so that no flood of other names can keep a sensor out.
+    If `limited`, a field is left out once its node has `MAX_SERIES` on its motor. No flood of names or points
+    can keep a sensor out: only understood quantities count against an understood quantity, and only its own
+    kind at that point against a source that is at the point where its node sits.
     """
     rows = select_among(db, _OF_MOTORS, {key.motor for key in wanted})
     known = {source.key: source for source in map(_source, rows)}
-    totals, quantities = Counter[str](), Counter[str]()
+    totals, quantities = Counter[tuple[str, ...]](), Counter[tuple[str, ...]]()
+
+    def count(key: SourceKey, meanings: Sequence[Meaning]) -> None:
+        for scope in (key[:_NODE], key[:_KIND]):
+            totals[scope] += len(meanings)
+            quantities[scope] += sum(_is_measure(key, meaning) for meaning in meanings)
+
     for key, source in known.items():
-        totals[key.motor] += len(source.fields.names)
-        quantities[key.motor] += sum(_is_measure(key, meaning) for meaning in source.fields.meanings)
+        count(key, source.fields.meanings)
     last_source, last_series = (last or 0 for last in db.execute(_LAST_IDS).one())
     source_rows, series_rows = [], []
     for key, names in wanted.items():
         fields, added = known[key].fields if key in known else NO_FIELDS, {}
+        scope = key[: _KIND if key in at_own_point else _NODE]
         for name in dict.fromkeys(name for name in names if name not in fields.slots):
             meaning = indicator_meaning(name, key.axis) if key.capture else meaning_of(name)
-            if not limited or (quantities if _is_measure(key, meaning) else totals)[key.motor] < MAX_SERIES:
+            if not limited or (quantities if _is_measure(key, meaning) else totals)[scope] < MAX_SERIES:
                 added[name] = meaning
-                totals[key.motor] += 1
-                quantities[key.motor] += _is_measure(key, meaning)
+                count(key, [meaning])
         if not added:
             continue
         if key not in known:

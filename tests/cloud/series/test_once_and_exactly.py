@@ -14,6 +14,7 @@ from motorwatch_core.data.columns import Readings, count_of
 from motorwatch_core.data.measurement import Reading
 from motorwatch_core.data.quantities import NODE_CHANNELS
 from motorwatch_core.protocol.batch import Batch, NodeReport
+from motorwatch_core.quiet import QuietLog
 
 AWKWARD = [-0.0, 5e-324, 1e15, -1e15, 0.1 + 0.2, float(np.float32(23.4)), 1 / 3, 2.0**53 + 2, 1e300]
 
@@ -181,3 +182,34 @@ def test_a_stop_leaves_a_noisy_reading_at_most_ten_bytes(sink, database):
     for first in range(1000, 201_000, 20_000):
         send(first, 20_000)
     assert (size() - before) / 200_000 <= 10
+
+
+def test_a_head_that_is_not_read_whole_is_not_deleted(sink, database, monkeypatch):
+    sent = [Reading("n", START + n, {"speed": n}, point="drive_end") for n in range(5)]
+    commit(sink, *sent)
+    read_head = layout.read_head
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            sealing, "_failures", QuietLog(__name__)
+        )  # Its warning must not silence another test's.
+        patch.setattr(layout, "read_head", lambda *what, **how: [read_head(*what, **how)[0][:2]])
+        seal(database)
+    assert read_back(database) == sent
+
+
+@pytest.mark.parametrize("sealed", [False, True])
+@pytest.mark.parametrize(("days", "stored"), [(6, 2), (8, 3)])
+def test_reused_numbers_make_a_repeat_for_seven_days(sink, database, sealed, days, stored):
+    commit(sink, Reading("n", START, {"speed": 1}, 1, 0), Reading("n", START + 5 * DAY, {"speed": 1}, 1, 1))
+    if sealed:
+        seal(database)
+    commit(sink, Reading("n", START + days * DAY, {"speed": 1}, 1, 0))
+    assert len(read_back(database)) == stored
+
+
+@pytest.mark.parametrize(("node", "point"), [("flood", ""), ("other", ""), ("other", "fan")])
+def test_a_flood_of_points_keeps_no_sensor_out(sink, database, monkeypatch, node, point):
+    monkeypatch.setattr(sources, "MAX_SERIES", 10)
+    commit(sink, *(Reading("flood", START + n, {"temperature": 50}, point=f"p{n}") for n in range(15)))
+    commit(sink, Reading(node, START + 20, {"temperature": 140}, point=point))
+    assert [one.values["temperature"] for one in read_back(database)] == [50] * 10 + [140]
