@@ -29,6 +29,9 @@ class Readings(msgspec.Struct, tag="readings", eq=False, gc=False):
     # Indicators name the kind of waveform that they come from, such as `vibration wide`, and its axis.
     capture: str = ""
     axis: str = ""
+    # These say what a resend may change, and the store does not keep them. See `protocol.duplicates`.
+    timeless: bool = False  # Some have `boot` and `seq` but no time of their own.
+    placed: bool = False  # The point is the one at which the node sits, and the messages named none.
 
     @classmethod
     def of(cls, records: Sequence[Reading]) -> Self:
@@ -44,7 +47,8 @@ class Readings(msgspec.Struct, tag="readings", eq=False, gc=False):
         times = np.array([record.time for record in records], np.float64)
         boots = np.array([NO_SEQUENCE if one.seq is None else one.boot for one in records], np.int64)
         seqs = np.array([NO_SEQUENCE if one.seq is None else one.seq for one in records], np.int64)
-        return cls(first.node, first.point, fields, times, values, boots, seqs)
+        timeless = any([one.timeless for one in records])
+        return cls(first.node, first.point, fields, times, values, boots, seqs, timeless=timeless)
 
     @classmethod
     def unnumbered(
@@ -61,7 +65,8 @@ class Readings(msgspec.Struct, tag="readings", eq=False, gc=False):
 
     def __getitem__(self, rows: slice | NDArray[Any]) -> Self:
         columns = self.times[rows], self.values[:, rows], self.boots[rows], self.seqs[rows]
-        return type(self)(self.node, self.point, self.fields, *columns, self.capture, self.axis)
+        kind = self.capture, self.axis, self.timeless, self.placed
+        return type(self)(self.node, self.point, self.fields, *columns, *kind)
 
     def records(self) -> list[Reading]:
         """Return them one by one, as they were sent."""
