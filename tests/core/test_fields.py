@@ -176,3 +176,53 @@ def test_a_suffix_is_a_phase_where_the_other_phases_stand_beside_it():
 
 def test_a_value_with_its_unit_is_converted_in_any_field_that_is_understood():
     assert reading('{"vibration_x": "0.5 in/s"}').values == {"vibration_x": 12.7}
+
+
+@pytest.mark.parametrize(
+    ("labels", "point"),
+    [
+        ('"location": "NDE"', "non_drive_end"),
+        ('"Position": "Motor drive end"', "drive_end"),
+        ('"sensorId": "Pump NDE bearing"', "pump_non_drive_end"),
+        ('"location": "Hall 3", "end": "nde"', "non_drive_end"),
+        ('"location": "DE", "point": "fan"', "fan"),
+        ('"Measurement Point": "Gearbox"', "gearbox"),
+        ('"data": {"Point": "NDE"}', "non_drive_end"),
+        ('"point": 2', "2"),
+        ('"point": "101"', "101"),
+        ('"location": "Hall 3", "sensor": "DS18B20", "position": "pump"', ""),
+        ('"point": true, "axis": "-"', ""),
+        ('"point": ["a"], "axis": null', ""),
+    ],
+)
+def test_a_label_names_the_point_only_if_it_can(labels, point):
+    found = reading(f'{{{labels}, "vibration": 2}}')
+    assert found.point == point
+    assert found.values == {"vibration": 2}
+
+
+@pytest.mark.parametrize("key", ["point", "axis", "position"])
+@pytest.mark.parametrize("value", ["1.5", '"1.5"', "-1", "2000"])
+def test_a_number_that_is_no_name_stays_a_field(key, value):
+    found = reading(f'{{"{key}": {value}, "vibration": 2}}')
+    assert found.point == ""
+    assert found.values == {key: float(value.strip('"')), "vibration": 2}
+
+
+@pytest.mark.parametrize(
+    ("fields", "values"),
+    [
+        ('"axis": "x", "vib": 6, "kurtosis": 3, "rssi": 1', {"vib_x": 6, "kurtosis_x": 3, "rssi": 1}),
+        ('"axis": 0, "vibration": 6', {"vibration_axis_0": 6}),
+        ('"axis": "L2", "current": 19, "speed": 9', {"current_l2": 19, "speed": 9}),
+        ('"data": {"axis": "y", "velocity": 6}', {"data.velocity_y": 6}),
+        ('"axis": "x", "vibration": 6, "vibration_x": 1', {"vibration": 6, "vibration_x": 1}),
+    ],
+)
+def test_an_axis_holds_for_all_that_has_a_direction(fields, values):
+    assert reading(f"{{{fields}}}").values == values
+
+
+def test_an_error_code_is_not_converted_into_a_measurement():
+    found = reading('{"current_ma": 65535, "temperature_f": 327.67, "vibration_x": "9999 in/s"}')
+    assert found.values == {"current": 65535, "temperature": 327.67, "vibration_x": 9999}

@@ -28,6 +28,17 @@ from motorwatch_core.plant.points import point_name
         ("voltage_l1_l2", "voltage", "V", "ab", None),
         ("current_l1_a", "current", "A", "a", None),
         ("motor_rpm", "speed", "rpm", None, None),
+        ("stator_temp_u1", "winding_temperature", "°C", "a", None),
+        ("stator u1 (°f)", "winding_temperature", "°F", "a", None),
+        ("stator_winding_rtd_temp_12", "winding_temperature", "°C", None, None),
+        ("bearing1_temp", "bearing_temperature", "°C", None, None),
+        ("bearingtempnde", "bearing_temperature", "°C", None, "non_drive_end"),
+        ("x_vel", "vibration", "mm/s", "x", None),
+        ("pump_ob_vib", "vibration", "mm/s", None, "pump_outboard"),
+        ("vibration_axis_0", "vibration", "mm/s", "0", None),
+        ("accel_g_axis_diagonal", "acceleration", "g", "diagonal", None),
+        ("data.vibration", "vibration", "mm/s", None, None),
+        ("payload.values.temperature (°f)", "temperature", "°F", None, None),
     ],
 )
 def test_a_name_whose_every_word_is_known_is_understood(field, channel, unit, axis, point):
@@ -48,7 +59,16 @@ def test_a_name_whose_every_word_is_known_is_understood(field, channel, unit, ax
             "fan_speed",
             "speed_hz",
         ),
-        *("oil_temp", "pump_temperature", "flow", "data.vibration", "temperature (bar)", "vibration_count"),
+        *(
+            "oil_temp",
+            "pump_temperature",
+            "flow",
+            "gateway.vibration",
+            "temperature (bar)",
+            "vibration_count",
+        ),
+        *("vel", "vibration_1x", "vibration_50", "vibration_x_axis_peak", "motor2_current", "data.flow"),
+        *("stator_u1", "ambient_bearing_temp", "solar_pump_vibration"),
     ],
 )
 def test_any_other_name_is_not_guessed_at(field):
@@ -69,6 +89,7 @@ def test_any_other_name_is_not_guessed_at(field):
         "cpu_temp",
         "rssi",
         "meta.gain",
+        *("battery_voltage", "vbat", "vcc", "supply_mv", "solar_voltage", "data.battery_voltage"),
     ],
 )
 def test_counters_and_housekeeping_are_recorded(field):
@@ -109,6 +130,7 @@ def test_an_ambiguous_unit_or_one_of_another_kind_does_not(given, wanted):
     ("field", "value", "valid"),
     [
         ("current", 6553.5, False),
+        ("current", 9999.9, False),
         ("current", float(np.float32(655.35)), False),
         ("current", 6553.4 - 1, True),
         ("temperature", -127, False),

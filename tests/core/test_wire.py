@@ -121,9 +121,14 @@ def test_interleaved_axes_become_a_waveform_each():
         ('"axes": ["x", "y"], "axis": "z"', "no `axis`"),
         ('"axes": ["x", "y", "z"], "phases": 3', "not both"),
         ('"axes": ["x", "y", "z", "t", "u"]', "5 track"),
-        ('"point": ["a"]', "`point`"),
     ],
 )
 def test_axes_that_do_not_fit_the_samples_are_refused(fields, cause):
     with pytest.raises(WireError, match=cause):
         wire.decode_waveforms("n", f'{{"rate": 1000, {fields}}}\n'.encode() + bytes(36), 5.0)
+
+
+@pytest.mark.parametrize("fields", ['"point": ["a"]', '"point": 1.5', '"axis": "-"', '"axis": true'])
+def test_a_label_that_is_no_name_does_not_cost_a_waveform(fields):
+    [waveform] = wire.decode_waveforms("n", f'{{"rate": 1000, {fields}}}\n'.encode() + bytes(36), 5.0)
+    assert (waveform.point, waveform.axis) == ("", "")

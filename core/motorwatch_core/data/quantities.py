@@ -59,6 +59,7 @@ QUANTITIES = {
 NODE_CHANNELS = ("vibration", "temperature", "current", "acoustic", "speed", "voltage", "humidity")
 WAVEFORM_CHANNELS = tuple(name for name, quantity in QUANTITIES.items() if quantity.waveform_dimensions)
 ELECTRICAL = ("current", "voltage")
+SHAKING = ("vibration", "acceleration")
 
 
 def unit_of(channel: str) -> str:

@@ -3,12 +3,22 @@
 import re
 from functools import lru_cache
 
+from msgspec.structs import replace
+
 from motorwatch_core.data.headers import Header
-from motorwatch_core.data.quantities import ELECTRICAL, QUANTITIES, Quantity, kin_of
+from motorwatch_core.data.quantities import ELECTRICAL, QUANTITIES, SHAKING, Quantity, kin_of
 from motorwatch_core.data.units import conversion, spell_unit
-from motorwatch_core.plant.points import AXES, ENDS, PHASES
+from motorwatch_core.plant.points import AXES, DRIVEN_PARTS, PHASES, take_end
 from motorwatch_core.plant.series import Meaning
 
+# A publisher wraps its measurements in objects of these names, which say nothing about them.
+ENVELOPES = (
+    *("data", "values", "payload", "fields", "readings", "measurements", "metrics", "telemetry", "sensors"),
+    *("object", "uplink_message", "decoded_payload", "state", "reported"),
+)
+_ENVELOPE = re.compile(rf"^(?:(?:{'|'.join(ENVELOPES)})[._])+")
+# Lower case runs `bearingTempDE` into one word. In `motor2_current`, the digit must not become a phase.
+_RUN_TOGETHER = re.compile(r"bearing|brg|windings?|stator|coil|ambient|axis|motor(?!\d)|temp(?:erature)?")
 _FILLER = {
     *("motor", "shaft", "rotor", "supply", "line", "relative", "overall", "level", "rms", "avg", "mean"),
     *("total", "axis", "phase", "value"),
@@ -19,12 +29,16 @@ _TEMPERATURES = {
     **dict.fromkeys(("bearing", "brg"), "bearing_temperature"),
     **dict.fromkeys(("ambient", "room", "outside", "outdoor"), "ambient_temperature"),
 }
-_DRIVEN_PARTS = {"fan", "pump", "gearbox", "compressor", "blower", "inboard", "outboard"}
-_SHAKING = ("vibration", "acceleration")
+_SHORT_FOR = {"ib": "inboard", "ob": "outboard"}
+# These tell like sensors apart. After a vibration, a higher number could as well be a frequency.
+_VIBRATION_SENSOR = re.compile(r"\d|no|nr")
+_THERMOMETER = re.compile(r"\d\d?|no|nr")
+_EMBEDDED_THERMOMETER = re.compile(r"rtd\d?|pt1000?|probe\d?|sensor\d?")
 # These describe the device that measures, even beside the name of a quantity: `battery_voltage`.
 _HOUSEKEEPING = re.compile(
     r"batt|rssi|linkquality|firmware|version|heap|wifi|uptime|setpoint|threshold"
     r"|(^|_)(v?bat|vcc|vdd|snr|lqi|fw|cpu|mcu|chip|board|pcb|esp)(_|$)"
+    r"|(^|_)(vsys|vbus|vref|vsupply|3v3|supply_mv|(solar|usb|cell|sensor|node|logic)_(m?v|volts?|voltage))(_|$)"
 )
 _COUNTERS = re.compile(
     r"count|energy|kwh|kvarh|hours|runtime|cycles|starts|sequence|serial|millis|totali[sz]er|epoch|timestamp"
@@ -36,35 +50,57 @@ _COUNTERS = re.compile(
 @lru_cache(maxsize=4096)
 def meaning_of(field: str) -> Meaning:
     """Return what a field is taken to be when it first appears."""
-    header = Header.parse(field)
-    if understood := _understand(header):
+    bare = _ENVELOPE.sub("", field)
+    header = Header.parse(bare)
+    if understood := _on_a_named_axis(header) or _understand(header.key, header.unit):
         return understood
     unit, alike = spell_unit(header.unit), kin_of(field)
     if _HOUSEKEEPING.search(header.key) or (_COUNTERS.search(header.key) and not alike):
         return Meaning(field, unit, "recorded")
     # What a gateway nests beside the measurements is mostly about its radio or itself.
-    is_nested = re.search(r"\.\D", field) and not (alike or _find_quantity(header.key))
+    is_nested = re.search(r"\.\D", bare) and not (alike or _find_quantity(header.key))
     return Meaning(field, unit, "recorded" if is_nested else "condition", understood=False)
 
 
-def _understand(header: Header) -> Meaning | None:
-    key, point = header.key, None
-    for spelling in sorted(ENDS, key=len, reverse=True):
-        if f"_{spelling}_" in f"_{key}_":
-            key, point = f"_{key}_".replace(f"_{spelling}_", "_", 1).strip("_"), ENDS[spelling]
-            break
+def _understand(key: str, unit: str) -> Meaning | None:
+    key, point = take_end(_spelled_out(key, unit))
     if not (found := _find_quantity(key)):
         return None
     quantity, words = found[0], [word for word in found[1] if word not in _FILLER]
     if quantity.name == "temperature" and (parts := [word for word in words if word in _TEMPERATURES]):
         quantity = QUANTITIES[_TEMPERATURES[parts[0]]]
-        words.remove(parts[0])
-    if quantity.name in (*_SHAKING, "bearing_temperature"):
-        point = "_".join([*(word for word in words if word in _DRIVEN_PARTS), *filter(None, [point])]) or None
-        words = [word for word in words if word not in _DRIVEN_PARTS and word not in ("bearing", "brg")]
-    if quantity.name in _SHAKING or quantity.thermal:  # A number tells two like sensors apart.
-        words = [word for word in words if word not in _CASING and not re.fullmatch(r"\d", word)]
-    return _with_axis_and_unit(quantity, words, header.unit, point)
+        words = [word for word in words if _TEMPERATURES.get(word) != quantity.name]
+        words = [word for word in words if not _EMBEDDED_THERMOMETER.fullmatch(word)]
+    if quantity.component == "winding":  # `u1` and `u2` are two sensors in phase U.
+        words = [re.sub(r"^([uvw])\d$", r"\1", word) for word in words]
+    if quantity.name in (*SHAKING, "bearing_temperature"):
+        point = "_".join([*(word for word in words if word in DRIVEN_PARTS), *filter(None, [point])]) or None
+        words = [word for word in words if word not in DRIVEN_PARTS and word not in ("bearing", "brg")]
+    if quantity.name in SHAKING or quantity.thermal:
+        number = _THERMOMETER if quantity.thermal else _VIBRATION_SENSOR
+        words = [word for word in words if word not in _CASING and not number.fullmatch(word)]
+    return _with_axis_and_unit(quantity, words, unit, point)
+
+
+def _spelled_out(key: str, unit: str) -> str:
+    """Return a key with its words apart, and with the quantity that the other words leave no doubt of."""
+    words = [_SHORT_FOR.get(word, word) for word in _RUN_TOGETHER.sub(r"_\g<0>_", key).split("_") if word]
+    if "vel" in words and any(word in AXES or word == "rms" for word in words):  # Alone, it may be a speed.
+        words[words.index("vel")] = "velocity"
+    is_thermal = spell_unit(unit) in ("°C", "°F") and not _TEMPERATURES.keys().isdisjoint(words)
+    if is_thermal and not _find_quantity("_".join(words)):
+        words.append("temperature")
+    return "_".join(words)
+
+
+def _on_a_named_axis(header: Header) -> Meaning | None:
+    """Understand an axis of the user's own, as in `vibration_axis_2`."""
+    key, _, axis = header.key.partition("_axis_")
+    is_own = axis.isdigit() or (axis and not _understand(header.key, header.unit))
+    meaning = _understand(key, header.unit) if is_own else None
+    return (
+        replace(meaning, axis=axis) if meaning and meaning.channel in SHAKING and not meaning.axis else None
+    )
 
 
 def _find_quantity(key: str) -> tuple[Quantity, list[str]] | None:
@@ -85,7 +121,7 @@ def _with_axis_and_unit(quantity: Quantity, words: list[str], unit: str, point: 
     """Return None unless the words are an axis, a unit, both or nothing."""
     electrical = quantity.name in ELECTRICAL
     axes = (
-        AXES if quantity.name in _SHAKING else PHASES if electrical or quantity.component == "winding" else {}
+        AXES if quantity.name in SHAKING else PHASES if electrical or quantity.component == "winding" else {}
     )
     readings: list[tuple[str | None, list[str]]] = [(None, words)]
     for size in (1, 2):  # Two words may be one phase pair, as in `voltage_l1_l2`.

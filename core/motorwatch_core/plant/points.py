@@ -10,6 +10,8 @@ ENDS = {
     **dict.fromkeys(("de", "ds", "driveend", "drive_side", DRIVE_END), DRIVE_END),
     **dict.fromkeys(("nde", "ode", "nds", "nondriveend", "nondrive_end", NON_DRIVE_END), NON_DRIVE_END),
 }
+SIDES = {"inboard", "outboard"}
+DRIVEN_PARTS = {"fan", "pump", "gearbox", "compressor", "blower", *SIDES}
 AXES = {
     **{axis: axis for axis in ("x", "y", "z", "horizontal", "vertical", "axial", "radial", "tangential")},
     **{"h": "horizontal", "v": "vertical", "a": "axial", "horiz": "horizontal", "vert": "vertical"},
@@ -39,6 +41,14 @@ def axis_name(text: str) -> str:
     """Return the one spelling of an axis: `X` is `x`, and `H` is `horizontal`."""
     key = _key(text, "an axis", "x")
     return AXES.get(key, key)
+
+
+def take_end(key: str) -> tuple[str, str | None]:
+    """Return a key without the words that name an end of the motor, and that end."""
+    for spelling in sorted(ENDS, key=len, reverse=True):
+        if f"_{spelling}_" in f"_{key}_":
+            return f"_{key}_".replace(f"_{spelling}_", "_", 1).strip("_"), ENDS[spelling]
+    return key, None
 
 
 def spoken(point: str) -> str:

@@ -1,5 +1,6 @@
 """A series is one quantity, on one axis, from one node at one point. This module says what one means."""
 
+from bisect import bisect
 from typing import NamedTuple
 
 import msgspec
@@ -7,13 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from motorwatch_core.data.quantities import QUANTITIES, Quantity, Role, unit_of
-from motorwatch_core.data.units import SAME, Conversion, conversion
+from motorwatch_core.data.units import CONVERTED_DECIMALS, SAME, Conversion, conversion
 
 # Instruments put the largest number of a register, scaled like any other, where they have no value. A
 # smaller one, such as 65.535, could be a sensor at the top of its range, and so it counts as measured.
 _REGISTER_ENDS = (2**15 - 1, 2**15, 2**16 - 2, 2**16 - 1, 2**31 - 1, 2**32 - 1)
-_ERROR_CODES = [9999, *(end / 10**n for end in _REGISTER_ENDS for n in range(4) if end / 10**n > 300)]
+_NINES = (9999, 9999.9, 9999.99, 99999, 99999.9, 999999)  # Fewer would be the speed of a six-pole motor.
+_ERROR_CODES = [*_NINES, *(end / 10**n for end in _REGISTER_ENDS for n in range(4) if end / 10**n > 300)]
 _CODE_EDGES = np.outer(sorted(_ERROR_CODES), [1 - 1e-7, 1 + 1e-7]).ravel()  # A 32-bit float is this far off.
+_EDGE_LIST = _CODE_EDGES.tolist()
 
 
 class SeriesKey(NamedTuple):
@@ -53,3 +56,14 @@ class Meaning(msgspec.Struct, frozen=True, cache_hash=True):
 
 def is_error_code(values: NDArray[np.float64]) -> NDArray[np.bool_]:
     return (_CODE_EDGES.searchsorted(np.abs(values)) & 1).astype(bool)
+
+
+def converted(values: NDArray[np.float64], by: Conversion) -> NDArray[np.float64]:
+    """Return values in another unit. An error code stays as it is, or nothing would know it any more."""
+    return values if by == SAME else np.where(is_error_code(values), values, values * by[0] + by[1])
+
+
+def converted_value(value: float, by: Conversion) -> float:
+    """Do the same for one value, for which NumPy is too slow."""
+    is_code = bisect(_EDGE_LIST, abs(value)) & 1
+    return value if is_code else round(value * by[0] + by[1], CONVERTED_DECIMALS)

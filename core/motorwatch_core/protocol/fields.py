@@ -2,7 +2,7 @@
 
 import math
 import reprlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -11,15 +11,19 @@ from typing import Any
 
 from motorwatch_core import limits
 from motorwatch_core.data import spelling
-from motorwatch_core.data.headers import Header
-from motorwatch_core.data.quantities import NODE_CHANNELS, unit_of
+from motorwatch_core.data.quantities import NODE_CHANNELS
 from motorwatch_core.data.times import DAY_S, FIRST_EPOCH_S, ticks_per_second
-from motorwatch_core.data.units import CONVERTED_DECIMALS, conversion
+from motorwatch_core.data.units import conversion
 from motorwatch_core.errors import InputError
-from motorwatch_core.plant.field_names import meaning_of
-from motorwatch_core.plant.points import axis_name, point_name
+from motorwatch_core.plant.field_names import ENVELOPES, meaning_of
+from motorwatch_core.plant.field_naming import channel_of_key, is_one_of_several_phases, on_axis
+from motorwatch_core.plant.labels import AXIS_KEY, PLACE_KEYS, POINT_KEYS, axis_in, point_in
+from motorwatch_core.plant.series import converted_value
 
 _OTHER_TIME_KEYS = ("timestamp", "ts", "datetime")
+_LABEL_ORDER = (AXIS_KEY, *POINT_KEYS, *PLACE_KEYS, *ENVELOPES)  # The first that names a point counts.
+_LABEL_HOLDERS = frozenset(_LABEL_ORDER)
+_NOT_PLAIN = {*_OTHER_TIME_KEYS, AXIS_KEY, *POINT_KEYS}
 
 
 class WireError(InputError):
@@ -51,8 +55,8 @@ def fields_of(record: object) -> dict[str, Any]:
     return fields
 
 
-def take_stamp(fields: dict[str, Any], arrived: float) -> tuple[float, int | None, int | None]:
-    """Removes the time, `boot` and `seq` from the fields."""
+def take_stamp(fields: dict[str, Any], arrived: float) -> tuple[float | None, int | None, int | None]:
+    """Remove the time, `boot` and `seq` from the fields, and return them."""
     given = fields.pop("time", None)
     time = None if given is None or given == "" else _time(given, arrived)
     for key in _OTHER_TIME_KEYS:
@@ -61,28 +65,29 @@ def take_stamp(fields: dict[str, Any], arrived: float) -> tuple[float, int | Non
                 if (other := _time(fields[key], arrived)) >= FIRST_EPOCH_S:
                     time = other if time is None else time
                     del fields[key]
-    boot, seq = _take_counters(fields)
-    return arrived if time is None else time, boot, seq
+    return time, *_take_counters(fields)
 
 
-def take_point(fields: dict[str, Any]) -> str:
-    """Remove the point from the fields, and return its name, which is empty if there is none."""
-    return name_in("point", fields.pop("point", None), point_name)
-
-
-def name_in(key: str, value: object, spell: Callable[[str], str]) -> str:
-    """Return the name of a point or an axis, which is empty if the value is."""
-    if value is None or value == "":
-        return ""
-    try:
-        return spell(str(value) if type(value) in (str, int) else "")
-    except InputError as error:
-        raise wrong(key, value, f"is not right: {error}") from None
+def take_labels(fields: dict[str, Any], depth: int = 0) -> tuple[str, str]:
+    """Remove the point and the axis from the fields and return them. What names neither stays a field."""
+    point = axis = ""
+    for key in sorted(_LABEL_HOLDERS.intersection(fields), key=_LABEL_ORDER.index):
+        value = fields[key]
+        if key == AXIS_KEY:
+            if axis := axis_in(value):
+                del fields[key]
+        elif key not in ENVELOPES:
+            if not point and (point := point_in(key, value)):
+                del fields[key]
+        elif type(value) is dict and depth < limits.MAX_FIELD_DEPTH:
+            fields[key] = inner = {name.strip().lower(): one for name, one in value.items()}
+            inner_point, inner_axis = take_labels(inner, depth + 1)
+            point, axis = point or inner_point, axis or inner_axis
+    return point, axis
 
 
 def channel_values(fields: dict[str, Any]) -> dict[str, float]:
     """The standard channels in their own units, and every other number. Labels may ride along."""
-    axis = name_in("axis", fields["axis"], axis_name) if type(fields.get("axis")) is str else ""
     values: dict[str, float] = {}
     commas = [value for value in fields.values() if type(value) is str and "," in value]
     mark = next(filter(None, map(spelling.decimal_mark, commas)), None) if commas else None
@@ -90,8 +95,9 @@ def channel_values(fields: dict[str, Any]) -> dict[str, float]:
         if key in NODE_CHANNELS and type(value) in (int, float) and abs(value) <= limits.MAX_VALUE:
             values[key] = float(value)
         elif type(value) is not dict:
-            is_phase = key == "voltage_v" and "voltage_w" in fields  # Alone, it is the voltage in volts.
-            name, unit = (key, "") if is_phase else _channel(key)
+            name, unit = channel_of_key(key) if len(key) <= limits.MAX_NAME_LENGTH else (key, "")
+            if name == "voltage" != key and is_one_of_several_phases(key, fields):
+                name, unit = key, ""
             if name in NODE_CHANNELS and (name == key or (name not in fields and name not in values)):
                 found = number(name, value, mark, unit)
             else:
@@ -102,9 +108,17 @@ def channel_values(fields: dict[str, Any]) -> dict[str, float]:
     room = max(0, limits.MAX_EXTRA_CHANNELS - len(values.keys() - NODE_CHANNELS))
     for key, found in islice(_nested_numbers(fields), room):
         values.setdefault(key, found)
-    if axis and "vibration" in values:
-        values[f"vibration_{axis}"] = values.pop("vibration")
     return values
+
+
+def values_on_axis(values: dict[str, float], axis: str) -> dict[str, float]:
+    """A field keeps its name if the reading has one of the new name too."""
+    names = (on_axis(field, axis) for field in values)
+    renamed = {
+        field if name in values else name: value
+        for name, (field, value) in zip(names, values.items(), strict=True)
+    }
+    return renamed if len(renamed) == len(values) else values  # Two long names were cut to one.
 
 
 def _nested_numbers(fields: dict[str, Any]) -> Iterator[tuple[str, float]]:
@@ -141,7 +155,7 @@ def number(name: str, value: Any, mark: str | None = None, unit: str = "") -> fl
     if unit:
         if not (converts := conversion(unit, meaning_of(name).unit)):
             raise wrong(name, value, f"cannot be converted from {unit}")
-        found = round(found * converts[0] + converts[1], CONVERTED_DECIMALS)
+        found = converted_value(found, converts)
     if limits.MAX_VALUE < abs(found) < math.inf:
         raise wrong(name, value, f"must be a number up to {limits.MAX_VALUE:g}")
     return found if math.isfinite(found) else None
@@ -153,8 +167,13 @@ def is_channel_name(key: str) -> bool:
 
 def needs_no_mending(key: str) -> bool:
     """Whether a number under this key is stored just as it is."""
-    plain = is_channel_name(key) and key == key.strip().lower() and key not in (*_OTHER_TIME_KEYS, "point")
-    return plain and _channel(key)[0] == key
+    return len(key) <= limits.MAX_NAME_LENGTH and _is_plain(key)
+
+
+@lru_cache(maxsize=1024)
+def _is_plain(key: str) -> bool:
+    plain = is_channel_name(key) and key == key.strip().lower() and key not in _NOT_PLAIN
+    return plain and channel_of_key(key)[0] == key
 
 
 def _is_number(key: str, value: Any) -> bool:
@@ -168,17 +187,6 @@ def _is_number(key: str, value: Any) -> bool:
         with suppress(ValueError):
             return abs(spelling.number(digits, doubted="")) <= limits.MAX_VALUE
     return type(value) in (int, float) and abs(value) <= limits.MAX_VALUE
-
-
-@lru_cache(maxsize=1024)
-def _channel(key: str) -> tuple[str, str]:
-    """The channel and the unit in a key such as `temperature (°f)` or `current_ma`; else the key."""
-    header = Header.parse(key)
-    for channel in NODE_CHANNELS if len(key) <= limits.MAX_NAME_LENGTH else ():
-        suffix, own = header.key.removeprefix(channel), unit_of(channel)
-        if suffix != header.key and conversion(suffix, own) and conversion(header.unit, own):
-            return channel, header.unit or suffix
-    return key, ""
 
 
 def _take_counters(fields: dict[str, Any]) -> tuple[int, int] | tuple[None, None]:

@@ -17,17 +17,18 @@ from motorwatch_core.data.quantities import (
     WAVEFORM_CHANNELS,
     waveform_unit,
 )
-from motorwatch_core.plant.points import axis_name
+from motorwatch_core.plant.labels import axis_in
+from motorwatch_core.plant.points import AXES
 from motorwatch_core.protocol.fields import WireError as WireError
 from motorwatch_core.protocol.fields import (
     channel_values,
     fields_of,
     is_channel_name,
-    name_in,
     needs_no_mending,
     number,
-    take_point,
+    take_labels,
     take_stamp,
+    values_on_axis,
     wrong,
 )
 
@@ -147,6 +148,7 @@ def _plain_readings(node: str, payload: bytes, arrived: float) -> list[Reading] 
             if len(extra) > limits.MAX_EXTRA_CHANNELS or not all(map(needs_no_mending, extra)):
                 return None
         time, boot, seq = values.pop("time", None), values.pop("boot", None), values.pop("seq", None)
+        timeless = time is None
         if time is None:
             time = arrived + len(readings) * TICK_S
         elif not 0 <= time <= limits.MAX_TIME_S:
@@ -154,7 +156,7 @@ def _plain_readings(node: str, payload: bytes, arrived: float) -> list[Reading] 
         if boot is None or seq is None:
             readings.append(Reading(node, time, values))
         elif boot >= 0 and seq >= 0 and boot.is_integer() and seq.is_integer():
-            readings.append(Reading(node, time, values, int(boot), int(seq)))
+            readings.append(Reading(node, time, values, int(boot), int(seq), "", timeless))
         else:
             return None
     return readings
@@ -163,7 +165,7 @@ def _plain_readings(node: str, payload: bytes, arrived: float) -> list[Reading] 
 def _reading(node: str, record: object, arrived: float) -> Reading:
     fields = fields_of(record)
     time, boot, seq = take_stamp(fields, arrived)
-    point = take_point(fields)
+    point, axis = take_labels(fields)
     values = channel_values(fields)
     if extra := values.keys() - NODE_CHANNELS:
         if len(extra) > limits.MAX_EXTRA_CHANNELS:
@@ -180,6 +182,9 @@ def _reading(node: str, record: object, arrived: float) -> Reading:
         )
     ):
         raise WireError("wrong_type", f"no numeric field; expected some of {', '.join(NODE_CHANNELS)}")
+    values = values_on_axis(values, axis) if axis else values
+    if time is None:
+        return Reading(node, arrived, values, boot, seq, point, seq is not None)
     return Reading(node, time, values, boot, seq, point)
 
 
@@ -204,7 +209,8 @@ def _waveforms(node: str, fields: dict[str, Any], samples: bytes, arrived: float
         raise WireError("wrong_type", "`phases` is 1 or 3")
     if len(samples) > 2 * limits.MAX_WAVEFORM_SAMPLES:
         raise WireError("oversized", f"more than {limits.MAX_WAVEFORM_SAMPLES} samples")
-    axes = _axes(fields)
+    point, axis = take_labels(fields)
+    axes = _axes(fields.get("axes"), axis)
     if channel in ELECTRICAL and len(axes) > 1:
         raise WireError("wrong_type", "a current or a voltage has `phases`, not `axes`")
     if phases > 1 and axes != [""]:
@@ -213,20 +219,26 @@ def _waveforms(node: str, fields: dict[str, Any], samples: bytes, arrived: float
     if not samples or len(samples) % (2 * tracks):
         raise WireError("malformed", f"{len(samples)} bytes are not whole int16 samples of {tracks} track(s)")
     known = waveform_unit(channel, unit)
-    common = node, time, channel, known.symbol if known else unit.strip(), rate_hz, scale
-    counts, point = np.frombuffer(samples, "<i2"), take_point(fields)
+    common = (
+        node,
+        arrived if time is None else time,
+        channel,
+        known.symbol if known else unit.strip(),
+        rate_hz,
+        scale,
+    )
+    counts = np.frombuffer(samples, "<i2")
     return [
         Waveform(*common, counts[at :: len(axes)].tobytes(), int(phases), rpm, boot, seq, point, axis)
         for at, axis in enumerate(axes)
     ]
 
 
-def _axes(header: dict[str, Any]) -> list[str]:
+def _axes(axes: object, axis: str) -> list[str]:
     """Return the axes whose samples are interleaved. The name of a single one may be empty."""
-    axis, axes = name_in("axis", header.get("axis"), axis_name), header.get("axes")
     if axes is None:
-        return [axis]
-    names = [name_in("axes", one, axis_name) for one in axes] if isinstance(axes, list) else []
+        return [AXES.get(axis, axis)]
+    names = [AXES.get(one, one) for one in map(axis_in, axes)] if isinstance(axes, list) else []
     if axis or not all(names) or not 0 < len(set(names)) == len(names) <= limits.MAX_AXES:
         raise wrong(
             "axes", axes, f"must list 1 to {limits.MAX_AXES} different axes, with no `axis` beside it"

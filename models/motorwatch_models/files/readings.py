@@ -10,13 +10,14 @@ from numpy.typing import NDArray
 
 from motorwatch_core.data.columns import Readings
 from motorwatch_core.data.headers import Header, key_of
-from motorwatch_core.data.units import SAME
 from motorwatch_core.errors import InputError
 from motorwatch_core.faults import FAULTS
 from motorwatch_core.limits import MAX_TABLE_READINGS, MAX_VALUE
-from motorwatch_models.files.field_naming import name_fields, on_axis
+from motorwatch_core.plant.field_naming import on_axis
+from motorwatch_core.plant.series import converted
+from motorwatch_models.files.field_naming import name_fields
 from motorwatch_models.files.hints import Hints
-from motorwatch_models.files.row_groups import RowGroup, are_row_numbers, names_a_sensor
+from motorwatch_models.files.row_groups import RowGroup, are_row_numbers
 from motorwatch_models.files.table import Table
 from motorwatch_models.files.timeline import Timeline
 
@@ -57,7 +58,7 @@ def label_of(text: str) -> str:
 def is_measured(header: Header) -> bool:
     """False for labels, row numbers and ids."""
     words = header.key.split("_")
-    is_id = words[-1] == "id" or _MOTORS.fullmatch(header.key) or names_a_sensor(header)
+    is_id = words[-1] == "id" or _MOTORS.fullmatch(header.key)
     return not (is_id or all(map(_COUNTERS.fullmatch, words)) or any(map(_ANSWERS.fullmatch, words)))
 
 
@@ -70,8 +71,7 @@ def to_readings(
     fields = name_fields([table.headers[column] for column in columns])
     values = np.empty((len(fields), len(table)))
     for row, (at, converts) in zip(values, fields.values(), strict=True):
-        numbers = table.numbers(columns[at])
-        row[:] = numbers if converts == SAME else numbers * converts[0] + converts[1]
+        row[:] = converted(table.numbers(columns[at]), converts)
     values[~(np.abs(values) <= MAX_VALUE)] = np.nan
     filled = np.asarray(~np.isnan(values).all(axis=0))
     if not filled.any():
@@ -80,7 +80,7 @@ def to_readings(
     for at in np.flatnonzero(filled & np.isnan(seconds))[:1]:
         raise InputError(f"line {table.line(at)} has readings but no time; fill it in or delete the line")
 
-    stated = hints.axes[0] if len(hints.axes) == len({group.axis for group in groups}) == 1 else ""
+    stated = key_of(hints.axes[0]) if len(hints.axes) == len({group.axis for group in groups}) == 1 else ""
     places: dict[tuple[str, str], list[tuple[str, NDArray[np.intp]]]] = {}
     for group in groups:
         if len(rows := group.rows[filled[group.rows]]):
@@ -114,6 +114,7 @@ def _by_axis(
         for axis, rows in axes.items():
             if (own := rows & ~np.isnan(column)).any():
                 name = on_axis(field, axis)
+                name = field if name in fields else name
                 series[name] = np.where(own, column, series.get(name, np.nan))
     return series
 

@@ -10,12 +10,13 @@ from motorwatch_core.data.headers import Header
 from motorwatch_core.data.quantities import ELECTRICAL, WAVEFORM_CHANNELS, waveform_unit
 from motorwatch_core.data.units import conversion
 from motorwatch_core.errors import InputError
+from motorwatch_core.plant.field_naming import channel_of_header
 from motorwatch_models.files.choice import place_in_name
-from motorwatch_models.files.field_naming import meaning_in, node_channel_of
+from motorwatch_models.files.field_naming import meaning_in
 from motorwatch_models.files.hints import Hints
 from motorwatch_models.files.layout import RATE
 from motorwatch_models.files.readings import ReadingTable, is_measured, to_readings
-from motorwatch_models.files.row_groups import RowGroup, row_groups
+from motorwatch_models.files.row_groups import RowGroup, label_columns, row_groups
 from motorwatch_models.files.signals import MIN_RATE_HZ, Signal, rate_of
 from motorwatch_models.files.table import Table
 from motorwatch_models.files.timeline import Timeline, find_timeline
@@ -29,11 +30,12 @@ def read_text(path: Path, hints: Hints) -> list[Signal] | ReadingTable:
     timeline = find_timeline(table)
     named = any(header.key for header in table.headers)
     channels = {c: found[0] for c, header in enumerate(table.headers) if (found := _channel_of(header))}
+    labels = label_columns(table)
     columns = [
         column
         for column, header in enumerate(table.headers)
         if not (timeline and column in timeline.columns)
-        and (is_measured(header) or not named or len(table.headers) == 1)
+        and ((is_measured(header) and column not in labels.values()) or not named or len(table.headers) == 1)
         and (table.is_numeric(column) or (column in channels and table.first_cells(column)))
     ]
     if not columns:
@@ -41,7 +43,7 @@ def read_text(path: Path, hints: Hints) -> list[Signal] | ReadingTable:
     if not named and not timeline and len(columns) > 1 and _is_ramp(table.numbers(columns[0])):
         timeline = Timeline(columns[:1], table.numbers(columns.pop(0)), False)
 
-    groups = row_groups(table)
+    groups = row_groups(table, labels)
     rate_hz = _rate(table, timeline, groups[0], hints)
     if rate_hz and rate_hz >= MIN_RATE_HZ:
         return _signals(table, columns, groups, timeline, hints)
@@ -57,7 +59,7 @@ def _channel_of(header: Header) -> tuple[str, str] | None:
     """Return a column's channel and unit. An acceleration is left out, as it is mostly a waveform's."""
     meaning = meaning_in(header)
     is_known = meaning.quantity and meaning.channel != "acceleration"
-    return node_channel_of(header) or ((meaning.channel, meaning.unit) if is_known else None)
+    return channel_of_header(header) or ((meaning.channel, meaning.unit) if is_known else None)
 
 
 def _rate(table: Table, timeline: Timeline | None, group: RowGroup, hints: Hints) -> float | None:

@@ -208,3 +208,31 @@ def test_the_user_places_a_table_but_cannot_blend_its_points(source):
     assert reading.values == {"vibration_horizontal": 2}
     with pytest.raises(InputError, match="names several points"):
         records(source("point,vibration\nDE,2\nNDE,3\n", point="NDE"))
+
+
+@pytest.mark.parametrize(
+    ("header", "rows"),
+    [
+        ("axis,vibration,acceleration_g,kurtosis,temperature", [("x", 6, 1, 3, 60), ("V", 1, 2, 4, 60)]),
+        ("axis,vibration", [(0, 6), (1, 1), (0, 5)]),
+        ("axis,current", [("L1", 19), ("L2", 25)]),
+        ("location,bearing_temperature", [("DE", 125), ("NDE", 65)]),
+        ("sensor,vibration", [("Motor DE", 6), ("Fan inboard", 1)]),
+        ("location,vibration", [("Hall 3", 6), ("Hall 3", 1)]),
+        ("point,vibration", [(1.5, 6), (2.5, 1)]),
+        ("point,vibration", [(1.0, 6), (2.0, 1)]),
+        ("current_ma,temperature_f", [(65535, 327.67), (19000, 32)]),
+        ("voltage_u,voltage_v", [(400, 380)]),
+    ],
+)
+def test_rows_make_the_series_that_they_make_over_mqtt(source, header, rows):
+    lines = [f"2024-03-13 10:0{at}," + ",".join(map(str, row)) for at, row in enumerate(rows)]
+    in_file = sorted(records(source("\n".join([f"time,{header}", *lines, ""]))), key=lambda one: one.time)
+    message = json.dumps([dict(zip(header.split(","), row, strict=True)) for row in rows])
+    sent, _ = decode_readings("n", message.encode(), 0)
+    assert [(one.point, one.values) for one in in_file] == [(one.point, one.values) for one in sent]
+
+
+def test_beside_a_known_place_any_other_name_in_its_column_is_a_point_too(source):
+    parts = source("location,temp\nDE,60\nGearbox,90\n").measurements("n")
+    assert [part.point for part in parts] == ["drive_end", "gearbox"]
