@@ -105,12 +105,14 @@ def settings(body: bytes) -> Settings:
 
 
 def _node_report(old: _NodeReport) -> NodeReport:
-    measurements = in_columns(_record(one, old.end) for one in old.measurements)
-    return NodeReport(old.node, old.motor, old.end, measurements, None, old.heard_at, old.gone_at)
+    measurements = in_columns(map(_record, old.measurements))
+    report = NodeReport(old.node, old.motor, old.end, measurements, None, old.heard_at, old.gone_at)
+    report.place(old.motor, old.end)
+    return report
 
 
-def _record(old: _Reading | _Waveform, point: str) -> Record:
-    return (Reading if isinstance(old, _Reading) else Waveform)(**msgspec.structs.asdict(old), point=point)
+def _record(old: _Reading | _Waveform) -> Record:
+    return (Reading if isinstance(old, _Reading) else Waveform)(**msgspec.structs.asdict(old))
 
 
 def _motor_report(old: _MotorReport) -> MotorReport:

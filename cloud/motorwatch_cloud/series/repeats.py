@@ -97,7 +97,7 @@ def _stored_marks(snapshot: Snapshot, blocks: Sequence[Readings], reached: HighW
                     found = _with_numbers(
                         db, source, boot, seqs, np.sort(times), reached[id, source.key.point]
                     )
-                marks.update(mark for one in found for mark in duplicates.marks(one))
+                marks.update(mark for one in found for mark in duplicates.marks_of_stored(one))
     return marks
 
 

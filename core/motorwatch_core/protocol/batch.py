@@ -27,7 +27,10 @@ class NodeReport(msgspec.Struct):
         """Put the node on a motor, and its measurements that name no point at its own."""
         self.motor, self.point = motor, point
         for measurement in self.measurements:
-            measurement.point = measurement.point or point
+            if not measurement.point:
+                measurement.point = point
+                if isinstance(measurement, Readings):
+                    measurement.placed = True
 
 
 class MotorReport(msgspec.Struct):

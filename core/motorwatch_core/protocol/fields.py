@@ -65,7 +65,8 @@ def take_stamp(fields: dict[str, Any], arrived: float) -> tuple[float | None, in
                 if (other := _time(fields[key], arrived)) >= FIRST_EPOCH_S:
                     time = other if time is None else time
                     del fields[key]
-    return time, *_take_counters(fields)
+    boot, seq = _take_counters(fields)
+    return time, boot, seq
 
 
 def take_labels(fields: dict[str, Any], depth: int = 0) -> tuple[str, str]:

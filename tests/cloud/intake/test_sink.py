@@ -77,7 +77,7 @@ def test_committing_a_batch_again_changes_nothing(sink, database):
     assert dump(database) == sealed
 
 
-def test_a_sequence_number_marks_a_duplicate_whatever_its_time(sink):
+def test_a_sequence_number_marks_a_duplicate_whose_time_was_corrected(sink):
     sink.commit(Batch([report(Reading("n", 1, {"speed": 1}, 7, 5000))]))
     resent, next_boot = Reading("n", 9, {"speed": 1}, 7, 5000), Reading("n", 1, {"speed": 1}, 8, 5000)
     other_node = Reading("o", 1, {"speed": 1}, 7, 5000)
@@ -105,6 +105,21 @@ def test_new_readings_that_reuse_an_old_boot_and_seq_are_stored(sink, database, 
     assert unseen(sink, report(*hot)) == [[]]
 
 
+def test_equal_values_under_the_same_numbers_are_new_at_another_named_point_or_a_day_later(sink):
+    first = Reading("n", 1, {"temperature": 60}, 1, 1, "drive_end")
+    sink.commit(Batch([report(first)]))
+    for other in (replace(first, point="non_drive_end"), replace(first, time=DAY)):
+        assert unseen(sink, report(other)) != [[]]
+
+
+def test_a_numbered_repeat_is_dropped_though_its_node_has_moved_to_another_point(sink):
+    before, after = (NodeReport("n", "", "", in_columns([Reading("n", 1, {"speed": 1}, 1, 1)])) for _ in "ab")
+    before.place("m", "drive_end")
+    after.place("m", "non_drive_end")
+    sink.commit(Batch([before]))
+    assert unseen(sink, after) == [[]]
+
+
 @pytest.mark.parametrize("numbers", [(1, 1), (None, None)], ids=["numbered", "unnumbered"])
 def test_a_repeat_is_dropped_though_its_node_has_moved_to_another_motor(sink, database, numbers):
     sent = Reading("n", 1, {"speed": 1}, *numbers), Waveform("n", 2, "vibration", "g", 8000, 0.1, b"\1\0")
@@ -125,7 +140,7 @@ def test_a_boot_from_many_restarts_ago_is_still_recognised(sink, database):
     seal(database)
     late = Reading("n", 1, {"speed": 1}, 50, 1)
     sink.commit(Batch([report(late)]))
-    assert unseen(sink, report(*(replace(one, time=DAY) for one in [*sent, late]))) == [[]]
+    assert unseen(sink, report(*(replace(one, time=DAY, timeless=True) for one in [*sent, late]))) == [[]]
 
 
 def test_readings_that_only_count_up_are_not_compared_with_stored_ones(sink, database, monkeypatch):

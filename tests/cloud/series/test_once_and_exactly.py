@@ -199,11 +199,11 @@ def test_a_head_that_is_not_read_whole_is_not_deleted(sink, database, monkeypatc
 
 @pytest.mark.parametrize("sealed", [False, True])
 @pytest.mark.parametrize(("days", "stored"), [(6, 2), (8, 3)])
-def test_reused_numbers_make_a_repeat_for_seven_days(sink, database, sealed, days, stored):
+def test_reused_numbers_with_no_time_make_a_repeat_for_seven_days(sink, database, sealed, days, stored):
     commit(sink, Reading("n", START, {"speed": 1}, 1, 0), Reading("n", START + 5 * DAY, {"speed": 1}, 1, 1))
     if sealed:
         seal(database)
-    commit(sink, Reading("n", START + days * DAY, {"speed": 1}, 1, 0))
+    commit(sink, Reading("n", START + days * DAY, {"speed": 1}, 1, 0, timeless=True))
     assert len(read_back(database)) == stored
 
 
