@@ -12,7 +12,9 @@ from motorwatch_cloud.availability.missing_measurements import MissingMeasuremen
 from motorwatch_cloud.plant import sites
 from motorwatch_cloud.series import retention
 from motorwatch_cloud.services import Services
+from motorwatch_cloud.store.database import cause_of
 from motorwatch_core.data.times import DAY_S, HOUR_S
+from motorwatch_core.errors import MotorwatchError
 from motorwatch_core.protocol.uplink import EdgeStatus
 from motorwatch_core.quiet import QuietLog
 from motorwatch_core.self_health import Listening, disk_warning
@@ -38,7 +40,7 @@ def keep_up(services: Services, stop: threading.Event) -> None:
                 reminders.warn(source, f"{source}: {warning}")
             failing = False
         except sa.exc.SQLAlchemyError as error:
-            failures.warn("store", f"Cannot check for silent nodes: {_cause(error)}")
+            failures.warn("store", f"Cannot check for silent nodes: {cause_of(error)}")
             failing = True
 
 
@@ -48,8 +50,8 @@ def keep_only(days: float, services: Services, stop: threading.Event) -> None:
             for _ in retention.prune(services.database, services.clock() - days * DAY_S):
                 if stop.wait(0.01):  # This lets other writers in.
                     return
-        except sa.exc.SQLAlchemyError as error:
-            logging.getLogger(__name__).warning("Cannot delete old measurements: %s", _cause(error))
+        except (sa.exc.SQLAlchemyError, MotorwatchError) as error:
+            logging.getLogger(__name__).warning("Cannot delete old measurements: %s", cause_of(error))
         stop.wait(_RETENTION_PERIOD_S)
 
 
@@ -64,7 +66,3 @@ def warnings(services: Services) -> dict[str, str]:
             )
             found[f"Site {site.id}"] = status.warning or refused
     return {source: warning for source, warning in found.items() if warning}
-
-
-def _cause(error: Exception) -> str:
-    return str(error).partition("\n")[0]

@@ -6,7 +6,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from motorwatch_cloud.series import blocks, layout, sources
-from motorwatch_cloud.series.rollups import FINE_S, first_fine, rollups
+from motorwatch_cloud.series.rollups import FINE_S, first_deleted, rollups
 from motorwatch_cloud.series.sources import series
 from motorwatch_cloud.series.waveforms import waveforms
 from motorwatch_core.data.times import HOUR_S
@@ -35,7 +35,7 @@ def first_time(db: sa.Connection, motor: str, only_kept: bool = False) -> float 
     firsts = [db.scalar(_FIRST_WAVEFORM, {"motor": motor})]
     for source in sources.of_motor(db, motor):
         if not source.key.capture:
-            firsts += [layout.first_time(db, source), None if only_kept else first_fine(db, source, 0)]
+            firsts += [layout.first_time(db, source), None if only_kept else first_deleted(db, source)]
     return min((float(time) for time in firsts if time is not None), default=None)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 import sqlalchemy as sa
 from numpy.typing import NDArray
 
-from motorwatch_cloud.series import layout, sources, tallies, waveforms
+from motorwatch_cloud.series import deleted, layout, sources, tallies, waveforms
 from motorwatch_cloud.series.blocks import between
 from motorwatch_cloud.series.high_water import HighWater, HighWaters
 from motorwatch_cloud.series.sources import Source
@@ -98,7 +98,18 @@ def _stored_marks(snapshot: Snapshot, blocks: Sequence[Readings], reached: HighW
                         db, source, boot, seqs, np.sort(times), reached[id, source.key.point]
                     )
                 marks.update(mark for one in found for mark in duplicates.marks_of_stored(one))
+                marks.update(_deleted_marks(db, source, boot, np.array(times), blocks))
     return marks
+
+
+def _deleted_marks(
+    db: sa.Connection, source: Source, boot: int, times: NDArray[np.float64], blocks: Sequence[Readings]
+) -> list[int]:
+    """What retention has deleted cannot be compared, so a doubted reading of such a time is a repeat."""
+    if not len(gone := deleted.among(db, source, times)):
+        return []
+    own = (one for one in blocks if one.point == source.key.point or boot != NO_SEQUENCE)
+    return duplicates.marks(*(one[(one.boots == boot) & np.isin(one.times, gone)] for one in own))
 
 
 def _at_times(db: sa.Connection, source: Source, times: NDArray[np.float64]) -> list[Readings]:

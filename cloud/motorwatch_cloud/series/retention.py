@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import sqlalchemy as sa
@@ -16,12 +17,22 @@ from motorwatch_cloud.series.waveforms import waveforms
 from motorwatch_cloud.store import space
 from motorwatch_cloud.store.database import Database
 from motorwatch_core.data.times import HOUR_S
+from motorwatch_core.errors import MotorwatchError
+from motorwatch_core.quiet import QuietLog
 
 EVIDENCE_S = HOUR_S  # Kept on each side of a moment that matters: several captures, and a trend's onset.
 _STEP_S = 6 * HOUR_S  # So much of the waveforms is deleted in one transaction,
 _CHUNKS_AT_ONCE = 4  # and so many chunks.
+_ROLLUP_BYTES = 120  # A row takes about this with its index on PostgreSQL, and less on SQLite.
+_failures = QuietLog(__name__)
 
 Span = tuple[float, float]  # Its ends are not part of it.
+
+
+class _Deletion(NamedTuple):
+    chunks: Rewrite
+    rollups: list[rollups.RollupRow]
+    newest: float  # The time of the last reading that goes, as far as the hourly rollups reach.
 
 
 def prune(database: Database, before: float) -> Iterator[None]:
@@ -67,38 +78,74 @@ def _delete_waveforms(database: Database, motor: str, after: float, before: floa
 
 
 def _delete_readings(database: Database, source: Source, spans: Sequence[Span]) -> Iterator[None]:
-    """What is deleted goes into five-minute rollups in the same transaction."""
-    with database.read() as db:
-        waiting = layout.read_head(db, source, end=spans[-1][1])
-    if waiting:
-        yield from sealing.seal_sources(database, [source.id], time.time())
+    yield from _roll_up(database, source, spans[-1][1])
     with database.read() as db:
         old = layout.extents(db, source, end=spans[-1][1])
     touched = [one for one in old if any(one.first < end and one.last > start for start, end in spans)]
     for at in range(0, len(touched), _CHUNKS_AT_ONCE):
         chosen = touched[at : at + _CHUNKS_AT_ONCE]
         with database.snapshot() as db:
-            (source,) = sources.get(db, [source.id])
+            if not (now := _as_it_is_now(db, source)):
+                return
+            source = now
             present = set(layout.extents(db, source, chosen[0].first, chosen[-1].last))
-            change, rows = _without(db, source, [one for one in chosen if one in present], spans)
-        if change.old:
+            deletion = _without(db, source, [one for one in chosen if one in present], spans)
+        if deletion:
             with database.write() as db:
                 if sources.claim(db, source):  # If not, the next round deletes them.
-                    layout.rewrite(db, change)
-                    rollups.save(db, rows)
+                    layout.rewrite(db, deletion.chunks)
+                    rollups.save(db, deletion.rollups)
+                    rollups.note_deletion(db, source, deletion.newest)
             yield
+
+
+def _roll_up(database: Database, source: Source, until: float) -> Iterator[None]:
+    """Seal what is to be deleted, and bring the hourly rollups as near to that time as sealing will."""
+    reached = None
+    while True:
+        with database.read() as db:
+            now = _as_it_is_now(db, source)
+            if not now or reached == (now.sealed, now.rolled_until):
+                return
+            unrolled = now.rolled_until < until and layout.extents(db, now, now.rolled_until, until)
+            if not unrolled and not layout.read_head(db, now, end=until):
+                return
+        reached = now.sealed, now.rolled_until
+        yield from sealing.seal_sources(database, [source.id], time.time())
+
+
+def _as_it_is_now(db: sa.Connection, source: Source) -> Source | None:
+    """After a backup has been restored, it may be gone, or its id may be another's."""
+    return next((one for one in sources.get(db, [source.id]) if one.key == source.key), None)
 
 
 def _without(
     db: sa.Connection, source: Source, chosen: Sequence[Extent], spans: Sequence[Span]
-) -> tuple[Rewrite, list[rollups.RollupRow]]:
-    change, deleted = Rewrite([], []), []
+) -> _Deletion | None:
+    """What goes gets five-minute rollups if they are smaller than it, or if the hourly ones lack it."""
+    change, deleted, freed_bytes = Rewrite([], []), [], 0
     for extent in chosen:
-        (own,) = layout.read_chunks(db, source, [extent])
+        try:
+            (own,) = layout.read_chunks(db, source, [extent])
+        except MotorwatchError as error:
+            _failures.warn("chunk", f"Retention keeps what it cannot read: {error}")
+            continue
         goes = np.any([(own.times > start) & (own.times < end) for start, end in spans], axis=0)
         if goes.any():
+            left = layout.as_chunks(source, own[~goes])
+            freed_bytes += _size(layout.as_chunks(source, own)) - _size(left)
             deleted.append(own[goes])
             change.old.append(extent.id)
-            change.new.extend(layout.as_chunks(source, own[~goes]))
+            change.new.extend(left)
+    if not deleted:
+        return None
     more = rollups.summarise(source, deleted, rollups.FINE_S)
-    return change, rollups.added(db, source, sources.series_ids(db, source), rollups.FINE_S, more)
+    rows = rollups.added(db, source, sources.series_ids(db, source), rollups.FINE_S, more)
+    if len(rows) * _ROLLUP_BYTES >= freed_bytes:
+        rows = [row for row in rows if row[2] >= source.rolled_until]
+    newest = max(float(one.times.max()) for one in deleted)
+    return _Deletion(change, rows, min(newest, source.rolled_until - 1))
+
+
+def _size(chunks: Sequence[dict[str, Any]]) -> int:
+    return sum(len(chunk["body"]) for chunk in chunks)

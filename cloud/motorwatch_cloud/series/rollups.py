@@ -1,7 +1,8 @@
 """Each series' count, sum, least and most by period, as plain rows. Only valid values count, as sent.
 
 Sealed readings from before a source's `rolled_until`, which is a full hour, are in the hourly rollups, and in
-the daily ones once their day is over. Five-minute rollups hold just the readings that retention has deleted.
+the daily ones once their day is over. Five-minute rollups hold only readings that retention has deleted, and
+not those that were smaller than their rollups would be.
 """
 
 import math
@@ -24,6 +25,7 @@ from motorwatch_core.limits import MAX_TIME_S
 from motorwatch_core.plant.series import Meaning
 
 FINE_S = 300
+_MARK = 0  # A row with this period holds no values. Its time is its source's `deleted_before`.
 
 rollups = sa.Table(
     "rollups",
@@ -53,10 +55,14 @@ _STORED = (
 _CELLS: list[sa.ColumnElement[str]] = [sa.cast(one, sa.Text) for one in _STORED.selected_columns]
 _LINE = reduce(lambda left, right: left + "," + right, _CELLS)
 _AS_TEXT = _STORED.with_only_columns(sa.func.aggregate_strings(_LINE, ","))
+_OWN = rollups.c.series.in_(sa.select(series.c.id).where(series.c.source == sa.bindparam("source")))
+_DELETED_BEFORE = sa.select(sa.func.max(rollups.c.time)).where(_OWN, rollups.c.period_s == _MARK)
 _FIRST_OF_SERIES = sa.select(sa.func.min(rollups.c.time)).where(
-    rollups.c.series == series.c.id, rollups.c.period_s == FINE_S, rollups.c.time >= sa.bindparam("start")
+    rollups.c.series == series.c.id,
+    rollups.c.period_s == sa.bindparam("period_s"),
+    rollups.c.time >= sa.bindparam("start"),
 )
-_FIRST_FINE = sa.select(sa.func.min(_FIRST_OF_SERIES.correlate(series).scalar_subquery())).where(
+_FIRST = sa.select(sa.func.min(_FIRST_OF_SERIES.correlate(series).scalar_subquery())).where(
     series.c.source == sa.bindparam("source")
 )
 
@@ -119,7 +125,7 @@ def stored(
 
 
 def still_valid(source: Source, by_slot: Mapping[int, Summaries]) -> dict[int, Summaries]:
-    """Five-minute rollups cannot be made again when a meaning changes, so their readers check them."""
+    """Rollups of deleted readings cannot be made again when a meaning changes, so readers check them."""
     valid = [meaning.valid for meaning in source.fields.meanings]
     return {slot: own[:, valid[slot](own[2]) & valid[slot](own[3])] for slot, own in by_slot.items()}
 
@@ -151,7 +157,7 @@ def advanced(db: sa.Connection, source: Source, more: Sequence[Readings], until:
         hours.setdefault(slot, []).append(own)
     rolled_days, whole_days = (time // DAY_S * DAY_S for time in (source.rolled_until, until))
     days = {slot: [own[:, own[0] < whole_days] for own in parts] for slot, parts in hours.items()}
-    for slot, own in stored(db, source, HOUR_S, rolled_days, whole_days).items():
+    for slot, own in still_valid(source, stored(db, source, HOUR_S, rolled_days, whole_days)).items():
         days.setdefault(slot, []).append(own)
     ids = series_ids(db, source) if days else []
     return added(db, source, ids, HOUR_S, hours) + added(db, source, ids, DAY_S, days)
@@ -163,12 +169,33 @@ def save(db: sa.Connection, rows: list[RollupRow]) -> None:
 
 def first_fine(db: sa.Connection, source: Source, since: float) -> int | None:
     """Return the start of its first five-minute rollup from a time on."""
-    first: int | None = db.scalar(_FIRST_FINE, {"source": source.id, "start": int(since)})
+    first: int | None = db.scalar(_FIRST, {"source": source.id, "period_s": FINE_S, "start": int(since)})
     return first
 
 
+def first_deleted(db: sa.Connection, source: Source) -> int | None:
+    """Return the start of its first rollup, if retention has deleted any of its readings."""
+    if not deleted_before(db, source):
+        return first_fine(db, source, 0)  # An upgrade brings these, and no mark.
+    first: int | None = db.scalar(_FIRST, {"source": source.id, "period_s": HOUR_S, "start": 0})
+    return first
+
+
+def deleted_before(db: sa.Connection, source: Source) -> int:
+    """Return the second after the newest reading that retention has deleted from a rolled hour, or 0."""
+    return db.scalar(_DELETED_BEFORE, {"source": source.id}) or 0
+
+
+def note_deletion(db: sa.Connection, source: Source, newest: float) -> None:
+    before = max(deleted_before(db, source), math.floor(newest) + 1)
+    db.execute(rollups.delete().where(_OWN, rollups.c.period_s == _MARK), {"source": source.id})
+    save(db, [(series_ids(db, source)[0], _MARK, before, 0.0, 0.0, 0.0, 0)])
+
+
 def undo(db: sa.Connection, source: Source) -> None:
-    """Delete the hourly and daily rollups, which sealing then makes again. Trends are whole meanwhile."""
-    own = rollups.c.series.in_(sa.select(series.c.id).filter_by(source=source.id))
-    db.execute(rollups.delete().where(own, rollups.c.period_s.in_((HOUR_S, DAY_S))))
-    db.execute(sources.update().filter_by(id=source.id).values(rolled_until=0.0))
+    """Delete the hourly and daily rollups that sealing can make again. Trends are whole meanwhile."""
+    since = math.ceil(deleted_before(db, source) / HOUR_S) * HOUR_S
+    for period_s in HOUR_S, DAY_S:
+        later = rollups.c.period_s == period_s, rollups.c.time >= since // period_s * period_s
+        db.execute(rollups.delete().where(_OWN, *later), {"source": source.id})
+    db.execute(sources.update().filter_by(id=source.id).values(rolled_until=since))

@@ -10,17 +10,20 @@ import numpy as np
 import sqlalchemy as sa
 from numpy.typing import NDArray
 
-from motorwatch_cloud.series import blocks, layout, meanings, rollups, sources, worst
+from motorwatch_cloud.series import blocks, deleted, layout, meanings, rollups, sources, worst
 from motorwatch_cloud.series.meanings import Series
 from motorwatch_cloud.series.rollups import FINE_S, Summaries
 from motorwatch_cloud.series.sources import Source
 from motorwatch_cloud.store.database import Database
+from motorwatch_core.data.quantities import QUANTITIES
 from motorwatch_core.data.times import DAY_S, HOUR_S
 from motorwatch_core.data.units import CONVERTED_DECIMALS, SAME, Conversion
 
 _EXACT_S = 2 * DAY_S  # Over a span up to this, whole hours would blur the ends.
 _MOST_READINGS = 700_000  # Of a source: over a week at one a second. More are slow to draw from.
 _HOURLY_S = 120 * DAY_S  # Over a longer span, the hourly rollups are slow to draw from.
+# This is the step from one ISO zone to the next. For less, a few captures do not displace many readings.
+_CLEARLY_HIGHER = 1.6
 
 
 class TrendPoint(NamedTuple):
@@ -121,7 +124,10 @@ def _summaries(
     for period_s, since, until in spans:
         touching = max(since, start // period_s * period_s), min(until, stop)
         found = rollups.stored(db, source, period_s, *touching, exact=False)
-        for slot, summaries in (rollups.still_valid(source, found) if period_s == FINE_S else found).items():
+        for slot, summaries in rollups.still_valid(source, found).items():
+            yield source.fields.names[slot], summaries
+    if not hours_until:
+        for slot, summaries in deleted.only_in_hours(db, source, start, end, names).items():
             yield source.fields.names[slot], summaries
     unrolled = layout.read_chunks(db, source, [one for one in chunks if one.last >= hours_until], names)
     sealed = (blocks.between(one, max(start, hours_until), end) for one in unrolled)
@@ -131,7 +137,7 @@ def _summaries(
 
 
 def _worst(name: str, curves: dict[Series, Curve]) -> Curve:
-    """At each place what was sent comes before indicators, and among the places the worst comes first."""
+    """The worst comes first. At one place, that is what was sent, unless an indicator is clearly higher."""
     if len(curves) == 1:
         return next(iter(curves.values()))
     blends = [curve for one, curve in curves.items() if one.node == sources.BLENDED]
@@ -142,8 +148,10 @@ def _worst(name: str, curves: dict[Series, Curve]) -> Curve:
     badness = dict(
         zip(curves, worst.badness(name, [curve[1].tolist() for curve in curves.values()]), strict=True)
     )
-    by_place = defaultdict(list)
-    for one in sorted(curves, key=lambda one: (bool(one.capture), -badness[one])):
+    by_place, rises = defaultdict(list), name in QUANTITIES and QUANTITIES[name].worry == "rise"
+    if rises:
+        badness = {one: own / _CLEARLY_HIGHER if one.capture else own for one, own in badness.items()}
+    for one in sorted(curves, key=lambda one: (bool(one.capture) and not rises, -badness[one])):
         by_place[one.point, one.meaning.axis].append(curves[one])
     places = [_pieced(own) for own in by_place.values()]
     return _pieced(

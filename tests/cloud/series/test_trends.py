@@ -77,7 +77,7 @@ def test_retention_keeps_the_recent_the_rollups_the_first_capture_and_alerts_evi
     with database.read() as db:
         assert db.scalars(sa.select(waveforms.c.time).order_by(waveforms.c.time)).all() == kept
     assert [point[1:] for point in trend(database, 0, 10 * DAY, 80)] == [point[1:] for point in before]
-    assert trend(database, DAY, DAY + 600, 10)[0].mean == DAY
+    assert trend(database, DAY, DAY + 600, 10)[0][1:] == (DAY + 1200, DAY, DAY + 2400)  # Of its hour.
 
 
 def test_a_damaged_chunk_holds_up_neither_a_commit_nor_the_sealing_of_others(sink, database, caplog):
