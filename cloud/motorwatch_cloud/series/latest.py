@@ -139,8 +139,9 @@ def _shown(fields: Fields, point: str, sent: bool) -> list[list[tuple[str, Conve
 def _worst(name: str, contenders: Sequence[Contender], now: float) -> Contender:
     now = min(now, max(contenders)[0])
     fresh = [one for one in contenders if now - one[0] <= worst.fresh_for_s(one[2])]
-    measured = {(point, axis) for _, _, _, point, axis, sent in fresh if sent}
-    fresh = [one for one in fresh if one[5] or one[3:5] not in measured]
+    if name in QUANTITIES and QUANTITIES[name].role == "duty":  # An earlier capture must not hide a stop.
+        measured = {(point, axis) for _, _, _, point, axis, sent in fresh if sent}
+        fresh = [one for one in fresh if one[5] or one[3:5] not in measured]
     if len(fresh) == 1:
         return fresh[0]
     return max(zip(worst.badness(name, [(one[1],) for one in fresh]), fresh, strict=True))[1]

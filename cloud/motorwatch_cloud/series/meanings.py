@@ -12,9 +12,6 @@ from motorwatch_cloud.series import blocks, latest, layout, newest, rollups, sou
 from motorwatch_cloud.series.newest import Newest
 from motorwatch_cloud.series.sources import Source, series
 from motorwatch_cloud.store.database import ConflictError, NotFoundError
-from motorwatch_core.data.quantities import QUANTITIES
-from motorwatch_core.data.units import conversion, spell_unit
-from motorwatch_core.errors import InputError
 from motorwatch_core.plant.series import Meaning
 
 
@@ -63,26 +60,6 @@ def get(db: sa.Connection, motor: str, id: int) -> Series:
     if found is None:
         raise NotFoundError(f"Motor {motor!r} has no series {id}.")
     return found
-
-
-def edited(one: Series, changes: dict[str, str | None]) -> Meaning:
-    """Return its meaning with a user's changes. A channel of the table brings its own unit and role."""
-    if one.capture:
-        raise ConflictError(f"Series {one.id} is worked out from waveforms, so its meaning is fixed.")
-    before, meaning = one.meaning, replace(one.meaning, understood=True, **changes)
-    if not (quantity := QUANTITIES.get(meaning.channel)):
-        return replace(meaning, unit=spell_unit(meaning.unit))
-    if quantity is not before.quantity:
-        fits = before.unit and conversion(
-            before.unit, quantity.unit
-        )  # A field such as `t1 (°F)` keeps its unit.
-        defaults = {"unit": before.unit if fits else quantity.unit, "role": quantity.role}
-        meaning = replace(meaning, **defaults | changes)
-    if not conversion(meaning.unit, quantity.unit):
-        raise InputError(
-            f"unit: {meaning.unit!r} is no unit of {quantity.name}; {quantity.unit} would be one"
-        )
-    return replace(meaning, unit=spell_unit(meaning.unit) or quantity.unit)
 
 
 def recount(db: sa.Connection, one: Series, meaning: Meaning) -> Newest | None:

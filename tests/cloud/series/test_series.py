@@ -140,17 +140,25 @@ def test_a_slow_sensor_is_not_hidden_by_a_quick_one_between_its_readings(api, si
     assert means(api, "vibration") == {9.0}
 
 
-def test_an_indicator_stands_for_a_channel_only_where_no_fresh_series_was_sent(api, sink):
+def test_an_indicator_stands_for_a_channel_where_it_is_the_worst(api, sink):
     indicate(sink, {"vibration": 5.0, "crest_factor": 3.0})
     assert latest(api)["vibration"] == 5.0
     assert means(api, "crest_factor") == {3.0}
     steady(sink, "a", {"vibration": 2.0})
-    assert latest(api)["vibration"] == 2.0
-    assert means(api, "vibration") == {2.0}
+    assert latest(api)["vibration"] == 5.0
+    assert means(api, "vibration") == {5.0}
+    assert means(api, "vibration", series=3) == {2.0}
     indicate(sink, {"vibration": 6.0}, time=START + DAY)
     assert latest(api)["vibration"] == 6.0
     assert len(api.get("/motors/m/readings").json()["items"]) == 60
     assert patch(api, "crest_factor", role="recorded").status_code == 409
+
+
+def test_an_indicator_hides_neither_a_stop_nor_the_trend_of_readings_like_it(api, sink):
+    indicate(sink, {"vibration": 2.2, "current": 19.0}, time=START + 300)
+    steady(sink, "a", {"vibration": 2.0, "current": 0.0})
+    assert latest(api)["current"] == 0
+    assert means(api, "vibration") == {2.0}
 
 
 def test_an_indicator_of_another_axis_is_not_hidden_by_a_sent_series(api, sink):
@@ -212,6 +220,47 @@ def test_a_meaning_that_does_not_fit_is_refused(api, sink, changes):
     assert refused.status_code == 422
     assert next(iter(changes)) in refused.json()["detail"]
     assert series(api, "temperature") == before
+
+
+@pytest.mark.parametrize(
+    ("field", "changes"),
+    [
+        ("flow", {"unit": "l/min"}),
+        ("flow", {"point": "nde"}),
+        ("flow", {"channel": "coolant"}),
+        ("vib_peak", {"unit": "mm/s", "axis": "x"}),
+        ("acceleration", {"axis": "x"}),
+        ("temperature", {"channel": "oil"}),
+    ],
+)
+def test_a_series_is_not_understood_without_a_known_channel_or_a_role(api, sink, field, changes):
+    steady(sink, "a", {field: 14.5})
+    assert patch(api, field, **changes).json()["understood"] is False
+    assert patch(api, field, role="duty").json()["understood"]
+
+
+@pytest.mark.parametrize(
+    ("changes", "meant"),
+    [
+        ({"channel": "velocity"}, ("vibration", "mm/s", None, "drive_end")),
+        ({"channel": "temp", "unit": "K"}, ("temperature", "K", None, "drive_end")),
+        ({"channel": "Bearing temperature"}, ("bearing_temperature", "°C", None, "drive_end")),
+        ({"channel": "vib nde x (ips)"}, ("vibration", "in/s", "x", "non_drive_end")),
+        ({"channel": "accel", "unit": "g"}, ("acceleration", "g", None, "drive_end")),
+    ],
+)
+def test_a_channel_may_be_spelled_as_a_field_may(api, sink, changes, meant):
+    steady(sink, "a", {"n": 4})
+    changed = patch(api, "n", **changes).json()
+    assert (changed["channel"], changed["unit"], changed["axis"], changed["point"]) == meant
+
+
+def test_a_unit_that_has_limits_needs_a_channel_that_fits_it(api, sink):
+    steady(sink, "a", {"wobble": 14.5})
+    assert "vibration" in patch(api, "wobble", unit="mm/s", role="condition").json()["detail"]
+    patch(api, "wobble", unit="l/min").raise_for_status()
+    assert patch(api, "wobble", channel="vibration").status_code == 422
+    assert patch(api, "wobble", channel="sway", unit="mm/s", role="condition").json()["understood"]
 
 
 def test_another_motors_series_is_not_found(api, sink):

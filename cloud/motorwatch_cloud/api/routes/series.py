@@ -11,7 +11,7 @@ from motorwatch_cloud.api.listing import Listing, Page
 from motorwatch_cloud.api.routes.measurements import At
 from motorwatch_cloud.iso_time import Time
 from motorwatch_cloud.plant import motors, revision
-from motorwatch_cloud.series import meanings
+from motorwatch_cloud.series import edits, meanings
 from motorwatch_cloud.series.meanings import Series
 from motorwatch_core.data.quantities import Role
 from motorwatch_core.errors import InputError
@@ -105,7 +105,7 @@ def change_meaning(id: Id, series: SeriesId, change: MeaningChange, services: Co
     """Say what a series is. Its stored values stay as they are, and are read in the new way."""
     with services.database.snapshot() as db:
         before = meanings.get(db, id, series)
-        meaning = meanings.edited(before, change.changes())
+        meaning = edits.edited(before, change.changes())
         recounted = meanings.recount(db, before, meaning)
     with services.database.write() as db:
         meanings.change(db, before, meaning, recounted)
