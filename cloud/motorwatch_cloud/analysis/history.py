@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from motorwatch_cloud.plant import motors
 from motorwatch_cloud.series import meanings, measured_hours, rollups, trends
+from motorwatch_cloud.series.meanings import Series
 from motorwatch_cloud.series.trends import TrendPoint
 from motorwatch_cloud.store.database import Database
 from motorwatch_core.data.quantities import QUANTITIES
@@ -60,21 +61,27 @@ def correlation(found: Trends, motor: Nameplate) -> dict[str, dict[str, float | 
 
 
 def last_running_hour(
-    database: Database, motor: str, start: float, end: float, point: str | None = None
+    database: Database, motor: str, start: float, end: float, point: str | None, axis: str | None
 ) -> tuple[float | None, dict[str, float]]:
-    """Return the time of its last point, and each channel's median in it, at `point` if measured there."""
+    """Return the time of its last point, and each channel's median in it, nearest to a place."""
     with database.read() as db:
         nameplate = motors.get(db, motor)
-        elsewhere = any(one.point != point for one in meanings.series_of(db, motor))
+        chosen = _nearest(meanings.series_of(db, motor), point, axis)
     points = max(1, int((end - start) / rollups.FINE_S))
-    found = trends.of_channels(database, motor, start, end, points)
-    found |= trends.of_channels(database, motor, start, end, points, point) if point and elsewhere else {}
+    found = trends.of_channels(database, motor, start, end, points, among=chosen)
     ran = running(found, nameplate)
     last = max((own[-1].time for own in ran.values() if own and own[-1].time > start), default=None)
     if last is None:
         return None, {}
     hour = {name: [p.mean for p in own if p.time > max(start, last - HOUR_S)] for name, own in ran.items()}
     return last, {name: statistics.median(means) for name, means in hour.items() if means}
+
+
+def _nearest(series: list[Series], point: str | None, axis: str | None) -> list[Series]:
+    """Return of each channel the series at the point and on the axis, else those at the point, else all."""
+    nearness = {one: one.is_at(point, None, None) + one.is_at(point, axis, None) for one in series}
+    best = {one.meaning.channel: nearness[one] for one in sorted(series, key=nearness.__getitem__)}
+    return [one for one in series if nearness[one] == best[one.meaning.channel]]
 
 
 def coverage(db: sa.Connection, motor: str, start: float, end: float) -> float | None:

@@ -18,6 +18,7 @@ from motorwatch_cloud.series.sources import Source
 from motorwatch_cloud.store.database import Database
 from motorwatch_core.data.columns import Readings
 from motorwatch_core.data.measurement import Reading
+from motorwatch_core.plant.series import Meaning, SeriesKey
 from motorwatch_core.protocol import duplicates
 
 _MOST_CELLS = 200_000  # Of a block, beside what its chunks hold beyond that.
@@ -64,16 +65,21 @@ class Selection:
     axis: str | None = None
     node: str | None = None
 
-    def fields(self) -> set[str]:
-        """Return the names of the fields that have a value."""
-        found = set[str]()
+    def series(self) -> dict[SeriesKey, Meaning]:
+        """Return those that have a value."""
+        found = {}
         with self.database.snapshot() as db:
             for source, names in self._sources(db):
+                missing, fields = set(names), source.fields
                 for one in layout.read(db, source, self.start, self.end, names):
                     used = [not np.isnan(row).all() for row in one.values]
-                    found.update(set(compress(one.fields, used)).intersection(names))
-                    if found.issuperset(names):
+                    missing.difference_update(compress(one.fields, used))
+                    if not missing:
                         break
+                for name in names:
+                    if name not in missing:
+                        key = SeriesKey(source.key.node, source.key.point, name)
+                        found[key] = fields.meanings[fields.slots[name]]
         return found
 
     def blocks(self, count: int, after: Position | None = None) -> Iterator[Merged]:

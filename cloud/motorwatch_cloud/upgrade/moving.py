@@ -32,9 +32,7 @@ class Part(NamedTuple):
 # The readings come first, since they need the old waveforms, and leave in the old rollups what is to be kept.
 PARTS = (
     Part("readings", first_tables.readings, measurements.move_readings, 32_768),
-    Part(
-        "waveforms", first_tables.waveforms, measurements.move_waveforms, 32, deleted=True
-    ),  # Of up to 4 MB.
+    Part("waveforms", first_tables.waveforms, measurements.move_waveforms, 32, deleted=True),
     Part("rollups", first_tables.rollups, summaries.move_rollups, 4_096, deleted=True),
     Part("latest values", first_tables.latest, summaries.move_latest, 100),
 )

@@ -5,6 +5,7 @@ from tests.cloud.plant import HOUR, NOW, alarm, burst, store
 from tests.cloud.series.stored import commit
 
 from motorwatch_core.data.measurement import Reading, Waveform
+from motorwatch_core.plant.field_names import meaning_of
 from motorwatch_models.files import read_file
 from motorwatch_models.simulation.demo import demo_plant
 
@@ -133,3 +134,43 @@ def test_coverage_takes_in_readings_that_are_not_rolled_up_yet(api, sink, clock)
     store(sink, burst(NOW + HOUR + 10))
     clock.now += 2 * HOUR + 20
     assert api.get("/report").json()["total"]["coverage"] == 1
+
+
+def test_an_export_is_read_back_with_the_meanings_that_users_gave(api, sink, tmp_path):
+    commit(sink, Reading("a", NOW, {"temperature": 140, "t1": 70, "t2": 80, "w": 0.5, "vibration": 30}))
+    commit(sink, Reading("b", NOW + 1, {"temperature": 50, "w": 2}))
+    changes = [
+        {"unit": "°F"},
+        *[{"channel": "bearing_temperature", "point": "nde"}] * 2,
+        {"channel": "vibration", "unit": "in/s", "axis": "x"},
+        {"role": "recorded"},
+    ]
+    for series, change in enumerate(changes, 1):
+        api.patch(f"/motors/m/series/{series}", json=change).raise_for_status()
+    (file := tmp_path / "m.csv").write_bytes(api.get("/motors/m/readings?format=csv").content)
+    a, b = (block.records()[0].values for block in read_file(file).measurements("m"))
+    assert b == {"temperature": 50, "w": 2}
+    with_limits = [
+        (m.channel, m.point, m.axis, round(value * m.to_channel_unit[0] + m.to_channel_unit[1], 6))
+        for name, value in a.items()
+        if (m := meaning_of(name)).quantity
+    ]
+    assert sorted(with_limits) == [
+        ("bearing_temperature", "non_drive_end", None, 70),
+        ("bearing_temperature", "non_drive_end", None, 80),
+        ("temperature", None, None, 60),
+        ("vibration", None, "x", 12.7),
+    ]
+
+
+def test_a_repair_goes_by_the_point_and_axis_of_its_alert(api, sink):
+    for start, level in (NOW - HOUR, 6), (NOW + HOUR, 1):
+        near, far = {"vibration_x": 7, "vibration_y": level}, {"vibration_y": 9, "temperature": 50}
+        commit(sink, *(Reading("a", start + 60 * n, near) for n in range(60)))
+        commit(sink, *(Reading("b", start + 60 * n + 1, far) for n in range(59)), point="non_drive_end")
+        if level == 6:
+            alarm(sink, "m", "unbalance", point="drive_end", axis="y")
+            api.post("/alerts/1/close", json={"verdict": "confirmed"})
+    repair = api.get("/alerts/1/repair").json()
+    assert [repair[side]["channels"]["vibration"] for side in ("before", "after")] == [6, 1]
+    assert repair["after"]["channels"]["temperature"] == 50

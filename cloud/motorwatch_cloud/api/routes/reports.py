@@ -106,7 +106,8 @@ def get_repair(id: AlertId, services: Context) -> Repair:
         if over_at is None:
             raise ConflictError(f"Alert {id} is still open.")
         spans = (alert.seen_at - DAY_S, alert.seen_at), (over_at, over_at + _SETTLED_S)
-    hours = [history.last_running_hour(services.database, alert.motor, *span, alert.point) for span in spans]
+    place = alert.point, alert.axis
+    hours = [history.last_running_hour(services.database, alert.motor, *span, *place) for span in spans]
     before, after = (Levels(time=time, channels=channels) for time, channels in hours)
     return Repair(before=before, after=after)
 
