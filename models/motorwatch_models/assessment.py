@@ -167,11 +167,10 @@ def _of_table(run: _Run, parts: list[Readings], baseline_rows: int | None) -> tu
     unchecked = run.monitor.why_unchecked
     if at_rest and (not unchecked or run.monitor.condition.state == "stopped"):
         return "stopped", "The readings are those of a motor at rest."
-    if compared and (baseline_rows or not unchecked):
-        return (
-            "healthy",
-            f"It was only compared with its first rows. {unchecked}" if unchecked else _unjudged(run, parts),
-        )
+    if compared and not unchecked:
+        return "healthy", f"{_unjudged(run, parts)} {run.monitor.condition.reason}".strip()
+    if compared and baseline_rows:
+        return "healthy", f"It was only compared with its first rows. {unchecked}"
     if by_own_model:
         return (
             "healthy",
