@@ -11,9 +11,9 @@ from motorwatch_core.finding import Condition, Finding
 from motorwatch_core.plant.motor import Motor
 from motorwatch_core.plant.points import DRIVE_END
 from motorwatch_core.plant.series import Meaning, SeriesKey
-from motorwatch_models.detectors import anomaly, classes, readings
+from motorwatch_models.detectors import activity, anomaly, classes, readings
 from motorwatch_models.detectors.anomaly import Learning
-from motorwatch_models.detectors.reading_block import DUTY
+from motorwatch_models.detectors.lost_points import lost_points
 from motorwatch_models.detectors.reading_queue import Arrived, enqueue
 from motorwatch_models.detectors.readings import Step
 from motorwatch_models.detectors.series_fit import fit
@@ -22,10 +22,12 @@ from motorwatch_models.detectors.window import WindowInput, WindowScore, infer
 from motorwatch_models.findings import tracker
 from motorwatch_models.findings.condition import condition_of, note_capture, why_unchecked
 from motorwatch_models.findings.symptom import Observation, Outcome
+from motorwatch_models.kinematics.running import shows_running
 from motorwatch_models.networks import Networks
 from motorwatch_models.state import clock
+from motorwatch_models.state.confirming import confirm_axis
 from motorwatch_models.state.memory import recall, save
-from motorwatch_models.state.saved import LastCapture, Levels, Memory, ReadingQueue, Station, Track
+from motorwatch_models.state.saved import LastCapture, Memory, ReadingQueue, ReadingsState, Station, Track
 from motorwatch_models.state.stations import station_of, succeed
 
 
@@ -126,17 +128,19 @@ class Monitor:
             self._note(tracker.forget(self._memory, times[0], lambda _: True), result)
             self._memory = Memory(generation=self.motor.baseline_generation, episodes=self._memory.episodes)
         memory = self._memory
-        station = station_of(memory, measurement.point or DRIVE_END, measurement.node, times[0], times[-1])
+        station = station_of(memory, measurement.point or DRIVE_END, measurement.node, times)
         if station.classes.spoken and (sources := classes.retracted(station.classes, self.networks)):
             self._forget(station, times[0], lambda track: track.source in sources, result)
         if isinstance(measurement, Waveform):
+            confirm_axis(memory, station, measurement)
             self._succeed(station, measurement.time, result)
             self._judge_waveform(station, measurement, result)
             return
         place = station.node, station.point
         own = tuple((key.field, meaning) for key, meaning in self.meanings.items() if key[:2] == place)
         before = station.readings.fields, station.readings.refused, len(station.readings.recorded)
-        values, forgotten = fit(station.readings, measurement, own)
+        values, forgotten = fit(station.readings, measurement, own, station.unconfirmed)
+        station.unconfirmed = False
         if forgotten:
             self._forget(
                 station,
@@ -158,7 +162,8 @@ class Monitor:
         if progress.row == len(measured):
             progress.current = None
         window = self._begin_step(station, due, progress) if due else None
-        if not due and (own or not progress.current) and readings.note_activity(state, self.motor):
+        is_last = not due and (own or not progress.current)
+        if is_last and activity.follow_queue(state, self.motor, self._others(station)):
             self._condition = None
         if own and classes.queue_reading(station.classes, measured[start : start + 1].records()[0], own):
             self._classify_readings(station, progress.result)
@@ -172,8 +177,11 @@ class Monitor:
             if queue.jumped:
                 self._note(tracker.redate(self._memory, station, time), progress.result)
         learning: Learning = "trusted" if self.trusted else "if_healthy" if self._may_learn() else "never"
-        duty = self._duty_beside(station, time)
-        step = readings.prepare(station.readings, queue, self.motor, self.networks.readings, learning, duty)
+        others = self._others(station)
+        step = readings.prepare(station.readings, queue, self.motor, self.networks.readings, learning, others)
+        if others and queue is station.readings.live:
+            for other, observation in lost_points(self._memory, station):
+                self._weigh(other, [observation], progress.result)
         progress.waiting = station, step
         if not step.window:
             self.apply(progress, None)
@@ -190,10 +198,11 @@ class Monitor:
         if not late and clock.follow(station.waveform_clock, stamp):
             memory.time = waveform.time
             self._note(tracker.redate(memory, station, waveform.time), result)
-        own = readings.levels_around(station.readings, waveform.time)
-        at_rest = bool(own) and station.readings.activity == "stopped"
-        levels = self._duty_beside(station, waveform.time) | own
-        around = Surroundings(self.motor, station.point, levels, at_rest, self._may_learn())
+        others = self._others(station)
+        levels = readings.duty_around(others, waveform.time)
+        levels |= readings.levels_around(station.readings, waveform.time)
+        signs = activity.signs_around([station.readings, *others], waveform.time)
+        around = Surroundings(self.motor, station.point, levels, signs, self._may_learn())
         judged = list(judge_waveform(station.waveforms, waveform, around, self.networks.bearings))
         if self.networks.waveform_classes:
             judged = classes.beside(station.classes, judged, waveform, self.networks.waveform_classes)
@@ -203,7 +212,7 @@ class Monitor:
             if outcome.indicators:
                 result.indicators.append(indicator_readings(stretch, waveform, station.point))
             self._weigh(station, stretch.observations, result)
-            if not late and not at_rest:
+            if not late and (shows_running(signs) or outcome.state != "stopped"):
                 memory.time = max(memory.time, waveform.time)
                 note_capture(
                     memory,
@@ -217,15 +226,8 @@ class Monitor:
                     ),
                 )
 
-    def _duty_beside(self, station: Station, time: float) -> Levels:
-        """Return the speed and current that the other stations measured then, on a running motor."""
-        return {
-            channel: level
-            for other in self._memory.stations
-            if other is not station and other.readings.activity == "running"
-            for channel, level in readings.levels_around(other.readings, time).items()
-            if channel in DUTY
-        }
+    def _others(self, station: Station) -> list[ReadingsState]:
+        return [other.readings for other in self._memory.stations if other is not station]
 
     def _may_learn(self) -> bool:
         return self._learning and not tracker.suspects(self._memory)

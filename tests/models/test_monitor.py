@@ -109,10 +109,10 @@ class Biased:
 
 
 def kept(watched):
-    """Return its memory, less the pauses between deliveries, which are the batches' own."""
+    """Return its memory, less what goes by the ends of deliveries, which are the batches' own."""
     memory = recall(watched.motor, watched.checkpoint())
     for station in memory.stations:
-        station.interval_s = 0.0
+        station.interval_s, station.turns, station.readings.turned_at = 0.0, 0, 0.0
     return save(memory)
 
 

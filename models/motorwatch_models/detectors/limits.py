@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from motorwatch_core.data.quantities import unit_of
 from motorwatch_core.faults import Fault
@@ -21,10 +22,14 @@ _UNKNOWN_CLASS_C = (100, 120)  # Beyond what a frame reaches with the usual clas
 _USUAL_CLASS = "F"  # Nearly all motors are built to it, so it serves for a winding whose class is not given.
 _WINDING_WARNING_K = 10  # Under the limit of its class.
 _BEARING_C = (95, 105)  # Usual alarm and trip settings for a greased rolling bearing.
+# Values fall in two groups if one is so many times the other, and the gap is this share of their range.
+_APART_TIMES, _GAP_SHARE, _LEAST_GROUPED = 1.25, 0.75, 4
 _THREE_PHASES = (("a", "b", "c"), ("ab", "bc", "ca"))
 _OVERLOAD = (1.05, 1.25)  # Times the rated current and service factor.
 _VOLTAGE_PERCENT = (10, 15)  # Off the rated voltage.
 _UNBALANCE_PERCENT = (1.5, 5)  # NEMA derates from 1%; half a percent more allows for unequal sensors.
+# A voltage that is lower, or so many times the rating, is not the supply's: it may be a sensor's battery.
+_SUPPLY_LEAST_SHARE, _SUPPLY_MOST_TIMES = 0.125, 2
 _MAINS_SPEED_SHARE = 0.9  # Slower than this, a motor is on a drive, whose voltage falls with speed.
 
 
@@ -116,6 +121,36 @@ def upper_limits(motor: Nameplate) -> dict[str, Thresholds]:
     return {channel: levels for channel, rule in UPPER_LIMITS.items() if (levels := rule.levels(motor))}
 
 
+def held_levels(
+    motor: Nameplate,
+    meanings: Mapping[str, Meaning],
+    ordered: Mapping[str, list[float]],
+    levels: Mapping[str, float],
+) -> dict[str, float]:
+    """Return the levels that are held against the limits, from each field's last values in rising order.
+
+    Most readings must pass a limit, so that a noisy sensor alone cannot. A third is enough where the rest
+    stands well apart, as when two sensors take turns under one name.
+    """
+    held = dict(levels)
+    for name in levels:
+        if rule := UPPER_LIMITS.get(meanings[name].channel):
+            own = ordered[name]
+            low, high = own[len(own) // 4], own[len(own) * 2 // 3]
+            limits = rule.levels(motor) if high > _APART_TIMES * low else None
+            apart = limits and (
+                (high > 2 * low and high >= limits[1])
+                or (meanings[name].role == "condition" and high >= limits[0] and _in_two_groups(own))
+            )
+            held[name] = high if apart else low
+    return held
+
+
+def _in_two_groups(ordered: list[float]) -> bool:
+    gap = max(higher - lower for lower, higher in pairwise(ordered))
+    return len(ordered) >= _LEAST_GROUPED and gap >= _GAP_SHARE * (ordered[-1] - ordered[0])
+
+
 def limit_symptoms(
     motor: Nameplate, levels: Mapping[str, float], meanings: Mapping[str, Meaning] | None = None
 ) -> Iterator[Symptom]:
@@ -138,8 +173,10 @@ def limit_symptoms(
         if symptom:
             yield in_field(symptom, name, meaning)
     for three in _THREE_PHASES:
-        if all(phase in phases for phase in three):
-            for symptom in voltage_unbalance([levels[phases[phase]] for phase in three]):
+        volts = [levels[phases[phase]] for phase in three if phase in phases]
+        # Even with one phase lost, the other two are alike.
+        if len(volts) == len(three) and max(volts) <= _SUPPLY_MOST_TIMES * sorted(volts)[1]:
+            for symptom in voltage_unbalance(volts):
                 yield replace(symptom, field=phases[three[0]])
 
 
@@ -183,7 +220,9 @@ def over_limit(
 
 def _supply(motor: Nameplate, volts: float, rpm: float) -> Symptom | None:
     rated, slowed = motor.rated_voltage_v, rpm < _MAINS_SPEED_SHARE * (motor.rated_rpm or 0)
-    if not rated or not volts or motor.inverter or (slowed and motor.inverter is None):
+    if not rated or motor.inverter or (slowed and motor.inverter is None):
+        return None
+    if not _SUPPLY_LEAST_SHARE <= volts / rated <= _SUPPLY_MOST_TIMES:
         return None
     # The sensor may be wired from phase to phase, or from phase to neutral.
     nominal = rated if volts >= rated / 3**0.25 else rated / math.sqrt(3)  # The nearer, by ratio.

@@ -10,18 +10,19 @@ import numpy as np
 
 from motorwatch_core.data.times import SAME_MOMENT_S
 from motorwatch_core.plant.motor import Nameplate
-from motorwatch_models.detectors import anomaly, sensors
+from motorwatch_models.detectors import activity, anomaly, sensors
+from motorwatch_models.detectors.activity import START_S, Others
 from motorwatch_models.detectors.anomaly import AnomalyResult, Comparison, Learning
-from motorwatch_models.detectors.limits import UPPER_LIMITS, limit_symptoms
-from motorwatch_models.detectors.reading_block import DUTY, Columns, is_duty
+from motorwatch_models.detectors.limits import held_levels, limit_symptoms
+from motorwatch_models.detectors.reading_block import DUTY, is_duty
 from motorwatch_models.detectors.reading_queue import CALM_STEP_ROWS, STEP_ROWS, newest, take
 from motorwatch_models.detectors.sensors import Meanings
 from motorwatch_models.detectors.window import WindowInput, WindowScore, settings_of
 from motorwatch_models.findings.symptom import Observation, Persistence, Symptom
+from motorwatch_models.kinematics.running import shows_running
 from motorwatch_models.networks import Scorer
-from motorwatch_models.state.saved import Activity, Levels, ReadingQueue, ReadingsState
+from motorwatch_models.state.saved import Levels, ReadingQueue, ReadingsState
 
-_START_S = 30  # Run-up, with its inrush and its passage through resonances.
 # A minute outlasts a start or a passing truck. The network's window smears such things, so it waits longer.
 _LIMITS = Persistence(raise_count=4, raise_s=60, clear_count=12, clear_s=600)
 _BASELINE = Persistence(raise_count=4, raise_s=90, clear_count=12, clear_s=300)
@@ -46,30 +47,33 @@ def prepare(
     motor: Nameplate,
     network: Scorer,
     learning: Learning,
-    duty: Levels,
+    others: Others,
 ) -> Step:
-    """Empty a queue, and judge all that needs no network. `duty` is what the motor's other nodes measure."""
+    """Empty a queue, and judge all that needs no network."""
     block, seconds = take(state, queue)
     block, impossible = sensors.without_stray_codes(block)
     meanings, columns, time = _meanings(state), block.columns(), queue.judged_until
     ordered = {name: sorted(column[-STEP_ROWS:]) for name, column in columns.items()}
     levels = {name: column[len(column) // 2] for name, column in ordered.items()}
-    failed = sensors.check(state, motor, meanings, columns, levels, impossible, len(block.times))
+    possible = {name: levels[name] for name in levels.keys() - impossible} if impossible else levels
+    signs = activity.signs_at(state, motor, possible, time, others)
+    failed = sensors.check(state, motor, meanings, columns, levels, impossible, signs, len(block.times))
     if failed:
         levels = {name: level for name, level in levels.items() if name not in failed}
-    running = _note_levels(state, queue, motor, meanings, levels, failed)
+    running = _note_levels(state, queue, motor, levels, failed, others)
     observations = _sensor_observations(state, failed, levels if running else {}, time, len(block.times))
-    if block.times[0] - queue.stopped_at < _START_S:
-        block = block.at_times(block.times - queue.stopped_at >= _START_S)
+    if block.times[0] - queue.stopped_at < START_S:
+        block = block.at_times(block.times - queue.stopped_at >= START_S)
     if not levels or not len(block.times):
         return Step(state, queue, observations)
 
-    held = _held_levels(motor, meanings, ordered, levels)
+    held = held_levels(motor, meanings, ordered, levels)
     over, count = list(limit_symptoms(motor, held, meanings)), len(block.times)
     observations.append(Observation("limits", held, time, count, _LIMITS, over))
 
     block = block.without({*failed, *_not_compared(state, motor, meanings)})
     unknown = [channel for channel in DUTY if _is_unknown(state, meanings, channel, levels, failed)]
+    duty = duty_around(others, time) if unknown else {}
     if borrowed := {channel: duty[channel] for channel in unknown if channel in duty}:
         block, unknown = block.beside(borrowed), [channel for channel in unknown if channel not in duty]
     comparison = anomaly.compare(state, queue, block, seconds, unknown, network, learning)
@@ -91,15 +95,15 @@ def apply(step: Step, score: WindowScore | None) -> list[Observation]:
     ]
 
 
-def note_activity(state: ReadingsState, motor: Nameplate) -> bool:
-    """Follow a start or a stop before the readings that show it are judged. Say whether there was one."""
-    before, live = state.activity, state.live
-    if before == "running" and state.witness and live.times:  # One look will do for most readings.
-        name, floor = state.witness
-        if live.values[state.fields.index(name), -1] > floor:
-            return False
-    state.activity = _activity(live, sensors.running(state, motor, _meanings(state), newest(state)))
-    return state.activity != before
+def duty_around(states: Others, time: float) -> Levels:
+    """Return the speed and current that these stations measured then, on a running motor."""
+    return {
+        channel: level
+        for state in states
+        if state.activity == "running"
+        for channel, level in levels_around(state, time).items()
+        if channel in DUTY
+    }
 
 
 def levels_around(state: ReadingsState, time: float) -> Levels:
@@ -116,34 +120,8 @@ def levels_around(state: ReadingsState, time: float) -> Levels:
     return by_channel
 
 
-def _activity(live: ReadingQueue, running: bool) -> Activity:
-    return (
-        "stopped"
-        if not running
-        else "starting"
-        if live.clock.time - live.stopped_at < _START_S
-        else "running"
-    )
-
-
 def _meanings(state: ReadingsState) -> Meanings:
     return dict(zip(state.fields, state.meanings, strict=True))
-
-
-def _held_levels(motor: Nameplate, meanings: Meanings, ordered: Columns, levels: Levels) -> Levels:
-    """Return the levels that are held against the limits.
-
-    Most readings must pass a limit, so that a noisy sensor alone cannot. A third is enough where they are
-    critical and the rest is far below, as when two sensors take turns under one name.
-    """
-    held = dict(levels)
-    for name in levels:
-        if rule := UPPER_LIMITS.get(meanings[name].channel):
-            own = ordered[name]
-            low, high = own[len(own) // 4], own[len(own) * 2 // 3]
-            apart = high > 2 * low and (limits := rule.levels(motor)) and high >= limits[1]
-            held[name] = high if apart else low
-    return held
 
 
 def _not_compared(state: ReadingsState, motor: Nameplate, meanings: Meanings) -> list[str]:
@@ -169,23 +147,22 @@ def _note_levels(
     state: ReadingsState,
     queue: ReadingQueue,
     motor: Nameplate,
-    meanings: Meanings,
     levels: Levels,
     failed: dict[str, Symptom],
+    others: Others,
 ) -> bool:
     """Say whether the motor ran."""
     if queue is state.live:
         state.latest |= levels
         for name in failed:
             state.latest.pop(name, None)
-        levels, state.failed = state.latest, tuple(failed)
-    if not (running := sensors.running(state, motor, meanings, levels)):
+        activity.note(state, motor, state.latest, others)
+        state.failed, state.witness = tuple(failed), activity.surest_witness(state, motor)
+        running = state.activity != "stopped"
+    else:
+        running = shows_running(activity.signs_at(state, motor, levels, queue.judged_until, others))
+    if not running:
         queue.stopped_at = queue.judged_until
-    if queue is state.live:
-        state.activity, state.witness = (
-            _activity(queue, running),
-            sensors.surest_witness(state, motor, meanings),
-        )
     return running
 
 

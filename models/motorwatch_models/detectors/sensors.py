@@ -1,4 +1,4 @@
-"""Tells a failed sensor, a counter and a stopped motor from a running motor's measurements."""
+"""Tells a failed sensor, and a counter, from a running motor's measurements."""
 
 import math
 from collections.abc import Mapping
@@ -17,7 +17,7 @@ from motorwatch_core.plant.motor import Nameplate
 from motorwatch_core.plant.series import Meaning, is_error_code
 from motorwatch_models.detectors.reading_block import Columns, ReadingBlock
 from motorwatch_models.findings.symptom import Symptom, in_field, rounded
-from motorwatch_models.kinematics.running import WITNESSES, is_running, running_floor
+from motorwatch_models.kinematics.running import WITNESSES, Sign, Signs, running_floor, shows_running
 from motorwatch_models.signal import Array
 from motorwatch_models.state.baseline import USABLE_COUNT
 from motorwatch_models.state.saved import Habit, Levels, ReadingsState
@@ -28,6 +28,7 @@ _LIVELY = 0.8  # A field that changes this often will not repeat itself so often
 _LIVELY_READINGS = (20, 500)  # The least and the most that liveliness is a mean over.
 _SILENT_READINGS = 30  # Of other fields, and ten times the field's usual pause.
 _USUAL_PULL = (0.1, 0.002)  # How far a step moves the usual level down, and up.
+_QUIET_AXIS_MM_S = 0.2  # One axis of a sound sensor may usually show as little as this.
 _COUNTED_STEPS = 10  # A counter has gone so many steps one way,
 _STEPS_FOR_A_WRAP = 5  # and so many for each step back. Noise goes both ways equally often.
 
@@ -53,38 +54,6 @@ def without_stray_codes(block: ReadingBlock) -> tuple[ReadingBlock, set[str]]:
     }
 
 
-def running(state: ReadingsState, motor: Nameplate, meanings: Meanings, levels: Levels) -> bool:
-    """Say whether the motor runs."""
-    names = witnesses(meanings, levels)
-    usual = {channel: state.habits[name].usual for channel, name in names.items() if name in state.habits}
-    return is_running(motor, {channel: levels[name] for channel, name in names.items()}, usual)
-
-
-def witnesses(meanings: Meanings, levels: Levels) -> dict[str, str]:
-    """Return the field of each channel that shows a stop. Of several axes or phases, it is the highest."""
-    names: dict[str, str] = {}
-    for name, level in levels.items():
-        channel = (meaning := meanings[name]).channel
-        if (
-            channel in WITNESSES
-            and meaning.understood
-            and (channel not in names or level > levels[names[channel]])
-        ):
-            names[channel] = name
-    return names
-
-
-def surest_witness(state: ReadingsState, motor: Nameplate, meanings: Meanings) -> tuple[str, float] | None:
-    """Return the field that alone proves the motor to run, and the level above which it does."""
-    names = witnesses(meanings, state.latest)
-    for channel in WITNESSES:
-        if name := names.get(channel):
-            return name, running_floor(
-                channel, motor, state.habits[name].usual if name in state.habits else 0
-            )
-    return None
-
-
 def check(
     state: ReadingsState,
     motor: Nameplate,
@@ -92,17 +61,18 @@ def check(
     columns: Columns,
     levels: Levels,
     impossible: set[str],
+    signs: Signs,
     rows: int,
 ) -> dict[str, Symptom]:
-    """Return what is wrong with each field that cannot be trusted."""
+    """Return what is wrong with each field that cannot be trusted. `signs` are the whole motor's."""
     faults = {
         name: _symptom(name, meanings[name], levels[name], "which no motor can give")
         for name in levels
         if name in impossible
     }
-    trusted = {name: levels[name] for name in levels if name not in faults} if faults else levels
-    if not running(state, motor, meanings, trusted):
+    if not shows_running(signs):
         return faults
+    trusted = {name: levels[name] for name in levels if name not in faults} if faults else levels
     for name, level in trusted.items():
         meaning = meanings[name]
         habit = state.habits.get(name) or state.habits.setdefault(name, Habit(columns[name][0]))
@@ -110,10 +80,10 @@ def check(
             _count_steps(habit, meaning, columns[name])
         _follow(habit, columns[name])
         is_witness = meaning.channel in WITNESSES and meaning.understood
-        if is_witness and level <= running_floor(meaning.channel, motor, habit.usual):
-            faults[name] = _symptom(
-                name, meaning, level, "although the motor is running; the sensor may have come off"
-            )
+        if is_witness and level <= _dead_level(motor, meaning, habit):
+            if max(signs.values()) >= Sign.CLEAR:
+                why = "although the motor is running; the sensor may have come off"
+                faults[name] = _symptom(name, meaning, level, why)
         elif habit.repeats >= _DOUBTED_REPEATS and _should_move(state, habit, meaning):
             faults[name] = _symptom(
                 name, meaning, habit.last, f"and has not changed in {habit.repeats} readings"
@@ -141,6 +111,11 @@ def is_counter(habit: Habit) -> bool:
     """Say whether a field of unknown meaning has done nothing but count, ever since it first came."""
     forwards, back = max(habit.rises, habit.falls), min(habit.rises, habit.falls)
     return habit.may_count and forwards >= max(_COUNTED_STEPS, _STEPS_FOR_A_WRAP * back)
+
+
+def _dead_level(motor: Nameplate, meaning: Meaning, habit: Habit) -> float:
+    is_axis = meaning.axis and meaning.channel == "vibration"
+    return running_floor(meaning.channel, motor, habit.usual or (_QUIET_AXIS_MM_S if is_axis else 0.0))
 
 
 def _count_steps(habit: Habit, meaning: Meaning, values: list[float]) -> None:

@@ -26,10 +26,13 @@ class _Sorted(NamedTuple):
     conversions: Array | None  # A factor and an offset for each field, if any has another unit.
 
 
-def fit(state: ReadingsState, readings: Readings, own: OwnMeanings) -> tuple[Array, set[str]]:
+def fit(
+    state: ReadingsState, readings: Readings, own: OwnMeanings, unconfirmed: bool = False
+) -> tuple[Array, set[str]]:
     """Return the values in their channels' units, with a row for each of the state's fields.
 
     Also return the fields that the state has forgotten, because they mean something else now or made room.
+    An `unconfirmed` field was named by format 1, and may now come under a longer name, such as with its axis.
     """
     rows, fields, meanings, recorded, conversions = _sort(readings.fields, own)
     values = readings.values[rows] if recorded else readings.values
@@ -44,8 +47,13 @@ def fit(state: ReadingsState, readings: Readings, own: OwnMeanings) -> tuple[Arr
         dict(zip(state.fields, state.meanings, strict=True)),
     )
     changed = {
-        name for name, meaning in known.items() if name in recorded or arriving.get(name, meaning) != meaning
+        name
+        for name, meaning in known.items()
+        if name in recorded or _measures(arriving.get(name, meaning)) != _measures(meaning)
     }
+    if unconfirmed:
+        new = arriving.keys() - known.keys()
+        changed |= {name for name in known.keys() - fields if any(one.startswith(name) for one in new)}
     wanted = {name: meaning for name, meaning in known.items() if name not in changed} | arriving
     if len(wanted) > MAX_JUDGED_FIELDS:
         counts = dict(zip(fields, np.count_nonzero(~np.isnan(values), axis=1).tolist(), strict=True))
@@ -53,7 +61,7 @@ def fit(state: ReadingsState, readings: Readings, own: OwnMeanings) -> tuple[Arr
     state.refused = tuple(name for name in fields if name not in wanted)
     state.recorded = {name: meaning for name, meaning in state.recorded.items() if name not in wanted}
     forgotten = changed | (known.keys() - wanted.keys())
-    if forgotten or len(wanted) != len(known):
+    if forgotten or wanted != known:
         _refit(state, wanted, forgotten)
     return aligned(fields, values, state.fields), forgotten
 
@@ -74,6 +82,11 @@ def _sort(fields: tuple[str, ...], own: OwnMeanings) -> _Sorted:
     conversions = [meaning.to_channel_unit for meaning in meanings]
     needed = np.array(conversions) if set(conversions) - {SAME} else None
     return _Sorted(rows, tuple(fields[row] for row in rows), meanings, recorded, needed)
+
+
+def _measures(meaning: Meaning) -> tuple[str, str, str, bool]:
+    """What was learned of a field, and found in it, still holds when only its place is corrected."""
+    return meaning.channel, meaning.unit, meaning.role, meaning.understood
 
 
 def _most_worthy(

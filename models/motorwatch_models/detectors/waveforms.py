@@ -20,7 +20,7 @@ from motorwatch_models.detectors.electrical import judge_electrical
 from motorwatch_models.detectors.indicators import Bursts, electrical_indicators, mechanical_indicators
 from motorwatch_models.detectors.vibration import Context, judge_vibration
 from motorwatch_models.findings.symptom import Observation, Outcome, rounded
-from motorwatch_models.kinematics.running import is_running
+from motorwatch_models.kinematics.running import Sign, Signs, is_running, shows_running, sign_of, strongest
 from motorwatch_models.kinematics.speed import shaft_speed_hz
 from motorwatch_models.networks import Scorer
 from motorwatch_models.signal import Array
@@ -48,7 +48,7 @@ class Surroundings(NamedTuple):
     motor: Nameplate
     point: str
     readings: Levels  # By channel. It is empty if there are none from that moment.
-    at_rest: bool  # By those readings.
+    signs: Signs  # Of running, in the readings of all stations.
     may_learn: bool
 
 
@@ -96,7 +96,9 @@ def _judge_stretch(
     """A motor at rest still has indicators, and a failed sensor has none."""
     motor, readings = around.motor, around.readings
     rpm = readings.get("speed") if waveform.rpm is None else waveform.rpm
-    stands = around.at_rest or (rpm is not None and not is_running(motor, {"speed": rpm}))
+    stands = not shows_running(around.signs) or (rpm is not None and not is_running(motor, {"speed": rpm}))
+    if stands and _denies_the_stop(waveform, stretch, around):
+        stands, rpm, readings = False, None, {}
     outcome = Outcome("stopped", "The shaft is not turning.") if stands else check_sensor(waveform, stretch)
     if outcome and (not stands or len(stretch) < MIN_SAMPLES):
         return outcome
@@ -124,6 +126,16 @@ def _judge_stretch(
     return replace(
         outcome, indicators={} if outcome.state == "sensor_fault" else indicators | outcome.indicators
     )
+
+
+def _denies_the_stop(waveform: Waveform, stretch: Array, around: Surroundings) -> bool:
+    """A sensor that has died must not silence a waveform that shows the motor shaking."""
+    if waveform.channel != "vibration" or check_sensor(waveform, stretch):
+        return False
+    velocity_mm_s = Bursts.of(waveform, stretch[:, 0], None).velocity_mm_s or 0.0
+    sign = sign_of("vibration", velocity_mm_s, around.motor)
+    own = {} if waveform.rpm is None else {"speed": sign_of("speed", waveform.rpm, around.motor)}
+    return sign >= Sign.CLEAR and shows_running(strongest(around.signs, own | {"vibration": sign}))
 
 
 def _capture_state(state: WaveformsState, waveform: Waveform) -> CaptureState:

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from motorwatch_core.data.times import SAME_MOMENT_S
 from motorwatch_core.finding import Condition, ConditionState
 from motorwatch_core.plant.motor import Nameplate
+from motorwatch_core.plant.series import Meaning
+from motorwatch_models.detectors.sensors import is_counter
 from motorwatch_models.findings.tracker import suspects
 from motorwatch_models.state.saved import Activity, LastCapture, Memory, ReadingsState
 
@@ -28,8 +30,9 @@ def condition_of(memory: Memory, motor: Nameplate) -> Condition:
     else:
         captures = (capture for station in memory.stations for capture in station.waveforms.captures)
         progress = max((one.baseline.progress for one in captures), default=float(bool(memory.outcomes)))
-    activities = {state.activity for state in recent if any(meaning.quantity for meaning in state.meanings)}
-    state, reason = _state(memory, activities, bool(counted), progress == 1)
+    state, reason = _state(memory, _activities(memory, recent), bool(counted), progress == 1)
+    if state in ("healthy", "learning") and (unknown := _listed(_not_understood(recent))):
+        reason = f"{reason} These fields are not understood, and so have no limits: {unknown}.".strip()
     if refused := _listed(name for one in states for name in one.refused):
         reason = f"{reason} There are too many fields, so these are not judged: {refused}.".strip()
     return Condition(state, reason, int(progress * _PROGRESS_STEPS) / _PROGRESS_STEPS, normal)
@@ -51,10 +54,35 @@ def _checks_the_motor(state: ReadingsState, motor: Nameplate) -> bool:
     """Say whether any field could show a fault. A current can, once there is a rating to hold it against."""
     for meaning in state.meanings:
         if meaning.understood and (
-            meaning.role == "condition" or (meaning.channel == "current" and motor.rated_current_a)
+            not _tells_only_of_duty(meaning) or (meaning.channel == "current" and motor.rated_current_a)
         ):
             return True
     return False
+
+
+def _tells_only_of_duty(meaning: Meaning) -> bool:
+    """A voltage is judged, but a sound supply is no sign of a sound motor."""
+    return meaning.role == "duty" or (meaning.channel, meaning.role) == ("voltage", "condition")
+
+
+def _not_understood(states: list[ReadingsState]) -> Iterable[str]:
+    for state in states:
+        for name, meaning in zip(state.fields, state.meanings, strict=True):
+            if not meaning.understood and not (name in state.habits and is_counter(state.habits[name])):
+                yield name
+
+
+def _activities(memory: Memory, recent: list[ReadingsState]) -> set[Activity]:
+    """Return what the stations that can tell say the motor is doing. A later waveform may deny a stop."""
+    telling = [state for state in recent if state.signs or state.activity == "stopped"]
+    telling = telling or [state for state in recent if any(meaning.quantity for meaning in state.meanings)]
+    activities = {state.activity for state in telling}
+    if activities == {"stopped"}:
+        since = max(memory.time - _RECENT_S, *(state.turned_at + SAME_MOMENT_S for state in telling))
+        later = (one for one in memory.outcomes if one.channel == "vibration" and one.time > since)
+        if any(one.state in _JUDGED for one in later):
+            return {"running"}
+    return activities
 
 
 def _state(
@@ -96,7 +124,7 @@ def _what_comes(memory: Memory) -> str:
             name for name, one in fields if not one.understood
         ),
         "These only tell how it is run": (
-            name for name, one in fields if one.understood and one.role == "duty"
+            name for name, one in fields if one.understood and _tells_only_of_duty(one)
         ),
         "These are only recorded": (
             name for name, one in fields if one.understood and one.role == "recorded"

@@ -63,6 +63,8 @@ def _named(fields: str, values: list[Any]) -> dict[str, Any]:
 def _track(key: str, old: dict[str, Any], findings: list[Finding]) -> saved.Track:
     point, node, source = key.split("/", 2)
     track = msgspec.convert(old | {"point": point, "node": node, "source": source, "axis": ""}, saved.Track)
+    if not track.from_bursts:
+        track.symptom = replace(track.symptom, field=track.symptom.evidence.channel)
     symptom: Symptom = track.symptom
     finding = next((f for f in findings if symptom.fault in (f.fault, *FAULTS[f.fault].explains)), None)
     if finding and track.severity:
@@ -85,12 +87,14 @@ def _station(old: dict[str, Any]) -> saved.Station:
         waveforms=saved.WaveformsState(
             [_capture(key, one) for key, one in old["waveforms"]["vibration"].items()],
             **old["waveforms"]["electrical"],
+            unconfirmed=sorted({key.split()[1] for key in old["waveforms"]["vibration"]}),
         ),
         waveform_clock=saved.Clock(**_named(_CLOCK, old["waveform_clock"])),
         classes=msgspec.convert(
             classes | {"waiting": waiting, "held": classes["held"]["last"]}, saved.ClassesState
         ),
         follows=saved.Predecessor(**_named(_PREDECESSOR, follows)) if follows else None,
+        unconfirmed=True,
     )
 
 
@@ -164,6 +168,6 @@ def _rescale(state: saved.ReadingsState, row: int, meaning: Meaning) -> None:
     for queue in filter(None, (state.live, state.late)):
         queue.values[row] = queue.values[row] * factor + offset
         queue.last.pop(name, None)
-        queue.calm = {}
+        queue.calm, queue.window = {}, saved.Window()
     for by_field in (state.habits, state.latest, state.expected, state.normal):
         by_field.pop(name, None)

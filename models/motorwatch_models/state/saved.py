@@ -14,6 +14,7 @@ from motorwatch_core.faults import Severity
 from motorwatch_core.finding import Finding
 from motorwatch_core.plant.series import Meaning
 from motorwatch_models.findings.symptom import OutcomeState, Symptom
+from motorwatch_models.kinematics.running import Signs
 from motorwatch_models.signal import Array
 
 MEMORY_FORMAT = 2
@@ -130,6 +131,8 @@ class ReadingsState(Struct):
     failed: tuple[str, ...] = ()
     reported: tuple[str, ...] = ()  # The fields that have ever been a sensor fault.
     activity: Activity = "running"  # As of the newest reading, judged or not.
+    signs: Signs = {}  # What its own witnesses showed then,
+    turned_at: float = -math.inf  # and when they last showed a start or a stop.
     witness: tuple[str, float] | None = None  # For as long as this field is over this level, the motor runs.
 
 
@@ -150,6 +153,7 @@ class WaveformsState(Struct):
     captures: list[CaptureState] = []
     voltage_negative: float = 0.0  # The supply's last negative-sequence share,
     voltage_time: float | None = None  # and when that was measured.
+    unconfirmed: list[str] = []  # Format 1 kept these channels, and no waveform of theirs has come since.
 
 
 class ClassesState(Struct):
@@ -184,6 +188,8 @@ class Station(Struct):
     classes: ClassesState = field(default_factory=ClassesState)
     follows: Predecessor | None = None
     replaced: str | None = None  # The node whose baselines it has taken over.
+    turns: int = 0  # How often its node has come back to it from another point.
+    unconfirmed: bool = False  # Format 1 named its point and its fields, and no reading has come since.
 
 
 class History(Struct):

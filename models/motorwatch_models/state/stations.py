@@ -2,6 +2,7 @@
 
 from motorwatch_core.data.times import DAY_S
 from motorwatch_models.state.clock import JUMP_S
+from motorwatch_models.state.confirming import confirm_point
 from motorwatch_models.state.saved import Memory, Predecessor, ReadingsState, Station
 
 _MAX_STATIONS = 64  # A publisher that invents points must not fill the memory.
@@ -11,11 +12,14 @@ _LONGEST_INTERVAL_S = 62 * DAY_S  # A route may be walked monthly. A longer step
 _INTERVAL_MEMORY_S = 300  # A pause this long counts half in the usual one, so an outage is soon forgotten.
 
 
-def station_of(memory: Memory, point: str, node: str, first: float, time: float) -> Station:
-    """Return the station of a delivery whose measurements are dated from `first` to `time`."""
-    if known := _find(memory, point, node):
+def station_of(memory: Memory, point: str, node: str, times: list[float]) -> Station:
+    """Return the station of a delivery whose measurements have these times."""
+    first, time = times[0], times[-1]
+    if known := _find(memory, point, node) or confirm_point(memory, point, node):
         if 0 < (pause_s := time - known.time) <= _LONGEST_INTERVAL_S:
             known.interval_s += (pause_s - known.interval_s) * pause_s / (pause_s + _INTERVAL_MEMORY_S)
+        if len(memory.stations) > 1 and time > known.time:
+            known.turns += any(one.time >= known.time for one in siblings(memory, known))
         known.time = time
         return known
     if len(memory.stations) >= _MAX_STATIONS:
@@ -26,7 +30,8 @@ def station_of(memory: Memory, point: str, node: str, first: float, time: float)
                 key=lambda one: ((one.point, one.node) in faulty, one.readings.baseline.progress, one.time),
             )
         )
-    station = Station(point, node, time)
+    pause_s = time - times[-2:][0]
+    station = Station(point, node, time, pause_s if 0 < pause_s <= _LONGEST_INTERVAL_S else 0.0)
     for other in memory.stations:
         if other.point == point and other.replaced == node:
             _give_back(memory, other, station)
@@ -46,13 +51,22 @@ def succeed(memory: Memory, station: Station, predecessor: Predecessor, now: flo
     if not old or old.time != predecessor.last_time:
         station.follows = None
         return False
-    patience_s = max(_LEAST_SILENCE_S, _MISSED_INTERVALS * old.interval_s)
-    if abs(now - predecessor.silent_since) <= patience_s or not _measure_alike(station, old):
+    if abs(now - predecessor.silent_since) <= patience_s(old) or not _measure_alike(station, old):
         return False
     _hand_over(memory, old, station)
     station.follows, station.replaced = old.follows, old.node
     memory.stations.remove(old)
     return True
+
+
+def patience_s(station: Station) -> float:
+    """Return for how long a station may be silent without that meaning anything."""
+    return max(_LEAST_SILENCE_S, _MISSED_INTERVALS * station.interval_s)
+
+
+def siblings(memory: Memory, station: Station) -> list[Station]:
+    """Return the stations of the same node at other points."""
+    return [one for one in memory.stations if one.node == station.node and one is not station]
 
 
 def _measure_alike(new: Station, old: Station) -> bool:

@@ -95,7 +95,7 @@ def _one_motor(rng: Generator) -> Arrays:
             if queue:
                 in_window = failure.onset < queue.clock.time < failure.repaired + _LINGER * interval_s
                 learning: Learning = "never" if in_window else "if_healthy"
-                step = readings.prepare(state, queue, motor.motor, recorder, learning, {})
+                step = readings.prepare(state, queue, motor.motor, recorder, learning, [])
                 readings.apply(step, infer([step.window])[0] if step.window else None)
                 queue.calm = {}  # The targets count windows, so these must be evenly spaced.
                 faulty += [in_window] * (len(recorder.windows) - len(faulty))

@@ -215,3 +215,53 @@ def test_a_publisher_that_invents_points_cannot_fill_the_memory():
     watched = monitor()
     watched.feed([Reading("m", START + n, {"vibration": 1.0}, point=f"p{n}") for n in range(2000)])
     assert len(watched.checkpoint()) < 100_000
+
+
+def test_a_correction_of_the_place_alone_keeps_the_finding():
+    watched, log = monitor(), Logger(base=RUNNING | {"vibration": 9})
+    (before,) = episodes(watched.feed(log(50)))
+    watched.meanings = {SeriesKey("m", "drive_end", "vibration"): Meaning("vibration", "mm/s", axis="x")}
+    (after,) = episodes(watched.feed(log(50)))
+    assert (after.episode, after.axis, after.ended_at) == (before.episode, "x", None)
+
+
+@pytest.mark.parametrize(
+    ("field", "high", "low", "fault"),
+    [("vibration", 6.5, 1, "high_vibration"), ("bearing_temperature", 125, 65, "overheating")],
+)
+def test_values_in_two_groups_are_held_against_a_limit_by_the_higher(field, high, low, fault):
+    readings = with_field(Logger()(200), field, lambda n: (high if n % 2 else low) + n % 7 / 100)
+    assert faults(monitor().feed(readings)) == [fault]
+
+
+@pytest.mark.parametrize(
+    "fields", [{"voltage": 3.6}, {"voltage": 3005}, {"voltage_a": 400, "voltage_b": 24, "voltage_c": 3.3}]
+)
+def test_a_voltage_that_cannot_be_the_supply_raises_nothing(fields):
+    assert monitor(rated_voltage_v=400).feed(Logger(base=RUNNING | fields)(300)) == []
+
+
+def test_a_lost_phase_is_an_unbalance():
+    fields = {"voltage_a": 230, "voltage_b": 231, "voltage_c": 3}
+    assert "voltage_unbalance" in faults(monitor().feed(Logger(base=RUNNING | fields)(100)))
+
+
+def test_a_voltage_alone_does_not_make_a_motor_healthy():
+    watched = monitor()
+    watched.feed(Logger(base={"voltage": 400})(400))
+    assert watched.condition.state == "cannot_assess"
+
+
+def test_a_healthy_motor_names_the_fields_that_have_no_limits():
+    watched = monitor()
+    watched.feed(with_field(Logger(base=RUNNING | {"ch7": 175})(400), "zaehler", lambda n: n))
+    assert watched.condition.state == "healthy"
+    assert watched.condition.reason.endswith("no limits: ch7.")
+
+
+def test_a_history_that_came_at_once_shows_how_seldom_its_node_reports():
+    watched, slow = monitor(), Logger(1800)
+    watched.feed(slow(60))
+    second = Logger(60, RUNNING | {"vibration": 3.4}, slow.time + 60, "second")
+    for reading in in_order(slow(3), second(90)):
+        assert watched.feed([reading]) == []

@@ -5,8 +5,9 @@ import lzma
 from pathlib import Path
 
 import msgspec
+import numpy as np
 import pytest
-from tests.models.motors import FedMonitor, Logger, faults
+from tests.models.motors import FedMonitor, Logger, faults, waveform
 
 from motorwatch_core.data.measurement import Reading
 from motorwatch_core.plant.motor import Motor
@@ -53,7 +54,9 @@ def essentials(findings):
 @pytest.mark.parametrize("name", NAMES)
 def test_a_saved_memory_has_its_condition_and_findings(name, release):
     watched, facts = opened(name, release)
-    assert as_first_written(watched.condition) == facts["condition"]
+    condition = as_first_written(watched.condition)
+    assert condition.pop("reason").startswith(facts["condition"].pop("reason"))
+    assert condition == facts["condition"]
     assert as_first_written(watched.findings) == facts["findings"]
 
 
@@ -109,3 +112,33 @@ def test_the_baseline_of_a_field_that_is_now_understood_moves_to_its_channel_s_s
     )
     assert watched.feed(log(60)) == []
     assert faults(watched.feed(log(60, vibration_x_g=2 * usual["flow"]))) == ["anomaly"]
+
+
+def healthy_log(facts, **names):
+    """Return a logger that goes on as the healthy memory's node did, with some fields under other names."""
+    last = facts["then"][0]["readings"][0]
+    base = {names.get(name, name): level for name, level in last["values"].items()}
+    return Logger(base=base, start=facts["time"], node=last["node"])
+
+
+def test_a_node_whose_messages_always_named_a_point_keeps_its_baseline_there():
+    watched, facts = opened("healthy")
+    log = healthy_log(facts)
+    (finding,) = watched.feed(log(20) + log(30, acoustic=log.base["acoustic"] + 20), "fan")
+    assert (finding.fault, finding.point) == ("anomaly", "fan")
+
+
+def test_a_field_that_now_comes_with_its_axis_is_not_missed():
+    watched, facts = opened("healthy")
+    assert watched.feed(healthy_log(facts, vibration="vibration_x")(300)) == []
+
+
+def test_waveforms_that_always_named_an_axis_keep_their_baselines():
+    watched, facts = opened("healthy")
+    noise = np.random.default_rng(0).normal(0, 1, 8000)
+    capture = waveform(noise, 13_333, facts["time"] + 600, axis="x")
+    watched.feed([msgspec.structs.replace(capture, node=healthy_log(facts).node)])
+    captures = recall(watched.motor, watched.checkpoint()).stations[0].waveforms.captures
+    assert {one.axis for one in captures if one.channel == "vibration" and one.baseline.progress == 1} == {
+        "x"
+    }

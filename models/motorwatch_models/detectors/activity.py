@@ -1,0 +1,101 @@
+"""Tells whether a motor runs, from one station's readings and from what its other stations show then."""
+
+from collections.abc import Sequence
+
+from motorwatch_core.data.times import SAME_MOMENT_S
+from motorwatch_core.plant.motor import Nameplate
+from motorwatch_models.detectors.reading_queue import newest
+from motorwatch_models.kinematics.running import (
+    WITNESSES,
+    Signs,
+    running_floor,
+    shows_running,
+    sign_of,
+    strongest,
+)
+from motorwatch_models.state.saved import Levels, ReadingsState
+
+START_S = 30  # Run-up, with its inrush and its passage through resonances.
+
+Others = Sequence[ReadingsState]  # Of the motor's other stations.
+
+
+def signs_at(state: ReadingsState, motor: Nameplate, levels: Levels, time: float, others: Others) -> Signs:
+    """Return what all of the motor's witnesses show, when this station's fields are at these levels."""
+    return _with_others(state, _own_signs(state, motor, levels), time, others)
+
+
+def signs_around(states: Others, time: float) -> Signs:
+    """Return what the witnesses of these stations are known to have shown at about that time."""
+    signs: Signs = {}
+    for state in states:
+        if state.turned_at - SAME_MOMENT_S <= time <= state.live.clock.time + SAME_MOMENT_S:
+            signs = strongest(signs, state.signs)
+    return signs
+
+
+def note(state: ReadingsState, motor: Nameplate, levels: Levels, others: Others) -> None:
+    """Take these as the station's newest levels."""
+    own, live = _own_signs(state, motor, levels), state.live
+    if _moves(own) != _moves(state.signs) or state.turned_at > live.clock.time:
+        state.turned_at = live.clock.time
+    state.signs = own
+    if not shows_running(_with_others(state, own, live.clock.time, others)):
+        state.activity = "stopped"
+    else:
+        state.activity = "starting" if live.clock.time - live.stopped_at < START_S else "running"
+
+
+def follow_queue(state: ReadingsState, motor: Nameplate, others: Others) -> bool:
+    """Follow a start or a stop before the readings that show it are judged. Say whether there was one."""
+    before, live = state.activity, state.live
+    if before == "running" and state.witness and live.times and not others:  # One look will do for most.
+        name, floor = state.witness
+        if live.values[state.fields.index(name), -1] > floor:
+            return False
+    note(state, motor, newest(state), others)
+    return state.activity != before
+
+
+def surest_witness(state: ReadingsState, motor: Nameplate) -> tuple[str, float] | None:
+    """Return the field that alone proves the motor to run, and the level above which it does."""
+    names = _witnesses(state, state.latest)
+    for channel in WITNESSES:
+        if name := names.get(channel):
+            return name, running_floor(channel, motor, _usual(state, name))
+    return None
+
+
+def _with_others(state: ReadingsState, own: Signs, time: float, others: Others) -> Signs:
+    if not others:
+        return own
+    if not _moves(own):  # What another station showed before this one fell quiet does not deny the stop.
+        quiet_since = time if _moves(state.signs) else min(state.turned_at, time)
+        others = [one for one in others if one.live.clock.time >= quiet_since or not _moves(one.signs)]
+    return strongest(own, signs_around(others, time))
+
+
+def _moves(signs: Signs) -> bool:
+    return bool(signs) and shows_running(signs)
+
+
+def _own_signs(state: ReadingsState, motor: Nameplate, levels: Levels) -> Signs:
+    return {
+        channel: sign_of(channel, levels[name], motor, _usual(state, name))
+        for channel, name in _witnesses(state, levels).items()
+    }
+
+
+def _witnesses(state: ReadingsState, levels: Levels) -> dict[str, str]:
+    """Return the field of each channel that shows a stop. Of several axes or phases, it is the highest."""
+    names: dict[str, str] = {}
+    for name, meaning in zip(state.fields, state.meanings, strict=True):
+        channel = meaning.channel
+        is_witness = channel in WITNESSES and meaning.understood and name in levels
+        if is_witness and (channel not in names or levels[name] > levels[names[channel]]):
+            names[channel] = name
+    return names
+
+
+def _usual(state: ReadingsState, name: str) -> float:
+    return state.habits[name].usual if name in state.habits else 0.0
