@@ -12,6 +12,7 @@ from motorwatch_cloud.series import layout, measured_hours, retention, trends
 from motorwatch_cloud.series.rollups import FINE_S, rollups
 from motorwatch_core.data.columns import count_of
 from motorwatch_core.data.measurement import Reading
+from motorwatch_core.quiet import QuietLog
 
 HOUR = 3600
 
@@ -76,7 +77,8 @@ def test_a_deleted_reading_that_comes_again_is_a_repeat_and_a_late_one_is_not(si
     assert sum(counts(database, HOUR)) == len(sent)
 
 
-def test_a_damaged_chunk_is_kept_and_the_rest_is_deleted(sink, database, caplog):
+def test_a_damaged_chunk_is_kept_and_the_rest_is_deleted(sink, database, caplog, monkeypatch):
+    monkeypatch.setattr(retention, "_failures", QuietLog(retention.__name__))  # It logs a kind once a minute.
     for node in "ab":
         commit(sink, *noisy(300, 24, node))
     seal(database)

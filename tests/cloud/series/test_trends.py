@@ -11,6 +11,7 @@ from motorwatch_cloud.series.waveforms import waveforms
 from motorwatch_core.data.measurement import Reading, Waveform
 from motorwatch_core.finding import Condition, Evidence, Finding
 from motorwatch_core.protocol.batch import Batch, MotorReport
+from motorwatch_core.quiet import QuietLog
 
 
 def trend(database, start, end, points, name="flow"):
@@ -80,7 +81,10 @@ def test_retention_keeps_the_recent_the_rollups_the_first_capture_and_alerts_evi
     assert trend(database, DAY, DAY + 600, 10)[0][1:] == (DAY + 1200, DAY, DAY + 2400)  # Of its hour.
 
 
-def test_a_damaged_chunk_holds_up_neither_a_commit_nor_the_sealing_of_others(sink, database, caplog):
+def test_a_damaged_chunk_holds_up_neither_a_commit_nor_the_sealing_of_others(
+    sink, database, caplog, monkeypatch
+):
+    monkeypatch.setattr(sealing, "_failures", QuietLog(sealing.__name__))  # It logs a kind once a minute.
     commit(sink, Reading("a", 1, {"flow": 1}))
     seal(database)
     with database.write() as db:
