@@ -191,3 +191,9 @@ def test_a_model_of_own_classes_gives_one_answer_for_all_axes(tmp_path):
     assert scores["count"] == len(TONES_HZ)
     assert scores["accuracy"] == 1
     assert [line["verdict"] for line in lines("diagnose", *arguments)] == ["healthy", "fault", "fault"]
+
+
+def test_a_healthy_table_names_the_fields_that_have_no_limits(tmp_path):
+    output = run("diagnose", steady(tmp_path / "t.csv", oil_temp=150)).output
+    assert "healthy" in output
+    assert "oil_temp" in output

@@ -89,6 +89,7 @@ def test_any_other_name_is_not_guessed_at(field):
         "cpu_temp",
         "rssi",
         "meta.gain",
+        "recorded_temperature (°C)",
         *("battery_voltage", "vbat", "vcc", "supply_mv", "solar_voltage", "data.battery_voltage"),
     ],
 )

@@ -37,6 +37,7 @@ _EMBEDDED_THERMOMETER = re.compile(r"rtd\d?|pt1000?|probe\d?|sensor\d?")
 # These describe the device that measures, even beside the name of a quantity: `battery_voltage`.
 _HOUSEKEEPING = re.compile(
     r"batt|rssi|linkquality|firmware|version|heap|wifi|uptime|setpoint|threshold"
+    r"|^recorded_"  # The server's export heads a series so if a user has said that it is only recorded.
     r"|(^|_)(v?bat|vcc|vdd|snr|lqi|fw|cpu|mcu|chip|board|pcb|esp)(_|$)"
     r"|(^|_)(vsys|vbus|vref|vsupply|3v3|supply_mv|(solar|usb|cell|sensor|node|logic)_(m?v|volts?|voltage))(_|$)"
 )
