@@ -16,7 +16,7 @@ from motorwatch_models.detectors.anomaly import Learning
 from motorwatch_models.detectors.lost_points import lost_points
 from motorwatch_models.detectors.reading_queue import Arrived, enqueue
 from motorwatch_models.detectors.readings import Step
-from motorwatch_models.detectors.series_fit import fit
+from motorwatch_models.detectors.series_fit import OwnMeanings, fit
 from motorwatch_models.detectors.waveforms import Surroundings, indicator_readings, judge_waveform
 from motorwatch_models.detectors.window import WindowInput, WindowScore, infer
 from motorwatch_models.findings import tracker
@@ -136,8 +136,7 @@ class Monitor:
             self._succeed(station, measurement.time, result)
             self._judge_waveform(station, measurement, result)
             return
-        place = station.node, station.point
-        own = tuple((key.field, meaning) for key, meaning in self.meanings.items() if key[:2] == place)
+        own = self._meanings_at(station) if self.meanings else ()
         before = station.readings.fields, station.readings.refused, len(station.readings.recorded)
         values, forgotten = fit(station.readings, measurement, own, station.unconfirmed)
         station.unconfirmed = False
@@ -150,16 +149,17 @@ class Monitor:
             )
         if before != (station.readings.fields, station.readings.refused, len(station.readings.recorded)):
             self._condition = None
-        progress.current, progress.row = (station, measurement, Arrived.of(measurement, values)), 0
+        progress.current, progress.row = (station, measurement, Arrived.of(measurement, times, values)), 0
 
     def _queue_readings(
         self, station: Station, measured: Readings, arrived: Arrived, progress: Progress
     ) -> WindowInput | None:
         state, start, own = station.readings, progress.row, self.networks.reading_classes
+        count = len(arrived.stamps)
         self._succeed(station, arrived.stamps[start][0], progress.result)
         # A user's model must know after each reading whether the motor runs.
-        progress.row, due = enqueue(state, arrived, start, start + 1 if own else len(measured))
-        if progress.row == len(measured):
+        progress.row, due = enqueue(state, arrived, start, start + 1 if own else count)
+        if progress.row == count:
             progress.current = None
         window = self._begin_step(station, due, progress) if due else None
         is_last = not due and (own or not progress.current)
@@ -226,8 +226,13 @@ class Monitor:
                     ),
                 )
 
+    def _meanings_at(self, station: Station) -> OwnMeanings:
+        place = station.node, station.point
+        return tuple((key.field, meaning) for key, meaning in self.meanings.items() if key[:2] == place)
+
     def _others(self, station: Station) -> list[ReadingsState]:
-        return [other.readings for other in self._memory.stations if other is not station]
+        stations = self._memory.stations
+        return [other.readings for other in stations if other is not station] if len(stations) > 1 else []
 
     def _may_learn(self) -> bool:
         return self._learning and not tracker.suspects(self._memory)

@@ -24,10 +24,12 @@ class Arrived(NamedTuple):
     filled: list[int]  # Each has a bit for each field that the reading has a value of.
 
     @classmethod
-    def of(cls, readings: Readings, values: Array) -> "Arrived":
-        seqs = [None if seq == NO_SEQUENCE else seq for seq in readings.seqs.tolist()]
-        stamps = list(zip(readings.times.tolist(), readings.boots.tolist(), seqs, strict=True))
-        if math.isnan(values.sum()):
+    def of(cls, readings: Readings, times: list[float], values: Array) -> "Arrived":
+        seqs = readings.seqs.tolist()
+        if NO_SEQUENCE in seqs:
+            seqs = [None if seq == NO_SEQUENCE else seq for seq in seqs]
+        stamps = list(zip(times, readings.boots.tolist(), seqs, strict=True))
+        if math.isnan(np.add.reduce(values, None)):
             return cls(stamps, values, ((1 << np.arange(len(values))) @ ~np.isnan(values)).tolist())
         return cls(stamps, values, [(1 << len(values)) - 1] * len(stamps))
 
@@ -44,7 +46,7 @@ def enqueue(state: ReadingsState, arrived: Arrived, start: int, end: int) -> tup
             state.late = ReadingQueue()
         queue = state.late
     before, stop, due = len(queue.times), start, False
-    firsts = list(range(before))  # Of the readings that make up each row.
+    joined = []  # These readings add their fields to the row before.
     while stop < end and not due:
         stamp, filled = stamps[stop], arrived.filled[stop]
         stepped_back = stamp[0] < queue.clock.time
@@ -52,15 +54,17 @@ def enqueue(state: ReadingsState, arrived: Arrived, start: int, end: int) -> tup
             break
         if filled and queue.filled and not filled & queue.filled:  # The fields come one to a message.
             queue.times[-1], queue.filled = stamp[0], queue.filled | filled
+            joined.append(before + stop - start)
         else:
-            firsts.append(before + stop - start)
             queue.times.append(stamp[0])
             queue.filled = filled
         due = _is_due(state, queue, stamp, arrived.values, stop)
         stop += 1
-    values = arrived.values[:, start:stop]
-    values = np.concatenate([queue.values, values], axis=1) if before else values.copy()
-    queue.values = values if len(firsts) == values.shape[1] else np.fmax.reduceat(values, firsts, axis=1)
+    values = arrived.values if stop - start == len(stamps) else arrived.values[:, start:stop]
+    queue.values = np.concatenate((queue.values, values), 1) if before else values.copy()
+    if joined:
+        firsts = np.delete(np.arange(queue.values.shape[1]), joined)
+        queue.values = np.fmax.reduceat(queue.values, firsts, axis=1)
     return stop, queue if due else None
 
 

@@ -89,7 +89,7 @@ def _one_motor(rng: Generator) -> Arrays:
     faulty: list[bool] = []
     for measured in in_columns(motor.advance(start + life_s)):
         assert isinstance(measured, Readings)
-        arrived, at = Arrived.of(measured, fit(state, measured, ())[0]), 0
+        arrived, at = Arrived.of(measured, measured.times.tolist(), fit(state, measured, ())[0]), 0
         while at < len(measured):
             at, queue = enqueue(state, arrived, at, len(measured))
             if queue:
