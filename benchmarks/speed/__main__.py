@@ -20,6 +20,7 @@ from benchmarks.speed.latency import latency
 from benchmarks.speed.node_red import NodeRed
 from benchmarks.speed.ours import learned
 from benchmarks.speed.report import Results
+from benchmarks.speed.sealing import sealing
 
 Row = Callable[[Bench], Figures]
 _DATABASES = ("sqlite", "postgresql")
@@ -53,6 +54,7 @@ def rows() -> Iterator[tuple[str, Row]]:
     yield "command diagnose an hour", partial(commands.diagnose, seconds=3600)
     for database in _DATABASES:
         yield f"import {database}", partial(commands.import_motors, database=database)
+        yield f"sealing {database}", partial(sealing, database=database)
         yield f"long fill {database}", partial(pages.fill, database=database)
         yield f"pages {database}", partial(pages.pages, database=database)
         yield f"export {database}", partial(pages.export, database=database)

@@ -38,7 +38,7 @@ class Readings(msgspec.Struct, tag="readings", eq=False, gc=False):
         """Put readings of one node and point into columns."""
         first, rows = records[0], [record.values for record in records]
         fields = tuple(first.values)
-        if all(tuple(row) == fields for row in rows):
+        if tuple(chain.from_iterable(rows)) == fields * len(rows):
             cells: Iterable[float] = chain.from_iterable(map(dict.values, rows))
         else:
             fields = tuple(dict.fromkeys(chain.from_iterable(rows)))

@@ -9,6 +9,7 @@ from functools import partial
 from typing import NamedTuple
 
 from motorwatch_core.data.columns import count_of
+from motorwatch_core.data.measurement import Waveform
 from motorwatch_core.protocol.batch import Batch, NodeReport, Sink
 from motorwatch_core.quiet import QuietLog
 from motorwatch_edge.inputs.inbox import Arrivals, Inbox, MotorSummary
@@ -16,7 +17,9 @@ from motorwatch_edge.pipeline import metrics
 from motorwatch_edge.pipeline.watch import NewMonitor, Watch
 
 RETRY_S = 0.5  # Storage that has failed is tried again after this long.
-_OVERLAP_FROM = 100  # The next batch is judged while one with this many records is being written.
+# The next batch is judged while one with this many waveforms is being written. Readings lose by that: judging
+# and writing them both need the interpreter, and a third batch under way makes each one smaller.
+_OVERLAP_FROM = 50
 
 
 class _AbandonedError(Exception):
@@ -70,7 +73,7 @@ class Intake(threading.Thread):
             self._watch.judge(batch)
         judged = _JudgedBatch(batch, arrivals, self._watch.summaries(reports), received, first_arrived)
         self._finish_commit()
-        if received < _OVERLAP_FROM:
+        if _waveforms_in(reports) < _OVERLAP_FROM:
             self._commit(judged)
         else:
             self._committing = self._writer.submit(self._commit, judged), reports
@@ -115,6 +118,10 @@ class Intake(threading.Thread):
             else:
                 self.trouble = None
                 return
+
+
+def _waveforms_in(reports: Sequence[NodeReport]) -> int:
+    return sum([isinstance(one, Waveform) for report in reports for one in report.measurements])
 
 
 def _records_in(reports: Sequence[NodeReport]) -> int:

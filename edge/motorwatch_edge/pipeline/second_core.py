@@ -22,17 +22,21 @@ Result = MonitorResult | Exception
 
 LEAST_MOTORS = 32  # A batch with waveforms of fewer motors is judged in a tenth of a second.
 _IDLE_S = 30  # Then the process ends, and gives back its 110 MB.
+# The server also decodes and stores, so half is not the fair share. It moves to whoever finished first.
+_LEAST_SHARE, _MOST_SHARE, _SHARE_STEP = 0.4, 0.7, 0.02
 
 
 class SecondCore:
     def __init__(self) -> None:
         self._line: Connection | None = None
         self._ready = False
+        self._share = (_LEAST_SHARE + _MOST_SHARE) / 2
 
     def observe(self, jobs: Sequence[Job]) -> list[Result]:
         """Do what `observe_together` does, on two cores where that pays."""
         heavy = dict.fromkeys(job[0] for job in jobs if Waveform in map(type, job[1]))
-        lent = [monitor for monitor in heavy if monitor.networks is Networks.shipped()][: len(heavy) // 2]
+        lent = [monitor for monitor in heavy if monitor.networks is Networks.shipped()]
+        del lent[round(len(heavy) * self._share) :]
         if len(heavy) < LEAST_MOTORS or not lent or not (line := self._open()):
             return observe_together(jobs)
         places = {monitor: place for place, monitor in enumerate(lent)}
@@ -41,6 +45,8 @@ class SecondCore:
             line.send(([(one.motor, dict(one.meanings), one.checkpoint()) for one in lent], there))
         own = iter(observe_together([job for job in jobs if job[0] not in places]))
         try:
+            step = _SHARE_STEP if line.poll() else -_SHARE_STEP
+            self._share = min(max(self._share + step, _LEAST_SHARE), _MOST_SHARE)
             results, memories = line.recv()
         except (OSError, EOFError):
             self._line = None

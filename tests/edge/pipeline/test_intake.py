@@ -196,7 +196,9 @@ def test_two_boards_with_one_id_are_shown_and_restarts_are_not(rig, boots, shown
     assert [row.reason for row in rows_of(rig.database, rejections.rejections)] == shown
 
 
-def test_a_batch_that_is_judged_while_the_last_is_being_written_repeats_nothing_of_it(rig):
+def test_a_batch_that_is_judged_while_the_last_is_being_written_repeats_nothing_of_it(rig, monkeypatch):
+    monkeypatch.setattr("motorwatch_edge.pipeline.intake._OVERLAP_FROM", 0)
+
     def wait_for_the_next_batch():
         writing.set()
         eventually(lambda: 299 in rig.observed)
