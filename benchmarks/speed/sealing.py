@@ -21,19 +21,23 @@ _MOTORS = 50
 
 
 def sealing(bench: Bench, database: str) -> Figures:
-    """Each commit has one reading of each motor, which leaves the most rows to delete."""
+    """A server that keeps up commits one reading of a motor at a time, and one at its limit several."""
     bench.clear()
+    return {f"{size} to a commit": _cost(bench, database, size) for size in (1, 5)}
+
+
+def _cost(bench: Bench, database: str, size: int) -> Figure:
     loop = [json.loads(b"{%b}" % one) for one in values(0, None)]
     table, seqs = np.array([list(one.values()) for one in loop]).T, np.arange(bench.scaled(SEAL_READINGS))
     columns = tuple(loop[0]), START + seqs.astype(float), table[:, seqs % len(loop)], seqs * 0, seqs
     sent = [Readings(name(node), DRIVE_END, *columns) for node in range(_MOTORS)]
     with ExitStack() as stack:
         store = stack.enter_context(closing(Database(new_database(stack, database))))
-        for at in seqs.tolist():
-            reports = [NodeReport(one.node, one.node, DRIVE_END, [one[at : at + 1]]) for one in sent]
+        for at in range(0, len(seqs), size):
+            reports = [NodeReport(one.node, one.node, DRIVE_END, [one[at : at + size]]) for one in sent]
             StoreSink(store).commit(Batch(reports))
         started = time.perf_counter()
         transactions = len(list(seal(store, time.time() + LONGEST_WAIT_S)))
         seconds, count = time.perf_counter() - started, len(seqs) * _MOTORS
     assert transactions, "nothing was sealed"
-    return {"": Figure(seconds / count * 1e6, "µs", f"for each of {count:,}, in {transactions} transactions")}
+    return Figure(seconds / count * 1e6, "µs", f"for each of {count:,}, in {transactions} transactions")
