@@ -36,14 +36,18 @@ def export(path, sensors, labels=None):
         for at in range(max(map(len, sensors.values()))):
             for sensor, readings in sensors.items():
                 for reading in readings[at : at + 1]:
-                    writer.writerow([reading.time, *reading.values.values(), labels[at] if labels else "", *sensor])
+                    writer.writerow(
+                        [reading.time, *reading.values.values(), labels[at] if labels else "", *sensor]
+                    )
     return path
 
 
 def steady(path, **fields):
     readings = Logger()(ROWS)
     for at, reading in enumerate(readings):
-        reading.values |= {name: value(at) if callable(value) else value + at % 3 / 10 for name, value in fields.items()}
+        reading.values |= {
+            name: value(at) if callable(value) else value + at % 3 / 10 for name, value in fields.items()
+        }
     return table(path, readings)
 
 
@@ -65,7 +69,10 @@ def test_a_bearing_is_that_of_the_end_that_the_file_names(tmp_path):
 
 
 def test_three_sound_axes_are_healthy(tmp_path):
-    assert diagnose(wav(tmp_path / "a.wav", *(signal(seed=at) for at in range(3))), *RECORDING)["verdict"] == "healthy"
+    assert (
+        diagnose(wav(tmp_path / "a.wav", *(signal(seed=at) for at in range(3))), *RECORDING)["verdict"]
+        == "healthy"
+    )
 
 
 @pytest.mark.parametrize("gain", [0, 1e-3])
@@ -145,7 +152,10 @@ def test_a_sound_sensor_in_an_export_does_not_hide_a_bad_one(tmp_path, other):
 
 
 def test_two_sound_sensors_that_differ_are_healthy(tmp_path):
-    sensors = {("a", "DE"): Logger()(ROWS, vibration=2.0, temperature=75), ("b", "DE"): Logger()(ROWS, vibration=0.8, temperature=45)}
+    sensors = {
+        ("a", "DE"): Logger()(ROWS, vibration=2.0, temperature=75),
+        ("b", "DE"): Logger()(ROWS, vibration=0.8, temperature=45),
+    }
     line = diagnose(export(tmp_path / "t.csv", sensors), "--baseline-rows", 300)
     assert line["verdict"] == "healthy"
     assert line["reason"] == ""

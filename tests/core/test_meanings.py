@@ -37,8 +37,6 @@ from motorwatch_core.plant.points import point_name
         ("pump_ob_vib", "vibration", "mm/s", None, "pump_outboard"),
         ("vibration_axis_0", "vibration", "mm/s", "0", None),
         ("accel_g_axis_diagonal", "acceleration", "g", "diagonal", None),
-        ("data.vibration", "vibration", "mm/s", None, None),
-        ("payload.values.temperature (°f)", "temperature", "°F", None, None),
     ],
 )
 def test_a_name_whose_every_word_is_known_is_understood(field, channel, unit, axis, point):
@@ -67,7 +65,8 @@ def test_a_name_whose_every_word_is_known_is_understood(field, channel, unit, ax
             "temperature (bar)",
             "vibration_count",
         ),
-        *("vel", "vibration_1x", "vibration_50", "vibration_x_axis_peak", "motor2_current", "data.flow"),
+        *("vel", "vibration_1x", "vibration_50", "vibration_x_axis_peak", "motor2_current"),
+        *("data.flow", "data.vibration", "payload.values.temperature"),
         *("stator_u1", "ambient_bearing_temp", "solar_pump_vibration"),
     ],
 )

@@ -53,7 +53,8 @@ def meaning_of(field: str) -> Meaning:
     """Return what a field is taken to be when it first appears."""
     bare = _ENVELOPE.sub("", field)
     header = Header.parse(bare)
-    if understood := _on_a_named_axis(header) or _understand(header.key, header.unit):
+    # Another maker's envelope does not say in what unit, or on what, its values were measured.
+    if bare == field and (understood := _on_a_named_axis(header) or _understand(header.key, header.unit)):
         return understood
     unit, alike = spell_unit(header.unit), kin_of(field)
     if _HOUSEKEEPING.search(header.key) or (_COUNTERS.search(header.key) and not alike):

@@ -92,7 +92,7 @@ def test_three_phases_are_compared_whatever_other_voltages_come():
 @pytest.mark.parametrize(
     ("fields", "named"),
     [
-        ({"battery": 3.6, "counter": 7, "gw.vibration": 1.2, "gw.temp": 60}, "gw.vibration, gw.temp"),
+        ({"battery": 3.6, "counter": 7, "data.vibration": 1.2, "data.temp": 60}, "data.vibration, data.temp"),
         ({"battery": 3.6, "firmware": 1.2}, "battery, firmware"),
         ({"vibration_ms": 12}, "vibration_ms"),
         ({"speed": 1470, "humidity": 50}, "speed, humidity"),
