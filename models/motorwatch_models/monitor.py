@@ -201,7 +201,7 @@ class Monitor:
         others = self._others(station)
         levels = readings.duty_around(others, waveform.time)
         levels |= readings.levels_around(station.readings, waveform.time)
-        signs = activity.signs_around([station.readings, *others], waveform.time)
+        signs = activity.signs_around(station.readings, waveform.time, others)
         around = Surroundings(self.motor, station.point, levels, signs, self._may_learn())
         judged = list(judge_waveform(station.waveforms, waveform, around, self.networks.bearings))
         if self.networks.waveform_classes:

@@ -7,6 +7,7 @@ from motorwatch_core.plant.motor import Nameplate
 from motorwatch_models.detectors.reading_queue import newest
 from motorwatch_models.kinematics.running import (
     WITNESSES,
+    Sign,
     Signs,
     running_floor,
     shows_running,
@@ -25,13 +26,9 @@ def signs_at(state: ReadingsState, motor: Nameplate, levels: Levels, time: float
     return _with_others(state, _own_signs(state, motor, levels), time, others)
 
 
-def signs_around(states: Others, time: float) -> Signs:
-    """Return what the witnesses of these stations are known to have shown at about that time."""
-    signs: Signs = {}
-    for state in states:
-        if state.turned_at - SAME_MOMENT_S <= time <= state.live.clock.time + SAME_MOMENT_S:
-            signs = strongest(signs, state.signs)
-    return signs
+def signs_around(state: ReadingsState, time: float, others: Others) -> Signs:
+    """Return what all of the motor's witnesses showed at about the time of this station's waveform."""
+    return _joined(_known_at([state], time), _known_at(others, time))
 
 
 def note(state: ReadingsState, motor: Nameplate, levels: Levels, others: Others) -> None:
@@ -72,7 +69,22 @@ def _with_others(state: ReadingsState, own: Signs, time: float, others: Others) 
     if not _moves(own):  # What another station showed before this one fell quiet does not deny the stop.
         quiet_since = time if _moves(state.signs) else min(state.turned_at, time)
         others = [one for one in others if one.live.clock.time >= quiet_since or not _moves(one.signs)]
-    return strongest(own, signs_around(others, time))
+    return _joined(own, _known_at(others, time))
+
+
+def _joined(own: Signs, theirs: Signs) -> Signs:
+    """One sensor elsewhere may be dead, so it takes two that agree to stop a station that would run."""
+    signs = strongest(own, theirs)
+    agreeing = sum(sign < Sign.CLEAR for sign in signs.values())
+    return own if shows_running(own) and not shows_running(signs) and agreeing < 2 else signs
+
+
+def _known_at(states: Others, time: float) -> Signs:
+    signs: Signs = {}
+    for state in states:
+        if state.turned_at - SAME_MOMENT_S <= time <= state.live.clock.time + SAME_MOMENT_S:
+            signs = strongest(signs, state.signs)
+    return signs
 
 
 def _moves(signs: Signs) -> bool:

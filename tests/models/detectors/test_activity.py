@@ -101,3 +101,18 @@ def test_a_point_that_a_node_no_longer_reports_is_a_sensor_fault_until_it_is_bac
 def test_a_point_that_a_node_was_moved_from_is_not_missed():
     watched, log = monitor(), Logger(60)
     assert watched.feed(log(200), "drive_end") + watched.feed(log(400), "non_drive_end") == []
+
+
+@pytest.mark.parametrize("dead", ["current", "speed"])
+@pytest.mark.parametrize("far", [FAR, {"bearing_temperature": 60}])
+def test_one_dead_sensor_does_not_stop_another_node(dead, far):
+    drive, far = Logger(base={dead: 0}), Logger(base=far, node="other")
+    assert faults(monitor().feed(together(drive(100), far(100, bearing_temperature=130)))) == ["overheating"]
+
+
+def test_one_dead_sensor_does_not_silence_another_node_s_waveforms():
+    watched, log = monitor(rated_power_kw=11), Logger(base={"current": 0}, node="panel")
+    for _ in range(6):
+        watched.feed([*log(30), shaking(3, log.time)])
+    assert "high_vibration" in [finding.fault for finding in watched.findings]
+    assert watched.condition.state == "fault"
