@@ -15,8 +15,8 @@ from pathlib import Path
 from motorwatch.main import main
 from motorwatch_cloud.series import layout, rollups, sealing
 
-# The head's rows are deleted, then the chunks are written, then the rollups, and only then is it committed.
-STEPS = {"drop_head": layout, "rewrite": layout, "save": rollups}
+# The chunks are written, then the rollups, then the head's rows are deleted, and only then is it committed.
+STEPS = {"rewrite": layout, "save": rollups, "sweep_head": layout}
 
 
 def set_trap(trap):
@@ -28,10 +28,11 @@ def set_trap(trap):
 
     def deadly(name, step):
         def run(*arguments):
-            step(*arguments)
+            result = step(*arguments)
             if getattr(here, "deadly_step", None) == name:
                 trap.rename(trap.with_suffix(".sprung"))
                 os.kill(os.getpid(), signal.SIGKILL)
+            return result
 
         return run
 
