@@ -1,7 +1,6 @@
 """What the tests of the pipeline read back from a real store."""
 
 from motorwatch_cloud.series.readings import Selection
-
 from motorwatch_models.monitor import Monitor
 from motorwatch_models.networks import Networks
 
