@@ -15,7 +15,7 @@ from motorwatch_core.protocol.batch import NodeReport, Rejection
 
 # A batch is all that has queued, so this also bounds the work of one commit: some 15,000 readings.
 MAX_BYTES = 3 << 20
-SHARE_BYTES = MAX_BYTES // 8  # One client may queue this much, so that it cannot crowd out the others.
+SHARE_BYTES = MAX_BYTES // 4  # One client may queue this much, so that it cannot crowd out the others.
 FULL_WAIT_S = 0.005  # An input waits this long before it tries a full inbox again.
 _MESSAGE_BYTES = 100  # Even an empty message counts for this much.
 
