@@ -68,8 +68,10 @@ def test_home_assistant_is_told_of_a_node(edge):
 
 
 def test_a_plain_publisher_loses_nothing_while_the_edge_is_dead(cloud, edge):
+    flows = [number + 0.5 for number in range(QUEUED)]  # A whole 99999 is an error code, and never `latest`.
+
     def publish(numbers):
-        lines = "".join(f'{{"time": {1.7e9 + number}, "flow": {number}}}\n' for number in numbers)
+        lines = "".join(f'{{"time": {1.7e9 + number}, "flow": {flows[number]}}}\n' for number in numbers)
         subprocess.run(edge.mosquitto_pub("plain/readings", "-l"), input=lines.encode(), check=True)
 
     edge.kill()
@@ -85,5 +87,5 @@ def test_a_plain_publisher_loses_nothing_while_the_edge_is_dead(cloud, edge):
     def newest():
         return (cloud.api.get("/motors/plain").json().get("latest") or {}).get("flow")
 
-    eventually(lambda: newest() == QUEUED - 1, 300)
-    assert [reading["flow"] for reading in cloud.items("/motors/plain/readings")] == list(range(QUEUED))
+    eventually(lambda: newest() == flows[-1], 300)
+    assert [reading["flow"] for reading in cloud.items("/motors/plain/readings")] == flows
