@@ -22,8 +22,8 @@ _UNKNOWN_CLASS_C = (100, 120)  # Beyond what a frame reaches with the usual clas
 _USUAL_CLASS = "F"  # Nearly all motors are built to it, so it serves for a winding whose class is not given.
 _WINDING_WARNING_K = 10  # Under the limit of its class.
 _BEARING_C = (95, 105)  # Usual alarm and trip settings for a greased rolling bearing.
-# Values fall in two groups if one is so many times the other, and the gap is this share of their range.
-_APART_TIMES, _GAP_SHARE, _LEAST_GROUPED = 1.25, 0.75, 4
+# Two levels take turns if one is so many times the other, with so many jumps of this share of the range.
+_APART_TIMES, _LEAST_JUMPS, _JUMP_SHARE = 1.25, 4, 0.75
 _THREE_PHASES = (("a", "b", "c"), ("ab", "bc", "ca"))
 _OVERLOAD = (1.05, 1.25)  # Times the rated current and service factor.
 _VOLTAGE_PERCENT = (10, 15)  # Off the rated voltage.
@@ -124,10 +124,10 @@ def upper_limits(motor: Nameplate) -> dict[str, Thresholds]:
 def held_levels(
     motor: Nameplate,
     meanings: Mapping[str, Meaning],
-    ordered: Mapping[str, list[float]],
+    latest: Mapping[str, list[float]],
     levels: Mapping[str, float],
 ) -> dict[str, float]:
-    """Return the levels that are held against the limits, from each field's last values in rising order.
+    """Return the levels that are held against the limits, from each field's latest values.
 
     Most readings must pass a limit, so that a noisy sensor alone cannot. A third is enough where the rest
     stands well apart, as when two sensors take turns under one name.
@@ -135,20 +135,21 @@ def held_levels(
     held = dict(levels)
     for name in levels:
         if rule := UPPER_LIMITS.get(meanings[name].channel):
-            own = ordered[name]
+            own = sorted(latest[name])
             low, high = own[len(own) // 4], own[len(own) * 2 // 3]
             limits = rule.levels(motor) if high > _APART_TIMES * low else None
             apart = limits and (
                 (high > 2 * low and high >= limits[1])
-                or (meanings[name].role == "condition" and high >= limits[0] and _in_two_groups(own))
+                or (meanings[name].role == "condition" and high >= limits[0] and _take_turns(latest[name]))
             )
             held[name] = high if apart else low
     return held
 
 
-def _in_two_groups(ordered: list[float]) -> bool:
-    gap = max(higher - lower for lower, higher in pairwise(ordered))
-    return len(ordered) >= _LEAST_GROUPED and gap >= _GAP_SHARE * (ordered[-1] - ordered[0])
+def _take_turns(values: list[float]) -> bool:
+    """A passing disturbance also makes two groups, but goes from one to the other only twice."""
+    least_jump = _JUMP_SHARE * (max(values) - min(values))
+    return sum(abs(later - earlier) >= least_jump for earlier, later in pairwise(values)) >= _LEAST_JUMPS
 
 
 def limit_symptoms(

@@ -21,6 +21,7 @@ from motorwatch_models.detectors.window import WindowInput, WindowScore, setting
 from motorwatch_models.findings.symptom import Observation, Persistence, Symptom
 from motorwatch_models.kinematics.running import shows_running
 from motorwatch_models.networks import Scorer
+from motorwatch_models.state.counters import is_counter
 from motorwatch_models.state.saved import Levels, ReadingQueue, ReadingsState
 
 # A minute outlasts a start or a passing truck. The network's window smears such things, so it waits longer.
@@ -53,8 +54,8 @@ def prepare(
     block, seconds = take(state, queue)
     block, impossible = sensors.without_stray_codes(block)
     meanings, columns, time = _meanings(state), block.columns(), queue.judged_until
-    ordered = {name: sorted(column[-STEP_ROWS:]) for name, column in columns.items()}
-    levels = {name: column[len(column) // 2] for name, column in ordered.items()}
+    latest = {name: column[-STEP_ROWS:] for name, column in columns.items()}
+    levels = {name: sorted(column)[len(column) // 2] for name, column in latest.items()}
     possible = {name: levels[name] for name in levels.keys() - impossible} if impossible else levels
     signs = activity.signs_at(state, motor, possible, time, others)
     failed = sensors.check(state, motor, meanings, columns, levels, impossible, signs, len(block.times))
@@ -67,7 +68,7 @@ def prepare(
     if not levels or not len(block.times):
         return Step(state, queue, observations)
 
-    held = held_levels(motor, meanings, ordered, levels)
+    held = held_levels(motor, meanings, latest, levels)
     over, count = list(limit_symptoms(motor, held, meanings)), len(block.times)
     observations.append(Observation("limits", held, time, count, _LIMITS, over))
 
@@ -126,7 +127,7 @@ def _meanings(state: ReadingsState) -> Meanings:
 
 def _not_compared(state: ReadingsState, motor: Nameplate, meanings: Meanings) -> list[str]:
     """A counter has no normal level, and a drive sets its own voltage."""
-    counters = [name for name, habit in state.habits.items() if habit.may_count and sensors.is_counter(habit)]
+    counters = [name for name, habit in state.habits.items() if habit.may_count and is_counter(habit)]
     return counters + [
         name for name, meaning in meanings.items() if motor.inverter and meaning.channel == "voltage"
     ]

@@ -1,16 +1,15 @@
-"""Tells a failed sensor, and a counter, from a running motor's measurements."""
+"""Tells a failed sensor from a running motor's measurements."""
 
 import math
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import lru_cache
-from itertools import pairwise
 from operator import ne
 
 import numpy as np
 from numpy.typing import NDArray
 
-from motorwatch_core.data.quantities import kin_of, unit_of
+from motorwatch_core.data.quantities import unit_of
 from motorwatch_core.finding import Evidence, Figure
 from motorwatch_core.plant.field_names import meaning_of
 from motorwatch_core.plant.motor import Nameplate
@@ -19,7 +18,7 @@ from motorwatch_models.detectors.reading_block import Columns, ReadingBlock
 from motorwatch_models.findings.symptom import Symptom, in_field, rounded
 from motorwatch_models.kinematics.running import WITNESSES, Sign, Signs, running_floor, shows_running
 from motorwatch_models.signal import Array
-from motorwatch_models.state.baseline import USABLE_COUNT
+from motorwatch_models.state.counters import count_steps, is_counter
 from motorwatch_models.state.saved import Habit, Levels, ReadingsState
 
 _DOUBTED_REPEATS = 3  # From here a field is not judged,
@@ -29,8 +28,6 @@ _LIVELY_READINGS = (20, 500)  # The least and the most that liveliness is a mean
 _SILENT_READINGS = 30  # Of other fields, and ten times the field's usual pause.
 _USUAL_PULL = (0.1, 0.002)  # How far a step moves the usual level down, and up.
 _QUIET_AXIS_MM_S = 0.2  # One axis of a sound sensor may usually show as little as this.
-_COUNTED_STEPS = 10  # A counter has gone so many steps one way,
-_STEPS_FOR_A_WRAP = 5  # and so many for each step back. Noise goes both ways equally often.
 
 Meanings = Mapping[str, Meaning]
 
@@ -77,7 +74,7 @@ def check(
         meaning = meanings[name]
         habit = state.habits.get(name) or state.habits.setdefault(name, Habit(columns[name][0]))
         if habit.may_count:
-            _count_steps(habit, meaning, columns[name])
+            count_steps(habit, meaning, columns[name])
         _follow(habit, columns[name])
         is_witness = meaning.channel in WITNESSES and meaning.understood
         if is_witness and level <= _dead_level(motor, meaning, habit):
@@ -107,24 +104,9 @@ def check(
     return faults
 
 
-def is_counter(habit: Habit) -> bool:
-    """Say whether a field of unknown meaning has done nothing but count, ever since it first came."""
-    forwards, back = max(habit.rises, habit.falls), min(habit.rises, habit.falls)
-    return habit.may_count and forwards >= max(_COUNTED_STEPS, _STEPS_FOR_A_WRAP * back)
-
-
 def _dead_level(motor: Nameplate, meaning: Meaning, habit: Habit) -> float:
     is_axis = meaning.axis and meaning.channel == "vibration"
     return running_floor(meaning.channel, motor, habit.usual or (_QUIET_AXIS_MM_S if is_axis else 0.0))
-
-
-def _count_steps(habit: Habit, meaning: Meaning, values: list[float]) -> None:
-    for earlier, later in pairwise([habit.last, *values]):
-        habit.rises, habit.falls = habit.rises + (later > earlier), habit.falls + (later < earlier)
-    # What has not counted while it was being learned is no counter, however steadily a fault moves it later.
-    learned = habit.count + habit.repeats >= USABLE_COUNT
-    if meaning.understood or kin_of(meaning.channel) or (learned and not is_counter(habit)):
-        habit.may_count, habit.rises, habit.falls = False, 0, 0
 
 
 def _follow(habit: Habit, values: list[float]) -> None:

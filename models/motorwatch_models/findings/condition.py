@@ -6,8 +6,8 @@ from motorwatch_core.data.times import SAME_MOMENT_S
 from motorwatch_core.finding import Condition, ConditionState
 from motorwatch_core.plant.motor import Nameplate
 from motorwatch_core.plant.series import Meaning
-from motorwatch_models.detectors.sensors import is_counter
 from motorwatch_models.findings.tracker import suspects
+from motorwatch_models.state.counters import is_counter
 from motorwatch_models.state.saved import Activity, LastCapture, Memory, ReadingsState
 
 _RECENT_S = 1200  # Two of the longest intervals. Older readings say nothing of the motor's condition.

@@ -229,7 +229,7 @@ def test_a_correction_of_the_place_alone_keeps_the_finding():
     ("field", "high", "low", "fault"),
     [("vibration", 6.5, 1, "high_vibration"), ("bearing_temperature", 125, 65, "overheating")],
 )
-def test_values_in_two_groups_are_held_against_a_limit_by_the_higher(field, high, low, fault):
+def test_of_two_levels_that_take_turns_the_higher_is_held_against_a_limit(field, high, low, fault):
     readings = with_field(Logger()(200), field, lambda n: (high if n % 2 else low) + n % 7 / 100)
     assert faults(monitor().feed(readings)) == [fault]
 
@@ -265,3 +265,10 @@ def test_a_history_that_came_at_once_shows_how_seldom_its_node_reports():
     second = Logger(60, RUNNING | {"vibration": 3.4}, slow.time + 60, "second")
     for reading in in_order(slow(3), second(90)):
         assert watched.feed([reading]) == []
+
+
+@pytest.mark.parametrize("start", range(100, 108))
+def test_two_short_disturbances_are_not_two_sensors_taking_turns(start):
+    shaken = {*range(start, start + 4), *range(start + 9, start + 13)}
+    readings = with_field(Logger()(140), "vibration", lambda n: (5.5 if n in shaken else 1) + n % 7 / 100)
+    assert monitor().feed(readings) == []
