@@ -7,8 +7,9 @@ PIP := "$(BIN)/python" -m pip install --disable-pip-version-check -c constraints
 demo: .venv/.installed
 	"$(BIN)/motorwatch" demo
 
+# The files go in their own order, so that the slow ones in tests/cli start first.
 test: install-dev
-	OMP_NUM_THREADS=1 "$(BIN)/pytest" -n 3 --dist loadfile
+	OMP_NUM_THREADS=1 "$(BIN)/pytest" -n 3 --dist loadfile --no-loadscope-reorder
 
 bench: install-dev
 	$(PIP) -e '.[bench]'
