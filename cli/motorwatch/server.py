@@ -35,12 +35,14 @@ from motorwatch_core.protocol.replies import Command
 from motorwatch_edge.broker import credentials
 from motorwatch_edge.broker.embedded import EmbeddedBroker
 from motorwatch_edge.inputs.dating.clocks import Clocks
+from motorwatch_edge.inputs.feed import Host
 from motorwatch_edge.inputs.inbox import Inbox
 from motorwatch_edge.inputs.mqtt.address import BrokerAddress
 from motorwatch_edge.inputs.mqtt.input import MqttInput
 from motorwatch_edge.inputs.mqtt.link import Link
 from motorwatch_edge.inputs.mqtt.stray_topics import StrayTopics
 from motorwatch_edge.inputs.mqtt.subscriber import Subscriber
+from motorwatch_edge.inputs.running import RunningInputs
 from motorwatch_edge.pipeline.intake import Intake
 from motorwatch_edge.pipeline.monitors import Monitors
 from motorwatch_edge.pipeline.roll_call import RollCall
@@ -68,6 +70,7 @@ class _Inputs:
     command: Callable[[str, Command], None]
     broker: BrokerAddress
     embedded: EmbeddedBroker | None
+    of_users: RunningInputs
 
     def trouble(self) -> str | None:
         return self.pipeline_trouble() or self.link.trouble
@@ -144,6 +147,7 @@ def running_edge(
             if after.restored != before.restored:
                 inputs.roll_call.restate()
             monitors.refresh()
+            inputs.of_users.follow(after.inputs)
 
         mirror.follow(follow)
         courier = Courier(
@@ -214,17 +218,19 @@ def _take_in(
         address = BrokerAddress(process.host, listener.getsockname()[1], tls=bool(process.tls))
         link = embedded = EmbeddedBroker(listener, may_connect, process.tls)
     mqtt = MqttInput(inbox, link, options.home_assistant, clocks)
+    of_users = RunningInputs(Host(inbox, clocks))
     roll_call = RollCall(lambda: link.trouble)
     intake = Intake(inbox, sink, monitors, announce=mqtt.announce, roll_call=roll_call)
     intake.start()  # First, since a broker may send its whole queue before anything else.
     try:
         link.open(mqtt)
         process.callback(link.close)
+        process.callback(of_users.close)
     finally:
         process.callback(intake.stop)
     if options.broker:
         process.run(StrayTopics(address, mqtt).run)
-    return _Inputs(lambda: intake.trouble, link, roll_call, mqtt.command, address, embedded)
+    return _Inputs(lambda: intake.trouble, link, roll_call, mqtt.command, address, embedded, of_users)
 
 
 def _answer(process: Process, services: Services, http: socket.socket, heartbeat: Heartbeat) -> None:

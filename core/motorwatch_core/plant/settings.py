@@ -5,6 +5,7 @@ from typing import Literal
 import msgspec
 
 from motorwatch_core.plant.assignments import Assignment
+from motorwatch_core.plant.inputs import SavedInput
 from motorwatch_core.plant.motor import Motor
 from motorwatch_core.plant.points import DRIVE_END
 from motorwatch_core.plant.series import Meaning, SeriesKey
@@ -55,6 +56,7 @@ class Settings(msgspec.Struct):
     nodes: dict[str, Placement] = {}
     passwords: dict[str, str] = {}  # Hashed, by node.
     assignments: list[Assignment] = []
+    inputs: dict[str, SavedInput] = {}  # These are the ones that this pipeline runs, and their trials.
     restored: str = ""  # It changes when a backup is restored, and the store has lost what it was told.
 
     def placement(self, node: str) -> Placement:

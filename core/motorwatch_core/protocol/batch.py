@@ -28,6 +28,7 @@ class NodeReport(msgspec.Struct):
     clock_offset_s: float | None = None
     strays: tuple[float, ...] = ()  # Lone stamps that lie ahead of its stream. They are not its present.
     presence: Presence | None = None  # It is given when it has changed, and again now and then.
+    input: str = ""  # It was heard through this input of a user's, or else on our own topics.
 
     @property
     def is_heard(self) -> bool:

@@ -9,8 +9,8 @@ from motorwatch_cloud.analysis import captures
 from motorwatch_cloud.series import latest, tallies
 from motorwatch_core.protocol.batch import Batch
 from motorwatch_edge.inputs.dating.clocks import Clocks
-from motorwatch_edge.inputs.inbox import ReceivedMessages
-from motorwatch_edge.inputs.mqtt.decoding import DecodedMessages
+from motorwatch_edge.inputs.inbox import Inbox, ReceivedMessages
+from motorwatch_edge.inputs.mqtt.input import MqttInput
 from motorwatch_edge.inputs.mqtt.link import Message
 
 NOW, HOUR, YEAR = 1_800_000_000.0, 3600, 365 * DAY
@@ -23,7 +23,7 @@ class Plant:
     def deliver(self, kind, payloads, node="m"):
         messages = [Message(f"motorwatch/v1/{node}/{kind}", payload) for payload in payloads]
         received = ReceivedMessages(self.now, messages, list, self.uptime_s)
-        (report,) = DecodedMessages([received], 0, {}, self.clocks).reports
+        (report,) = MqttInput(Inbox(), None, clocks=self.clocks).decode([received]).reports
         report.place("m", "drive_end")
         self.sink.commit(Batch([report]))
 

@@ -1,7 +1,7 @@
 from motorwatch_core.protocol import wire
 from motorwatch_edge.inputs.dating.clocks import Clocks
-from motorwatch_edge.inputs.inbox import ReceivedMessages
-from motorwatch_edge.inputs.mqtt.decoding import DecodedMessages
+from motorwatch_edge.inputs.inbox import Inbox, ReceivedMessages
+from motorwatch_edge.inputs.mqtt.input import MqttInput
 from motorwatch_edge.inputs.mqtt.link import Message
 
 
@@ -10,17 +10,18 @@ def times(decoded):
 
 
 def test_arrival_times_rise_though_the_clock_stands_and_follow_it_when_it_is_set_back():
+    mqtt = MqttInput(Inbox(), None, clocks=Clocks())
     messages = [Message("motorwatch/v1/m/readings", b'[{"speed":1},{"speed":1},{"speed":1}]')] * 500
-    first = DecodedMessages([ReceivedMessages(1.8e9, messages, list)] * 2, 0, {}, Clocks())
+    first = mqtt.decode([ReceivedMessages(1.8e9, messages, list)] * 2)
     assert len(times(first)) == 3000
     assert times(first) == sorted(set(times(first)))
-    later = DecodedMessages([ReceivedMessages(1.7e9, messages, list)], first.until, {}, Clocks())
+    later = mqtt.decode([ReceivedMessages(1.7e9, messages, list)])
     assert times(later)[0] == 1.7e9
 
 
 def test_a_message_that_breaks_its_decoder_is_rejected_and_the_next_is_read(monkeypatch):
     monkeypatch.setattr(wire, "decode_status", lambda _: 1 / 0)
     messages = [Message("motorwatch/v1/a/status", b"{}"), Message("motorwatch/v1/b/readings", b'{"speed":1}')]
-    decoded = DecodedMessages([ReceivedMessages(1.8e9, messages, list)], 0, {}, Clocks())
+    decoded = MqttInput(Inbox(), None).decode([ReceivedMessages(1.8e9, messages, list)])
     assert [(one.node, one.reason) for one in decoded.rejections] == [("a", "malformed")]
     assert [report.node for report in decoded.reports] == ["b"]

@@ -8,10 +8,11 @@ import msgspec
 from motorwatch_core.protocol.batch import NodeReport
 from motorwatch_core.protocol.replies import Command
 from motorwatch_core.protocol.wire import PREFIX
+from motorwatch_edge.inputs.collector import Collector
 from motorwatch_edge.inputs.dating.clocks import Clocks
 from motorwatch_edge.inputs.inbox import Arrivals, Inbox, MotorSummary, ReceivedMessages
 from motorwatch_edge.inputs.mqtt.announcer import Announcer
-from motorwatch_edge.inputs.mqtt.decoding import DecodedMessages
+from motorwatch_edge.inputs.mqtt.decoding import OwnTopics, receipt_replies
 from motorwatch_edge.inputs.mqtt.link import Link, Message, Reply
 
 
@@ -22,8 +23,7 @@ class MqttInput:
         self._clocks = clocks or Clocks()
         self._inbox, self._link = inbox, link
         self._announcer = Announcer(home_assistant)
-        self._dated_until = 0.0
-        self._boots: dict[str, list[int]] = {}
+        self._collector, self._own_topics = Collector(self._clocks), OwnTopics()
 
     def is_full(self, client: object = None) -> bool:
         return not self._inbox.has_room(client) and not self._inbox.closed
@@ -34,15 +34,17 @@ class MqttInput:
         self._inbox.put(self, messages, sum([len(one.payload) for one in messages]), acknowledge, client)
 
     def decode(self, received: Sequence[ReceivedMessages[Message]]) -> Arrivals:
-        decoded = DecodedMessages(received, self._dated_until, self._boots, self._clocks)
-        self._dated_until = decoded.until
+        collector, decoder = self._collector, self._own_topics.decode
+        for message in collector.each(received):
+            collector.decode(message, decoder)
+        (reports, rejections), due = collector.finish(), self._own_topics.take_due()
 
         def acknowledge(motors: Mapping[str, MotorSummary]) -> None:
             self._clocks.save()
-            news = self._announcer.news(decoded.reports, motors)
-            self._link.settle([one.acknowledge for one in received], decoded.receipts(time.time()), news)
+            news = self._announcer.news(reports, motors)
+            self._link.settle([one.acknowledge for one in received], receipt_replies(due, time.time()), news)
 
-        return Arrivals(decoded.reports, decoded.rejections, acknowledge)
+        return Arrivals(reports, rejections, acknowledge)
 
     def announce(self, motors: Mapping[str, MotorSummary], silent: Sequence[NodeReport]) -> None:
         if news := self._announcer.news(silent, motors) + self._announcer.changes(motors):

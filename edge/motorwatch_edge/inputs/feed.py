@@ -1,0 +1,108 @@
+"""What a user's input is given while it runs: a way into the pipeline, and a place to say how it does."""
+
+import asyncio
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from motorwatch_core.data.measurement import Record
+from motorwatch_core.plant.inputs import InputSettings, InputState, InputStatus, LastError, name_in
+from motorwatch_edge.inputs import previews
+from motorwatch_edge.inputs.collector import Collector, Decoder
+from motorwatch_edge.inputs.dating.clocks import Clocks
+from motorwatch_edge.inputs.inbox import FULL_WAIT_S, Arrivals, Inbox, MotorSummary, ReceivedMessages
+from motorwatch_edge.inputs.mqtt.link import Message
+
+_ERROR_LENGTH = 500
+
+
+@dataclass(frozen=True)
+class Host:
+    """This is what the server that runs the inputs shares with all of them."""
+
+    inbox: Inbox
+    clocks: Clocks = field(default_factory=Clocks)
+
+
+class Protocol(InputSettings):
+    """A protocol is its settings and this one method, and a row in `kinds.py`."""
+
+    async def run(self, feed: "Feed") -> None:
+        """Connect, and feed measurements until cancelled. It has a thread and an event loop to itself.
+
+        When it raises, the input is lost for that reason, and this is called again after a pause.
+        """
+        raise NotImplementedError
+
+
+class _Queued(NamedTuple):
+    message: Message
+    decoder: Decoder
+
+
+class Feed:
+    """Any thread may call its methods."""
+
+    def __init__(self, key: str, revision: str, host: Host, secrets: Sequence[str] = ()) -> None:
+        self.name, self.host = name_in(key), host
+        self.is_trial = key != self.name  # A trial shows its messages, and nothing of them is stored.
+        self.state: InputState = "connecting"
+        self._revision, self._secrets = revision, secrets
+        self._trouble: str | None = None
+        self._last_error: LastError | None = None
+        self._last_message: tuple[Message, float, Sequence[Record], Sequence[str]] | None = None
+        self._collector, self._of_trial = Collector(host.clocks), Collector(Clocks())
+
+    def connected(self) -> None:
+        self.state, self._trouble = "connected", None
+
+    def lost(self, why: str) -> None:
+        """Say that nothing can come now. That is one alert, and the input's nodes raise none."""
+        self._trouble, self.state = self._without_secrets(why)[:_ERROR_LENGTH], "lost"
+        self.failed(why)
+
+    def failed(self, what: str) -> None:
+        """Show an error that does not stop the rest, such as one register that cannot be read."""
+        self._last_error = LastError(time.time(), self._without_secrets(what)[:_ERROR_LENGTH])
+
+    async def put(
+        self, message: Message, decoder: Decoder, committed: Callable[[], None] = lambda: None
+    ) -> None:
+        """Queue a message once there is room. The pipeline's thread decodes it and calls `committed`."""
+        inbox = self.host.inbox
+        while not inbox.has_room(self) and not inbox.closed:
+            await asyncio.sleep(FULL_WAIT_S)
+        inbox.put(self, [_Queued(message, decoder)], len(message.payload), committed, self)
+
+    def read(self, message: Message, decoder: Decoder, into: Collector) -> None:
+        """Decode a message of this input, also one that came by a way that it shares with others."""
+        if self.is_trial:
+            self._of_trial.finish()
+            self._of_trial.arrived, into = into.arrived, self._of_trial
+        before = len(into.rejections)
+        into.decode(message, decoder, self.name)
+        if errors := [rejection.detail for rejection in into.rejections[before:]]:
+            self.failed(errors[-1])
+        self._last_message = message, into.arrived, into.latest, errors
+
+    def decode(self, received: Sequence[ReceivedMessages[_Queued]]) -> Arrivals:
+        for message, decoder in self._collector.each(received):
+            self.read(message, decoder, self._collector)
+
+        def acknowledge(_: Mapping[str, MotorSummary]) -> None:
+            self.host.clocks.save()
+            for one in received:
+                one.acknowledge()
+
+        return Arrivals(*self._collector.finish(), acknowledge)
+
+    def status(self) -> InputStatus:
+        if last := self._last_message and previews.shown(*self._last_message):
+            last.text = self._without_secrets(last.text)
+        return InputStatus(self._revision, self.state, self._trouble, last, self._last_error)
+
+    def _without_secrets(self, text: str) -> str:
+        for secret in filter(None, self._secrets):
+            text = text.replace(secret, "***")
+        return text

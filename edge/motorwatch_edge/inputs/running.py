@@ -1,0 +1,93 @@
+"""Keeps the users' inputs running as the settings say. Each has its own thread, so none holds up another."""
+
+import asyncio
+import threading
+import time
+from collections.abc import Mapping
+
+import msgspec
+
+from motorwatch_core.errors import MotorwatchError
+from motorwatch_core.plant.inputs import InputStatus, SavedInput
+from motorwatch_core.quiet import QuietLog
+from motorwatch_edge.inputs.feed import Feed, Host, Protocol
+from motorwatch_edge.inputs.kinds import KINDS
+
+_FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.5, 5.0  # A device that is back is read again within the longer one.
+_STOP_S = 3  # An input that has not let go of its connection by then is left behind.
+_log = QuietLog(__name__)
+
+
+class _Run:
+    def __init__(self, key: str, saved: SavedInput, host: Host) -> None:
+        self.saved = saved
+        try:
+            fields = msgspec.json.decode(saved.settings)
+            protocol = KINDS[fields["kind"]].model_validate(fields)
+        except (KeyError, ValueError):
+            protocol = _Unreadable(kind="")
+        self.feed = Feed(key, saved.revision, host, list(protocol.secrets.values()))
+        self._loop, self._stopping = asyncio.new_event_loop(), asyncio.Event()
+        self.thread = threading.Thread(target=self._work, args=[protocol], name=f"input {key}", daemon=True)
+        self.thread.start()
+
+    def stop(self) -> None:
+        self._loop.call_soon_threadsafe(self._stopping.set)
+
+    def _work(self, protocol: Protocol) -> None:
+        with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
+            runner.run(self._until_stopped(protocol))
+
+    async def _until_stopped(self, protocol: Protocol) -> None:
+        running = asyncio.create_task(self._keep_running(protocol))
+        await self._stopping.wait()
+        running.cancel()
+        await asyncio.wait([running], timeout=_STOP_S)
+
+    async def _keep_running(self, protocol: Protocol) -> None:
+        feed, pause_s = self.feed, _FIRST_PAUSE_S
+        while not self._stopping.is_set():
+            try:
+                await protocol.run(feed)
+            except (Exception, asyncio.CancelledError) as error:  # A library may cancel its own request.
+                if self._stopping.is_set():
+                    return
+                pause_s = _FIRST_PAUSE_S if feed.state == "connected" else min(2 * pause_s, _LONGEST_PAUSE_S)
+                feed.lost(str(error) or f"The connection failed ({type(error).__name__}).")
+                _log.warn(feed.name, f"Input {feed.name!r} is lost: {feed.status().trouble}")
+            await asyncio.sleep(pause_s)
+
+
+class _Unreadable(Protocol):
+    async def run(self, feed: Feed) -> None:
+        raise MotorwatchError("Its settings cannot be read. Upgrade Motorwatch at this site.")
+
+
+class RunningInputs:
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self._runs: dict[str, _Run] = {}  # It is replaced, never changed, so any thread may read it.
+        self._changing, self._closed = threading.Lock(), False
+
+    def follow(self, inputs: Mapping[str, SavedInput]) -> None:
+        """Start, restart and stop inputs, so that just these run. Those that are unchanged go on."""
+        with self._changing:
+            wanted = {} if self._closed else inputs
+            ending = [run for key, run in self._runs.items() if wanted.get(key) != run.saved]
+            for run in ending:
+                run.stop()
+            deadline = time.monotonic() + _STOP_S
+            for run in ending:  # Many devices take only one connection, and a broker one for each client id.
+                run.thread.join(max(0, deadline - time.monotonic()))
+            kept = {key: run for key, run in self._runs.items() if run not in ending}
+            self._runs = {key: kept.get(key) or _Run(key, one, self._host) for key, one in wanted.items()}
+
+    def close(self) -> None:
+        self._closed = True
+        self.follow({})
+
+    def statuses(self) -> dict[str, InputStatus]:
+        return {key: run.feed.status() for key, run in self._runs.items()}
+
+    def lost(self) -> set[str]:
+        return {key for key, run in self._runs.items() if run.feed.state == "lost"}
