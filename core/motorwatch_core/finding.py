@@ -114,3 +114,4 @@ class Condition:
     normal: dict[str, tuple[float, float]] = field(default_factory=dict)  # Baseline range by channel.
     checked: tuple[str, ...] = ()  # These are looked after by what comes now, such as `overload`,
     not_checked: dict[str, str] = field(default_factory=dict)  # and these are not, each for a reason.
+    route_at: float | None = None  # A handheld last showed the motor's condition then.

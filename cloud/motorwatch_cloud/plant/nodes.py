@@ -12,6 +12,7 @@ from motorwatch_cloud.store.bulk import among, select_among, upsert, upsert_tupl
 from motorwatch_cloud.store.database import NotFoundError, StoredRow, metadata
 from motorwatch_core.availability.presence import NodeState, Presence
 from motorwatch_core.data.columns import Measurement, Readings
+from motorwatch_core.plant.handheld import is_handheld
 from motorwatch_core.plant.points import DRIVE_END
 from motorwatch_core.plant.settings import Placement
 from motorwatch_core.protocol.batch import NodeReport
@@ -106,7 +107,8 @@ def remove(db: sa.Connection, node: str) -> None:
 
 
 def record(db: sa.Connection, reports: Sequence[NodeReport], now: float) -> None:
-    """Note what was heard of each node. One that is new sits where its report says."""
+    """Note what was heard of each node. One that is new sits where its report says. A handheld is no node."""
+    reports = [report for report in reports if not is_handheld(report.node)]
     stored = select_among(db, _HEARD_NODES, {report.node for report in reports})
     heard, new, presences = {row[0]: _HeardNode(*row) for row in stored}, [], {}
     for report in reports:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from motorwatch_core.data.times import DAY_S, SAME_MOMENT_S
 from motorwatch_core.finding import Condition, ConditionState
+from motorwatch_core.plant.handheld import HOLDS_S, is_handheld
 from motorwatch_core.plant.motor import Nameplate
 from motorwatch_core.plant.series import Meaning
 from motorwatch_models.findings.coverage import coverage, level_check
@@ -51,7 +52,8 @@ def condition_of(memory: Memory, motor: Nameplate) -> Condition:
     ]
     checks = coverage(motor, sound, ((one.point, one.checks) for one in outcomes), progress == 1)
     made, left = tuple(c for c in checks if not checks[c]), {c: why for c, why in checks.items() if why}
-    return Condition(state, reason, int(progress * _PROGRESS_STEPS) / _PROGRESS_STEPS, normal, made, left)
+    learned = int(progress * _PROGRESS_STEPS) / _PROGRESS_STEPS
+    return Condition(state, reason, learned, normal, made, left, _route_at(present, outcomes))
 
 
 def why_unchecked(memory: Memory, motor: Nameplate) -> str:
@@ -68,7 +70,19 @@ def note_capture(memory: Memory, capture: LastCapture) -> None:
             pause_s = capture.time - old.time
             capture.interval_s = pause_s if pause_s > SAME_MOMENT_S else old.interval_s
             memory.outcomes.remove(old)
+    handhelds = (one for one in memory.stations if is_handheld(one.node) and one.point == capture.point)
+    if any(one.waveform_clock.time == capture.time for one in handhelds):
+        capture.interval_s = HOLDS_S / MISSED_INTERVALS
     memory.outcomes = [*memory.outcomes, capture][-_MAX_CAPTURES:]
+
+
+def _route_at(stations: list[Station], outcomes: list[LastCapture]) -> float | None:
+    """A later recording that could not be judged does not make an earlier one hold for longer."""
+    visits = [one.waveform_clock.time for one in stations if is_handheld(one.node)]
+    if not visits:
+        return None
+    judged = [one.time for one in outcomes if one.state in _JUDGED]
+    return min(max(visits), max(judged or visits))
 
 
 def _is_fresh(station: Station, now: float) -> bool:
