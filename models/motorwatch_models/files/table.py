@@ -3,9 +3,11 @@
 import re
 import sys
 from collections.abc import Callable, Collection, Iterator
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from itertools import islice
+from typing import Self
 
 import numpy as np
 from charset_normalizer import from_bytes
@@ -56,19 +58,24 @@ class Table:
         self._repeated = [next(islice(self._text_lines(), line - 1, None)) for line, _ in top[titles:first]]
 
         names = header or [""] * max(map(len, sample[first:]))
-        self._columns, self._length = [Cells() for _ in names], 0
-        for block in rows.columns(self._body(), self._separator, len(names), self._skipped):
-            self._length += len(block[0])
-            if self._length > max_rows:
-                raise InputError(f"more than {max_rows} rows; split the file")
-            check_values(self._length * len(names), len(data))
-            for cells, texts in zip(self._columns, block, strict=True):
-                cells.add(texts)
+        self._read_rows(len(names), max_rows, len(data))
         if not self._length:
             raise InputError("there are no rows under the header")
-        self._first_cells = [cells.first(SAMPLE_ROWS) for cells in self._columns]
         self.headers = [_header(name, cells) for name, cells in zip(names, self._first_cells, strict=True)]
-        self._numbers: dict[int, Values] = {}
+
+    def with_rows(self, text: str, lines_above: int) -> Self:
+        """Return a table that is laid out as this one, of whole lines from further on in the same file."""
+        part = copy(self)
+        for cached in ("_lines", "_decimal_mark"):
+            vars(part).pop(cached, None)
+        part._text, part._start, part._end, part._skipped = text, 0, len(text), lines_above
+        part._read_rows(len(self.headers), sys.maxsize, len(text))
+        return part
+
+    @property
+    def lines_above(self) -> int:
+        """The lines of the titles and the header."""
+        return self._skipped
 
     def __len__(self) -> int:
         return self._length
@@ -97,7 +104,7 @@ class Table:
     def numbers(self, column: int) -> Values:
         """In the unit of the header. Missing cells are NaN."""
         if column not in self._numbers:
-            mark, doubted = self._marks(column)
+            mark, doubted = self.marks(column)
             unit = self.headers[column].unit
             read = self.reader(column, unit)
             sure = mark or (None if "." in doubted else ".")
@@ -107,7 +114,7 @@ class Table:
 
     def reader(self, column: int, wanted: str, usual: str = "") -> Callable[[str], float]:
         """Return what reads a cell into the `wanted` unit, from its own, the header's or else the `usual`."""
-        mark, doubted = self._marks(column)
+        mark, doubted = self.marks(column)
         usual = self.headers[column].unit or usual
 
         def read(cell: str) -> float:
@@ -126,7 +133,19 @@ class Table:
         except CellError as error:
             raise self.error(error.row, column, str(error)) from None
 
-    def _marks(self, column: int) -> tuple[str | None, str]:
+    def _read_rows(self, width: int, max_rows: int, file_bytes: int) -> None:
+        self._columns, self._length = [Cells() for _ in range(width)], 0
+        for block in rows.columns(self._body(), self._separator, width, self._skipped):
+            self._length += len(block[0])
+            if self._length > max_rows:
+                raise InputError(f"more than {max_rows} rows; split the file")
+            check_values(self._length * width, file_bytes)
+            for cells, texts in zip(self._columns, block, strict=True):
+                cells.add(texts)
+        self._first_cells = [cells.first(SAMPLE_ROWS) for cells in self._columns]
+        self._numbers: dict[int, Values] = {}
+
+    def marks(self, column: int) -> tuple[str | None, str]:
         """The decimal mark if it is known, and those that may otherwise part thousands."""
         cells = self._columns[column]
         marked = cells.holds(".") or cells.holds(",")
@@ -154,13 +173,17 @@ class Table:
         return next(filter(None, map(Cells.decimal_mark, numeric)), None)
 
 
+def encoding_of(data: bytes) -> str:
+    readable = from_bytes(data, cp_isolation=ENCODINGS, threshold=np.inf, preemptive_behaviour=False)
+    if not readable:
+        raise InputError("not a text table; save it as CSV")
+    return min(readable, key=lambda match: match.encoding == ENCODINGS[-1]).encoding
+
+
 def decoded(data: bytes) -> str:
     """Return a file's text, in which every line ends in a line feed."""
-    readable = from_bytes(data, cp_isolation=ENCODINGS, threshold=np.inf, preemptive_behaviour=False)
-    if readable:
-        text = str(min(readable, key=lambda match: match.encoding == ENCODINGS[-1]))
-        text = text.rstrip("\0\x1a")  # What a logger's power cut, or DOS, leaves at the end.
-    if not readable or "\0" in text:
+    text = data.decode(encoding_of(data)).rstrip("\0\x1a")  # What a power cut, or DOS, leaves at the end.
+    if "\0" in text:
         raise InputError("not a text table; save it as CSV")
     text = text.replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n")
     return text if text.endswith("\n") else text + "\n"
