@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterator
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
+from io import BytesIO
 from itertools import islice
 from typing import Self
 
@@ -22,6 +23,7 @@ from motorwatch_models.files import rows
 from motorwatch_models.files.cells import CellError, Cells, Values
 from motorwatch_models.files.layout import find_end, find_header, find_separator
 from motorwatch_models.files.unpacking import check_values
+from motorwatch_models.files.workbook import is_workbook, sheets
 
 SAMPLE_LINES = 400  # The layout is judged on these; an instrument's title block is shorter than half of it.
 SAMPLE_ROWS = 100  # Whether a column holds numbers is judged on this many of its filled cells.
@@ -32,10 +34,11 @@ class Table:
     """Columns and rows count from 0; messages give the line in the file.
 
     The header is the first row that holds one of the `wanted` keys, or else the words above the numbers.
-    Without one, `headers` are blank.
+    Without one, `headers` are blank. Of a workbook, the sheet with such a header is read.
     """
 
     def __init__(self, data: bytes, wanted: Collection[str] = (), max_rows: int = sys.maxsize) -> None:
+        data = _sheet_with(data, wanted) if is_workbook(data) else data
         text = self._text = decoded(data)
         self._end = find_end(text, statistics=not wanted)
         head = list(islice(filter(str.strip, self._text_lines()), SAMPLE_LINES))
@@ -187,6 +190,22 @@ def decoded(data: bytes) -> str:
         raise InputError("not a text table; save it as CSV")
     text = text.replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n")
     return text if text.endswith("\n") else text + "\n"
+
+
+def _sheet_with(workbook: bytes, wanted: Collection[str]) -> bytes:
+    """Return the one sheet that has a `wanted` header, or else the first."""
+    texts = sheets(workbook)
+    names = [name for name, text in texts.items() if _has_header(text, wanted)]
+    if len(names) > 1:
+        raise InputError(
+            f"the sheets {names[0]!r} and {names[1]!r} both hold such a table; join them, or hide all but one"
+        )
+    return texts[names[0]] if names else next(iter(texts.values()))
+
+
+def _has_header(sheet: bytes, wanted: Collection[str]) -> bool:
+    top = [line.decode().split("\t") for line in islice(filter(bytes.strip, BytesIO(sheet)), SAMPLE_LINES)]
+    return any(Header.parse(cell).key in wanted for row in top[:-1] for cell in row)
 
 
 def _header(name: str, cells: list[str]) -> Header:
