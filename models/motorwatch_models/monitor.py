@@ -8,6 +8,7 @@ import msgspec
 from motorwatch_core.data.columns import Measurement, Readings
 from motorwatch_core.data.measurement import Waveform
 from motorwatch_core.finding import Condition, Finding
+from motorwatch_core.plant.handheld import is_handheld
 from motorwatch_core.plant.motor import Motor
 from motorwatch_core.plant.points import DRIVE_END
 from motorwatch_core.plant.series import Meaning, SeriesKey
@@ -36,6 +37,7 @@ from motorwatch_models.state.course import wants_readings
 from motorwatch_models.state.last_seen import keep_waveform, note_seen
 from motorwatch_models.state.memory import recall, save
 from motorwatch_models.state.present import advance, order_in
+from motorwatch_models.state.routes import keep_pace
 from motorwatch_models.state.saved import (
     KeptWaveform,
     LastCapture,
@@ -264,6 +266,8 @@ class Monitor:
         levels |= readings.levels_around(station.readings, waveform.time)
         signs = activity.signs_around(station.readings, waveform.time, others)
         pace_s = 0.0 if late else clock.pace_s(own_clock)
+        if is_handheld(station.node):
+            pace_s = keep_pace(station)
         reading = reading_beside(station.readings, waveform, station.point)
         may_learn, excused = self._may_learn(), tracker.false_alarms(memory)
         around = Surroundings(

@@ -18,6 +18,7 @@ from motorwatch_cloud.store import space
 from motorwatch_cloud.store.database import Database
 from motorwatch_core.data.times import HOUR_S
 from motorwatch_core.errors import MotorwatchError
+from motorwatch_core.plant.handheld import is_handheld, node_of
 from motorwatch_core.quiet import QuietLog
 
 EVIDENCE_S = HOUR_S  # Kept on each side of a moment that matters: several captures, and a trend's onset.
@@ -47,7 +48,7 @@ def prune(database: Database, before: float) -> Iterator[None]:
         for span in spans:
             yield from _delete_waveforms(database, motor, *span)
         with database.read() as db:
-            own = sources.of_motor(db, motor)
+            own = [one for one in sources.of_motor(db, motor) if not is_handheld(one.key.node)]
         for source in own:
             yield from _delete_readings(database, source, spans)
         space.release_spare(database)
@@ -66,7 +67,8 @@ def _moments(database: Database, motor: str, relearned_at: float | None, before:
 
 
 def _delete_waveforms(database: Database, motor: str, after: float, before: float) -> Iterator[None]:
-    chosen = waveforms.c.motor == motor, waveforms.c.time > after, waveforms.c.time < before
+    own = (waveforms.c.motor == motor) & (waveforms.c.node != node_of(motor))
+    chosen = own, waveforms.c.time > after, waveforms.c.time < before
     while True:
         with database.read() as db:
             oldest = db.scalar(sa.select(sa.func.min(waveforms.c.time)).where(*chosen))

@@ -5,7 +5,9 @@ import math
 from motorwatch_core.data.columns import Measurement
 from motorwatch_core.data.measurement import Waveform
 from motorwatch_core.data.times import LONGEST_BACKLOG_S, SAME_MOMENT_S, is_set
+from motorwatch_core.plant.handheld import is_handheld
 from motorwatch_models.state.clock import BACKLOG_S, Order, order_of
+from motorwatch_models.state.routes import order_on_route
 from motorwatch_models.state.saved import Clock, Memory
 from motorwatch_models.state.stations import MISSED_INTERVALS, find
 
@@ -14,6 +16,8 @@ def order_in(
     memory: Memory, measurement: Measurement, point: str, times: list[float], arrival: float
 ) -> Order:
     """Return what the newest part of a measurement, with these times, is to all that has been judged."""
+    if isinstance(measurement, Waveform) and is_handheld(measurement.node):
+        return order_on_route(memory, measurement, point)
     time, stream = max(times), None
     if known := find(memory, point, measurement.node):
         stream = known.waveform_clock if isinstance(measurement, Waveform) else known.readings.live.clock

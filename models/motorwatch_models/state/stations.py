@@ -1,6 +1,7 @@
 """Finds a measurement's station, and tells a node that replaces another from one that works beside it."""
 
 from motorwatch_core.data.times import DAY_S
+from motorwatch_core.plant.handheld import is_handheld
 from motorwatch_models.state.clock import BACKLOG_S
 from motorwatch_models.state.confirming import confirm_point
 from motorwatch_models.state.saved import Memory, Predecessor, ReadingsState, Station, Track
@@ -32,7 +33,8 @@ def station_of(memory: Memory, point: str, node: str, times: list[float], is_nex
         )
     pause_s = time - times[-2:][0]
     station = Station(point, node, time, pause_s if 0 < pause_s <= _LONGEST_INTERVAL_S else 0.0)
-    for other in memory.stations:
+    fixed = [] if is_handheld(node) else [one for one in memory.stations if not is_handheld(one.node)]
+    for other in fixed:  # A handheld replaces no node, and no node replaces it.
         if other.point == point and other.replaced == node:
             _give_back(memory, other, station)
             break
