@@ -12,6 +12,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from motorwatch.heartbeat import Heartbeat
+from motorwatch.own_inputs import OwnInputs
 from motorwatch.process import Process, supervised
 from motorwatch.server_options import ServerOptions
 from motorwatch_cloud import upkeep
@@ -37,6 +38,7 @@ from motorwatch_edge.broker.embedded import EmbeddedBroker
 from motorwatch_edge.inputs.dating.clocks import Clocks
 from motorwatch_edge.inputs.feed import Host
 from motorwatch_edge.inputs.inbox import Inbox
+from motorwatch_edge.inputs.kinds import KINDS
 from motorwatch_edge.inputs.mqtt.address import BrokerAddress
 from motorwatch_edge.inputs.mqtt.input import MqttInput
 from motorwatch_edge.inputs.mqtt.link import Link
@@ -86,6 +88,9 @@ def running(options: ServerOptions) -> Iterator[Server]:
         access = _open_store(process, http)
         sink, monitors = StoreSink(access.database), _monitors(process, StoreShelf(access.database))
         inputs = _take_in(process, sink, monitors, access.may_connect)
+        own_inputs = OwnInputs(access.database, inputs.of_users)
+        own_inputs.follow()
+        process.run(own_inputs.run)
         services = Services(
             access.database,
             access,
@@ -97,6 +102,8 @@ def running(options: ServerOptions) -> Iterator[Server]:
             data=options.data,
             heartbeat_warning=lambda: heartbeat.warning,
             inputs=lambda: {"mqtt": inputs.link.trouble},
+            input_kinds=KINDS,
+            inputs_changed=own_inputs.follow,
             stopping=process.stop.is_set,
         )
         _answer(process, services, http, heartbeat)
@@ -113,6 +120,7 @@ def running_cloud(options: ServerOptions) -> Iterator[tuple[str, Access, threadi
             access.database,
             access,
             for_edges=True,
+            input_kinds=KINDS,
             heartbeat_warning=lambda: heartbeat.warning,
             stopping=process.stop.is_set,
         )
@@ -157,6 +165,7 @@ def running_edge(
             inputs.trouble,
             lambda: monitors.warning or heartbeat.warning,
             inputs.command,
+            inputs.of_users,
         )
         process.run(courier.run)
         process.run(partial(mirror.follow_nodes, inputs.roll_call.adopt))
@@ -219,7 +228,7 @@ def _take_in(
         link = embedded = EmbeddedBroker(listener, may_connect, process.tls)
     mqtt = MqttInput(inbox, link, options.home_assistant, clocks)
     of_users = RunningInputs(Host(inbox, clocks))
-    roll_call = RollCall(lambda: link.trouble)
+    roll_call = RollCall(lambda: link.trouble, lost_inputs=of_users.lost)
     intake = Intake(inbox, sink, monitors, announce=mqtt.announce, roll_call=roll_call)
     intake.start()  # First, since a broker may send its whole queue before anything else.
     try:

@@ -12,6 +12,7 @@ from motorwatch_cloud.plant import sites
 from motorwatch_cloud.plant.models import StoreShelf
 from motorwatch_cloud.store.database import ConflictError, Database
 from motorwatch_core.plant.assignments import InForce
+from motorwatch_core.plant.inputs import InputSettings
 from motorwatch_core.protocol.replies import Command
 from motorwatch_core.self_health import Watchdog
 
@@ -36,6 +37,8 @@ class Services:
     data: Path | None = None  # The folder whose disk is watched.
     heartbeat_warning: Callable[[], str | None] = lambda: None  # Why --heartbeat-url cannot be called.
     inputs: Callable[[], Mapping[str, str | None]] = dict  # This process's, each with why it is deaf.
+    input_kinds: Mapping[str, type[InputSettings]] = field(default_factory=dict)  # Users can set these.
+    inputs_changed: Callable[[], None] = lambda: None  # Starts and stops those of this process.
     watchdog: Watchdog = field(default_factory=Watchdog)
     stopping: Callable[[], bool] = lambda: False
     notices: Notices = field(default_factory=Notices)  # They reach every target without the store.

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from motorwatch_cloud.alerts import handling
 from motorwatch_cloud.availability.lookout import Lookout
 from motorwatch_cloud.availability.own_trouble import OwnTrouble
-from motorwatch_cloud.plant import sites
+from motorwatch_cloud.plant import inputs, sites
 from motorwatch_cloud.series import retention
 from motorwatch_cloud.server_date import ServerDate
 from motorwatch_cloud.services import Services
@@ -38,6 +38,7 @@ def keep_up(services: Services, date: ServerDate, own_trouble: OwnTrouble, stop:
         try:
             with services.watchdog.over("upkeep", STORAGE_ERRORS):
                 handling.expire_shelves(services.database, date.look())
+                _end_overdue_trials(services)
                 lookout.look()
                 own_trouble.record()
                 for source, warning in warnings(services).items():
@@ -45,6 +46,15 @@ def keep_up(services: Services, date: ServerDate, own_trouble: OwnTrouble, stop:
         except sa.exc.SQLAlchemyError as error:
             failures.warn("store", f"Cannot keep the alerts up to date: {cause_of(error)}")
         busy_s = time.thread_time() - began
+
+
+def _end_overdue_trials(services: Services) -> None:
+    with services.database.read() as db:
+        overdue = inputs.overdue_trials(db, services.clock())
+    if overdue:
+        with services.database.write() as db:
+            for key in inputs.overdue_trials(db, services.clock()):
+                inputs.remove(db, key)
 
 
 def keep_only(days: float, services: Services, stop: threading.Event) -> None:

@@ -3,7 +3,7 @@ from pathlib import Path
 
 from motorwatch_core import limits
 
-FACTORS = {"": 1, "KiB": 1 << 10, "MiB": 1 << 20, "GiB": 1 << 30}
+FACTORS = {"": 1, "s": 1, "KiB": 1 << 10, "MiB": 1 << 20, "GiB": 1 << 30}
 
 
 def test_the_manual_states_the_limits_that_hold():

@@ -30,9 +30,11 @@ from motorwatch_cloud.services import Services
 from motorwatch_cloud.store.database import Database
 from motorwatch_core.protocol.wire import PREFIX
 from motorwatch_edge.inputs.dating.clocks import Clocks
+from motorwatch_edge.inputs.feed import Host
 from motorwatch_edge.inputs.inbox import Inbox
 from motorwatch_edge.inputs.mqtt.input import MqttInput
 from motorwatch_edge.inputs.mqtt.link import Message
+from motorwatch_edge.inputs.running import RunningInputs
 from motorwatch_edge.pipeline import intake
 from motorwatch_edge.pipeline.monitors import Monitors
 from motorwatch_edge.pipeline.roll_call import RollCall
@@ -259,7 +261,8 @@ class EdgeAndCloud(Serve):
         self._mirror = Mirror(self._folder, self.link, threading.Event())
         with suppress(CloudError):
             self._mirror.refresh()
+        no_inputs = RunningInputs(Host(Inbox()))
         self._courier = courier.Courier(
-            self._mirror, self.link, self._folder, lambda: None, lambda: None, lambda *_: None
+            self._mirror, self.link, self._folder, lambda: None, lambda: None, lambda *_: None, no_inputs
         )
         return self._mirror

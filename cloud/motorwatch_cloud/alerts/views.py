@@ -50,6 +50,11 @@ _BEYOND_A_NODE = {
         "Broker unreachable",
         "Check that the broker runs and accepts Motorwatch's login. None of its motors is being watched.",
     ),
+    ("input", "node_offline", "users_input"): FaultKind(
+        "Input lost",
+        "Check the device or broker, its network and the input's settings under Setup. "
+        "The motors that are heard through it are not being watched.",
+    ),
     ("server", "node_offline", ""): FaultKind(
         "Motorwatch could not store",
         "Check the database, its disk and the log. "

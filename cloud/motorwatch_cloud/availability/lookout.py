@@ -15,6 +15,7 @@ from motorwatch_cloud.alerts.reconciling import Statement, reconcile
 from motorwatch_cloud.availability import changes, node_alerts, wording
 from motorwatch_cloud.availability.changes import GoingOn
 from motorwatch_cloud.plant.clashes import clashes
+from motorwatch_cloud.plant.inputs import troubles
 from motorwatch_cloud.plant.motors import motors
 from motorwatch_cloud.plant.sites import motor_sites, sites
 from motorwatch_cloud.services import Services
@@ -38,7 +39,7 @@ class Lookout:
         self._services, self._monotonic = services, monotonic
         self._listening, self._running = ListeningTime(), ListeningTime()
         self._visits, self._clashes = Unchanged[str](), Unchanged[tuple[str, str]]()
-        self._outages, self._inputs = Unchanged[str](), Unchanged[str]()
+        self._outages, self._inputs = Unchanged[str](), Unchanged[tuple[str, str]]()
         self._settled: set[str] = set()
 
     def look(self) -> None:
@@ -47,10 +48,10 @@ class Lookout:
         self._running.look(monotonic, deaf=False)
         if not self._listening.look(monotonic, deaf=bool(services.storage_trouble())):
             self._visits.look({}, 0.0)  # Edges get a whole minute to reach us again.
-        inputs = self._lasting(services.inputs())
         with services.database.read() as db:
             told, known, clashing = changes.going_on(db), db.execute(_SITES).all(), db.execute(_CLASHES).all()
             of_nodes = node_alerts.news(db, told, now, self._settled)
+            inputs = self._input_findings(troubles(db, services.for_edges), told, now)
         held_s = self._outages.look(of_nodes.outages, self._listening.now_s)
         settled, self._settled = self._settled, {name for name in held_s if held_s[name] > RETURN_S}
         endings = self._endings(known, clashing)
@@ -62,10 +63,25 @@ class Lookout:
                 reconcile(db, _news(known, clashing, inputs, changes.going_on(db), now), now)
                 node_alerts.update(db, now, settled)
 
-    def _lasting(self, inputs: Mapping[str, str | None]) -> dict[str, str | None]:
-        """Leave out the inputs whose trouble is too young to tell."""
-        for_s = self._inputs.look({name: bool(why) for name, why in inputs.items()}, self._running.now_s)
-        return {name: why for name, why in inputs.items() if not why or for_s[name] >= TROUBLE_S}
+    def _input_findings(
+        self, of_users: Mapping[str, str | None], told: GoingOn, now: float
+    ) -> dict[str, list[Finding]]:
+        """Return those of each input that we can speak for, but for trouble that is too young to tell."""
+        # One that was removed or switched off has no trouble any more.
+        whys: dict[tuple[str, str], str | None] = {
+            (name, wording.OF_A_USER): None
+            for (_, name), alerts in told.items()
+            if any(alert.place == wording.OF_A_USER for alert in alerts)
+        }
+        whys |= {(name, wording.OF_A_USER): why for name, why in of_users.items()}
+        whys |= {(name, ""): why for name, why in self._services.inputs().items()}
+        for_s = self._inputs.look({key: bool(why) for key, why in whys.items()}, self._running.now_s)
+        found: dict[str, list[Finding]] = {}
+        for (name, place), why in whys.items():
+            if not why or for_s[name, place] >= TROUBLE_S:
+                lost = [wording.trouble(why, now - TROUBLE_S, now, "critical", place)] if why else []
+                found[name] = found.get(name, []) + lost
+        return found
 
     def _endings(self, known: Sequence[StoredRow], clashing: Sequence[StoredRow]) -> list[sa.Update]:
         """Return the writes for what has fallen silent. Each holds only if nothing has come meanwhile."""
@@ -88,7 +104,7 @@ class Lookout:
 def _news(
     known: Sequence[StoredRow],
     clashing: Sequence[StoredRow],
-    inputs: Mapping[str, str | None],
+    inputs: Mapping[str, list[Finding]],
     told: GoingOn,
     now: float,
 ) -> list[Statement]:
@@ -100,9 +116,7 @@ def _news(
         if own := [one for one in clashing if one.site == site.id]:
             of_sites[site.id].append(wording.clash(site.id, own, now))
     stated = [Statement("site", site, "", findings) for site, findings in of_sites.items()] + [
-        Statement("input", name, "", [wording.trouble(why, now - TROUBLE_S, now, "critical")])
-        for name, why in inputs.items()
-        if why
+        Statement("input", name, "", findings) for name, findings in inputs.items() if findings
     ]
     spoken_for = [(kind, id) for kind, id in told if kind == "site" or (kind == "input" and id in inputs)]
     return changes.news(stated, spoken_for, told, now)

@@ -11,18 +11,21 @@ from motorwatch_cloud.plant.motors import motors
 from motorwatch_cloud.plant.nodes import nodes
 from motorwatch_cloud.plant.sites import motor_sites, sites
 from motorwatch_cloud.series.latest import latest
+from motorwatch_cloud.store.believed_date import server_date
 from motorwatch_cloud.store.database import NotFoundError
 from motorwatch_cloud.store.queries import WholeQuery
 from motorwatch_core.availability.habit import MISSED_INTERVALS
-from motorwatch_core.availability.presence import UNMEASURED_S
+from motorwatch_core.availability.presence import UNHEARD, UNMEASURED_S
+from motorwatch_core.data.times import iso
 from motorwatch_core.finding import ConditionState
+from motorwatch_core.plant import handheld
 from motorwatch_core.plant.motor import Nameplate
 
 MotorState = Literal[ConditionState, "offline", "out_of_service", "retired"]
 
 _UNMEASURED = "Its node is heard, but sends no present measurements."
 _NOTHING_TO_JUDGE = "Its node is heard, but only with fields that are recorded or not understood."
-_IS_OFFLINE = nodes.c.state == "offline"
+_IS_OFFLINE = nodes.c.state.in_([sa.literal_column(f"'{state}'") for state in UNHEARD])
 _HAS_FAILED_SENSORS = nodes.c.status.contains('"failed_sensors":["', autoescape=True)
 
 
@@ -50,6 +53,7 @@ class _Facts(msgspec.Struct, gc=False):
     offline_measured_at: float | None  # This is the newest measurement of its offline nodes.
     site_offline: int | None
     site_behind: int | None
+    today: float | None  # This is the server's date, as it was last noted.
 
     def is_stale(self, time: float, at: float) -> bool:
         return at - time > max(UNMEASURED_S, MISSED_INTERVALS * (self.longest_interval_s or 0))
@@ -70,6 +74,7 @@ STATUS_QUERY = (
         sa.func.max(sa.case((_IS_OFFLINE, nodes.c.measured_at))),
         sa.func.max(sa.case((sites.c.offline, 1))),
         sa.func.max(sa.case((sites.c.behind, 1))),
+        sa.select(server_date.c.noted).scalar_subquery(),
     )
     .outerjoin(latest, latest.c.motor == motors.c.id)
     .outerjoin(nodes, nodes.c.motor == motors.c.id)
@@ -87,6 +92,7 @@ class _StoredCondition(msgspec.Struct, gc=False):
     normal: msgspec.Raw = msgspec.Raw(b"{}")
     checked: msgspec.Raw = msgspec.Raw(b"[]")
     not_checked: msgspec.Raw = msgspec.Raw(b"{}")
+    route_at: float | None = None
 
 
 _decode_condition = msgspec.json.Decoder(_StoredCondition).decode
@@ -135,6 +141,8 @@ def _state(facts: _Facts, condition: _StoredCondition, trouble: str | None) -> t
         return "offline", "Nothing comes from the edge of its site."
     if facts.heard_nodes and facts.heard_nodes == facts.offline_nodes:
         return "offline", "None of its nodes is being heard."
+    if condition.route_at is not None and not facts.heard_nodes:
+        return _state_by_route(condition, condition.route_at, facts.today)
     if facts.measured_at is not None and not facts.heard_nodes:
         why = "Its node has not been heard yet." if facts.nodes else "No node is on this motor."
         return "cannot_assess", why
@@ -154,6 +162,16 @@ def _state(facts: _Facts, condition: _StoredCondition, trouble: str | None) -> t
     if facts.offline_node:
         return condition.state, f"{condition.reason} Node {facts.offline_node} is offline.".strip()
     return condition.state, condition.reason
+
+
+def _state_by_route(
+    condition: _StoredCondition, route_at: float, today: float | None
+) -> tuple[MotorState, str]:
+    """A fault stays until a later route denies it, but an old route shows nothing else about today."""
+    when = f"Its last route was on {iso(route_at)[:10]}"
+    if condition.state == "fault" or (today is not None and today - route_at <= handheld.HOLDS_S):
+        return condition.state, f"{condition.reason} {when}.".strip()
+    return "cannot_assess", f"{when}, which is too long ago to show its condition."
 
 
 def _has_stopped_measuring(facts: _Facts) -> bool:

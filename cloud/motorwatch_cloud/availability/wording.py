@@ -7,6 +7,7 @@ from motorwatch_core.faults import Fault, Severity
 from motorwatch_core.finding import Evidence, Finding, Size
 
 CLASH = "other_site"  # This is the place of a site's alert on motors that are not its own.
+OF_A_USER = "users_input"  # This is the place of the alert of an input that a user has set.
 _NAMED = 10  # An alert names so many nodes or motors, and counts the rest.
 _PRESENT = Size(0.0, 0.0)
 
@@ -53,9 +54,9 @@ def clash(site: str, clashes: Sequence[StoredRow], now: float) -> Finding:
     return _finding("node_offline", summary, signs, now, now, severity=severity, place=CLASH)
 
 
-def trouble(why: str, since: float, now: float, severity: Severity = "warning") -> Finding:
+def trouble(why: str, since: float, now: float, severity: Severity = "warning", place: str = "") -> Finding:
     """This is the finding of an input or of the server."""
-    return _finding("node_offline", why, ["trouble"], since, now, severity=severity)
+    return _finding("node_offline", why, ["trouble"], since, now, severity=severity, place=place)
 
 
 def _listed(names: Sequence[str]) -> str:

@@ -16,7 +16,7 @@ from motorwatch_cloud.store.database import Database
 from motorwatch_core.availability.presence import Presence
 from motorwatch_core.data.columns import Measurement
 from motorwatch_core.plant.settings import Settings
-from motorwatch_core.protocol.batch import Batch, NodeReport
+from motorwatch_core.protocol.batch import Batch, NodeReport, Rejection
 
 
 @dataclass(frozen=True)
@@ -67,14 +67,33 @@ def apply(db: sa.Connection, batch: Batch, now: float) -> None:
 
 
 def _less_those_of_sites(db: sa.Connection, batch: Batch) -> Batch:
-    """This server must not speak for a motor that has gone to a site, nor miss its nodes."""
-    heard = {report.motor for report in batch.nodes if report.is_heard}
-    unheard = ({one.motor for one in batch.motors} | {one.motor for one in batch.nodes}) - heard
-    gone = sites.owners(db, unheard) if unheard else {}
+    """This server must not speak for a motor that has gone to a site, nor miss its nodes.
+
+    Nor may a user's input write to one, since any device behind it can name any motor.
+    """
+    heard = {report.motor for report in batch.nodes if report.is_heard and not report.input}
+    others = ({one.motor for one in batch.motors} | {one.motor for one in batch.nodes}) - heard
+    gone = sites.owners(db, others) if others else {}
     if not gone:
         return batch
-    own_nodes = [one for one in batch.nodes if one.motor not in gone]
-    return replace(batch, nodes=own_nodes, motors=[one for one in batch.motors if one.motor not in gone])
+    refused = [
+        Rejection(
+            one.heard_at,
+            one.node,
+            one.input,
+            "other_site",
+            f"Input {one.input!r} sent motor {one.motor!r}, which belongs to site {gone[one.motor]!r}.",
+            "",
+        )
+        for one in batch.nodes
+        if one.motor in gone and one.heard_at is not None
+    ]
+    return replace(
+        batch,
+        nodes=[one for one in batch.nodes if one.motor not in gone],
+        motors=[one for one in batch.motors if one.motor not in gone],
+        rejections=batch.rejections + refused,
+    )
 
 
 def _write(db: sa.Connection, now: float, batch: Batch) -> None:

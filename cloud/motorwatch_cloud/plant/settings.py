@@ -6,7 +6,7 @@ from hashlib import blake2b
 import msgspec
 import sqlalchemy as sa
 
-from motorwatch_cloud.plant import models
+from motorwatch_cloud.plant import inputs, models
 from motorwatch_cloud.plant.motors import motors
 from motorwatch_cloud.plant.node_passwords import credentials
 from motorwatch_cloud.plant.nodes import nodes
@@ -48,6 +48,7 @@ def of_site(db: sa.Connection, site: str | None) -> Settings:
         found.nodes[node] = Placement(motor, point)
     found.passwords = dict(db.execute(_PASSWORDS.where(nodes.c.motor.not_in(foreign))).all())
     found.assignments = models.standing(db, but_for=foreign)
+    found.inputs = inputs.of_site(db, site)
     return found
 
 

@@ -3,6 +3,8 @@
     online ──silence──→ late ──silence──→ offline        any sign of life leads back to online
        └─────will─────→ disconnected or asleep ──overdue──→ offline
 
+A node is `cut_off` while the input that it is heard through is lost, and afterwards if it is long overdue.
+
 Apart from that, `measuring` goes from yes over doubtful to no, and back, as a cause lasts.
 """
 
@@ -21,7 +23,8 @@ from motorwatch_core.availability.habit import (
 from motorwatch_core.data.times import DAY_S
 
 # A node that is late or doubtful raises nothing, but counts among those that fail together.
-NodeState = Literal["online", "late", "disconnected", "asleep", "offline"]
+NodeState = Literal["online", "late", "disconnected", "asleep", "cut_off", "offline"]
+UNHEARD = ("cut_off", "offline")  # Users see both as offline, but only the second has an alert of its own.
 Measuring = Literal["yes", "doubtful", "no"]
 
 WILL_GRACE_S = 10  # A node that reboots or changes access point is back within this.
@@ -61,6 +64,9 @@ class Presence(msgspec.Struct, gc=False, omit_defaults=True):
     unmeasured_s: float = 0.0  # It has been heard for this long since its last measurement.
     measuring_interval_s: float = 0.0
     held_s: float = 0.0  # `measuring` has been at odds with its cause for this long.
+    input: str = ""  # It is heard through this input of a user's, or else on our own topics.
+    input_is_lost: bool = False
+    cut_off_s: float = 0.0  # So much of its silence is the input's, and is not in `silent_s`.
 
     @property
     def measures_every_s(self) -> float:
@@ -68,6 +74,10 @@ class Presence(msgspec.Struct, gc=False, omit_defaults=True):
 
     def wait(self, passed_s: float) -> None:
         """Let listening time pass. Only `decide` draws conclusions from it."""
+        if self.input_is_lost and self.state != "offline":
+            self.cut_off_s += self.silent_s + passed_s
+            self.silent_s = 0.0
+            return
         self.silent_s += passed_s
         if self.state != "offline" and self._is_at_odds():
             self.held_s += passed_s
@@ -81,7 +91,7 @@ class Presence(msgspec.Struct, gc=False, omit_defaults=True):
         if self.state != "offline":
             self.unmeasured_s += self.silent_s
         self.gap_s += self.silent_s
-        self.silent_s, self.will_after_s = 0.0, None
+        self.silent_s, self.cut_off_s, self.will_after_s = 0.0, 0.0, None
         self.on_battery |= heard.on_battery
         self.says_online |= heard.says_online
         if self.gap_s >= _ONE_REPORT_S:
@@ -100,7 +110,9 @@ class Presence(msgspec.Struct, gc=False, omit_defaults=True):
         if self.silent_s >= offline_s or (self.state == "offline" and self.silent_s > 0):
             self.state = "offline"
             return math.inf
-        if self.silent_s >= late_s and (self.will_after_s is None or self._sleeps()):
+        if self.input_is_lost or (self.cut_off_s and self.silent_s + self.cut_off_s >= late_s):
+            self.state = "cut_off"
+        elif self.silent_s >= late_s and (self.will_after_s is None or self._sleeps()):
             self.state = "late"
         elif self.will_after_s is not None:
             self.state = "asleep" if self._sleeps() else "disconnected"

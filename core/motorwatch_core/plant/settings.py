@@ -4,6 +4,7 @@ from typing import Literal
 
 import msgspec
 
+from motorwatch_core.plant import handheld
 from motorwatch_core.plant.assignments import Assignment
 from motorwatch_core.plant.inputs import SavedInput
 from motorwatch_core.plant.motor import Motor
@@ -61,7 +62,7 @@ class Settings(msgspec.Struct):
 
     def placement(self, node: str) -> Placement:
         """Return where a node sits. An unknown one is at the drive end of the motor with its id."""
-        return self.nodes.get(node) or Placement(node, DRIVE_END)
+        return self.nodes.get(node) or Placement(handheld.motor_of(node) or node, DRIVE_END)
 
     def of_motor(self, motor: str) -> MotorSettings:
         return self.motors.get(motor) or MotorSettings()

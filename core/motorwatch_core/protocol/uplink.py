@@ -7,6 +7,7 @@ import zstandard
 
 from motorwatch_core.errors import InputError
 from motorwatch_core.limits import MAX_UPLOAD_BYTES
+from motorwatch_core.plant.inputs import InputStatus
 from motorwatch_core.protocol import packing
 from motorwatch_core.protocol.replies import Command
 
@@ -27,6 +28,7 @@ class EdgeStatus(msgspec.Struct):
 class Delivery(msgspec.Struct):
     status: EdgeStatus
     batches: list[msgspec.Raw] = []  # Each an encoded `Batch`, the oldest first.
+    inputs: dict[str, InputStatus] = {}  # These have news.
 
 
 class Answer(msgspec.Struct):

@@ -50,15 +50,23 @@ class Feed:
         self.state: InputState = "connecting"
         self._revision, self._secrets = revision, secrets
         self._trouble: str | None = None
+        self._lost_at_s = 0.0
         self._last_error: LastError | None = None
         self._last_message: tuple[Message, float, Sequence[Record], Sequence[str]] | None = None
         self._collector, self._of_trial = Collector(host.clocks), Collector(Clocks())
 
+    @property
+    def lost_for_s(self) -> float:
+        return time.monotonic() - self._lost_at_s if self.state == "lost" else 0.0
+
     def connected(self) -> None:
+        """Say that measurements can come. An open socket is not enough, since the device may be mute."""
         self.state, self._trouble = "connected", None
 
     def lost(self, why: str) -> None:
         """Say that nothing can come now. That is one alert, and the input's nodes raise none."""
+        if self.state != "lost":
+            self._lost_at_s = time.monotonic()
         self._trouble, self.state = self._without_secrets(why)[:_ERROR_LENGTH], "lost"
         self.failed(why)
 
@@ -103,6 +111,7 @@ class Feed:
         return InputStatus(self._revision, self.state, self._trouble, last, self._last_error)
 
     def _without_secrets(self, text: str) -> str:
+        """A NUL goes too, since PostgreSQL stores none, and so does half of a surrogate pair."""
         for secret in filter(None, self._secrets):
             text = text.replace(secret, "***")
-        return text
+        return text.replace("\0", "\\0").encode(errors="replace").decode()

@@ -3,10 +3,12 @@
 import asyncio
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 
 import msgspec
 
+from motorwatch_core.availability.spans import TROUBLE_S
 from motorwatch_core.errors import MotorwatchError
 from motorwatch_core.plant.inputs import InputStatus, SavedInput
 from motorwatch_core.quiet import QuietLog
@@ -15,12 +17,16 @@ from motorwatch_edge.inputs.kinds import KINDS
 
 _FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.5, 5.0  # A device that is back is read again within the longer one.
 _STOP_S = 3  # An input that has not let go of its connection by then is left behind.
+_NEWS_S = 2  # An input's latest message is passed on this often. A change of its state goes at once.
+_RESTATE_S = 60  # So often each is passed on in any case, which heals a store that was restored.
 _log = QuietLog(__name__)
 
 
 class _Run:
     def __init__(self, key: str, saved: SavedInput, host: Host) -> None:
         self.saved = saved
+        self.told: InputStatus | None = None
+        self.told_s = 0.0
         try:
             fields = msgspec.json.decode(saved.settings)
             protocol = KINDS[fields["kind"]].model_validate(fields)
@@ -30,6 +36,11 @@ class _Run:
         self._loop, self._stopping = asyncio.new_event_loop(), asyncio.Event()
         self.thread = threading.Thread(target=self._work, args=[protocol], name=f"input {key}", daemon=True)
         self.thread.start()
+
+    def has_news(self, status: InputStatus, now_s: float) -> bool:
+        if not self.told or _outline(status) != _outline(self.told):
+            return True
+        return now_s - self.told_s >= (_NEWS_S if status != self.told else _RESTATE_S)
 
     def stop(self) -> None:
         self._loop.call_soon_threadsafe(self._stopping.set)
@@ -56,6 +67,10 @@ class _Run:
                 feed.lost(str(error) or f"The connection failed ({type(error).__name__}).")
                 _log.warn(feed.name, f"Input {feed.name!r} is lost: {feed.status().trouble}")
             await asyncio.sleep(pause_s)
+
+
+def _outline(status: InputStatus) -> tuple[object, ...]:
+    return status.state, status.trouble, status.last_message is None, status.last_error is None
 
 
 class _Unreadable(Protocol):
@@ -89,5 +104,16 @@ class RunningInputs:
     def statuses(self) -> dict[str, InputStatus]:
         return {key: run.feed.status() for key, run in self._runs.items()}
 
+    @contextmanager
+    def news(self) -> Iterator[dict[str, InputStatus]]:
+        """Give the statuses that are due to be stored. They come again if the block raises."""
+        runs, now_s = self._runs, time.monotonic()
+        statuses = {key: run.feed.status() for key, run in runs.items()}
+        due = {key: status for key, status in statuses.items() if runs[key].has_news(status, now_s)}
+        yield due
+        for key, status in due.items():
+            runs[key].told, runs[key].told_s = status, now_s
+
     def lost(self) -> set[str]:
-        return {key for key, run in self._runs.items() if run.feed.state == "lost"}
+        """Return those that have been lost for long enough to have an alert."""
+        return {key for key, run in self._runs.items() if run.feed.lost_for_s >= TROUBLE_S}

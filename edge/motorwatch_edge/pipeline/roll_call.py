@@ -5,7 +5,7 @@ import re
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -35,10 +35,13 @@ class _Entry:
 
 class RollCall:
     def __init__(
-        self, deaf: Callable[[], object] = lambda: False, monotonic: Callable[[], float] = time.monotonic
+        self,
+        deaf: Callable[[], object] = lambda: False,
+        monotonic: Callable[[], float] = time.monotonic,
+        lost_inputs: Callable[[], Set[str]] = set,
     ) -> None:
         """`deaf` says whether messages cannot reach us, as when the broker is lost."""
-        self._deaf, self._monotonic = deaf, monotonic
+        self._deaf, self._monotonic, self._lost_inputs = deaf, monotonic, lost_inputs
         self._listening = ListeningTime()
         self._entries: dict[str, _Entry] = {}
         self._adopted: deque[Mapping[str, Presence]] = deque()
@@ -87,6 +90,7 @@ class RollCall:
         if report.status is not None:
             presence.failed_sensors = bool(report.status.failed_sensors)
         if report.heard_at is not None:
+            presence.input, presence.input_is_lost = report.input, False
             self._back.add(report.node)
             presence.hear(_heard(report, report.heard_at, presence.habit.is_regular))
         if report.gone_at is not None:
@@ -99,10 +103,19 @@ class RollCall:
             report.presence = _reported(entry, now_s)
 
     def _look_over(self, now_s: float) -> dict[str, Presence]:
-        news = {}
+        news, lost = {}, self._lost_inputs()
+        for entry in self._entries.values():
+            if (entry.presence.input in lost) != entry.presence.input_is_lost:
+                _caught_up(entry, now_s).input_is_lost = entry.presence.input in lost
+                entry.due_s = now_s
         for node, entry in [one for one in self._entries.items() if one[1].due_s <= now_s]:
             presence = entry.presence
-            if now_s >= self._patient_until_s or node in self._back or presence.state == "offline":
+            if (
+                now_s >= self._patient_until_s
+                or node in self._back
+                or presence.state == "offline"
+                or presence.input_is_lost
+            ):
                 entry.due_s = now_s + _caught_up(entry, now_s).decide()
                 if _has_news(entry):
                     news[node] = _reported(entry, now_s)

@@ -13,6 +13,7 @@ from motorwatch_core.protocol.replies import Command
 from motorwatch_core.protocol.uplink import Delivery, EdgeStatus
 from motorwatch_core.quiet import QuietLog
 from motorwatch_core.self_health import disk_warning
+from motorwatch_edge.inputs.running import RunningInputs
 from motorwatch_edge.pipeline import metrics
 from motorwatch_edge.uplink import batch_parts
 from motorwatch_edge.uplink.cloud_client import MAY_PASS, CloudClient, RefusedError
@@ -36,8 +37,9 @@ class Courier:
         trouble: Callable[[], str | None],
         warning: Callable[[], str | None],
         command: Callable[[str, Command], None],
+        inputs: RunningInputs,
     ) -> None:
-        self._mirror, self._cloud, self._folder = mirror, cloud, folder
+        self._mirror, self._cloud, self._folder, self._inputs = mirror, cloud, folder, inputs
         self._trouble, self._warning, self._command = trouble, warning, command
         self._caught_up_at = -math.inf  # On the monotonic clock.
         self._singly = 0  # So many batches go one by one, to find the one that was refused.
@@ -95,7 +97,8 @@ class Courier:
 
     def _deliver(self, status: EdgeStatus, bodies: list[bytes]) -> list[bytes]:
         """Make one delivery, and return what of it belongs to other sites."""
-        answer = self._cloud.deliver(Delivery(status, [msgspec.Raw(body) for body in bodies]))
+        with self._inputs.news() as of_inputs:
+            answer = self._cloud.deliver(Delivery(status, [msgspec.Raw(body) for body in bodies], of_inputs))
         for node, command in answer.commands:
             self._command(node, command)
         self._cloud_revision = answer.revision

@@ -15,12 +15,12 @@ _STEP_S = 20  # A longer step would be taken for a stall.
 class Hearing:
     def __init__(self, services, sink, clock):
         self._services, self._sink, self._clock = services, sink, clock
-        self.monotonic, self.deaf = 0.0, False
+        self.monotonic, self.deaf, self.lost_inputs = 0.0, False, set()
         self.commit = lambda reports: reports and sink.commit(Batch(reports))
         self.restart()
 
     def restart(self):
-        self._roll = RollCall(lambda: self.deaf, lambda: self.monotonic)
+        self._roll = RollCall(lambda: self.deaf, lambda: self.monotonic, lambda: self.lost_inputs)
         self._roll.recover(self._sink.presences())
         self._lookouts = [Lookout(self._services, lambda: self.monotonic) for _ in range(2)]
         self.take([])
@@ -40,11 +40,13 @@ class Hearing:
             seconds -= _STEP_S
             self.take([])
 
-    def hear(self, nodes, mute=(), failed=None, late_s=0, **values):
+    def hear(self, nodes, mute=(), failed=None, late_s=0, input="", **values):
         """The `mute` send only their status."""
         now, status = self._clock.now, None if failed is None else Status(failed_sensors=list(failed))
         sent = {n: [Reading(n, now - late_s, values or {"vibration": 1})] * (n not in mute) for n in nodes}
-        self.take([NodeReport(node, "", "", in_columns(own), status, now) for node, own in sent.items()])
+        self.take(
+            [NodeReport(n, "", "", in_columns(own), status, now, input=input) for n, own in sent.items()]
+        )
 
     def run(self, seconds, nodes, every_s=10, **how):
         for _ in range(seconds // every_s):

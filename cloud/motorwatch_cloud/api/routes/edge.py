@@ -9,7 +9,7 @@ from motorwatch_cloud.api.context import Context, Edge
 from motorwatch_cloud.api.fields import Id
 from motorwatch_cloud.api.settings_handover import SettingsHandover
 from motorwatch_cloud.intake import deliveries
-from motorwatch_cloud.plant import settings, sites
+from motorwatch_cloud.plant import inputs, settings, sites
 from motorwatch_cloud.plant.models import StoreShelf
 from motorwatch_cloud.plant.revision import revision
 from motorwatch_cloud.store.database import STORAGE_ERRORS
@@ -40,6 +40,7 @@ def take_batches(site: Site, services: Context, body: Annotated[bytes, Depends(_
     with services.watchdog.over(work, STORAGE_ERRORS), services.database.write() as db:
         refused = deliveries.store(db, site, batch, now, beside_intake=not services.for_edges)
         sites.heard(db, site, delivery.status, now)
+        inputs.record(db, site, delivery.inputs)
         answer = Answer(
             packing.encode(refused) if refused else None, sites.take_commands(db, site, now), revision(db)
         )

@@ -12,6 +12,7 @@ from motorwatch_cloud.iso_time import Time
 from motorwatch_cloud.plant import node_passwords, nodes
 from motorwatch_cloud.plant.sites import NODES_AND_SITES
 from motorwatch_cloud.store.database import StoredRow
+from motorwatch_core.availability.presence import UNHEARD
 from motorwatch_core.data.measurement import Status
 from motorwatch_core.errors import InputError
 from motorwatch_core.plant.motor import End
@@ -130,8 +131,10 @@ def node_view(row: StoredRow) -> NodeView:
 def _state(row: StoredRow) -> str:
     if row.last_seen is None:
         return "not_heard"
-    if row.site_offline or row.state in ("offline", "disconnected"):
-        return "offline" if row.site_offline else str(row.state)
+    if row.site_offline or row.state in UNHEARD:
+        return "offline"
+    if row.state == "disconnected":
+        return "disconnected"
     return (
         "not_measuring"
         if row.measuring == "no"

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import msgspec
 
-from motorwatch_core.availability.presence import Presence
+from motorwatch_core.availability.presence import UNHEARD, Presence
 from motorwatch_core.finding import Finding
 from motorwatch_core.protocol.batch import NodeReport
 from motorwatch_core.protocol.wire import PREFIX
@@ -52,7 +52,7 @@ class Announcer:
     def _state(self, node: str, summary: MotorSummary) -> str:
         """The monitor's last word does not hold for a node that is gone, or that fails to measure."""
         presence, state = self._presences.get(node), summary.condition.state
-        if presence and presence.state == "offline":
+        if presence and presence.state in UNHEARD:
             return "offline"
         if presence and state not in ("fault", "stopped") and presence.fails_to_measure():
             return "sensor_fault" if presence.failed_sensors else "cannot_assess"
