@@ -42,6 +42,8 @@ from motorwatch_edge.inputs.kinds import KINDS
 from motorwatch_edge.inputs.mqtt.address import BrokerAddress
 from motorwatch_edge.inputs.mqtt.input import MqttInput
 from motorwatch_edge.inputs.mqtt.link import Link
+from motorwatch_edge.inputs.mqtt.own_broker import OwnBroker
+from motorwatch_edge.inputs.mqtt.sessions import Sessions
 from motorwatch_edge.inputs.mqtt.stray_topics import StrayTopics
 from motorwatch_edge.inputs.mqtt.subscriber import Subscriber
 from motorwatch_edge.inputs.running import RunningInputs
@@ -218,16 +220,19 @@ def _take_in(
 ) -> _Inputs:
     options, inbox = process.options, Inbox()
     clocks = Clocks(options.data / "clocks.json")
+    own = OwnBroker(client_id=_client_id(options.data), sessions=Sessions(options.data / "sessions.json"))
     link: Link
     if options.broker:
         address, embedded = BrokerAddress.parse(options.broker), None
-        link = Subscriber(address, _client_id(options.data))
+        link = Subscriber(address, own.client_id)
+        own.address = address
     else:
         listener = process.listen(options.mqtt_port, "--mqtt-port")
         address = BrokerAddress(process.host, listener.getsockname()[1], tls=bool(process.tls))
         link = embedded = EmbeddedBroker(listener, may_connect, process.tls)
-    mqtt = MqttInput(inbox, link, options.home_assistant, clocks)
-    of_users = RunningInputs(Host(inbox, clocks))
+        own.publish = lambda reply: link.settle([], [], [reply])
+    mqtt = MqttInput(inbox, link, options.home_assistant, clocks, own.routes if embedded else None)
+    of_users = RunningInputs(Host(inbox, clocks, own))
     roll_call = RollCall(lambda: link.trouble, lost_inputs=of_users.lost)
     intake = Intake(inbox, sink, monitors, announce=mqtt.announce, roll_call=roll_call)
     intake.start()  # First, since a broker may send its whole queue before anything else.

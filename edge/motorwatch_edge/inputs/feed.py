@@ -13,6 +13,7 @@ from motorwatch_edge.inputs.collector import Collector, Decoder
 from motorwatch_edge.inputs.dating.clocks import Clocks
 from motorwatch_edge.inputs.inbox import FULL_WAIT_S, Arrivals, Inbox, MotorSummary, ReceivedMessages
 from motorwatch_edge.inputs.mqtt.link import Message
+from motorwatch_edge.inputs.mqtt.own_broker import OwnBroker
 
 _ERROR_LENGTH = 500
 
@@ -23,6 +24,7 @@ class Host:
 
     inbox: Inbox
     clocks: Clocks = field(default_factory=Clocks)
+    broker: OwnBroker = field(default_factory=OwnBroker)
 
 
 class Protocol(InputSettings):

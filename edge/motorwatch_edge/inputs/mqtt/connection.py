@@ -2,7 +2,6 @@
 
 import logging
 import socket
-import ssl
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -33,8 +32,11 @@ class Connection:
         client: Client,
         is_full: Callable[[], bool] = lambda: False,
         on_return: Callable[[], None] = lambda: None,
+        outdated: Sequence[str] = (),
+        keep_alive_s: int | None = None,
     ) -> None:
-        self._on_return = on_return
+        self._on_return, self._outdated = on_return, outdated
+        self._keep_alive_s = keep_alive_s or timing.KEEP_ALIVE_S
         self.address, self.client = address, client
         self.subscribed = False
         self.resumed = False  # This says whether the broker still had the session.
@@ -46,7 +48,7 @@ class Connection:
         client.username_pw_set(address.username, address.password)
         client.max_inflight_messages_set(0)
         if address.tls:
-            client.tls_set_context(ssl.create_default_context())
+            client.tls_set_context(address.tls_context())
         client.on_connect = self._connected
         client.on_subscribe = self._subscribed
         client.on_disconnect = self._lost
@@ -76,7 +78,7 @@ class Connection:
     def _connect(self) -> str | None:
         """Connect to the next member, and return why that failed, if it did."""
         try:
-            self.client.connect(*next(self._members), timing.KEEP_ALIVE_S)
+            self.client.connect(*next(self._members), self._keep_alive_s)
         except (OSError, UnicodeError) as error:
             return str(error) or type(error).__name__
         return None
@@ -84,7 +86,7 @@ class Connection:
     def _stay_connected(self) -> None:
         wait_s: float = timing.FIRST_RECONNECT_S
         while True:
-            while not self.client.loop():
+            while self._read_and_write():
                 wait_s = timing.FIRST_RECONNECT_S if self.subscribed else wait_s
                 self._wait_for_room()
             if self._closing.wait(wait_s):
@@ -94,11 +96,19 @@ class Connection:
             if self._closing.is_set():
                 self.client.disconnect()
 
+    def _read_and_write(self) -> bool:
+        """Say whether the connection is still there."""
+        try:
+            return not self.client.loop()
+        except Exception:  # paho raises errors of many types at a packet that it cannot read.
+            self._lost()
+            return False
+
     def _wait_for_room(self) -> None:
         """paho would give up on a ping whose answer we do not read, so another packet stands in for it."""
         while self._is_full() and self.subscribed:
             if time.monotonic() >= self._next_sign_of_life:
-                self._next_sign_of_life = time.monotonic() + timing.KEEP_ALIVE_S / 2
+                self._next_sign_of_life = time.monotonic() + self._keep_alive_s / 2
                 self.client.unsubscribe(_UNUSED_FILTER)
             self.client.loop_write()
             time.sleep(FULL_WAIT_S)
@@ -110,6 +120,8 @@ class Connection:
             self._refuse(f"the login ({code})")
             return
         self.resumed = flags.session_present
+        if self._outdated:
+            client.unsubscribe(list(self._outdated))
         client.subscribe([(topic, 1) for topic in self._filters])
         if self.resumed:  # The answer can come behind a long queue of messages.
             self._listening()

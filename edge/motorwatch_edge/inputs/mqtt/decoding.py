@@ -26,6 +26,8 @@ class OwnTopics:
         self._due: DueReceipts = defaultdict(lambda: ([], []))
 
     def decode(self, message: Message, into: Collector) -> None:
+        if message.refusal:
+            raise WireError("forbidden_topic", message.refusal)
         node, kind = _route(message.topic)
         if kind is None:
             return

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
 import msgspec
 
@@ -14,29 +15,40 @@ from motorwatch_edge.inputs.inbox import Arrivals, Inbox, MotorSummary, Received
 from motorwatch_edge.inputs.mqtt.announcer import Announcer
 from motorwatch_edge.inputs.mqtt.decoding import OwnTopics, receipt_replies
 from motorwatch_edge.inputs.mqtt.link import Link, Message, Reply
+from motorwatch_edge.inputs.mqtt.routes import Routes, is_ours
 
 
 class MqttInput:
     def __init__(
-        self, inbox: Inbox, link: Link, home_assistant: bool = False, clocks: Clocks | None = None
+        self,
+        inbox: Inbox,
+        link: Link,
+        home_assistant: bool = False,
+        clocks: Clocks | None = None,
+        routes: Routes | None = None,
     ) -> None:
-        self._clocks = clocks or Clocks()
+        """`routes` are to the users' inputs that read the embedded broker."""
+        self._clocks, self._routes = clocks or Clocks(), routes or Routes()
         self._inbox, self._link = inbox, link
         self._announcer = Announcer(home_assistant)
         self._collector, self._own_topics = Collector(self._clocks), OwnTopics()
 
     def is_full(self, client: object = None) -> bool:
-        return not self._inbox.has_room(client) and not self._inbox.closed
+        return (self._routes.holds(client) or not self._inbox.has_room(client)) and not self._inbox.closed
 
     def receive(
         self, messages: list[Message], acknowledge: Callable[[], None], client: object = None
     ) -> None:
-        self._inbox.put(self, messages, sum([len(one.payload) for one in messages]), acknowledge, client)
+        size = sum([len(one.payload) for one in messages])
+        self._routes.once_ready(
+            messages, client, partial(self._inbox.put, self, messages, size, acknowledge, client)
+        )
 
     def decode(self, received: Sequence[ReceivedMessages[Message]]) -> Arrivals:
         collector, decoder = self._collector, self._own_topics.decode
         for message in collector.each(received):
-            collector.decode(message, decoder)
+            if is_ours(message) or not self._routes.read(message, collector):
+                collector.decode(message, decoder)
         (reports, rejections), due = collector.finish(), self._own_topics.take_due()
 
         def acknowledge(motors: Mapping[str, MotorSummary]) -> None:

@@ -1,19 +1,32 @@
 """What passes between the MQTT input and a broker, be it the embedded one or another."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 import msgspec
 
 from motorwatch_core.protocol.wire import FROM_NODE, PREFIX
+from motorwatch_edge.inputs.mqtt import timing
 
-FILTERS = [f"{PREFIX}/+/{kind}" for kind in FROM_NODE]
+FILTERS = tuple(f"{PREFIX}/+/{kind}" for kind in FROM_NODE)
+
+
+@dataclass(frozen=True)
+class Subscription:
+    """This is what a subscriber asks of a broker."""
+
+    filters: Sequence[str] = FILTERS
+    outdated: Sequence[str] = ()  # The session may still have these filters, and is to drop them.
+    persistent: bool = True  # The broker queues messages while the subscriber is away.
+    keep_alive_s: int = field(default_factory=lambda: timing.KEEP_ALIVE_S)
 
 
 class Message(msgspec.Struct, gc=False):
     topic: str
     payload: bytes
     retained: bool = False  # The broker repeats such an old message to each new subscription.
+    refusal: str = ""  # This says why the broker let it go no further. It is only listed.
 
 
 def less_replays(messages: list[Message], resumed: bool) -> list[Message]:

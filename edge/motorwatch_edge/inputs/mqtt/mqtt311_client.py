@@ -10,7 +10,7 @@ from paho.mqtt.enums import CallbackAPIVersion
 from motorwatch_edge.inputs.mqtt import timing
 from motorwatch_edge.inputs.mqtt.address import BrokerAddress
 from motorwatch_edge.inputs.mqtt.connection import Connection
-from motorwatch_edge.inputs.mqtt.link import FILTERS, Message, Receiver, Reply, less_replays
+from motorwatch_edge.inputs.mqtt.link import Message, Receiver, Reply, Subscription, less_replays
 
 
 class Mqtt311Client:
@@ -20,11 +20,22 @@ class Mqtt311Client:
         client_id: str,
         receiver: Receiver,
         on_return: Callable[[], None] = lambda: None,
+        subscription: Subscription | None = None,
     ) -> None:
-        self._receiver = receiver
-        self._client = Client(CallbackAPIVersion.VERSION2, client_id, clean_session=False, manual_ack=True)
+        self._receiver, wanted = receiver, subscription or Subscription()
+        self._client = Client(
+            CallbackAPIVersion.VERSION2, client_id, clean_session=not wanted.persistent, manual_ack=True
+        )
         self._client.on_message = lambda _client, _data, message: self._receive(message)
-        self._connection = Connection(address, FILTERS, self._client, receiver.is_full, on_return)
+        self._connection = Connection(
+            address,
+            wanted.filters,
+            self._client,
+            receiver.is_full,
+            on_return,
+            wanted.outdated,
+            wanted.keep_alive_s,
+        )
 
     @property
     def listening(self) -> bool:
@@ -33,7 +44,9 @@ class Mqtt311Client:
     def open(self) -> None:
         self._connection.open()
 
-    def close(self) -> None:
+    def close(self, dropping: Sequence[str] = ()) -> None:
+        if dropping:
+            self._client.unsubscribe(list(dropping))
         self._connection.close()
 
     def settle(

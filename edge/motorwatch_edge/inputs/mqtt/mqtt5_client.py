@@ -10,7 +10,7 @@ from motorwatch_core.errors import MotorwatchError
 from motorwatch_core.quiet import QuietLog
 from motorwatch_edge.inputs.mqtt import packets, timing
 from motorwatch_edge.inputs.mqtt.address import BrokerAddress, unanswered, unreachable
-from motorwatch_edge.inputs.mqtt.link import Receiver, Reply
+from motorwatch_edge.inputs.mqtt.link import Receiver, Reply, Subscription
 from motorwatch_edge.inputs.mqtt.mqtt5_connection import Mqtt5Connection
 from motorwatch_edge.inputs.mqtt.mqtt5_replies import ReplyQueue
 from motorwatch_edge.loop_thread import LoopThread
@@ -25,7 +25,9 @@ class Mqtt5Client:
         client_id: str,
         receiver: Receiver,
         on_return: Callable[[], None] = lambda: None,
+        subscription: Subscription | None = None,
     ) -> None:
+        self._subscription = subscription or Subscription()
         self.listening, self._on_return = False, on_return
         self._address, self._client_id, self._receiver = address, client_id, receiver
         self._members, self._replies = cycle(address.members), ReplyQueue()
@@ -40,8 +42,8 @@ class Mqtt5Client:
             self._loop.close()
             raise
 
-    def close(self) -> None:
-        self._loop.run(self._say_goodbye())
+    def close(self, dropping: Sequence[str] = ()) -> None:
+        self._loop.run(self._say_goodbye(dropping))
         self._loop.close()
 
     def settle(
@@ -90,7 +92,7 @@ class Mqtt5Client:
         while True:
             try:
                 self._connection = self._connection or await self._connect()
-                await self._connection.run(self._client_id, self._listening)
+                await self._connection.run(self._client_id, self._subscription, self._listening)
                 return
             except Exception as error:
                 wait_s = timing.FIRST_RECONNECT_S if self.listening else timing.next_reconnect_s(wait_s)
@@ -118,8 +120,8 @@ class Mqtt5Client:
             self._log.warn("unexpected", "The connection to the broker failed", error)
         self.listening, self._connection = False, None
 
-    async def _say_goodbye(self) -> None:
+    async def _say_goodbye(self, dropping: Sequence[str]) -> None:
         if self._connection and self.listening:
-            self._connection.say_goodbye()
+            self._connection.say_goodbye(dropping)
             await asyncio.wait([self._staying], timeout=timing.GOODBYE_S)
         self.listening = False

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import ssl
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Self
@@ -12,8 +11,8 @@ import mqtt5
 from motorwatch_edge.inputs.inbox import FULL_WAIT_S
 from motorwatch_edge.inputs.mqtt import packets, timing
 from motorwatch_edge.inputs.mqtt.address import BrokerAddress, refused
-from motorwatch_edge.inputs.mqtt.link import FILTERS, Message, Receiver, Reply, less_replays
-from motorwatch_edge.inputs.mqtt.mqtt5_replies import SUBSCRIBE_ID, ReplyQueue
+from motorwatch_edge.inputs.mqtt.link import Message, Receiver, Reply, Subscription, less_replays
+from motorwatch_edge.inputs.mqtt.mqtt5_replies import SUBSCRIBE_ID, UNSUBSCRIBE_ID, ReplyQueue
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +36,6 @@ class Mqtt5Connection:
         self._reader, self._writer = streams
         self._splitter = packets.Splitter()
         self._welcome: mqtt5.ConnAckPacket | None = None  # It holds the broker's limits.
-        self._keep_alive_s = timing.KEEP_ALIVE_S
         self._acknowledgements: list[bytes] = []
         self._pinging: asyncio.TimerHandle | None = None
         self._leaving = False
@@ -46,20 +44,21 @@ class Mqtt5Connection:
     async def to(
         cls, address: BrokerAddress, member: tuple[str, int], receiver: Receiver, replies: ReplyQueue
     ) -> Self:
-        tls = ssl.create_default_context() if address.tls else None
+        tls = address.tls_context()
         async with asyncio.timeout(timing.CONNECT_S):
             streams = await asyncio.open_connection(*member, ssl=tls, limit=packets.READ_BYTES)
         return cls(address, streams, receiver, replies)
 
-    async def run(self, client_id: str, listening: Callable[[], None]) -> None:
+    async def run(self, client_id: str, subscription: Subscription, listening: Callable[[], None]) -> None:
         """Log in, subscribe and read. It returns after `say_goodbye`, and raises at any other end."""
+        self._subscription, self._keep_alive_s = subscription, subscription.keep_alive_s
         user, password = self._address.username, self._address.password
         login = mqtt5.ConnectPacket(
             client_id,
             username=user,
             password=None if password is None else password.encode(errors="surrogateescape"),
             keep_alive=self._keep_alive_s,
-            session_expiry_interval=_FOR_EVER_S,
+            session_expiry_interval=_FOR_EVER_S if subscription.persistent else 0,
             receive_max=WINDOW,
         )
         self._write(login.write())
@@ -82,8 +81,9 @@ class Mqtt5Connection:
             due, self._acknowledgements = self._acknowledgements, []
             self._write(b"".join(due + self._replies.packets(self._welcome, receipts)))
 
-    def say_goodbye(self) -> None:
+    def say_goodbye(self, dropping: Sequence[str]) -> None:
         """The broker hangs up, since a close with unread messages could cost our last acknowledgements."""
+        self._unsubscribe(dropping)
         self._write(mqtt5.DisconnectPacket().write())
         self._leaving = True
 
@@ -124,7 +124,7 @@ class Mqtt5Connection:
                 listening()
         elif isinstance(packet, mqtt5.SubAckPacket):
             if max(code.value for code in packet.reason_codes) >= _FIRST_FAILURE_CODE:
-                raise refused(self._address, f"a subscription to {FILTERS[0]}")
+                raise refused(self._address, f"a subscription to {self._subscription.filters[0]}")
             if mqtt5.SubAckReasonCode.GRANTED_QOS_AT_MOST_ONCE in packet.reason_codes:
                 log.warning("The broker sends at QoS 0 only, so what is under way at a stop may be lost.")
             listening()
@@ -139,11 +139,16 @@ class Mqtt5Connection:
         self._welcome, self._keep_alive_s = welcome, welcome.server_keep_alive or self._keep_alive_s
         wanted = [
             mqtt5.TopicFilter(name, max_qos=mqtt5.QoS.AT_LEAST_ONCE, retain_as_published=False)
-            for name in FILTERS
+            for name in self._subscription.filters
         ]
+        self._unsubscribe(self._subscription.outdated)
         self._write(mqtt5.SubscribePacket(SUBSCRIBE_ID, wanted).write())
         self._replies.start_over()
         self._ping_later()
+
+    def _unsubscribe(self, filters: Sequence[str]) -> None:
+        if filters:
+            self._write(mqtt5.UnsubscribePacket(UNSUBSCRIBE_ID, list(filters)).write())
 
     def _ping_later(self) -> None:
         def ping() -> None:

@@ -8,7 +8,7 @@ import mqtt5
 from motorwatch_core.quiet import QuietLog
 from motorwatch_edge.inputs.mqtt.link import Reply
 
-SUBSCRIBE_ID = 0xFFFF  # Replies have the packet ids below this one.
+SUBSCRIBE_ID, UNSUBSCRIBE_ID = 0xFFFE, 0xFFFF  # Replies have the packet ids below these.
 
 
 class ReplyQueue:

@@ -4,7 +4,6 @@ It has a connection of its own, since some brokers hang up on a subscription tha
 """
 
 import re
-import ssl
 import threading
 from contextlib import suppress
 from itertools import cycle
@@ -43,7 +42,7 @@ class StrayTopics:
         client = Client(CallbackAPIVersion.VERSION2)
         client.username_pw_set(self._address.username, self._address.password)
         if self._address.tls:
-            client.tls_set_context(ssl.create_default_context())
+            client.tls_set_context(self._address.tls_context())
         client.on_connect = _subscribe
         client.on_message = lambda _client, _data, message: self._take(message)
         client.connect(*member, timing.KEEP_ALIVE_S)

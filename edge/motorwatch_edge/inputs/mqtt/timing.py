@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 KEEP_ALIVE_S = 30  # A broker or a cable that has died unseen is given up after twice this.
+INPUT_KEEP_ALIVE_S = 10  # An input must be found lost before its nodes count as silent.
 CONNECT_S = 5  # After this, the next member of a cluster is tried.
 ANSWER_S = 10  # A broker gets this long to let us in.
 GOODBYE_S = 2  # At a stop, a broker gets this long to take the last acknowledgements.

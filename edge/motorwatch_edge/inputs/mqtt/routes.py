@@ -1,0 +1,95 @@
+"""Hands the messages on the server's own broker to the users' inputs, and keeps their devices' logins."""
+
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+from paho.mqtt.matcher import MQTTMatcher
+
+from motorwatch_core.plant.inputs import InputSettings
+from motorwatch_edge.inputs.collector import Collector, Decoder
+from motorwatch_edge.inputs.mqtt.device_login import DeviceLogin
+from motorwatch_edge.inputs.mqtt.link import Message
+from motorwatch_edge.inputs.mqtt.settings import BrokerSettings
+
+
+class Filters:
+    def __init__(self, filters: Sequence[str]) -> None:
+        self._matcher = MQTTMatcher()
+        for name in filters:
+            self._matcher[name] = True
+
+    def match(self, topic: str) -> bool:
+        return any(self._matcher.iter_match(topic))
+
+
+class Route(NamedTuple):
+    settings: BrokerSettings
+    filters: Filters
+    read: Decoder
+    login: DeviceLogin | None
+
+
+def is_ours(message: Message) -> bool:
+    """Say whether a message on the server's own broker is kept from the users' inputs."""
+    return message.topic.startswith("motorwatch/") or bool(message.refusal)
+
+
+class Routes:
+    """A route outlasts the run of its input, so that a change of settings cuts no device off.
+
+    From that change until the input has begun again, messages wait here unacknowledged.
+    """
+
+    def __init__(self, admit: Callable[[Sequence[DeviceLogin]], None] = lambda logins: None) -> None:
+        """`admit` is given all logins whenever they may have changed."""
+        self._admit = admit
+        self._routes: dict[str, Route] = {}  # It is replaced, never changed, so any thread may read it.
+        self._expected: dict[str, BrokerSettings] = {}
+        self._ready = True
+        self._held: dict[object, list[Callable[[], None]]] = {}  # These are by client.
+        self._changing, self._holding = threading.Lock(), threading.Lock()
+
+    def expect(self, inputs: Mapping[str, InputSettings]) -> None:
+        """Take note of all inputs that are about to run, and forget the others."""
+        with self._changing:
+            self._expected = {
+                key: one for key, one in inputs.items() if isinstance(one, BrokerSettings) and not one.broker
+            }
+            kept = {key: route for key, route in self._routes.items() if key in self._expected}
+            self._admit([route.login for route in kept.values() if route.login])
+            self._routes = kept
+            self._release_if_ready()
+
+    def attach(self, key: str, route: Route) -> None:
+        with self._changing:
+            if self._expected.get(key, route.settings) == route.settings:
+                self._routes = self._routes | {key: route}
+                self._admit([route.login for route in self._routes.values() if route.login])
+                self._release_if_ready()
+
+    def holds(self, client: object) -> bool:
+        return client in self._held
+
+    def once_ready(self, messages: Sequence[Message], client: object, queue: Callable[[], None]) -> None:
+        """Queue a client's messages in their order, as soon as all inputs that may want them have begun."""
+        with self._holding:
+            if self._ready or (client not in self._held and all(map(is_ours, messages))):
+                queue()
+            else:
+                self._held.setdefault(client, []).append(queue)
+
+    def read(self, message: Message, into: Collector) -> bool:
+        """Have each input that wants the message decode it, and say whether there was one."""
+        routes = [route for route in self._routes.values() if route.filters.match(message.topic)]
+        for route in routes:
+            route.read(message, into)
+        return bool(routes)
+
+    def _release_if_ready(self) -> None:
+        attached = {key: route.settings for key, route in self._routes.items()}
+        with self._holding:
+            self._ready = all(attached.get(key) == settings for key, settings in self._expected.items())
+            while self._ready and self._held:
+                for queue in self._held.pop(next(iter(self._held))):
+                    queue()
