@@ -72,6 +72,8 @@ def unit_of(channel: str) -> str:
 def waveform_unit(channel: str, unit: str) -> Unit | None:
     """Return the unit of a waveform's samples, or None if they are uncalibrated."""
     found = find_unit(unit)
+    if found and found.of_samples:
+        found = find_unit(found.of_samples)
     return found if found and found.dimension in QUANTITIES[channel].waveform_dimensions else None
 
 

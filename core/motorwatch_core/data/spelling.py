@@ -10,7 +10,8 @@ from motorwatch_core.data.times import HOUR_S
 MISSING = {"", "nan", "-nan", "na", "n/a", "#n/a", "null", "none", "-", "--", "\N{EN DASH}", "\N{EM DASH}"}
 UNIT = re.compile(
     r"(?:°|deg ?)?[cf]|[mµu]?s|sec|m?g|[mk]?[avw]|hp|pa|dba?|rpm|k?hz|m?bar|psi|%\w*"
-    r"|(?:mm?|in|[l1ru]|k?s)/\w{1,3}\W?\d?",
+    r"|(?:mm?|in|[l1ru]|k?s)/\w{1,3}\W?\d?"
+    r"|(?:m?g|ips|(?:mm?|in)/s(?:ec)?\^?2?) ?(?:rms|(?:0-)?(?:pk|peak)|pk-pk|p-?p)?",
     re.I,
 )
 CLOCK = re.compile(

@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 Conversion = tuple[float, float]  # A value is multiplied by the first, and the second is added.
@@ -19,10 +19,13 @@ class Unit:
     factor: float = 1.0  # With the offset, it gives the first unit of its dimension.
     offset: float = 0.0
     spellings: tuple[str, ...] = ()  # Beside its symbol, in the form that `_plain` gives.
+    of_samples: str = (
+        ""  # A peak unit scales only a level, so a waveform that is labelled with it is in this.
+    )
 
 
 # A spelling that has two meanings is left out: `ms` may be milliseconds, or metres a second.
-UNITS = (
+_PLAIN_UNITS = (
     Unit("m/s", "velocity"),
     Unit("mm/s", "velocity", 1e-3, spellings=("mms", "mmsec", "mmps")),
     Unit("in/s", "velocity", 0.0254, spellings=("ins", "insec", "ips", "inch/s")),
@@ -51,6 +54,23 @@ UNITS = (
     Unit("W", "power", 1e-3),
     Unit("MW", "power", 1e3),
     Unit("hp", "power", 0.7457),
+)
+# Levels are RMS. A vibration meter shows them as a sine's peak, or from peak to peak, by these ratios.
+_PEAKS = {"pk": math.sqrt(2), "pk-pk": 2 * math.sqrt(2)}
+_PEAK = re.compile(
+    r"(?<=[a-z2])/?(?:(?P<both>(?:pk|peak|p)/?(?:to/)?(?:pk|peak|p))|(?:0/(?:to/)?)?(?:pk|peak)|0/p)$"
+)
+UNITS = _PLAIN_UNITS + tuple(
+    replace(
+        unit,
+        symbol=f"{unit.symbol} {peak}",
+        factor=unit.factor / ratio,
+        spellings=tuple(f"{spelling}/{peak}" for spelling in unit.spellings),
+        of_samples=unit.symbol,
+    )
+    for unit in _PLAIN_UNITS
+    if unit.dimension in ("velocity", "acceleration")
+    for peak, ratio in _PEAKS.items()
 )
 
 
@@ -89,4 +109,5 @@ def _plain(text: str) -> str:
     text = unicodedata.normalize("NFKC", text.replace("º", "")).lower().replace("%", "pct").replace("^", "")
     words = [word for word in re.findall(r"[^\W_]+", text) if word not in ("per", "rms", "deg", "degrees")]
     plain = "/".join(re.sub(r"^sec(?:ond)?(?=2?$)", "s", word) for word in words)
+    plain = _PEAK.sub(lambda peak: "/pk-pk" if peak["both"] else "/pk", plain)
     return plain.removesuffix("rms").removeprefix("degrees").removeprefix("deg")
