@@ -7,7 +7,7 @@ from typing import NamedTuple
 from motorwatch_cloud.plant.own_limits import Scope
 from motorwatch_core.data.headers import Header, key_of
 from motorwatch_core.data.quantities import QUANTITIES
-from motorwatch_core.data.spelling import is_number
+from motorwatch_core.data.spelling import is_number, split_unit
 from motorwatch_core.data.units import find_unit
 from motorwatch_core.errors import InputError
 from motorwatch_core.limits import MAX_NAME_LENGTH
@@ -99,6 +99,9 @@ def _read(key: str, unit: str, cells: list[str]) -> LimitColumn | None:
         meaning = Meaning("_".join(before), unit, understood=False)
     scope = meaning.channel, meaning.point, meaning.axis and axis_name(meaning.axis)
     wanted = meaning.quantity.unit if meaning.quantity else meaning.unit
+    units = map(find_unit, (unit, *(split_unit(cell)[1] for cell in cells)))
+    if meaning.channel == "acceleration_peak" and any(one and one.of_samples for one in units):
+        wanted, unit = f"{wanted} pk", unit or f"{wanted} pk"  # It is a peak already, and not an RMS.
     return LimitColumn(scope, "low_" * (not _LOW.isdisjoint(words)) + level, wanted, unit or meaning.unit)
 
 

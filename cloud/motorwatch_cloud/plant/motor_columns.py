@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -11,6 +12,7 @@ from motorwatch_cloud.plant.limit_columns import limit_columns
 from motorwatch_core.data.spelling import is_missing
 from motorwatch_core.errors import InputError
 from motorwatch_core.plant.points import point_name
+from motorwatch_models.files import ratings
 from motorwatch_models.files.bearing import bearing_number
 from motorwatch_models.files.nameplate import NUMBER_UNITS
 from motorwatch_models.files.table import Table
@@ -26,6 +28,7 @@ _HEADERS = {
     "rated_rpm": "(rated_)?(speed|rpm|speed_rpm)",
     "rated_current_a": "(rated_)?(current(_a)?|amps|fla)",
     "rated_voltage_v": "(rated_)?(voltage(_v)?|volts)",
+    "connected_v": "(supply|line|connected)_(voltage(_v)?|volts)",  # It chooses among several ratings.
     "supply_hz": "(supply_)?(hz|frequency(_hz)?)|supply",
     "service_factor": "service_factor|sf",
     "insulation_class": "insulation(_class)?",
@@ -46,10 +49,12 @@ _MACHINE = re.compile(
 )
 _EXPORTED = {"limits": "[", "train": "[", "points": "{"}  # Their cells start so.
 _CRITICALITIES = {"high": "high", "normal": "normal", "medium": "normal", "low": "low"}
+_SAME_VOLTAGE = 0.1  # A 460 V motor runs on a 480 V supply.
 _FORMULA_GUARD = re.compile(r"^'(?=\s*[=+@-])")
 _SPELLING: dict[str, Callable[[str], Any]] = {
     "insulation_class": lambda text: text.upper().removeprefix("CLASS").strip(),
     "mounting": str.lower,
+    "inverter": ratings.yes_or_no,
     "point": point_name,
     "bearings.drive_end": bearing_number,
     "bearings.non_drive_end": bearing_number,
@@ -70,19 +75,54 @@ class Columns:
         self.places = _places(sheet, set(limits)) | {f"level.{at}": at for at in limits}
         self.readers = {field: cache(self._reader(field, at)) for field, at in self.places.items()}
 
+    def as_connected(self, cells: dict[str, str]) -> dict[str, str]:
+        """Return a row in which the supply's voltage has chosen among ratings such as 230/460 and 118/59."""
+        cells, read = dict(cells), self.readers
+        supply, voltages = (
+            cells.pop("connected_v", ""),
+            ratings.alternatives(cells.get("rated_voltage_v", "")),
+        )
+        with suppress(ValueError):  # The ratings are then asked about.
+            if voltages and not is_missing(supply) and (supply_v := read["connected_v"](supply)) > 0:
+                gaps = [abs(read["rated_voltage_v"](one) / supply_v - 1) for one in voltages]
+                if min(gaps) <= _SAME_VOLTAGE:
+                    cells["rated_voltage_v"] = voltages[at := gaps.index(min(gaps))]
+                    currents = ratings.alternatives(cells.get("rated_current_a", ""))
+                    if len(currents) == len(voltages):
+                        cells["rated_current_a"] = self._current_at(voltages, at, currents)
+        return cells
+
+    def _current_at(self, voltages: list[str], at: int, currents: list[str]) -> str:
+        """The highest voltage has the lowest current, in whichever order they were written."""
+        rank = sorted(voltages, key=self.readers["rated_voltage_v"]).index(voltages[at])
+        return sorted(currents, key=self.readers["rated_current_a"], reverse=True)[rank]
+
     def _reader(self, field: str, at: int) -> Callable[[str], Any]:
         if field in self.levels:
             # What stands in a header's brackets may be no unit, as in `Vibration (alarm)`.
             self._sheet.headers[at] = replace(self._sheet.headers[at], unit=self.levels[field].usual_unit)
             read = self._sheet.reader(at, self.levels[field].unit)
+        elif field == "connected_v":
+            read = self._sheet.reader(at, "V")
         elif field in NUMBER_UNITS:
-            read = self._sheet.reader(
-                at, NUMBER_UNITS[field], "hp" * self._sheet.headers[at].key.endswith("hp")
-            )
+            read = self._rating_reader(at, NUMBER_UNITS[field])
         else:
             spell = _SPELLING.get(field, str)
             return lambda cell: spell(_FORMULA_GUARD.sub("", cell))
         return lambda cell: round(read(cell), 6)
+
+    def _rating_reader(self, at: int, wanted: str) -> Callable[[str], float]:
+        header = self._sheet.headers[at]
+        usual = "hp" * header.key.endswith("hp")
+        read_number = self._sheet.reader(at, wanted, usual)
+
+        def read(cell: str) -> float:
+            if wanted == "kW" and (power := ratings.fraction_kw(cell, usual or header.unit)):
+                return power
+            ratings.check_single(cell)
+            return read_number(cell)
+
+        return read
 
 
 def _places(sheet: Table, taken: set[int]) -> dict[str, int]:
@@ -116,4 +156,6 @@ def _places(sheet: Table, taken: set[int]) -> dict[str, int]:
         places["machine"] = max(machines, key=machines.__getitem__)
     if "node" not in places:
         places.pop("point", None)
+    if "rated_voltage_v" not in places:
+        places.pop("connected_v", None)
     return places

@@ -60,7 +60,7 @@ def read_motors(data: bytes, stored: Mapping[str, str] | None = None) -> MotorIm
     found = MotorImport(motors=[], errors=[], ignored_columns=[])
     first_lines: dict[tuple[bool, str], int] = {}
     for row, texts in enumerate(zip(*map(sheet.texts, columns.values()), strict=True)):
-        line, cells = sheet.line(row), dict(zip(columns, texts, strict=True))
+        line, cells = sheet.line(row), found_columns.as_connected(dict(zip(columns, texts, strict=True)))
         given, problems = {}, {}
         for field, cell in cells.items():
             try:

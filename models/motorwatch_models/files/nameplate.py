@@ -6,14 +6,16 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Self, get_args
 
-from pydantic import ValidationError, field_validator, model_validator
+from pydantic import ValidationError, ValidationInfo, field_validator, model_validator
 
 from motorwatch_core.data import spelling
+from motorwatch_core.data.units import conversion
 from motorwatch_core.errors import InputError
 from motorwatch_core.plant.catalogue import Bearing, orders_of
 from motorwatch_core.plant.motor import Nameplate
 from motorwatch_core.plant.points import point_name, spoken
 from motorwatch_core.plant.train import MOTOR, Belt, DrivenMachine, Gear, Part
+from motorwatch_models.files import ratings
 from motorwatch_models.files.bearing import parse_bearing
 from motorwatch_models.files.source import naming
 from motorwatch_models.files.table import decoded
@@ -52,6 +54,26 @@ def typed_number(given: object) -> object:
     return given
 
 
+def _typed_rating(given: object, field: ValidationInfo) -> object:
+    """Read a rating that came as text, perhaps with a unit, such as `460 V` or `1 1/2 hp`."""
+    if not isinstance(given, str):
+        return given
+    wanted = NUMBER_UNITS[field.field_name or ""]
+    if wanted == "kW" and (power := ratings.fraction_kw(given, wanted)):
+        return power
+    ratings.check_single(given)
+    digits, unit = spelling.split_unit(given.strip())
+    if not unit:
+        return typed_number(given)
+    if not (converts := conversion(unit, wanted)):
+        raise ValueError(f"is in {unit}; give it {f'in {wanted}' if wanted else 'as a plain number'}")
+    return round(spelling.number(digits) * converts[0], 6)
+
+
+def _typed_answer(given: object) -> object:
+    return ratings.yes_or_no(given) if isinstance(given, str) else given
+
+
 def _typed_word(given: object) -> object:
     return given.strip().lower() if isinstance(given, str) else given
 
@@ -59,7 +81,8 @@ def _typed_word(given: object) -> object:
 class TypedNameplate(Nameplate):
     """Numbers may also be text, as may a bearing's orders: `bpfo=3.585,bpfi=5.415,bsf=2.357,ftf=0.398`."""
 
-    _read_numbers = field_validator(*NUMBER_UNITS, mode="before")(typed_number)
+    _read_numbers = field_validator(*NUMBER_UNITS, mode="before")(_typed_rating)
+    _read_answer = field_validator("inverter", mode="before")(_typed_answer)
     _read_words = field_validator("criticality", "mounting", mode="before")(_typed_word)
 
     @field_validator("bearings", mode="before")

@@ -93,7 +93,6 @@ def test_a_cell_changes_one_level_and_an_empty_one_none():
         ("vibration warning", "9", "the motor has warning 3, critical 8"),
         ("vibration warning", "high", "not a number"),
         ("vibration warning (µm)", "50", "use mm/s"),
-        ("vibration warning (in/s pk)", "0.2", "use mm/s"),
         ("current warning (%)", "110", "use A"),
         ("limits", "[broken", "as the list of motors exports it"),
         ("limits", "[{}]", "required"),
