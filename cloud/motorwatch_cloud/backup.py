@@ -13,6 +13,7 @@ import zstandard
 
 from motorwatch_cloud.plant.revision import restored
 from motorwatch_cloud.series import layout, sources, tallies
+from motorwatch_cloud.store import trend_view
 from motorwatch_cloud.store.database import UNFINISHED_UPGRADE, Database, stored_revision
 from motorwatch_cloud.store.migrations import migrate
 from motorwatch_cloud.upgrade import first_tables, moving, upgrading
@@ -149,6 +150,7 @@ def _empty(db: sa.Connection, replace: bool) -> None:
     tables = _tables(db, revision)
     if not replace and db.execute(tables["motors"].select().limit(1)).first():
         raise InputError("This store holds motors. Give --replace to lose them, or restore somewhere else.")
+    trend_view.detach(db)
     first_tables.drop(db)
     for table in (*tables.values(), first_tables.progress):
         table.drop(db, checkfirst=True)

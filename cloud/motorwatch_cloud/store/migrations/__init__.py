@@ -7,14 +7,18 @@ from alembic import command
 from alembic.config import Config
 from alembic.script import ScriptDirectory
 
-from motorwatch_cloud.store.database import stored_revision
+from motorwatch_cloud.store import trend_view
+from motorwatch_cloud.store.database import REVISION, stored_revision
 from motorwatch_core.errors import MotorwatchError
 
 
 def migrate(db: sa.Connection, revision: str = "head") -> None:
     check_known(revision)
     check_known(stored_revision(db) or "head")
+    trend_view.detach(db)
     command.upgrade(_config(db), revision)
+    if stored_revision(db) == REVISION:
+        trend_view.attach(db)
 
 
 def check_known(revision: str) -> None:
