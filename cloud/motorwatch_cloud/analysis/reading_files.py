@@ -1,5 +1,6 @@
-"""Readings as JSON objects, and as a table that `motorwatch diagnose` reads back."""
+"""Readings as JSON objects, as a table that `motorwatch diagnose` reads back, and the same as Parquet."""
 
+import io
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from itertools import repeat
@@ -29,16 +30,62 @@ def as_fields(reading: Reading) -> dict[str, object]:
 
 
 def as_csv(selection: Selection) -> Iterator[str | bytes]:
+    header, names, changed = _layout(selection)
+    yield "\N{BYTE ORDER MARK}" + csv_lines([header])  # Without the mark, Excel misreads UTF-8.
+    for block in _blocks(selection):
+        yield _lines(block, names, changed)
+
+
+def as_parquet(selection: Selection) -> Iterator[bytes]:
+    """Each block is a row group, which is sent as soon as it is written. A missing value is null."""
+    import pyarrow as pa  # It is slow to load.
+    from pyarrow.parquet import ParquetWriter
+
+    header, names, changed = _layout(selection)
+    kinds = pa.timestamp("us", "UTC"), *[pa.float64()] * len(names), *[pa.int64()] * 2, *[pa.string()] * 2
+    schema, written = pa.schema(zip(header, kinds, strict=True)), io.BytesIO()
+    with ParquetWriter(written, schema, compression="zstd") as writer:
+        for block in _blocks(selection):
+            readings = block.readings
+            columns = [
+                _microseconds(readings.times),
+                *(pa.array(one, mask=np.isnan(one)) for one in _columns(block, names, changed)),
+                *(pa.array(one, mask=one == NO_SEQUENCE) for one in (readings.boots, readings.seqs)),
+                *(pa.array(one).take(block.place_of) for one in zip(*block.places, strict=True)),
+            ]
+            writer.write_batch(pa.record_batch(columns, schema=schema))
+            yield _drained(written)
+    yield _drained(written)
+
+
+def _layout(selection: Selection) -> tuple[list[str], list[str], dict[SeriesKey, str]]:
+    """Return the header, the names of the columns of values, and those of the series that are renamed."""
     series = selection.series()
     changed = changed_headers(series)
     found = {key.field for key in series if key not in changed}
     names = [*(name for name in NODE_CHANNELS if name in found), *sorted(found.difference(NODE_CHANNELS))]
     names += sorted(set(changed.values()) - found)
     header = ["time", *(_RENAMED.get(name, name) for name in names), "boot", "seq", "node", "point"]
-    yield "\N{BYTE ORDER MARK}" + csv_lines([header])  # Without the mark, Excel misreads UTF-8.
+    return header, names, changed
+
+
+def _blocks(selection: Selection) -> Iterator[Merged]:
     for block in selection.blocks(_ROWS_AT_ONCE):
         for at in range(0, len(block.readings), _ROWS_AT_ONCE):
-            yield _lines(block.cut(slice(at, at + _ROWS_AT_ONCE)), names, changed)
+            yield block.cut(slice(at, at + _ROWS_AT_ONCE))
+
+
+def _microseconds(times: NDArray[np.float64]) -> NDArray[np.int64]:
+    """The fraction is rounded by itself, as it is for a time that is written as text."""
+    fractions, seconds = np.modf(times)
+    return np.asarray(seconds.astype(np.int64) * 10**6 + np.rint(fractions * 1e6).astype(np.int64))
+
+
+def _drained(buffer: io.BytesIO) -> bytes:
+    content = buffer.getvalue()
+    buffer.seek(0)
+    buffer.truncate()
+    return content
 
 
 def _columns(block: Merged, names: list[str], changed: dict[SeriesKey, str]) -> list[NDArray[np.float64]]:

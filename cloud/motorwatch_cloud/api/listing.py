@@ -2,7 +2,7 @@
 
 import base64
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
-from contextlib import nullcontext
+from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
@@ -105,18 +105,38 @@ class _Listing:
         return as_json({"items": [item for _, item in items[: self.limit]], "next": cursor})
 
 
+_Limit = Annotated[int, Query(ge=1, le=MAX_PAGE_ITEMS)]
+_Cursor = Annotated[str | None, Query(description="The `next` of the page before.")]
+_Format = Annotated[Literal["json", "csv"], Query(description="CSV holds the whole list.")]
+_TableFormat = Annotated[
+    Literal["json", "csv", "parquet"], Query(description="CSV and Parquet hold the whole list.")
+]
+
+
 async def _listing(
-    request: Request,
-    services: Context,
-    limit: Annotated[int, Query(ge=1, le=MAX_PAGE_ITEMS)] = 100,
-    cursor: Annotated[str | None, Query(description="The `next` of the page before.")] = None,
-    format: Annotated[Literal["json", "csv"], Query(description="CSV holds the whole list.")] = "json",
+    request: Request, services: Context, limit: _Limit = 100, cursor: _Cursor = None, format: _Format = "json"
 ) -> AsyncIterator[_Listing]:
-    async with slot(request, "exports") if format == "csv" else nullcontext():
+    async with _turn(request, format):
         yield _Listing(services, limit, cursor, format)
 
 
+async def _table_listing(
+    request: Request,
+    services: Context,
+    limit: _Limit = 100,
+    cursor: _Cursor = None,
+    format: _TableFormat = "json",
+) -> AsyncIterator[_Listing]:
+    async with _turn(request, format):
+        yield _Listing(services, limit, cursor, format)
+
+
+def _turn(request: Request, format: str) -> AbstractAsyncContextManager[None]:
+    return nullcontext() if format == "json" else slot(request, "exports")
+
+
 Listing = Annotated[_Listing, Depends(_listing)]
+TableListing = Annotated[_Listing, Depends(_table_listing)]  # Its route writes the Parquet.
 
 
 def as_json(document: object) -> Response:

@@ -3,12 +3,12 @@ from typing import Annotated, NamedTuple
 
 from fastapi import APIRouter, Depends, Query, Response
 from fastapi.responses import StreamingResponse
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from motorwatch_cloud.analysis import reading_files
 from motorwatch_cloud.api.context import Context
 from motorwatch_cloud.api.fields import AxisName, From, Id, PointName, To, epoch
-from motorwatch_cloud.api.listing import Listing, Page, as_json
+from motorwatch_cloud.api.listing import Listing, Page, TableListing, as_json
 from motorwatch_cloud.iso_time import Time
 from motorwatch_cloud.plant import motors
 from motorwatch_cloud.series import meanings, trends
@@ -19,11 +19,14 @@ from motorwatch_cloud.store.database import StoredRow
 from motorwatch_core.data.times import DAY_S, iso
 from motorwatch_core.errors import InputError
 from motorwatch_core.limits import MAX_TIME_S
+from motorwatch_core.plant import handheld
+from motorwatch_core.protocol.wire import check_id
 
 router = APIRouter(prefix="/motors/{id}")
 
 _MOST_POINTS = 5_000  # More than a screen is wide.
 _ROUNDING_S = 5e-7
+_PARQUET = "application/vnd.apache.parquet"
 
 
 class SeriesFilter(NamedTuple):
@@ -32,8 +35,15 @@ class SeriesFilter(NamedTuple):
     node: str | None
 
 
+def _node(name: str) -> str:
+    check_id(handheld.motor_of(name) or name)
+    return name
+
+
 async def _at(
-    point: PointName | None = None, axis: AxisName | None = None, node: Id | None = None
+    point: PointName | None = None,
+    axis: AxisName | None = None,
+    node: Annotated[str, AfterValidator(_node)] | None = None,
 ) -> SeriesFilter:
     return SeriesFilter(point, axis, node)
 
@@ -82,7 +92,7 @@ class TrendPointView(BaseModel):
 def list_readings(
     id: Id,
     services: Context,
-    listing: Listing,
+    listing: TableListing,
     at: At,
     start: From = None,
     to: To = None,
@@ -91,6 +101,8 @@ def list_readings(
     selection = Selection(services.database, id, *_span(services, id, start, to), *at)
     if listing.format == "csv":
         return StreamingResponse(reading_files.as_csv(selection), media_type="text/csv")
+    if listing.format == "parquet":
+        return StreamingResponse(reading_files.as_parquet(selection), media_type=_PARQUET)
     after = listing.after(float, int, int)
     items: list[tuple[Position, dict[str, object]]] = []
     for block in selection.blocks(listing.limit + 1, Position(*after) if after else None):
