@@ -53,6 +53,7 @@ class InputSettings(BaseModel):
     """Each protocol adds its own fields. One of type `SecretStr` is never shown again."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, hide_input_in_errors=True)
+    title: ClassVar[str] = ""  # The page calls the protocol this.
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}  # The page offers these settings to start from.
 
     kind: str
