@@ -54,7 +54,12 @@ def save(
     if not before and db.scalars(sa.select(sa.func.count()).where(inputs.c.site == site)).one() >= MAX_INPUTS:
         raise ConflictError(f"A server or an edge runs at most {MAX_INPUTS} inputs. Add an edge for more.")
     if is_trial or not before or (before.settings, before.site) != (given, site):
-        row = {"key": key, "site": site, "enabled": checked.enabled or is_trial, "settings": given}
+        row: dict[str, object] = {
+            "key": key,
+            "site": site,
+            "enabled": checked.enabled or is_trial,
+            "settings": given,
+        }
         row |= {"revision": secrets.token_hex(8), "trial_ends_at": now + TRIAL_S if is_trial else None}
         upsert(db, inputs, [row | {"status": None, "trouble": None}])
     changed(db)

@@ -2,8 +2,16 @@
 
 from fastapi import APIRouter
 
-from motorwatch_cloud.web import alert_pages, entrance, limit_pages, motor_pages, plant_pages, setup_pages
+from motorwatch_cloud.web import (
+    alert_pages,
+    entrance,
+    input_pages,
+    limit_pages,
+    motor_pages,
+    plant_pages,
+    setup_pages,
+)
 
 router = APIRouter()
-for module in (entrance, plant_pages, motor_pages, limit_pages, alert_pages, setup_pages):
+for module in (entrance, plant_pages, motor_pages, limit_pages, alert_pages, setup_pages, input_pages):
     router.include_router(module.router)

@@ -17,6 +17,7 @@ from motorwatch_cloud.web.rendering import PageRoute, render
 
 router = APIRouter(route_class=PageRoute)
 
+_StaticFile = Literal["plotly.min.js", "pages.js", "inputs.js", "pages.css", "icon.svg"]
 _TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
 
@@ -52,7 +53,7 @@ def sign_out(request: Request, response: Response, services: Context, _: Viewer)
 
 
 @router.get("/static/{name}")
-def static(name: Literal["plotly.min.js", "pages.js", "pages.css", "icon.svg"], request: Request) -> Response:
+def static(name: _StaticFile, request: Request) -> Response:
     packed, tag = _packed(name)
     headers = {"ETag": tag, "Cache-Control": "no-cache", "Vary": "Accept-Encoding"}
     if request.headers.get("if-none-match") == tag:

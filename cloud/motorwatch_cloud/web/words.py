@@ -46,6 +46,9 @@ _LABELS = {
     "vibration_2x": "Vibration at 2×",
     "uncalibrated_rms": "Uncalibrated RMS",
     "same_id": "Shared id, nothing dropped",
+    "esphome": "ESPHome",
+    "chirpstack": "ChirpStack",
+    "the_things_stack": "The Things Stack",
 }
 LEVEL_NAMES = ("warning", "critical", "low_warning", "low_critical")
 _SUBJECTS = {"outage": "Several nodes", "server": "Motorwatch itself"}  # Their ids mean nothing to people.

@@ -17,7 +17,7 @@ from motorwatch_cloud.plant import input_settings, inputs
 from motorwatch_cloud.plant.input_settings import CheckedSettings
 from motorwatch_cloud.plant.sites import sites
 from motorwatch_cloud.services import Services
-from motorwatch_cloud.store.database import StoredRow
+from motorwatch_cloud.store.database import ConflictError, StoredRow
 from motorwatch_core.errors import InputError
 from motorwatch_core.plant.inputs import InputState, InputStatus, name_in, trial_of
 
@@ -98,8 +98,14 @@ def list_inputs(listing: Listing, services: Context, _: Admin) -> Response:
 
 
 @router.put("/inputs/{name}")
-def put_input(name: Id, given: Given, services: Context, _: Admin) -> InputView:
-    """Add or replace an input, which runs at once. A secret that is left out stays as it is."""
+def put_input(name: Id, given: Given, services: Context, _: Admin, replace: bool = True) -> InputView:
+    """Add or replace an input, which runs at once. A secret that is left out stays as it is.
+
+    With `replace=false`, a name that is taken is refused.
+    """
+    with services.database.read() as db:
+        if not replace and inputs.find(db, name):
+            raise ConflictError(f"There is an input {name!r} already. Give this one another name.")
     return _put(name, given, services)
 
 
@@ -152,6 +158,12 @@ def input_view(row: StoredRow, services: Services) -> InputView:
     return InputView.model_validate(shown, from_attributes=True)
 
 
+def known_sites(db: sa.Connection) -> list[str]:
+    """Return those whose edge has been heard, or has a token."""
+    with_tokens = sa.select(tokens.c.site).where(tokens.c.site.is_not(None))
+    return sorted(db.scalars(sa.union(sa.select(sites.c.id), with_tokens)))
+
+
 def _get(key: str, services: Services) -> InputView:
     with services.database.read() as db:
         return input_view(inputs.get(db, key), services)
@@ -188,8 +200,7 @@ def _checked(db: sa.Connection, name: str, given: dict[str, Any], services: Serv
 
 def _site(db: sa.Connection, given: str | None, for_edges: bool) -> str | None:
     """`serve` runs an input that names no site itself, and `cloud` gives it to its only edge."""
-    with_tokens = sa.select(tokens.c.site).where(tokens.c.site.is_not(None))
-    known = sorted(db.scalars(sa.union(sa.select(sites.c.id), with_tokens)))
+    known = known_sites(db)
     if given is None and for_edges and len(known) <= 1:
         return known[0] if known else LOCAL_SITE
     if given in (*known, LOCAL_SITE) or (given is None and not for_edges):

@@ -1,12 +1,12 @@
 // Sends forms to the REST API, keeps lists fresh, draws charts, and shows times in the reader's zone.
 const LIVE_MS = 4000;
 const CAPTURE_POLLS = 45;
-const all = (selector, root = document) => [...root.querySelectorAll(selector)];
-const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+export const all = (selector, root = document) => [...root.querySelectorAll(selector)];
+export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
-async function request(method, url, body, type = "application/json") {
+export async function request(method, url, body, type = "application/json", options = {}) {
   const headers = { "X-Requested-With": "motorwatch", "Content-Type": type };
-  const answer = await fetch(url, { method, body, headers }).catch(() => {
+  const answer = await fetch(url, { method, body, headers, ...options }).catch(() => {
     throw new Error("Motorwatch cannot be reached.");
   });
   if (answer.status === 401) location.reload();
@@ -14,7 +14,7 @@ async function request(method, url, body, type = "application/json") {
   return answer;
 }
 
-const parsed = async (answer) => new DOMParser().parseFromString(await answer.text(), "text/html");
+export const parsed = async (answer) => new DOMParser().parseFromString(await answer.text(), "text/html");
 
 function say(text) {
   const toast = document.getElementById("toast");
@@ -45,7 +45,7 @@ async function draw(element) {
   return Plotly.newPlot(element, data, { template, ...layout }, { responsive: true, displayModeBar: false });
 }
 
-function localTimes(root) {
+export function localTimes(root) {
   for (const time of all("time", root)) {
     time.textContent = new Date(time.dateTime).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
   }
@@ -61,6 +61,19 @@ async function prepare(root) {
     await draw(element);
     await pause(0);
   }
+}
+
+// Runs a form's action, and shows in the form why it failed.
+export async function attempt(form, action) {
+  if (form.ariaBusy) return;
+  form.querySelector(".error")?.remove();
+  form.ariaBusy = "true";
+  try {
+    await action();
+  } catch (error) {
+    (form.querySelector("[data-errors]") ?? form).append(Object.assign(document.createElement("p"), { className: "error", role: "alert", textContent: error.message }));
+  }
+  form.ariaBusy = null;
 }
 
 async function refresh() {
@@ -159,14 +172,7 @@ document.addEventListener("submit", async (event) => {
   event.preventDefault();
   if (form.method === "get") return location.assign(`?${new URLSearchParams(fields(form))}`);
   if (form.ariaBusy || (form.dataset.confirm && !confirm(form.dataset.confirm))) return;
-  form.querySelector(".error")?.remove();
-  form.ariaBusy = "true";
-  try {
-    await (form.dataset.upload ? upload : send)(form, submitter);
-  } catch (error) {
-    (form.querySelector("[data-errors]") ?? form).append(Object.assign(document.createElement("p"), { className: "error", role: "alert", textContent: error.message }));
-  }
-  form.ariaBusy = null;
+  await attempt(form, () => (form.dataset.upload ? upload : send)(form, submitter));
 });
 
 document.addEventListener("change", ({ target }) => {
