@@ -1,0 +1,99 @@
+"""Reads a waveform whose samples are a JSON array."""
+
+from typing import Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from motorwatch_core import limits
+from motorwatch_core.data.headers import Header
+from motorwatch_core.data.measurement import Waveform
+from motorwatch_core.data.quantities import ELECTRICAL, SHAKING, WAVEFORM_CHANNELS, waveform_unit
+from motorwatch_core.errors import InputError
+from motorwatch_core.plant.field_names import meaning_of
+from motorwatch_core.plant.labels import axis_in
+from motorwatch_core.protocol import wire
+from motorwatch_core.protocol.fields import wrong
+from motorwatch_edge.inputs.mapping.gathering import Gathering
+from motorwatch_edge.inputs.mapping.labels import Compiler, Scope, is_template
+from motorwatch_edge.inputs.mapping.schema import MappedField
+from motorwatch_edge.inputs.mapping.values import axes_in
+
+_THREE_AXES = ("x", "y", "z")
+_FEWEST_SAMPLES = limits.MAX_AXES + 1  # With fewer, rows could not be told from columns.
+
+
+class WaveformField:
+    """Its name gives the channel, and may give an axis and an end, as `vibration_de_x` does."""
+
+    def __init__(self, name: str, field: MappedField, compiler: Compiler) -> None:
+        header = Header.parse(name)
+        meaning = meaning_of(header.key)
+        self._meaning = meaning if meaning.quantity else meaning_of(f"{header.key} (g)")
+        self._channel = "vibration" if self._meaning.channel in SHAKING else self._meaning.channel
+        if self._channel not in WAVEFORM_CHANNELS or is_template(name):
+            raise InputError(f"a waveform is named for one of {', '.join(WAVEFORM_CHANNELS)}, as vibration_x")
+        unit = field.unit or header.unit
+        if unit and not is_template(unit) and not waveform_unit(self._channel, unit):
+            raise InputError(f"a waveform of {self._channel} cannot be in {unit!r}; for raw counts give none")
+        rate = float(field.rate) if isinstance(field.rate, str) and field.rate.isdecimal() else field.rate
+        if isinstance(rate, float) and not 1 <= rate <= limits.MAX_RATE_HZ:
+            raise InputError(f"`rate` is from 1 to {limits.MAX_RATE_HZ} samples a second")
+        self._name, self._field, self._axes = name, field, axes_in(field.axes)
+        self._unit, self._allowance = compiler.template(unit, "unit"), compiler.allowance
+        self._rate = compiler.path(rate) if isinstance(rate, str) else float(rate or 0)
+        self._rpm = compiler.path(field.rpm) if field.rpm else None
+        self.paths = [compiler.path(field.path)]
+
+    def read(self, scope: Scope, into: Gathering) -> None:
+        if (raw := self.paths[0].find(scope.record)) is None:
+            return
+        self._allowance.check()
+        values, axes = self._tracks(raw)
+        header = {
+            "channel": self._channel,
+            "unit": self._unit(scope),
+            "rate": self._rate if isinstance(self._rate, float) else scope.find(self._rate),
+            "rpm": scope.find(self._rpm) if self._rpm else None,
+            "point": self._meaning.point or into.point,
+        }
+        if not isinstance(self._rate, float) and header["rate"] is None:
+            raise wire.WireError("not_found", f"the message has no sample rate at `{self._rate.text:.80}`")
+        if values.shape[1] == 1:
+            header["axis"] = axes[0] if axes else self._meaning.axis or into.axis
+        elif self._channel in ELECTRICAL:
+            header["phases"] = values.shape[1]
+        else:
+            header["axes"] = axes or _THREE_AXES
+        # In the form that our own nodes send, it is held to the same rules.
+        counts = Waveform.from_values(into.node, into.time, self._channel, "", 1, values)
+        payload = msgspec.json.encode(header | {"scale": counts.scale}) + b"\n" + counts.samples
+        place = len(into.records)
+        for waveform in wire.decode_waveforms(into.node, payload, into.time):
+            into.add_waveform(waveform, place)
+
+    def _tracks(self, raw: Any) -> tuple[NDArray[np.float64], tuple[str, ...]]:
+        """Return the samples with a column for each axis or phase, and the axes if they are named."""
+        axes = self._axes
+        if type(raw) is dict:
+            lists = {axis_in(key): one for key, one in raw.items() if type(one) is list}
+            axes = axes or tuple(lists)
+            raw = [lists.get(axis) for axis in axes]
+        try:
+            values = np.array(raw, float)
+            if values.ndim == 1:
+                values = values.reshape(-1, len(axes) or 1)
+        except (ValueError, TypeError, OverflowError):
+            raise wrong(self._name, raw, "must be a list of numbers, as many for each axis") from None
+        values = values.T if values.ndim == 2 and len(values) < values.shape[1] else values
+        if values.ndim != 2 or len(values) < _FEWEST_SAMPLES or not values.size:
+            raise wrong(self._name, raw, f"must be a list of at least {_FEWEST_SAMPLES} samples")
+        if values.shape[1] not in ((len(axes),) if axes else (1, len(_THREE_AXES))):
+            raise wrong(self._name, raw, f"has {values.shape[1]} tracks; name each in `axes`")
+        has_gap = np.isin(values, self._field.invalid).any()
+        with np.errstate(over="ignore"):
+            values = values * self._field.scale + self._field.offset
+        if has_gap or not (np.abs(values) <= limits.MAX_VALUE).all():
+            raise wrong(self._name, raw, "has a sample that is missing or invalid")
+        return values, axes
