@@ -38,7 +38,7 @@ def keep_up(services: Services, date: ServerDate, own_trouble: OwnTrouble, stop:
         try:
             with services.watchdog.over("upkeep", STORAGE_ERRORS):
                 handling.expire_shelves(services.database, date.look())
-                _end_overdue_trials(services)
+                end_overdue_trials(services)
                 lookout.look()
                 own_trouble.record()
                 for source, warning in warnings(services).items():
@@ -48,7 +48,7 @@ def keep_up(services: Services, date: ServerDate, own_trouble: OwnTrouble, stop:
         busy_s = time.thread_time() - began
 
 
-def _end_overdue_trials(services: Services) -> None:
+def end_overdue_trials(services: Services) -> None:
     with services.database.read() as db:
         overdue = inputs.overdue_trials(db, services.clock())
     if overdue:

@@ -46,12 +46,18 @@ def sink(database, clock):
 
 
 @pytest.fixture
-def api(database, clock):
+def input_kinds():
+    return {}
+
+
+@pytest.fixture
+def api(database, clock, input_kinds):
+    services = Services(database, Access(database, TOKEN), clock=clock, input_kinds=input_kinds)
     with socket.create_server(("127.0.0.1", 0)) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         url = f"http://127.0.0.1:{listener.getsockname()[1]}/api/v1"
         with (
-            serving(create_app(Services(database, Access(database, TOKEN), clock=clock)), listener),
+            serving(create_app(services), listener),
             httpx.Client(base_url=url, headers=bearer(TOKEN), timeout=60, verify=NO_AUTHORITIES) as client,
         ):
             yield client
