@@ -16,6 +16,7 @@ from filelock import FileLock, Timeout
 
 from motorwatch.server_options import LOOPBACK, ServerOptions
 from motorwatch_core.errors import MotorwatchError
+from motorwatch_edge.broker import open_files
 
 # How long a thread waits for the interpreter while ingest keeps it busy. A request waits some twenty times,
 # so Python's 5 ms would make it slow. Much less than this costs ingest its speed.
@@ -84,6 +85,7 @@ def supervised(options: ServerOptions) -> Iterator[Process]:
     for name in ("motorwatch_edge", "motorwatch_cloud.upgrade"):
         logging.getLogger(name).setLevel(logging.INFO)
     sys.setswitchinterval(_SWITCH_S)
+    open_files.raise_limit()
     gc.freeze()  # The imported modules, which would make each full collection stop every thread for long.
     process, crashed = Process(options), threading.Event()
 

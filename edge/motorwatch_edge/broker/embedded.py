@@ -1,16 +1,20 @@
 """Runs the sessions and the exchange on a thread of their own."""
 
-import asyncio
 import socket
 import ssl
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from motorwatch_edge.broker.session import BrokerState, ClientSession
+from mqtt5 import DisconnectReasonCode
+
+from motorwatch_edge.broker.admission import Admission
+from motorwatch_edge.broker.dialect import Publication
+from motorwatch_edge.broker.listener import Listener
+from motorwatch_edge.broker.rights import Devices
+from motorwatch_edge.broker.session import BrokerState
+from motorwatch_edge.inputs.mqtt.device_login import DeviceLogin
 from motorwatch_edge.inputs.mqtt.link import Receiver, Reply
 from motorwatch_edge.loop_thread import LoopThread
-
-_FLUSH_S = 2  # At a stop, clients get this long to take their last acknowledgements.
 
 
 class EmbeddedBroker:
@@ -22,14 +26,19 @@ class EmbeddedBroker:
         may_connect: Callable[[str, str], bool],
         tls: ssl.SSLContext | None,
     ) -> None:
-        self._listener, self._may_connect, self._tls = listener, may_connect, tls
+        self._listening, self._may_connect, self._tls = listener, may_connect, tls
+        self._logins: Sequence[DeviceLogin] = ()
+        self._is_open = False
 
     def open(self, receiver: Receiver) -> None:
-        self._broker = BrokerState(receiver, self._may_connect)
+        self._broker = BrokerState(receiver)
+        self._admission = Admission(self._broker, self._may_connect, Devices(self._logins))
         self._loop = LoopThread("broker")
         self._loop.run(self._open())
+        self._is_open = True
 
     def close(self) -> None:
+        self._is_open = False
         self._loop.run(self._close())
         self._loop.close()
 
@@ -39,36 +48,40 @@ class EmbeddedBroker:
         receipts: Sequence[Reply],
         others: Sequence[Reply],
     ) -> None:
-        self._loop.soon(partial(self._settle, acknowledgements, [*receipts, *others]))
+        self._loop.soon(partial(self._settle, acknowledgements, receipts, others))
 
     def disconnect(self, username: str) -> None:
         self._loop.run(self._disconnect(username))
 
+    def admit(self, logins: Sequence[DeviceLogin]) -> None:
+        """Make these the logins of all inputs' devices. On return, those with any other are cut off."""
+        self._logins = logins
+        if self._is_open:
+            self._loop.run(self._admit(logins))
+
     async def _open(self) -> None:
-        self._server = await asyncio.start_server(
-            self._admit, sock=self._listener, backlog=socket.SOMAXCONN, ssl=self._tls
-        )
+        self._listener = Listener(self._listening, self._tls, self._admission.attend)
 
-    async def _admit(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        writer.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        await ClientSession(self._broker, reader, writer).serve()
-
-    def _settle(self, acknowledgements: Sequence[Callable[[], None]], replies: Sequence[Reply]) -> None:
+    def _settle(
+        self,
+        acknowledgements: Sequence[Callable[[], None]],
+        receipts: Sequence[Reply],
+        others: Sequence[Reply],
+    ) -> None:
         for acknowledge in acknowledgements:
             acknowledge()
-        for reply in replies:
-            self._broker.exchange.publish(*reply)
+        for qos, replies in enumerate([receipts, others]):
+            for topic, payload, retain in replies:
+                self._broker.exchange.publish(Publication(topic, payload, qos, retain))
 
     async def _disconnect(self, username: str) -> None:
-        for (user, _), session in list(self._broker.sessions.items()):
-            if user == username:
-                session.cut_off()
+        self._admission.revoke(username)
+
+    async def _admit(self, logins: Sequence[DeviceLogin]) -> None:
+        self._admission.admit(logins)
 
     async def _close(self) -> None:
-        self._server.close()
-        for session in self._broker.sessions.values():
-            session.close()
-        if leaving := [
-            asyncio.create_task(session.left.wait()) for session in self._broker.sessions.values()
-        ]:
-            await asyncio.wait(leaving, timeout=_FLUSH_S)
+        for session in list(self._broker.sessions.values()):
+            session.forget_will()  # It is we who go.
+            session.end(DisconnectReasonCode.SERVER_SHUTTING_DOWN)
+        await self._listener.close()

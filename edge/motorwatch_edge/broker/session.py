@@ -1,223 +1,177 @@
-"""One client's connection: its login, its keep-alive, its will, and all that it sends and gets."""
+"""A client that is logged in: its keep-alive, its will, and all that it publishes."""
 
 import asyncio
 import secrets
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
+from mqtt5 import DisconnectReasonCode
+
 from motorwatch_core import limits
+from motorwatch_core.protocol.wire import PREFIX
 from motorwatch_core.quiet import QuietLog
+from motorwatch_edge.broker.dialect import BreachError, Dialect, Login, Publication
 from motorwatch_edge.broker.exchange import Exchange
-from motorwatch_edge.broker.login import MQTT_3_1_1, Login, read_login
+from motorwatch_edge.broker.listener import Connection
+from motorwatch_edge.broker.outbound import Outbound
+from motorwatch_edge.broker.rights import Rights
+from motorwatch_edge.broker.subscriptions import Subscriptions
+from motorwatch_edge.broker.unreleased import Ledger, Unreleased
 from motorwatch_edge.inputs.inbox import FULL_WAIT_S
 from motorwatch_edge.inputs.mqtt import packets
 from motorwatch_edge.inputs.mqtt.link import Message, Receiver
-from motorwatch_edge.inputs.mqtt.packets import frame
 
-_LOGIN_S = 10
 _KEEP_ALIVE_ALLOWANCE = 1.5  # From the MQTT standard.
-_MAX_UNSENT_BYTES = 4 * limits.MAX_MESSAGE_BYTES  # A client that leaves more than this unread is cut off.
-_ACCEPTED, _WRONG_VERSION, _NOT_AUTHORIZED, _REFUSED = 0, 1, 5, 0x80
-
-
-class _RefusedError(Exception):
-    """This says why a connection is being closed."""
+_DUP = 0x08
+# Dropped messages take no room in the inbox, so this many reads with unsent answers also pause a client.
+_MAX_UNANSWERED_READS = 1_000
 
 
 @dataclass
 class BrokerState:
-    """All connections share this."""
+    """All sessions share this."""
 
     receiver: Receiver
-    may_connect: Callable[[str, str], bool]
     exchange: Exchange = field(default_factory=Exchange)
-    sessions: dict[tuple[str, str], "ClientSession"] = field(default_factory=dict)  # By user and client id.
+    # A client id belongs to its account, so that nobody can take over another's session.
+    sessions: dict[tuple[str, str], "ClientSession"] = field(default_factory=dict)
     # Only a node's newest connection leaves its will, since an older one has been replaced.
     newest: dict[str, "ClientSession"] = field(default_factory=dict)  # By status topic.
+    unreleased: Ledger = field(default_factory=Ledger)
     log: QuietLog = field(default_factory=lambda: QuietLog(__name__))
 
 
 class ClientSession:
     def __init__(
-        self, broker: BrokerState, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+        self, broker: BrokerState, connection: Connection, dialect: Dialect, login: Login, rights: Rights
     ) -> None:
-        self._broker, self._reader, self._writer = broker, reader, writer
-        self._splitter = packets.Splitter()
-        self._login = Login("", "", "", 0, None)
-        self._lost = True  # It counts as lost unless it says goodbye, or comes again.
-        self._filters: set[str] = set()
-        self._sent = 0
-        self._unsent: list[bytes] = []
-        self.left = asyncio.Event()
+        self._broker, self._connection, self._dialect = broker, connection, dialect
+        self.login, self.rights = login, rights
+        self._client_id = login.client_id or secrets.token_hex(8)
+        self._key = rights.account, self._client_id
+        self._outbound = Outbound(connection.transport, dialect, login)
+        self._subscriptions = Subscriptions(broker.exchange, dialect, self._outbound, rights)
+        self._unreleased = Unreleased(
+            broker.unreleased, rights.account, {login.client_id, self._client_id}, not login.clean_start
+        )
+        self._will: Publication | None = None
+        self._unanswered_reads = 0
+        self._task = asyncio.current_task()
 
-    async def serve(self) -> None:
+    async def serve(self, arrived: list[bytes]) -> None:
+        """`arrived` came right behind the CONNECT."""
+        receiver, silence_s = self._broker.receiver, self.login.keep_alive_s * _KEEP_ALIVE_ALLOWANCE
+        self._begin()
         try:
-            async with asyncio.timeout(_LOGIN_S):
-                behind = await self._log_in()
-            await self._attend(behind)
-        except _RefusedError as refusal:
-            self._broker.log.warn(refusal.args[0], f"Refused {self._who()}: {refusal.args[-1]}")
-        except (OSError, EOFError, asyncio.CancelledError, *packets.MALFORMED):
-            pass
-        finally:
-            self.close()
-            self.left.set()
-
-    def cut_off(self) -> None:
-        self._writer.transport.abort()
-
-    def close(self) -> None:
-        """Send what is waiting first."""
-        self._flush()
-        self._writer.close()
-
-    def deliver(self, topic: str, payload: bytes, qos: int, retained: bool = False) -> None:
-        """Send a message once. A session ends with its connection, so there is no later one to repeat it."""
-        self._sent += 1
-        packet_id = (self._sent % 0xFFFF + 1).to_bytes(2) if qos else b""
-        self._write(packets.publish(topic, payload, qos << 1 | retained, packet_id))
-
-    def _who(self) -> str:
-        user, address = self._login.user, self._writer.get_extra_info("peername") or ["an unknown address"]
-        return f"{repr(user) if user else 'a client':.80} at {address[0]}"
-
-    async def _log_in(self) -> list[bytes]:
-        """Return what came right behind the CONNECT."""
-        first, *behind = await self._read(logged_in=False)
-        if first[0] >> 4 != packets.CONNECT:
-            raise EOFError
-        body = packets.body_of(first)
-        if not body.startswith(MQTT_3_1_1):
-            self._answer(packets.CONNACK, bytes([0, _WRONG_VERSION]))
-            raise _RefusedError("the embedded broker speaks MQTT 3.1.1 only")
-        login = self._login = read_login(body)
-        if not await asyncio.to_thread(self._broker.may_connect, login.user, login.password):
-            self._answer(packets.CONNACK, bytes([0, _NOT_AUTHORIZED]))
-            raise _RefusedError("wrong user name or password")
-        if login.will:
-            self._check_right(login.will.topic)
-        return behind
-
-    async def _attend(self, arrived: list[bytes]) -> None:
-        broker, login = self._broker, self._login
-        # A client id belongs to its user, so that nobody can take over another's session.
-        key = login.user, login.client_id or secrets.token_hex()
-        while namesake := broker.sessions.get(key):
-            broker.log.warn("twin", f"Client {key[1]!r:.80} connected twice; the older one is cut off.")
-            namesake._lost = False
-            namesake.cut_off()
-            await namesake.left.wait()
-        broker.sessions[key] = self
-        if login.status_topic:
-            if older := broker.newest.get(login.status_topic):
-                older._lost = False
-            broker.newest[login.status_topic] = self
-        try:
-            self._answer(packets.CONNACK, bytes([0, _ACCEPTED]))
             while self._take(arrived):
-                async with asyncio.timeout(login.keep_alive_s * _KEEP_ALIVE_ALLOWANCE or None):
-                    arrived = await self._read()
-                while broker.receiver.is_full(login.user):
+                async with asyncio.timeout(silence_s or None):
+                    arrived = await self._connection.read()
+                while receiver.is_full(self.rights.account) or self._unanswered_reads > _MAX_UNANSWERED_READS:
                     await asyncio.sleep(FULL_WAIT_S)
-            self._lost = False
+        except TimeoutError:
+            self.end(DisconnectReasonCode.KEEP_ALIVE_TIMEOUT)
+        except BreachError as breach:
+            self.end(breach.code)
+        except packets.MALFORMED:
+            self.end(DisconnectReasonCode.MALFORMED_PACKET)
         finally:
-            for name in self._filters:
-                broker.exchange.unsubscribe(self, name)
-            if self._lost and login.will:
-                broker.receiver.receive(
-                    [Message(login.will.topic, login.will.payload)], lambda: None, login.user
-                )
-                broker.exchange.publish(*login.will)
-            del broker.sessions[key]
-            if broker.newest.get(login.status_topic) is self:
-                del broker.newest[login.status_topic]
+            self.end()
 
-    async def _read(self, logged_in: bool = True) -> list[bytes]:
-        while chunk := await self._reader.read(packets.READ_BYTES):
-            if arrived := self._splitter.split(chunk, logged_in):
-                return arrived
-        raise EOFError
+    def change_rights(self, rights: Rights) -> None:
+        self.rights = self._subscriptions.rights = rights
+
+    def forget_will(self) -> None:
+        self._will = None
+
+    def end(self, reason: DisconnectReasonCode | None = None) -> None:
+        """Tell the client why, if there is a reason, and take nothing more from it."""
+        broker, will = self._broker, self._will
+        if broker.sessions.get(self._key) is not self:
+            return
+        del broker.sessions[self._key]
+        self._subscriptions.end()
+        if reason is not None:
+            self._outbound.write(self._dialect.disconnect(reason))
+        self._outbound.flush()
+        if self._task and self._task is not asyncio.current_task():
+            self._task.cancel()
+        if self.login.will and broker.newest.get(self.login.will.topic) is self:
+            del broker.newest[self.login.will.topic]
+        if will and self.rights.may_publish(will.topic):
+            broker.receiver.receive([Message(will.topic, will.payload)], lambda: None, self.rights.account)
+            broker.exchange.publish(will, self._subscriptions)
+
+    def _begin(self) -> None:
+        broker, will = self._broker, self.login.will
+        if namesake := broker.sessions.get(self._key):
+            broker.log.warn("twin", f"Client {self._client_id!r:.80} connected twice; the older is cut off.")
+            namesake.forget_will()
+            namesake.end(DisconnectReasonCode.SESSION_TAKEN_OVER)
+        broker.sessions[self._key] = self
+        self._outbound.write(self._dialect.accept(None if self.login.client_id else self._client_id))
+        if will and self.rights.may_publish(will.topic):
+            self._will = will
+            if will.topic.startswith(f"{PREFIX}/") and will.topic.endswith("/status"):
+                if older := broker.newest.get(will.topic):
+                    older.forget_will()
+                broker.newest[will.topic] = self
+        elif will and (refusal := self.rights.refusal(will.topic)):
+            refused = Message(will.topic, will.payload, refusal=f"this will is dropped, since {refusal}")
+            broker.receiver.receive([refused], lambda: None, self.rights.account)
 
     def _take(self, arrived: list[bytes]) -> bool:
-        """Act on the packets, and say whether the client is staying."""
-        messages, answers = [], []
+        """Act on the packets, and say whether the client is staying.
+
+        Even the answer to a dropped message waits for the commit, so that all keep their order.
+        """
+        messages: list[Message] = []
+        answers: list[bytes] = []
+        read_publish, may_publish = self._dialect.read_publish, self.rights.may_publish
         try:
             for packet in arrived:
-                if (kind := packet[0] >> 4) == packets.DISCONNECT:
+                if (kind := packet[0] >> 4) == packets.PUBLISH:
+                    message, answer = read_publish(packet)
+                    if not may_publish(message.topic):
+                        if refusal := self.rights.refusal(message.topic):
+                            messages.append(Message(message.topic, message.payload, refusal=refusal))
+                            answer = self._dialect.forbid(answer)
+                    elif message.qos < 2 or not self._is_repeat(packet, message, answer):
+                        messages.append(Message(message.topic, message.payload))
+                        if len(message.payload) <= limits.MAX_MESSAGE_BYTES:
+                            self._broker.exchange.publish(message, self._subscriptions)
+                    answers.append(answer)
+                elif kind == packets.PUBREL:
+                    self._unreleased.release(packet_id := packets.packet_id_of(packet))
+                    answers.append(packets.frame(packets.PUBCOMP << 4, packet_id.to_bytes(2)))
+                elif kind == packets.DISCONNECT:
+                    if not any(packets.body_of(packet)[:1]):  # MQTT 5 keeps the will for any other reason.
+                        self.forget_will()
                     return False
-                if kind != packets.PUBLISH:
-                    self._control(kind, packets.body_of(packet))
-                    continue
-                topic, payload, answer = packets.read_publish(packet)
-                self._check_right(topic)
-                messages.append(Message(topic, payload))
-                answers.append(answer)
-                if len(payload) <= limits.MAX_MESSAGE_BYTES:
-                    self._broker.exchange.publish(topic, payload, bool(packet[0] & 1))
+                else:
+                    self._control(kind, packet)
             return True
         finally:
-            if messages:
-                self._broker.receiver.receive(
-                    messages, partial(self._write, b"".join(answers)), self._login.user
-                )
+            if (answer := b"".join(answers)) or messages:
+                self._unanswered_reads += 1
+                self._broker.receiver.receive(messages, partial(self._answer, answer), self.rights.account)
 
-    def _control(self, kind: int, body: bytes) -> None:
-        if kind == packets.PINGREQ:
-            self._answer(packets.PINGRESP, b"")
-        elif kind == packets.PUBREL:
-            self._answer(packets.PUBCOMP, body[:2])
+    def _answer(self, packets_due: bytes) -> None:
+        self._unanswered_reads -= 1
+        self._outbound.write(packets_due)
+
+    def _is_repeat(self, packet: bytes, message: Publication, answer: bytes) -> bool:
+        if message.qos > 2:
+            raise ValueError("there is no QoS 3")
+        return self._unreleased.is_repeat(packets.packet_id_of(answer), message, bool(packet[0] & _DUP))
+
+    def _control(self, kind: int, packet: bytes) -> None:
+        if kind == packets.PUBACK:
+            self._outbound.confirm(packets.packet_id_of(packet))
+        elif kind == packets.PINGREQ:
+            self._outbound.write(packets.frame(packets.PINGRESP << 4, b""))
         elif kind == packets.SUBSCRIBE:
-            granted = [(name, self._subscribe(name, min(qos[0], 1))) for name, qos in _filters(body, 1)]
-            self._answer(packets.SUBACK, body[:2] + bytes(qos for _, qos in granted))
-            for name, qos in granted:
-                for topic, payload in self._broker.exchange.retained(name) if qos != _REFUSED else ():
-                    self.deliver(topic, payload, 0, retained=True)
+            self._subscriptions.subscribe(packet)
         elif kind == packets.UNSUBSCRIBE:
-            for name in self._filters & {name for name, _ in _filters(body, 0)}:
-                self._filters.remove(name)
-                self._broker.exchange.unsubscribe(self, name)
-            self._answer(packets.UNSUBACK, body[:2])
-        elif kind != packets.PUBACK:
-            raise EOFError
-
-    def _subscribe(self, name: str, qos: int) -> int:
-        too_many = name not in self._filters and len(self._filters) >= limits.MAX_SUBSCRIPTIONS
-        if too_many or len(name) > limits.MAX_FILTER_LENGTH or not self._login.may_subscribe(name):
-            return _REFUSED
-        self._filters.add(name)
-        self._broker.exchange.subscribe(self, name, qos)
-        return qos
-
-    def _check_right(self, topic: str) -> None:
-        """A refusal closes the connection, so that an acknowledgement always means stored."""
-        if not self._login.may_publish(topic):
-            raise _RefusedError("topic", f"it may not publish to {topic!r:.200}")
-
-    def _answer(self, kind: int, body: bytes) -> None:
-        self._write(frame(kind << 4, body))
-
-    def _write(self, data: bytes) -> None:
-        """Queue bytes without waiting. What one turn of the loop writes goes in one system call."""
-        if not self._unsent:
-            asyncio.get_running_loop().call_soon(self._flush)
-        self._unsent.append(data)
-
-    def _flush(self) -> None:
-        transport, data, self._unsent = self._writer.transport, b"".join(self._unsent), []
-        if transport.is_closing():
-            return
-        if transport.get_write_buffer_size() > _MAX_UNSENT_BYTES:
-            transport.abort()
+            self._subscriptions.unsubscribe(packet)
         else:
-            transport.write(data)
-
-
-def _filters(body: bytes, option_bytes: int) -> list[tuple[str, bytes]]:
-    """Return those of a SUBSCRIBE or an UNSUBSCRIBE, each with the options behind it."""
-    found, at = [], 2
-    while at < len(body):
-        name, at = packets.read_field(body, at)
-        found.append((name.decode(), body[at : at + option_bytes]))
-        at += option_bytes
-    return found
+            raise BreachError(DisconnectReasonCode.PROTOCOL_ERROR)

@@ -7,7 +7,8 @@ from motorwatch_core.limits import MAX_MESSAGE_BYTES
 CONNECT, CONNACK, PUBLISH, PUBACK, PUBREC, PUBREL, PUBCOMP = range(1, 8)
 SUBSCRIBE, SUBACK, UNSUBSCRIBE, UNSUBACK, PINGREQ, PINGRESP, DISCONNECT = range(8, 15)
 READ_BYTES = 1 << 18
-MAX_CONTROL_BYTES = 1 << 16  # This bounds any packet but a PUBLISH, and also a topic.
+MAX_CONTROL_BYTES = 1 << 16  # This bounds a login, and also a topic or a packet's properties.
+_MAX_SUBSCRIBE_BYTES = 1 << 19  # This bounds any other packet but a PUBLISH. It has room for 2,000 filters.
 MAX_PUBLISH_BYTES = MAX_MESSAGE_BYTES + 2 * MAX_CONTROL_BYTES
 MALFORMED = (ValueError, IndexError, struct.error)  # The readers below raise these.
 
@@ -30,10 +31,12 @@ class Splitter:
         self._wanted = 0
         while at < len(data):
             try:
-                length, start = _length(data, at + 1)
+                length, start = read_length(data, at + 1)
             except IndexError:
                 break
-            if length > MAX_CONTROL_BYTES and (data[at] >> 4 != PUBLISH or not logged_in):
+            if length > MAX_CONTROL_BYTES and (
+                not logged_in or (data[at] >> 4 != PUBLISH and length > _MAX_SUBSCRIBE_BYTES)
+            ):
                 raise ValueError("an oversized packet")
             end = start + (length if length < MAX_PUBLISH_BYTES else MAX_PUBLISH_BYTES)
             if end > len(data):
@@ -47,12 +50,18 @@ class Splitter:
 
 
 def body_of(packet: bytes) -> bytes:
-    return packet[_length(packet, 1)[1] :]
+    return packet[read_length(packet, 1)[1] :]
+
+
+def packet_id_of(packet: bytes) -> int:
+    """Return the id of a packet that is no PUBLISH."""
+    packet_id: int = struct.unpack_from("!H", packet, read_length(packet, 1)[1])[0]
+    return packet_id
 
 
 def read_publish(packet: bytes) -> tuple[str, bytes, bytes]:
     """Return the topic, the payload, and the packet that acknowledges it, which is empty at QoS 0."""
-    start = _length(packet, 1)[1] + 2
+    start = read_length(packet, 1)[1] + 2
     at = start + (packet[start - 2] << 8 | packet[start - 1])
     topic, answer = packet[start:at].decode(), b""
     if packet[0] & 6:
@@ -65,7 +74,7 @@ def read_publish(packet: bytes) -> tuple[str, bytes, bytes]:
 
 def past_properties(payload: bytes) -> bytes:
     """Return a payload less the properties that lead it in MQTT 5."""
-    return payload[sum(_length(payload, 0)) :]
+    return payload[sum(read_length(payload, 0)) :]
 
 
 def read_field(body: bytes, at: int) -> tuple[bytes, int]:
@@ -90,7 +99,7 @@ def frame(first: int, body: bytes) -> bytes:
     return bytes([*head, length]) + body
 
 
-def _length(data: bytes, at: int) -> tuple[int, int]:
+def read_length(data: bytes, at: int) -> tuple[int, int]:
     """Return a number of one to four bytes, and where it ends."""
     length = 0
     for shift in (0, 7, 14, 21):

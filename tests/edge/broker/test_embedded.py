@@ -66,8 +66,7 @@ def test_a_node_has_only_its_own_topics(server):
         with node(server, "own") as own:
             assert not own.subscribe("theirs/receipt")
             assert not own.subscribe("#")
-            own.client.publish("motorwatch/v1/theirs/readings", '{"speed": 1}', 1)
-            eventually(lambda: not own.client.is_connected())
+            own.publish("theirs/readings", '{"speed": 1}')
             assert own.received.empty()
     assert server.items("/motors/theirs/readings") == []
 
