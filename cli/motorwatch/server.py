@@ -3,7 +3,7 @@
 import secrets
 import socket
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -23,6 +23,8 @@ from motorwatch_cloud.api.server import serving
 from motorwatch_cloud.availability.own_trouble import OwnTrouble
 from motorwatch_cloud.intake.sink import StoreSink
 from motorwatch_cloud.notifications.notifier import Notifier
+from motorwatch_cloud.plant import input_settings
+from motorwatch_cloud.plant.inputs import of_site
 from motorwatch_cloud.plant.models import StoreShelf
 from motorwatch_cloud.series import sealing
 from motorwatch_cloud.server_date import ServerDate
@@ -30,6 +32,7 @@ from motorwatch_cloud.services import Services
 from motorwatch_cloud.store.database import Database, OutdatedError, sqlite_in
 from motorwatch_core.errors import MotorwatchError
 from motorwatch_core.plant.assignments import Shelf
+from motorwatch_core.plant.inputs import SavedInput
 from motorwatch_core.plant.settings import Settings
 from motorwatch_core.protocol.batch import Sink
 from motorwatch_core.protocol.replies import Command
@@ -80,6 +83,16 @@ class _Inputs:
         return self.pipeline_trouble() or self.link.trouble
 
 
+class _AnnouncedInputs(RunningInputs):
+    """Each change is announced to the server's own broker, which holds messages back until it is made."""
+
+    def follow(self, inputs: Mapping[str, SavedInput]) -> None:
+        known = {key: input_settings.read(one.settings, KINDS) for key, one in inputs.items()}
+        self._host.broker.expect({key: one for key, one in known.items() if one})
+        super().follow(inputs)
+        self._host.broker.routes.wait_until_ready()
+
+
 @contextmanager
 def running(options: ServerOptions) -> Iterator[Server]:
     """At its end, all that has arrived is committed."""
@@ -89,7 +102,9 @@ def running(options: ServerOptions) -> Iterator[Server]:
         http = process.listen(options.http_port or 0, "--http-port")
         access = _open_store(process, http)
         sink, monitors = StoreSink(access.database), _monitors(process, StoreShelf(access.database))
-        inputs = _take_in(process, sink, monitors, access.may_connect)
+        with access.database.read() as db:
+            saved = of_site(db, None)
+        inputs = _take_in(process, sink, monitors, access.may_connect, saved)
         own_inputs = OwnInputs(access.database, inputs.of_users)
         own_inputs.follow()
         process.run(own_inputs.run)
@@ -146,7 +161,7 @@ def running_edge(
         def may_connect(username: str, password: str) -> bool:
             return credentials.may_connect(mirror.current.passwords, options.admin_token, username, password)
 
-        inputs = _take_in(process, mirror, monitors, may_connect)
+        inputs = _take_in(process, mirror, monitors, may_connect, mirror.current.inputs)
 
         def follow(before: Settings, after: Settings) -> None:
             if password_file:
@@ -216,7 +231,11 @@ def _monitors(process: Process, shelf: Shelf) -> Monitors:
 
 
 def _take_in(
-    process: Process, sink: Sink, monitors: Monitors, may_connect: Callable[[str, str], bool]
+    process: Process,
+    sink: Sink,
+    monitors: Monitors,
+    may_connect: Callable[[str, str], bool],
+    saved: Mapping[str, SavedInput],
 ) -> _Inputs:
     options, inbox = process.options, Inbox()
     clocks = Clocks(options.data / "clocks.json")
@@ -232,15 +251,16 @@ def _take_in(
         link = embedded = EmbeddedBroker(listener, may_connect, process.tls)
         own.publish = lambda reply: link.settle([], [], [reply])
     mqtt = MqttInput(inbox, link, options.home_assistant, clocks, own.routes if embedded else None)
-    of_users = RunningInputs(Host(inbox, clocks, own))
+    of_users = _AnnouncedInputs(Host(inbox, clocks, own))
     roll_call = RollCall(lambda: link.trouble, lost_inputs=of_users.lost)
     intake = Intake(inbox, sink, monitors, announce=mqtt.announce, roll_call=roll_call)
     intake.start()  # First, since a broker may send its whole queue before anything else.
     try:
+        of_users.follow(saved)  # The embedded broker must know their topics and logins before it opens.
         link.open(mqtt)
         process.callback(link.close)
-        process.callback(of_users.close)
     finally:
+        process.callback(of_users.close)
         process.callback(intake.stop)
     if options.broker:
         process.run(StrayTopics(address, mqtt).run)

@@ -12,6 +12,8 @@ from motorwatch_edge.inputs.mqtt.device_login import DeviceLogin
 from motorwatch_edge.inputs.mqtt.link import Message
 from motorwatch_edge.inputs.mqtt.settings import BrokerSettings
 
+_BEGIN_S = 3  # An input attaches itself first of all, so only a starved machine takes this long.
+
 
 class Filters:
     def __init__(self, filters: Sequence[str]) -> None:
@@ -48,7 +50,7 @@ class Routes:
         self._expected: dict[str, BrokerSettings] = {}
         self._ready = True
         self._held: dict[object, list[Callable[[], None]]] = {}  # These are by client.
-        self._changing, self._holding = threading.Lock(), threading.Lock()
+        self._changing, self._holding = threading.Lock(), threading.Condition()
 
     def expect(self, inputs: Mapping[str, InputSettings]) -> None:
         """Take note of all inputs that are about to run, and forget the others."""
@@ -63,10 +65,15 @@ class Routes:
 
     def attach(self, key: str, route: Route) -> None:
         with self._changing:
-            if self._expected.get(key, route.settings) == route.settings:
+            if self._is_expected(key, route):
                 self._routes = self._routes | {key: route}
                 self._admit([route.login for route in self._routes.values() if route.login])
                 self._release_if_ready()
+
+    def wait_until_ready(self) -> None:
+        """Return once all inputs have begun, so that their devices can log in."""
+        with self._holding:
+            self._holding.wait_for(lambda: self._ready, _BEGIN_S)
 
     def holds(self, client: object) -> bool:
         return client in self._held
@@ -86,10 +93,14 @@ class Routes:
             route.read(message, into)
         return bool(routes)
 
+    def _is_expected(self, key: str, route: Route) -> bool:
+        return key in self._expected and self._expected[key].model_dump() == route.settings.model_dump()
+
     def _release_if_ready(self) -> None:
-        attached = {key: route.settings for key, route in self._routes.items()}
+        begun = {key for key, route in self._routes.items() if self._is_expected(key, route)}
         with self._holding:
-            self._ready = all(attached.get(key) == settings for key, settings in self._expected.items())
+            self._ready = begun == self._expected.keys()
+            self._holding.notify_all()
             while self._ready and self._held:
                 for queue in self._held.pop(next(iter(self._held))):
                     queue()
