@@ -16,6 +16,7 @@ MAX_POINTS = 64  # That a nameplate lists.
 MAX_NAME_LENGTH = 64  # Ids of nodes and motors, and names of fields and points.
 MAX_NODES = 20_000  # That are heard between two starts, on one broker or input.
 MAX_INPUTS = 250  # That one server or edge runs. Each has a thread and a connection.
+MAX_POLLED_FIELDS = 1_000  # Of one Modbus or OPC UA input. A full serial line has 32 drives.
 MAX_SUBSCRIPTIONS = 1_000  # Of one client of the embedded broker,
 MAX_FILTER_LENGTH = 256  # and the characters of each.
 MAX_MAPPING_FIELDS = 64

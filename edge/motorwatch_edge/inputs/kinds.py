@@ -2,7 +2,11 @@
 
 from motorwatch_edge.inputs.feed import Protocol
 from motorwatch_edge.inputs.mapping.over_mqtt import MappedMqtt
+from motorwatch_edge.inputs.modbus import Modbus
+from motorwatch_edge.inputs.opcua import OpcUa
 
 KINDS: dict[str, type[Protocol]] = {
     "mqtt": MappedMqtt,
+    "modbus": Modbus,
+    "opcua": OpcUa,
 }

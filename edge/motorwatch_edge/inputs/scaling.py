@@ -24,9 +24,11 @@ class Scaling(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
-    unit: Annotated[str, Field(max_length=limits.MAX_NAME_LENGTH)] = ""
-    scale: float = 1.0
-    offset: float = 0.0
+    unit: Annotated[str, Field(max_length=limits.MAX_NAME_LENGTH)] = Field(
+        "", description="The unit once it is scaled, such as A, rpm or °F."
+    )
+    scale: float = Field(1.0, description="The raw number is multiplied by this, such as 0.1 for tenths.")
+    offset: float = Field(0.0, description="This is added after the scale.")
     invalid: tuple[float, ...] = Field(
         (), max_length=_INVALID_VALUES, description="Raw numbers that mean no value."
     )
