@@ -17,7 +17,8 @@ from motorwatch.process import Process, supervised
 from motorwatch.server_options import ServerOptions
 from motorwatch_cloud import upkeep
 from motorwatch_cloud.access.access import Access
-from motorwatch_cloud.api.app import create_app
+from motorwatch_cloud.api.app import create_app, create_edge_app
+from motorwatch_cloud.api.post_gate import PostGate
 from motorwatch_cloud.api.problems import unavailable_app
 from motorwatch_cloud.api.server import serving
 from motorwatch_cloud.availability.own_trouble import OwnTrouble
@@ -40,6 +41,7 @@ from motorwatch_edge.broker import credentials
 from motorwatch_edge.broker.embedded import EmbeddedBroker
 from motorwatch_edge.inputs.dating.clocks import Clocks
 from motorwatch_edge.inputs.feed import Host
+from motorwatch_edge.inputs.http.post_input import PostInput
 from motorwatch_edge.inputs.inbox import Inbox
 from motorwatch_edge.inputs.kinds import KINDS
 from motorwatch_edge.inputs.mqtt.address import BrokerAddress
@@ -57,6 +59,7 @@ from motorwatch_edge.uplink import health
 from motorwatch_edge.uplink.cloud_client import CloudClient, CloudError
 from motorwatch_edge.uplink.courier import Courier
 from motorwatch_edge.uplink.mirror import Mirror
+from motorwatch_edge.uplink.relayed_posts import RelayedPosts
 
 
 @dataclass(frozen=True)
@@ -78,6 +81,7 @@ class _Inputs:
     broker: BrokerAddress
     embedded: EmbeddedBroker | None
     of_users: RunningInputs
+    posts: PostInput
 
     def trouble(self) -> str | None:
         return self.pipeline_trouble() or self.link.trouble
@@ -121,6 +125,7 @@ def running(options: ServerOptions) -> Iterator[Server]:
             inputs=lambda: {"mqtt": inputs.link.trouble},
             input_kinds=KINDS,
             inputs_changed=own_inputs.follow,
+            pipeline=inputs.posts.take,
             stopping=process.stop.is_set,
         )
         _answer(process, services, http, heartbeat)
@@ -175,6 +180,8 @@ def running_edge(
             inputs.of_users.follow(after.inputs)
 
         mirror.follow(follow)
+        relayed = RelayedPosts(cloud, inputs.posts.take, mirror.filled.set)
+        relayed.start(process.stop)
         courier = Courier(
             mirror,
             cloud,
@@ -183,6 +190,7 @@ def running_edge(
             lambda: monitors.warning or heartbeat.warning,
             inputs.command,
             inputs.of_users,
+            relayed,
         )
         process.run(courier.run)
         process.run(partial(mirror.follow_nodes, inputs.roll_call.adopt))
@@ -190,7 +198,9 @@ def running_edge(
         url = None
         if options.http_port is not None:
             http = process.listen(options.http_port, "--http-port")
-            process.enter_context(serving(health.create_app(inputs.trouble, token), http, process.tls))
+            gate = PostGate.of_edge(lambda: mirror.current, options.admin_token, inputs.posts.take)
+            app = create_edge_app(gate, health.routes(inputs.trouble, token))
+            process.enter_context(serving(app, http, process.tls))
             url = process.url(http)
         yield url, inputs.broker, process.stop
 
@@ -264,7 +274,8 @@ def _take_in(
         process.callback(intake.stop)
     if options.broker:
         process.run(StrayTopics(address, mqtt).run)
-    return _Inputs(lambda: intake.trouble, link, roll_call, mqtt.command, address, embedded, of_users)
+    posts = PostInput(inbox, clocks, lambda: intake.trouble)
+    return _Inputs(lambda: intake.trouble, link, roll_call, mqtt.command, address, embedded, of_users, posts)
 
 
 def _answer(process: Process, services: Services, http: socket.socket, heartbeat: Heartbeat) -> None:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
@@ -10,9 +11,11 @@ from motorwatch_cloud.access.access import Access
 from motorwatch_cloud.notices import Notices
 from motorwatch_cloud.plant import sites
 from motorwatch_cloud.plant.models import StoreShelf
+from motorwatch_cloud.relay.relay import Relay
 from motorwatch_cloud.store.database import ConflictError, Database
 from motorwatch_core.plant.assignments import InForce
 from motorwatch_core.plant.inputs import InputSettings
+from motorwatch_core.protocol.posts import Outcome, Pending, Post
 from motorwatch_core.protocol.replies import Command
 from motorwatch_core.self_health import Watchdog
 
@@ -39,9 +42,23 @@ class Services:
     inputs: Callable[[], Mapping[str, str | None]] = dict  # This process's, each with why it is deaf.
     input_kinds: Mapping[str, type[InputSettings]] = field(default_factory=dict)  # Users can set these.
     inputs_changed: Callable[[], None] = lambda: None  # Starts and stops those of this process.
+    pipeline: Callable[[Pending], None] | None = None  # Hands a post to this process's pipeline.
     watchdog: Watchdog = field(default_factory=Watchdog)
     stopping: Callable[[], bool] = lambda: False
     notices: Notices = field(default_factory=Notices)  # They reach every target without the store.
+
+    @cached_property
+    def relay(self) -> Relay:
+        return Relay(self.database, self.pipeline, self.clock, self.stopping)
+
+    def post(self, post: Post) -> Pending:
+        """Hand something to the pipeline of its motor, here or at an edge. This never waits."""
+        pending = Pending(post)
+        if trouble := self.storage_trouble():
+            pending.settle(Outcome(trouble=trouble))
+        else:
+            self.relay.take(pending)
+        return pending
 
     def trouble(self) -> str | None:
         """Say why this server is not watching and storing. This never waits for the store."""

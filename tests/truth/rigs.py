@@ -42,6 +42,7 @@ from motorwatch_edge.pipeline.watch import Watch
 from motorwatch_edge.uplink import courier
 from motorwatch_edge.uplink.cloud_client import CloudClient, CloudError
 from motorwatch_edge.uplink.mirror import Mirror
+from motorwatch_edge.uplink.relayed_posts import RelayedPosts
 
 START = 1_800_000_000.0
 _STUCK_S = 60  # A pipeline that takes this long over one tick is retrying something for ever.
@@ -262,7 +263,15 @@ class EdgeAndCloud(Serve):
         with suppress(CloudError):
             self._mirror.refresh()
         no_inputs = RunningInputs(Host(Inbox()))
+        no_posts = RelayedPosts(self.link, lambda _: None, lambda: None)
         self._courier = courier.Courier(
-            self._mirror, self.link, self._folder, lambda: None, lambda: None, lambda *_: None, no_inputs
+            self._mirror,
+            self.link,
+            self._folder,
+            lambda: None,
+            lambda: None,
+            lambda *_: None,
+            no_inputs,
+            no_posts,
         )
         return self._mirror

@@ -9,13 +9,16 @@ from importlib.metadata import version
 from anyio import to_thread
 from fastapi import Depends, FastAPI
 from fastapi_offline import FastAPIOffline
+from starlette.routing import BaseRoute
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from motorwatch_cloud import web
 from motorwatch_cloud.api import concurrency_limits, routes
 from motorwatch_cloud.api.bodies import limit_bodies
 from motorwatch_cloud.api.context import by_method
+from motorwatch_cloud.api.post_gate import PostGate
 from motorwatch_cloud.api.problems import Problem, answer_with_problems
+from motorwatch_cloud.api.routes import posts
 from motorwatch_cloud.api.settings_handover import SettingsHandover, answer_once_taken_up
 from motorwatch_cloud.services import Services
 from motorwatch_cloud.web import sessions
@@ -34,6 +37,7 @@ def create_app(services: Services) -> FastAPI:
     app.state.handover = SettingsHandover(services)
     app.add_middleware(answer_once_taken_up, app.state.handover)
     app.state.services, app.state.in_session = services, sessions.caller
+    app.state.gate = PostGate.of_store(services)
     app.state.slots = concurrency_limits.slots()
     app.add_middleware(limit_bodies)
     app.add_middleware(_without_empty_parameters)
@@ -51,6 +55,16 @@ def create_app(services: Services) -> FastAPI:
         if hasattr(module, "public"):
             app.include_router(module.public, tags=[found.name])
     app.include_router(web.router, include_in_schema=False)
+    return app
+
+
+def create_edge_app(gate: PostGate, own_routes: list[BaseRoute]) -> FastAPI:
+    """Return what an edge answers at its own port: posts, beside its own routes."""
+    app = FastAPI(openapi_url=None, routes=own_routes)
+    app.state.gate = gate
+    app.add_middleware(limit_bodies)
+    answer_with_problems(app, "An edge only takes posted measurements. The cloud answers all else.")
+    app.include_router(posts.public)
     return app
 
 

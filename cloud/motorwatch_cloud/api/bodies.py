@@ -3,6 +3,7 @@
 import asyncio
 import re
 from collections import Counter
+from typing import NamedTuple
 
 from fastapi import HTTPException
 from starlette.datastructures import Headers
@@ -13,18 +14,39 @@ from motorwatch_core import limits
 
 # Only routes that read the body themselves. JSON is parsed, and before the token is checked.
 _UPLOADS = re.compile(r"/api/v1/(recordings|imports/motors|models|edge/\d+/batches)|/upload(/motors)?")
+_POSTS = re.compile(
+    r"/api/v1/(nodes/[^/]+/(?P<kind>readings|waveform)|inputs/[^/]+/messages(/.*)?)", re.DOTALL
+)
 _SMALL_BYTES = 8 << 10  # An everyday body, which large ones must not crowd out.
 
 
+class _Bounds(NamedTuple):
+    pool: str  # The bodies of one pool are held within one limit.
+    most: int
+    most_held: int
+
+
+def is_post(scope: Scope) -> bool:
+    """Say whether a request brings measurements."""
+    return bool(_POSTS.fullmatch(scope["path"]))
+
+
+def _bounds(path: str) -> _Bounds:
+    if post := _POSTS.fullmatch(path):
+        most = limits.MAX_READINGS_BYTES if post["kind"] == "readings" else limits.MAX_MESSAGE_BYTES
+        return _Bounds("posts", most, limits.MAX_HELD_POST_BYTES)
+    if _UPLOADS.fullmatch(path):
+        return _Bounds("uploads", limits.MAX_UPLOAD_BYTES, limits.MAX_HELD_UPLOAD_BYTES)
+    return _Bounds("requests", limits.MAX_REQUEST_BYTES, limits.MAX_HELD_REQUEST_BYTES)
+
+
 def limit_bodies(app: ASGIApp) -> ASGIApp:
-    held: Counter[bool] = Counter()  # Bytes, by whether they are uploads.
+    held: Counter[str] = Counter()  # Bytes, by pool.
 
     async def limited(scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await app(scope, receive, send)
-        upload, size, whole = bool(_UPLOADS.fullmatch(scope["path"])), 0, False
-        most = limits.MAX_UPLOAD_BYTES if upload else limits.MAX_REQUEST_BYTES
-        most_held = limits.MAX_HELD_UPLOAD_BYTES if upload else limits.MAX_HELD_REQUEST_BYTES
+        (pool, most, most_held), size, whole = _bounds(scope["path"]), 0, False
 
         def check(size: int) -> None:
             if size > most:
@@ -42,15 +64,15 @@ def limit_bodies(app: ASGIApp) -> ASGIApp:
                 raise HTTPException(408, "body: the rest did not come", {"Connection": "close"}) from None
             more, whole = len(message.get("body", b"")), not message.get("more_body")
             size += more
-            held[upload] += more
+            held[pool] += more
             check(size)
-            if size > _SMALL_BYTES and held[upload] > most_held:
+            if size > _SMALL_BYTES and held[pool] > most_held:
                 raise busy("Motorwatch is busy with other large requests.")
             return message
 
         try:
             await app(scope, counted, send)
         finally:
-            held[upload] -= size
+            held[pool] -= size
 
     return limited

@@ -15,9 +15,11 @@ from starlette.requests import ClientDisconnect
 
 from motorwatch_cloud.store.database import ConflictError, NotFoundError
 from motorwatch_core.errors import MotorwatchError
+from motorwatch_core.protocol.posts import UnavailableError
 
 log = logging.getLogger(__name__)
 _STATUS: dict[type[MotorwatchError], int] = {NotFoundError: 404, ConflictError: 409}
+_TRY_AGAIN = {"Retry-After": "2"}  # In seconds. A full inbox has room again well within this.
 
 
 class FieldError(BaseModel):
@@ -48,16 +50,20 @@ def unavailable_app(reason: Callable[[], str]) -> FastAPI:
     return app
 
 
-def answer_with_problems(app: FastAPI) -> None:
+def answer_with_problems(app: FastAPI, advice: str = "/docs lists them all.") -> None:
     @app.exception_handler(HTTPException)
     async def refused(_: Request, error: HTTPException) -> JSONResponse:
         unrouted = error.status_code in (404, 405) and error.detail == HTTPStatus(error.status_code).phrase
-        detail = "There is no such request. /docs lists them all." if unrouted else error.detail
+        detail = f"There is no such request. {advice}" if unrouted else error.detail
         return problem(error.status_code, detail, error.headers)
 
     @app.exception_handler(MotorwatchError)
     async def mendable(_: Request, error: MotorwatchError) -> JSONResponse:
         return problem(_STATUS.get(type(error), 422), str(error))
+
+    @app.exception_handler(UnavailableError)
+    async def later(_: Request, error: UnavailableError) -> JSONResponse:
+        return problem(503, str(error), _TRY_AGAIN)
 
     @app.exception_handler(RequestValidationError)
     async def invalid(_: Request, error: RequestValidationError) -> JSONResponse:
@@ -67,7 +73,7 @@ def answer_with_problems(app: FastAPI) -> None:
     @app.exception_handler(sa.exc.OperationalError)
     async def unavailable(_: Request, error: sa.exc.OperationalError) -> JSONResponse:
         log.error("The database failed: %s", error.orig)
-        return problem(503, "The database is unreachable or full. Try again later.")
+        return problem(503, "The database is unreachable or full. Try again later.", _TRY_AGAIN)
 
     @app.exception_handler(ClientDisconnect)
     async def left(_: Request, __: ClientDisconnect) -> JSONResponse:

@@ -15,6 +15,7 @@ import sqlalchemy as sa
 from anyio import CapacityLimiter, to_thread
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from motorwatch_cloud.api.bodies import is_post
 from motorwatch_cloud.plant import sites
 from motorwatch_cloud.plant.revision import revision
 from motorwatch_cloud.services import Services
@@ -114,7 +115,8 @@ def answer_once_taken_up(app: ASGIApp, handover: SettingsHandover) -> ASGIApp:
             await send(message)
 
         reads = scope.get("method", "GET") in ("GET", "HEAD")
-        await app(scope, receive, send if reads or scope["path"].startswith(uplink.PATH) else send_later)
+        sets_nothing = reads or scope["path"].startswith(uplink.PATH) or is_post(scope)
+        await app(scope, receive, send if sets_nothing else send_later)
 
     return held_back
 

@@ -17,6 +17,7 @@ from motorwatch_core.data.measurement import Waveform
 from motorwatch_core.data.quantities import WAVEFORM_CHANNELS
 from motorwatch_core.errors import InputError
 from motorwatch_core.limits import MAX_NAME_LENGTH, MAX_RATE_HZ, MAX_TIME_S
+from motorwatch_core.plant import handheld
 from motorwatch_core.protocol import packing
 from motorwatch_core.protocol.batch import Batch, MotorReport, Rejection
 from motorwatch_core.protocol.fields import is_channel_name
@@ -46,7 +47,7 @@ def decode(encoded: Sequence[msgspec.Raw]) -> Batch:
         raise InputError(f"batches: {error}") from None
     whole.motors = list(motors.values())
     for heard in whole.nodes:
-        check_id(heard.node), check_id(heard.motor)
+        check_id(handheld.motor_of(heard.node) or heard.node), check_id(heard.motor)
         sent_is_sound = all(_is_sound(one, heard.node) and not _capture_of(one) for one in heard.measurements)
         if not (
             sent_is_sound and all(_is_sound(one, heard.node) and one.capture for one in heard.indicators)

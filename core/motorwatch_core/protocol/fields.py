@@ -33,9 +33,10 @@ _NOT_PLAIN = {KEEP_TIME_KEY, *_OTHER_TIME_KEYS, AXIS_KEY, *POINT_KEYS}
 class WireError(InputError):
     """A refused record. Its `boot` and `seq`, where readable, let its node be told not to send it again."""
 
-    def __init__(self, reason: str, detail: str, record: object = None) -> None:
+    def __init__(self, reason: str, detail: str, record: object = None, index: int | None = None) -> None:
         super().__init__(detail)
         self.reason = reason  # Such as "malformed", "oversized" or "wrong_type".
+        self.index = index  # This is the record's place in its message's array.
         self.boot, self.seq = None, None
         if isinstance(record, dict):
             fields = {key.strip().lower(): value for key, value in record.items()}

@@ -9,6 +9,7 @@ from motorwatch_core.errors import InputError
 from motorwatch_core.limits import MAX_UPLOAD_BYTES
 from motorwatch_core.plant.inputs import InputStatus
 from motorwatch_core.protocol import packing
+from motorwatch_core.protocol.posts import Outcome
 from motorwatch_core.protocol.replies import Command
 
 FORMAT = 3  # Named in the path, so that a cloud that is too old answers 404 and the edge keeps its batches.
@@ -29,6 +30,7 @@ class Delivery(msgspec.Struct):
     status: EdgeStatus
     batches: list[msgspec.Raw] = []  # Each an encoded `Batch`, the oldest first.
     inputs: dict[str, InputStatus] = {}  # These have news.
+    outcomes: dict[str, Outcome] = {}  # These are of the posts that the cloud has handed us, by id.
 
 
 class Answer(msgspec.Struct):

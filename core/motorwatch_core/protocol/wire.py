@@ -74,7 +74,7 @@ def decode_readings(node: str, payload: bytes, arrived: float) -> tuple[list[Rea
         try:
             readings.append(_reading(node, record, arrived + index * TICK_S))
         except WireError as error:
-            errors.append(WireError(error.reason, str(error), record))
+            errors.append(WireError(error.reason, str(error), record, index if records is document else None))
     return readings, errors
 
 

@@ -65,6 +65,10 @@ class CloudClient:
         path = f"revision?{httpx.QueryParams(known=known_revision, wait=wait)}"
         return self._ask(path, str, timeout_s=_SILENCE_S + wait * uplink.LONG_POLL_S)
 
+    def next_posts(self, held: list[str]) -> dict[str, bytes]:
+        """Return the site's posts by id, once there are others than those that we hold."""
+        return self._ask("posts", dict[str, bytes], uplink.pack(held), _SILENCE_S + uplink.LONG_POLL_S)
+
     def memories(self) -> dict[str, bytes]:
         memories: dict[str, bytes] = {}
         while page := self._ask(f"memories?{httpx.QueryParams(after=[*memories][-1:])}", dict[str, bytes]):

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import msgspec
 
+from motorwatch_core.protocol.posts import Outcome
 from motorwatch_core.protocol.replies import Command
 from motorwatch_core.protocol.uplink import Delivery, EdgeStatus
 from motorwatch_core.quiet import QuietLog
@@ -18,6 +19,7 @@ from motorwatch_edge.pipeline import metrics
 from motorwatch_edge.uplink import batch_parts
 from motorwatch_edge.uplink.cloud_client import MAY_PASS, CloudClient, RefusedError
 from motorwatch_edge.uplink.mirror import Mirror
+from motorwatch_edge.uplink.relayed_posts import RelayedPosts
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +40,9 @@ class Courier:
         warning: Callable[[], str | None],
         command: Callable[[str, Command], None],
         inputs: RunningInputs,
+        posts: RelayedPosts,
     ) -> None:
+        self._posts = posts
         self._mirror, self._cloud, self._folder, self._inputs = mirror, cloud, folder, inputs
         self._trouble, self._warning, self._command = trouble, warning, command
         self._caught_up_at = -math.inf  # On the monotonic clock.
@@ -65,26 +69,29 @@ class Courier:
             if failing:
                 log.info("Delivering to %s again.", self._cloud.url)
                 failing = False
-            if not backlog and self._mirror.filled.wait(PERIOD_S):
+            if not backlog and self._mirror.filled.wait(PERIOD_S) and not self._posts.are_awaited:
                 stop.wait(_GATHER_S)
 
     def _visit(self) -> bool:
         """Deliver the oldest batches, and say whether more are waiting."""
         now, trouble = time.monotonic(), self._trouble()
         status = EdgeStatus(0, self._mirror.set_aside, trouble, disk_warning(self._folder) or self._warning())
+        outcomes = self._posts.outcomes()  # These come first, so that all of their batches are due.
         due = self._mirror.waiting
         batches = self._mirror.oldest(1 if self._singly else _MOST_BATCHES, _MOST_BYTES)
         status.waiting = max(0, self._mirror.waiting - len(batches))
         status.behind = len(batches) < due and now - self._caught_up_at > _BEHIND_S
+        # A sender that is answered can read what it has posted, but is not kept waiting for a backlog.
+        outcomes = outcomes if len(batches) >= due or status.behind else {}
         try:
-            refused = self._deliver(status, list(batches.values()))
+            refused = self._deliver(status, list(batches.values()), outcomes)
         except RefusedError as error:
             if len(batches) > 1:
                 self._singly = len(batches)
                 return True
             if not batches:
                 raise
-            self._deliver(status, [])  # If even this is refused, the fault is not in the batch.
+            self._deliver(status, [], {})  # If even this is refused, the fault is not in the batch.
             refused = self._deliver_in_halves(status, batches[min(batches)], error)
         if batches:
             self._mirror.settle(list(batches), batch_parts.joined(refused) if refused else None)
@@ -95,10 +102,13 @@ class Courier:
             self._caught_up_at = now
         return len(batches) < due
 
-    def _deliver(self, status: EdgeStatus, bodies: list[bytes]) -> list[bytes]:
+    def _deliver(self, status: EdgeStatus, bodies: list[bytes], outcomes: dict[str, Outcome]) -> list[bytes]:
         """Make one delivery, and return what of it belongs to other sites."""
         with self._inputs.news() as of_inputs:
-            answer = self._cloud.deliver(Delivery(status, [msgspec.Raw(body) for body in bodies], of_inputs))
+            answer = self._cloud.deliver(
+                Delivery(status, list(map(msgspec.Raw, bodies)), of_inputs, outcomes)
+            )
+        self._posts.delivered(outcomes)
         for node, command in answer.commands:
             self._command(node, command)
         self._cloud_revision = answer.revision
@@ -109,7 +119,7 @@ class Courier:
         halves, refused = batch_parts.halves(body), []
         for half in halves:
             try:
-                refused += self._deliver(status, [half])
+                refused += self._deliver(status, [half], {})
             except RefusedError as error:
                 refused += self._deliver_in_halves(status, half, error)
         return refused if halves else self._set_aside(body, str(why))

@@ -4,13 +4,12 @@ import secrets
 from collections.abc import Callable
 
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
-from starlette.applications import Starlette
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
-from starlette.routing import Route
+from starlette.routing import BaseRoute, Route
 
 
-def create_app(trouble: Callable[[], str | None], token: str) -> Starlette:
+def routes(trouble: Callable[[], str | None], token: str) -> list[BaseRoute]:
     async def health(_: Request) -> Response:
         """The cloud is not asked: an edge that is cut off still accepts measurements."""
         why = trouble()
@@ -22,4 +21,4 @@ def create_app(trouble: Callable[[], str | None], token: str) -> Starlette:
             return JSONResponse({"detail": "Send this edge's token."}, 401, {"WWW-Authenticate": "Bearer"})
         return Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)
 
-    return Starlette(routes=[Route("/healthz", health), Route("/metrics", metrics)])
+    return [Route("/healthz", health), Route("/metrics", metrics)]

@@ -11,6 +11,7 @@ from tests.running import TOKEN, bearer
 from motorwatch_core.data.measurement import Reading
 
 ENDLESS = "/api/v1/events"
+NO_PIPELINE = "No edge has connected yet"  # Posted measurements rightly get a 503 from a bare API.
 
 
 def fuzz(api, sink, hook, examples, start=0):
@@ -30,7 +31,7 @@ def fuzz(api, sink, hook, examples, start=0):
             case.path_parameters = dict.fromkeys(case.path_parameters, "1")  # Its motor, node and alert.
         answer = case.call(base_url=str(api.base_url.join("/")), headers=bearer(TOKEN), timeout=120)
         sent.append(answer.status_code)
-        if answer.status_code >= 500:
+        if answer.status_code >= 500 and NO_PIPELINE not in answer.text:
             failed[case.operation.label] = case.query, case.path_parameters, case.body
 
     how = settings(

@@ -1,7 +1,9 @@
 """The cloud's end of the uplink. `motorwatch_core.protocol.uplink` has the documents."""
 
+import asyncio
 from typing import Annotated
 
+from anyio import to_thread
 from fastapi import APIRouter, Depends, Request, Response
 
 from motorwatch_cloud.access.access import LOCAL_SITE
@@ -12,9 +14,11 @@ from motorwatch_cloud.intake import deliveries
 from motorwatch_cloud.plant import inputs, settings, sites
 from motorwatch_cloud.plant.models import StoreShelf
 from motorwatch_cloud.plant.revision import revision
+from motorwatch_cloud.relay import relayed
 from motorwatch_cloud.store.database import STORAGE_ERRORS
 from motorwatch_core.plant.settings import Settings
 from motorwatch_core.protocol import packing, uplink
+from motorwatch_core.protocol.posts import UnavailableError
 from motorwatch_core.protocol.uplink import Answer, Delivery
 
 public = APIRouter(prefix=uplink.PATH, include_in_schema=False)  # Each route asks for an edge itself.
@@ -41,10 +45,31 @@ def take_batches(site: Site, services: Context, body: Annotated[bytes, Depends(_
         refused = deliveries.store(db, site, batch, now, beside_intake=not services.for_edges)
         sites.heard(db, site, delivery.status, now)
         inputs.record(db, site, delivery.inputs)
+        relayed.settle(db, site, delivery.outcomes)
         answer = Answer(
             packing.encode(refused) if refused else None, sites.take_commands(db, site, now), revision(db)
         )
+    if delivery.outcomes:
+        services.relay.wake()
     return _packed(answer)
+
+
+@public.post("/posts")
+async def hand_over_posts(site: Site, services: Context, body: Annotated[bytes, Depends(_body)]) -> Response:
+    """The body names the posts that the edge holds. The answer comes once there are others."""
+
+    def read(ids: list[str]) -> Response:
+        with services.database.read() as db:
+            return _packed(relayed.bodies(db, ids))
+
+    waiting = services.relay.next_for(site, uplink.unpack(body, frozenset[str]))
+    try:
+        ids = await asyncio.wait_for(asyncio.wrap_future(waiting), uplink.LONG_POLL_S)
+    except TimeoutError:
+        return _packed({})
+    if not ids:
+        raise UnavailableError("The server is stopping.")
+    return await to_thread.run_sync(read, ids)
 
 
 @public.get("/settings")

@@ -1,0 +1,1 @@
+"""Takes in what is posted over HTTP."""
