@@ -4,8 +4,11 @@
 set -eu
 umask 077
 
+# The edge writes the rights of its inputs' devices as comments among the logins.
 gather() {
-    cat logins/* >data/passwords.new && mv data/passwords.new data/passwords
+    cat logins/* >data/passwords.new &&
+        sed -n 's/^#acl //p' data/passwords.new | cat config/acl - >data/acl.new &&
+        mv data/acl.new data/acl && mv data/passwords.new data/passwords
 }
 
 gather

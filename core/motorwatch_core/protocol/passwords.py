@@ -15,8 +15,8 @@ def hashed(password: str, salt: bytes | None = None) -> str:
 
 
 def fits_mosquitto(username: str) -> bool:
-    """Its file ends a name at a colon, and drops the spaces around it."""
-    return ":" not in username and username == username.strip()
+    """Its file ends a name at a colon, drops the spaces around it, and takes a # in front for a comment."""
+    return ":" not in username and username == username.strip() and not username.startswith("#")
 
 
 def matches(password: str, stored: str | None) -> bool:
