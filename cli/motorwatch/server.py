@@ -48,6 +48,7 @@ from motorwatch_edge.inputs.mqtt.address import BrokerAddress
 from motorwatch_edge.inputs.mqtt.input import MqttInput
 from motorwatch_edge.inputs.mqtt.link import Link
 from motorwatch_edge.inputs.mqtt.own_broker import OwnBroker
+from motorwatch_edge.inputs.mqtt.routes import Routes
 from motorwatch_edge.inputs.mqtt.sessions import Sessions
 from motorwatch_edge.inputs.mqtt.stray_topics import StrayTopics
 from motorwatch_edge.inputs.mqtt.subscriber import Subscriber
@@ -259,7 +260,8 @@ def _take_in(
         listener = process.listen(options.mqtt_port, "--mqtt-port")
         address = BrokerAddress(process.host, listener.getsockname()[1], tls=bool(process.tls))
         link = embedded = EmbeddedBroker(listener, may_connect, process.tls)
-        own.publish = lambda reply: link.settle([], [], [reply])
+        own.routes = Routes(embedded.admit)
+        own.publish = lambda reply: link.settle([], [reply], [])
     mqtt = MqttInput(inbox, link, options.home_assistant, clocks, own.routes if embedded else None)
     of_users = _AnnouncedInputs(Host(inbox, clocks, own))
     roll_call = RollCall(lambda: link.trouble, lost_inputs=of_users.lost)
