@@ -2,6 +2,7 @@
 
 import socket
 import ssl
+import threading
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -29,16 +30,19 @@ class EmbeddedBroker:
         self._listening, self._may_connect, self._tls = listener, may_connect, tls
         self._logins: Sequence[DeviceLogin] = ()
         self._is_open = False
+        self._changing = threading.Lock()  # An input may begin or end while the broker opens or closes.
 
     def open(self, receiver: Receiver) -> None:
-        self._broker = BrokerState(receiver)
-        self._admission = Admission(self._broker, self._may_connect, Devices(self._logins))
-        self._loop = LoopThread("broker")
-        self._loop.run(self._open())
-        self._is_open = True
+        with self._changing:
+            self._broker = BrokerState(receiver)
+            self._admission = Admission(self._broker, self._may_connect, Devices(self._logins))
+            self._loop = LoopThread("broker")
+            self._loop.run(self._open())
+            self._is_open = True
 
     def close(self) -> None:
-        self._is_open = False
+        with self._changing:
+            self._is_open = False
         self._loop.run(self._close())
         self._loop.close()
 
@@ -55,9 +59,10 @@ class EmbeddedBroker:
 
     def admit(self, logins: Sequence[DeviceLogin]) -> None:
         """Make these the logins of all inputs' devices. On return, those with any other are cut off."""
-        self._logins = logins
-        if self._is_open:
-            self._loop.run(self._admit(logins))
+        with self._changing:
+            self._logins = logins
+            if self._is_open:
+                self._loop.run(self._admit(logins))
 
     async def _open(self) -> None:
         self._listener = Listener(self._listening, self._tls, self._admission.attend)

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections import deque
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from motorwatch_core import limits
 from motorwatch_core.quiet import QuietLog
@@ -12,7 +13,17 @@ from motorwatch_edge.broker.exchange import size_of
 
 _MAX_UNSENT_BYTES = 4 * limits.MAX_MESSAGE_BYTES  # A client that leaves more than this unread is cut off.
 _WRITE_BYTES = 1 << 20  # No more than about this is gathered for one system call.
+_REPLAY_BYTES = 32  # A retained message is in memory anyway, so while it waits it counts for only this much.
+_RETRY_S = 0.01  # A client whose connection is full is looked at again after this long.
 _log = QuietLog(__name__)
+
+
+class _Waiting(NamedTuple):
+    message: Publication
+    qos: int
+    retain: bool
+    ids: Sequence[int]
+    size: int
 
 
 class Outbound:
@@ -21,26 +32,24 @@ class Outbound:
         self._unsent = bytearray()
         self._in_flight: set[int] = set()
         self._last_id = 0
-        self._waiting: deque[tuple[Publication, int, bool, Sequence[int]]] = deque()  # For the window.
+        self._waiting: deque[_Waiting] = deque()  # For the window, or for the client to read.
         self._waiting_bytes = 0
+        self._retry: asyncio.TimerHandle | None = None
 
     def send(self, message: Publication, qos: int, retain: bool, ids: Sequence[int]) -> None:
         """Send a message once. A session ends with its connection, so there is no later one to repeat it."""
-        if self._transport.is_closing():
-            return
         if not self._waiting and self._has_room(qos):
             self._send(message, qos, retain, ids)
-        elif self._waiting_bytes > _MAX_UNSENT_BYTES:
-            self._transport.abort()
         else:
-            self._waiting.append((message, qos, retain, ids))
-            self._waiting_bytes += size_of(message)
+            self._hold(_Waiting(message, qos, retain, ids, size_of(message)))
+
+    def replay(self, message: Publication, qos: int, ids: Sequence[int]) -> None:
+        """Send a retained message to a new subscription. There may be more than a client may leave unread."""
+        self._hold(_Waiting(message, qos, True, ids, _REPLAY_BYTES))
 
     def confirm(self, packet_id: int) -> None:
         self._in_flight.discard(packet_id)
-        while self._waiting and self._has_room(self._waiting[0][1]):
-            self._waiting_bytes -= size_of(self._waiting[0][0])
-            self._send(*self._waiting.popleft())
+        self._send_waiting()
 
     def write(self, data: bytes) -> None:
         """Queue bytes without waiting. What one turn of the loop writes goes in one system call."""
@@ -59,8 +68,31 @@ class Outbound:
         else:
             self._transport.write(data)
 
+    def _hold(self, waiting: _Waiting) -> None:
+        if self._waiting_bytes > _MAX_UNSENT_BYTES:
+            self._transport.abort()
+        else:
+            self._waiting.append(waiting)
+            self._waiting_bytes += waiting.size
+            self._send_waiting()
+
+    def _send_waiting(self) -> None:
+        while self._waiting and self._has_room(self._waiting[0].qos):
+            message, qos, retain, ids, size = self._waiting.popleft()
+            self._waiting_bytes -= size
+            self._send(message, qos, retain, ids)
+        if self._waiting and self._is_congested() and not self._retry and not self._transport.is_closing():
+            self._retry = asyncio.get_running_loop().call_later(_RETRY_S, self._try_again)
+
+    def _try_again(self) -> None:
+        self._retry = None
+        self._send_waiting()
+
     def _has_room(self, qos: int) -> bool:
-        return not qos or len(self._in_flight) < self._login.receive_max
+        return (not qos or len(self._in_flight) < self._login.receive_max) and not self._is_congested()
+
+    def _is_congested(self) -> bool:
+        return self._transport.is_closing() or self._transport.get_write_buffer_size() > _WRITE_BYTES
 
     def _send(self, message: Publication, qos: int, retain: bool, ids: Sequence[int]) -> None:
         if message.expires_at and message.expires_at < time.monotonic():

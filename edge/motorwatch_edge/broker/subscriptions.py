@@ -43,7 +43,8 @@ class Subscriptions:
         self._outbound.write(self._dialect.subscribed(packet_id_of(packet), codes))
         for name, granted in wanting_retained.items():
             for message in self._exchange.retained(name):
-                self.deliver(message, granted, retain=True)
+                if self.rights.may_receive(message.topic):
+                    self._outbound.replay(message, message.qos and granted.qos, granted.ids)
 
     def unsubscribe(self, packet: bytes) -> None:
         codes = []
