@@ -100,3 +100,12 @@ def test_a_released_packet_id_serves_for_the_same_values_again(server, node, ver
             client.release()
             client.publish(f"{PREFIX}/{name}/readings", READING, qos=2, duplicate=True)
     assert len(server.items(f"/motors/{name}/readings")) == 3
+
+
+def test_a_new_subscriber_gets_more_retained_messages_than_it_may_leave_unread(admin, version):
+    topics = [f"plenty{version}/{number}" for number in range(10)]
+    with admin(version=version) as publisher, admin(version=version) as subscriber:
+        for topic in topics:
+            publisher.publish(topic, bytes(4_000_000), retain=True)
+        subscriber.subscribe(f"plenty{version}/+", 0)
+        assert [packets.read_publish(subscriber.next())[0] for _ in topics] == topics
