@@ -6,6 +6,7 @@ from benchmarks.accuracy.bearing_estimates import errors
 
 from motorwatch_core.plant.bearings import Geometry, Orders
 from motorwatch_core.plant.catalogue import listed, look_up
+from motorwatch_core.plant.designations import read_designation
 
 ANGLES_DEG = {"deep_groove": 0, "cylindrical": 0, "angular": 40, "double_row": 28, "spherical": 10}
 SUFFIXES = {"angular": "B", "double_row": "A"}
@@ -73,8 +74,8 @@ def test_roller_bearings_are_found(printed):
 @pytest.mark.parametrize(
     "printed",
     [
-        *("62052", "16205", "6205 ETN9", "6309/6207", "6299", "205", "", "32210", "2216", "SN 210", "5308 E"),
-        *("40BC32", "26BC02", "7210/7310", "tapered 50x90", "52x25", "50x65x7", "0x0"),
+        *("62052", "16205", "6205 ETN9", "6309/6207", "6299", "205", "", "C 2216", "SN 210", "5308 E"),
+        *("40BC32", "26BC02", "7210/7310", "needle 50x90", "52x25", "50x55x7", "0x0", "51110", "608/609"),
     ],
 )
 def test_another_bearing_is_not_mistaken_for_a_known_one(printed):
@@ -148,6 +149,11 @@ def test_a_maker_that_builds_it_otherwise_gets_its_own_row_or_an_estimate():
         ("63005-2RS1", "6005"),
         ("FAG 22213 CC/W33", "22213"),
         ("3208", "3208 A"),
+        ("22216 E", "SKF 22216"),
+        ("205KDD", "6205"),
+        ("MRC 310SZZ", "6310"),
+        ("SB 205", "6205"),
+        ("QJ 316", "7316 B"),
         ("25x52x15", "6205"),
         ("Spherical roller 65 × 120 mm", "22213"),
     ],
@@ -155,6 +161,38 @@ def test_a_maker_that_builds_it_otherwise_gets_its_own_row_or_an_estimate():
 def test_an_unlisted_design_is_estimated_from_the_listed_one_of_its_size(printed, twin):
     assert look_up(printed).estimated
     assert look_up(printed).bpfo == pytest.approx(look_up(twin).bpfo, rel=0.002)
+
+
+@pytest.mark.parametrize(
+    ("printed", "kind", "bore_mm", "outside_mm"),
+    [
+        ("608-2RS", "deep_groove", 8, 22),
+        ("62/22 ZZ", "deep_groove", 22, 50),
+        ("16005", "deep_groove", 25, 47),
+        ("61805-2RZ", "deep_groove", 25, 37),
+        ("6910", "deep_groove", 50, 72),
+        ("6344 M/C3", "deep_groove", 220, 460),
+        ("NU 248", "cylindrical", 240, 440),
+        ("7010 CD/P4A", "angular", 50, 80),
+        ("71910 ACD", "angular", 50, 72),
+        ("21310 E", "spherical", 50, 110),
+        ("23024 CC/W33", "spherical", 120, 180),
+        ("23122", "spherical", 110, 180),
+        ("23220", "spherical", 100, 180),
+        ("30210", "spherical", 50, 90),
+        ("32010 X", "spherical", 50, 80),
+        ("31310", "spherical", 50, 110),
+        ("1309 EKTN9", "spherical", 45, 100),
+        ("2216", "spherical", 80, 140),
+        ("tapered 50x90", "spherical", 50, 90),
+    ],
+)
+def test_a_series_without_rows_has_its_iso_size_and_is_estimated(printed, kind, bore_mm, outside_mm):
+    size = read_designation(printed)
+    assert size.type == kind
+    assert size.bore_mm == bore_mm
+    assert size.outside_mm == outside_mm
+    assert look_up(printed).estimated
 
 
 def test_a_smaller_contact_angle_parts_the_races_orders_further():

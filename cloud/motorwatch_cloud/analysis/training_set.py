@@ -141,7 +141,8 @@ def _row(motor: Motor, capture: Capture, stretch: Stretch, rpm: float | None) ->
     """A sensor hears other bearings too, so the orders and the speed are of the one that an alert accused."""
     accused = _accused(motor, stretch)
     orders = accused.orders if accused else _orders(motor, capture, stretch)
-    return (asdict(orders) if orders else {}) | {
+    # A manifest's orders count as exact. Estimated ones would be looked for, and learned, at the wrong rate.
+    return (asdict(orders) if orders and not orders.estimated else {}) | {
         "rpm": round(rpm * accused.shaft.ratio, 6) if rpm and accused else rpm,
         "label": stretch.label,
         "unit_id": motor.id,

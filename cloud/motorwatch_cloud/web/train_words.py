@@ -37,7 +37,9 @@ def _part(part: Part) -> str:
     if isinstance(part, DrivenMachine):
         return f"A {part.kind}{f' with {part.vanes} vanes' if part.vanes else ''} is on {on}."
     at = f" at the point {spoken(part.point)}" if part.point else ""
-    return f"A bearing ({bearing(part.bearing)}) carries {on}{at}."
+    orders = orders_of(part.bearing)
+    estimated = ", its orders estimated" if orders and orders.estimated else ""
+    return f"A bearing ({bearing(part.bearing)}{estimated}) carries {on}{at}."
 
 
 def _shaft(name: str) -> str:

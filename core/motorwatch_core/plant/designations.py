@@ -6,20 +6,32 @@ from typing import Literal
 
 BearingType = Literal["deep_groove", "angular", "double_row", "cylindrical", "spherical"]
 
-_BORES_MM = (10, 12, 15, 17, *range(20, 115, 5), *range(120, 210, 10))
+_BORES_MM = (10, 12, 15, 17, *range(20, 115, 5), *range(120, 200, 10), *range(200, 320, 20))
 # ISO 15 gives the outside diameter for each of those bores, by the last digit of the series. 0 is none.
 _OUTSIDE_MM = {
     series: dict(zip(_BORES_MM, map(int, sizes.split()), strict=False))
     for series, sizes in {
+        "8": "19 21 24 26 32 37 42 47 52 58 65 72 78 85 90 95 100 110 115 120 125 130 140 "
+        "150 165 175 190 200 215 225 240 250",
+        "9": "22 24 28 30 37 42 47 55 62 68 72 80 85 90 100 105 110 120 125 130 140 145 150 "
+        "165 180 190 210 220 230 250 260 280",
         "0": "26 28 32 35 42 47 55 62 68 75 80 90 95 100 110 115 125 130 140 145 150 160 170 "
-        "180 200 210 225 240 260 280 290 310",
+        "180 200 210 225 240 260 280 290 310 340 360 400 420 460",
+        "1": "0 " * 20 + "165 175 180 200 210 225 250 270 280 300 320 340 370 400 440 460 500",
         "2": "30 32 35 40 47 52 62 72 80 85 90 100 110 120 125 130 140 150 160 170 180 190 200 "
-        "215 230 250 270 290 310 320 340 360",
+        "215 230 250 270 290 310 320 340 360 400 440 480 500 540",
         "3": "35 37 42 47 52 62 72 80 90 100 110 120 130 140 150 160 170 180 190 200 215 225 240 "
-        "260 280 300 320 340 360 380 400 420",
+        "260 280 300 320 340 360 380 400 420 460 500 540 580 620",
         "4": "0 0 0 62 72 80 90 100 110 120 130 140 150 160 180 190 200 210 225",
     }.items()
 }
+# These deep-groove numbers end in the bore itself. Each has its outside diameter here.
+_ODD_OUTSIDE_MM = {
+    **{"606": 17, "607": 19, "608": 22, "609": 24, "60/22": 44, "60/28": 52, "60/32": 58},
+    **{"623": 10, "624": 13, "625": 16, "626": 19, "627": 22, "628": 24, "629": 26},
+    **{"62/22": 50, "62/28": 58, "62/32": 65, "634": 16, "635": 19, "63/22": 56, "63/28": 68, "63/32": 75},
+}
+_ODD_BORE = re.compile(r"(?<!\d)6[023](?:/\d\d|\d)(?!\d)")
 
 
 @dataclass(frozen=True)
@@ -44,8 +56,8 @@ class _Form:
 
 # A digit after the size makes it another bearing, except the 2 of 2RS or 2Z.
 _SIZE = r"(?P<size>\d\d)(?:(?!\d)|(?=2(?:RS|RZ|Z)))"
-_ROLLER = r"(?<![A-Z])N(?:UP|U|J|F)?[ -]?"
-_INSERT = r"(?<![A-Z])(?:S?UC[A-Z]{0,3}|Y(?:AR|AT|EL|ET))[ -]?"
+_ROLLER = r"(?<![A-Z])N(?:UP|U|J|F|H|P)?[ -]?"
+_INSERT = r"(?<![A-Z])(?:S?UC[A-Z]{0,3}|S[AB]|Y(?:AR|AT|EL|ET))[ -]?"
 # A nameplate may hold other figures too, so the commonest forms are tried first.
 _COMMON_FORMS = (
     _Form("deep_groove", r"(?<!\d)6(?P<series>[023])", "6", unknown_design=r"E(?:TN\d?)?\b"),
@@ -60,6 +72,17 @@ _OTHER_FORMS = (
     _Form("double_row", r"(?<!\d)[35](?P<series>[23])", "3", "[AB]", "D(?!D)|E(?!E)|W"),
     _Form("spherical", r"(?<!\d)22(?P<series>[23])", "22", "E|K|W33|$"),
     _Form("spherical", r"(?<!\d)22(?P<series>[56])", None),
+)
+# Other figures on a nameplate easily look like these, so they are tried last.
+_RARE_FORMS = (
+    _Form("deep_groove", r"(?<!\d)(?:61?(?=[89])|16(?=0))(?P<series>[089])", None),
+    _Form("deep_groove", r"(?<![\dA-Z])(?=\d{3}(?:K|N?PP|S[FZ]*\b))(?P<series>[23])", None),  # Fafnir, MRC.
+    _Form("angular", r"(?<!\d)7(?:1(?=9))?(?P<series>[09])", None),
+    _Form("angular", r"QJ[ -]?(?P<series>[23])", None),
+    _Form("spherical", r"(?<!\d)2(?P<series>13|3[0129]|4[01])", None),
+    # Tapered and self-aligning bearings have no rows. Like spherical ones, they hold many elements, tilted.
+    _Form("spherical", r"(?<!\d)3(?P<series>[012][23]|[23]0)", None),
+    _Form("spherical", r"(?<!\d)(?<!C )(?<!CF )(?<![CF])[12](?P<series>[23])", None),
 )
 _ANGLES_DEG = {"AC": 25.0, "A5": 25.0, "A": 30.0, "C": 15.0}  # These suffixes stand in place of B, for 40°.
 _BLOCK_SERIES = {"5": "2", "6": "3"}  # A pillow block SAF 22516 holds a 22216 on a sleeve.
@@ -80,6 +103,9 @@ _DIMENSIONS = re.compile(r"(?<![\d.,])(\d{1,4}(?:[.,]\d+)?)\s*[X×]\s*(\d{1,4}(?
 _TYPE_WORDS: dict[str, BearingType] = {
     "SPHERICAL ROLLER": "spherical",
     "SPHERICAL": "spherical",
+    "TAPERED ROLLER": "spherical",
+    "TAPERED": "spherical",
+    "SELF ALIGNING": "spherical",
     "DOUBLE ROW": "double_row",
     "ANGULAR CONTACT": "angular",
     "ANGULAR": "angular",
@@ -95,11 +121,15 @@ def read_designation(printed: str) -> Designation | None:
     """Return None unless the text names exactly one bearing, of a type and a size that are known."""
     upper = printed.upper()
     decoded = _ABMA.sub(_from_abma, upper)
-    for text, forms in ((upper, _COMMON_FORMS), (decoded, _COMMON_FORMS + _OTHER_FORMS)):
+    for text, forms in (
+        (upper, _COMMON_FORMS),
+        (decoded, _COMMON_FORMS + _OTHER_FORMS),
+        ("" if _DIMENSIONS.search(decoded) else decoded, _RARE_FORMS),
+    ):
         found = {_numbered(form, one) for form in forms for one in re.finditer(form.pattern + _SIZE, text)}
         if found:
             return found.pop() if len(found) == 1 else None
-    return _measured(upper)
+    return _measured(upper) if _DIMENSIONS.search(upper) else _with_odd_bore(upper)
 
 
 def makers_in(printed: str) -> set[str]:
@@ -126,6 +156,14 @@ def _numbered(form: _Form, match: re.Match[str]) -> Designation | None:
     return Designation(form.type, bore_mm, outside_mm, number, next(angles, None))
 
 
+def _with_odd_bore(text: str) -> Designation | None:
+    numbers = _ODD_OUTSIDE_MM.keys() & _ODD_BORE.findall(text)
+    if len(numbers) != 1:
+        return None
+    number = numbers.pop()
+    return Designation("deep_groove", int(number[2:].lstrip("/")), _ODD_OUTSIDE_MM[number])
+
+
 def _from_abma(match: re.Match[str]) -> str:
     """Return the usual number, set apart from the code's suffixes, which say nothing of the geometry."""
     bore_mm, code, series = int(match[1]), match[2], match[3].removeprefix("0")
@@ -144,6 +182,6 @@ def _measured(text: str) -> Designation | None:
     bore_mm, outside_mm = (float(one.replace(",", ".")) for one in match.groups())
     words = [word for word in re.findall(r"[A-Z]+", text) if word not in ("X", "MM", "BEARING")]
     kind = _TYPE_WORDS.get(" ".join(words))
-    # Thinner rings than these hold far more elements than any bearing in the catalogue.
-    is_usual = bore_mm >= 3 and 1.4 <= outside_mm / bore_mm <= 4
+    # No series of ISO 15 that is read has thinner or thicker rings.
+    is_usual = bore_mm >= 3 and 1.2 <= outside_mm / bore_mm <= 4
     return Designation(kind, bore_mm, outside_mm) if kind and is_usual else None

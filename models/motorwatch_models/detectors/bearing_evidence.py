@@ -9,6 +9,7 @@ from motorwatch_models.detectors.bearing_scores import CAGE, SOUND_DEPTH, Score
 from motorwatch_models.findings.symptom import Impacts, Symptom, rounded
 from motorwatch_models.kinematics.train import FittedBearing
 
+AS_ESTIMATED = " as estimated from its size, which may be 10% off"
 _UNCONFIRMED_CONFIDENCE = (
     0.6  # This is the most for a part that rests on a speed or an order that is not sure.
 )
@@ -79,7 +80,7 @@ def _match(accusation: Accusation) -> str:
         if one.bearing and one.expected:
             # All rates are given to a turn of the same shaft, so that they can be compared.
             rate = one.expected * one.burst.speed.shaft_hz / score.burst.speed.shaft_hz
-            estimated = " as estimated from its size, which may be 10% off" * one.bearing.orders.estimated
+            estimated = AS_ESTIMATED * one.bearing.orders.estimated
             part = one.part.replace("_", "-")
             rates.append(f"{bearing_in_words(one.bearing)}'s {part} rate is {rate:.2f}{estimated}")
     return " and ".join(rates) + ", so any of these could make them" * bool(accusation.rivals)

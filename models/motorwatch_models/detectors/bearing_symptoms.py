@@ -38,7 +38,8 @@ def accusations(
 ) -> list[Accusation]:
     """Return one for each bearing that shows damage. `past` holds this sensor's healthy log-odds by fault."""
     scores = [score for score in scores if not _is_of_another_shaft(score, scores)]
-    has_rates = not wrong_speed and any(score.bearing for score in scores)
+    # An estimate may be far off, so it never speaks against a line at another rate.
+    has_rates = not wrong_speed and any(not score.searched for score in scores)
 
     def margin(score: Score) -> float:
         return score.log_odds - _enough(score, past.get(score.fault), has_rates)

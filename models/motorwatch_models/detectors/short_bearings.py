@@ -9,6 +9,7 @@ import math
 from motorwatch_core.faults import Fault
 from motorwatch_core.finding import Evidence, Figure
 from motorwatch_models.detectors.bearing_bursts import band_checks, carried_hz, why_unfit
+from motorwatch_models.detectors.bearing_evidence import AS_ESTIMATED
 from motorwatch_models.detectors.capture import Capture, Judgement
 from motorwatch_models.findings.coverage import BEARINGS
 from motorwatch_models.findings.symptom import Impacts, Symptom, rounded
@@ -66,7 +67,7 @@ def judge_short(capture: Capture) -> Judgement:
         mean, count = kept.add(own, turns, shaft_hz, capture.time)
         found = _Search(mean, count, turns, shaft_hz, lines, carried_hz(rate_hz)).damage()
     symptoms = [_symptom(capture, shaft_hz, count, *found)] if found else []
-    if found and not found[1] and fitted_bearings(capture.motor):
+    if found and not found[1] and any(not one.orders.estimated for one in fitted_bearings(capture.motor)):
         # Sound machines pulse at odd rates too, and only a burst can tell those from damage at a wrong speed.
         if symptoms[0].severity:
             return Judgement(checks={BEARINGS: _UNEXPECTED.format(order=found[0].order)})
@@ -159,6 +160,8 @@ def _symptom(
     named = fits[places.index(end)] if end and len(faults) == 1 else None
     expected = rounded(named.hz / shaft_hz) if named else None
     match = f"the {named.name} rate is {expected:.2f}" if named else "no one part is known to make that"
+    if named and any(one.place == end and one.orders.estimated for one in fitted_bearings(capture.motor)):
+        match += AS_ESTIMATED
     seen = f"the mean of the last {count} captures" if count > 1 else "one capture"
     summary = (
         f"Impacts repeat at {line_hz:.0f} Hz, {family.order:.2f} times a turn at {60 * shaft_hz:.0f} rpm; "

@@ -117,9 +117,20 @@ def test_a_recording_comes_back_with_its_values_and_the_orders_of_the_accused_be
     assert table.measurements("m")[0].records() == [Reading("m", NOW - 5, {"speed": 1480, "flow": 2.5})]
 
 
+def test_estimated_orders_are_not_passed_off_as_exact(api, sink, exported):
+    api.put("/motors/m", json={"bearings": {"drive_end": "6209"}}).raise_for_status()
+    store(sink, burst(NOW, rpm=1500))
+    alert(api, sink, "m", "bearing_outer_race", -1, 1, "confirmed")
+    (source,) = exported()
+    assert not source.nameplate.bearings
+
+
 def test_a_bearing_beyond_a_belt_comes_back_with_its_own_orders_and_speed(api, sink, exported):
     belt, _, bearing = BELTED_FAN["train"]
-    api.put("/motors/m", json=BELTED_FAN | {"bearings": {"drive_end": "6309"}}).raise_for_status()
+    bearing = bearing | {"bearing": "SKF 22216"}
+    api.put(
+        "/motors/m", json={"train": [belt, bearing], "bearings": {"drive_end": "6309"}}
+    ).raise_for_status()
     store(sink, burst(NOW, rpm=1500))
     alert(api, sink, "m", "bearing_outer_race", -1, 1, "confirmed", component="fan_bearing")
     (source,) = exported()

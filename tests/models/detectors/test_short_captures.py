@@ -52,6 +52,16 @@ def test_with_no_bearing_number_short_captures_name_no_part():
     assert of_bearings(fed(short(10, fault=PARTS[0])).findings) == ["bearing"]
 
 
+@pytest.mark.parametrize("estimated", ["6805", "608"])
+def test_an_estimate_that_is_far_off_hides_no_damage_in_short_captures(estimated):
+    assert of_bearings(fed(short(10, fault=PARTS[0]), bearings={"drive_end": estimated}).findings)
+
+
+def test_the_evidence_of_short_captures_says_that_a_rate_is_estimated():
+    (finding,) = fed(short(10, fault=PARTS[0]), bearings={"drive_end": "25x52"}).findings
+    assert "estimated" in finding.evidence.summary
+
+
 def test_the_bearings_count_as_checked_only_after_enough_short_captures():
     assert "9 such in a row" in fed(short(3), **FITTED).condition.not_checked["bearings"]
     condition = fed(short(10), **FITTED).condition
