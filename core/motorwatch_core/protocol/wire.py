@@ -65,7 +65,7 @@ def decode_readings(node: str, payload: bytes, arrived: float) -> tuple[list[Rea
     """The good readings of a message, and an error for each bad one. Raises if none can be looked at."""
     if plain := _plain_readings(node, payload, arrived):
         return plain, []
-    document = _json(payload, limits.MAX_READINGS_BYTES)
+    document = decode_json(payload, limits.MAX_READINGS_BYTES)
     records = document if isinstance(document, list) else [document]
     if len(records) > limits.MAX_READINGS_PER_MESSAGE:
         raise WireError("oversized", f"more than {limits.MAX_READINGS_PER_MESSAGE} readings in one message")
@@ -82,7 +82,7 @@ def decode_waveforms(node: str, payload: bytes, arrived: float) -> list[Waveform
     """Return a waveform for each axis of the message. They share its time, `boot` and `seq`."""
     line, newline, samples = payload.partition(b"\n")
     try:
-        header = _json(line, limits.MAX_WAVEFORM_HEADER_BYTES)
+        header = decode_json(line, limits.MAX_WAVEFORM_HEADER_BYTES)
     except WireError as error:
         raise WireError(error.reason, f"{_WAVEFORM_LAYOUT}; its first line is {error}") from None
     if not newline:
@@ -95,7 +95,7 @@ def decode_waveforms(node: str, payload: bytes, arrived: float) -> list[Waveform
 
 def decode_status(payload: bytes) -> Status:
     try:
-        return msgspec.convert(fields_of(_json(payload, limits.MAX_STATUS_BYTES)), Status, strict=False)
+        return msgspec.convert(fields_of(decode_json(payload, limits.MAX_STATUS_BYTES)), Status, strict=False)
     except msgspec.ValidationError as error:
         raise WireError("wrong_type", str(error)) from None
 
@@ -124,7 +124,8 @@ def _stamp(record: Reading | Waveform) -> dict[str, Any]:
     return {"time": record.time} | kept | numbers | ({"point": record.point} if record.point else {})
 
 
-def _json(payload: bytes, max_bytes: int) -> object:
+def decode_json(payload: bytes, max_bytes: int) -> object:
+    """It also takes what small devices write for JSON: a bare `nan`, a byte order mark, a final NUL."""
     if len(payload) > max_bytes:
         raise WireError("oversized", f"more than {max_bytes} bytes of JSON")
     try:

@@ -1,6 +1,6 @@
 """Gathers what the fields of a mapping find in one message."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Sequence
 
 from motorwatch_core.data.measurement import Reading, Record, Stamp, Waveform
 from motorwatch_core.protocol.fields import WireError, values_on_axis
@@ -10,51 +10,54 @@ _MOST_ERRORS = 20  # That are listed for one message. A list of records tends to
 
 
 class Gathering:
-    """`node`, `point`, `axis`, `time` and `stamp` are those of the record that is being read."""
-
-    __slots__ = ("_open", "axis", "errors", "node", "point", "records", "stamp", "time", "unlisted")
+    # These describe the record that is being read.
+    node = point = axis = ""
+    time = 0.0
+    stamp: Stamp = "none"
+    doubt: WireError | None = None  # This says why its values must not be stored.
 
     def __init__(self) -> None:
-        self.node = self.point = self.axis = self.unlisted = ""  # The last is a tag that was passed over.
-        self.time = 0.0
-        self.stamp: Stamp = "none"
         self.records: list[Record] = []
         self.errors: dict[tuple[str, str], WireError] = {}  # The keys are each one's node and text.
+        self.passed_over = ""  # This names a part that the mapping leaves out on purpose.
         self._open: dict[tuple[str, str, float], Reading] = {}
-
-    def beside(self) -> "Gathering":
-        """Return an empty one at the same record, for values that are not to be kept."""
-        other = Gathering()
-        other.node, other.point = self.node, self.point
-        return other
 
     def add(self, values: dict[str, float], node: str = "", point: str = "", axis: str = "") -> None:
         """Tags of one moment make one reading. One with no values still shows that its node is alive."""
+        if self.doubt:
+            self.refuse(self.doubt)
+            values = {}
         if axis := axis or self.axis:
             values = values_on_axis(values, axis)
-        key = node, point, time = node or self.node, point or self.point, self.time
+        key = node or self.node, point or self.point, self.time
         reading = self._open.get(key)
         if reading and reading.values.keys().isdisjoint(values):
             reading.values.update(values)
-            return
-        if self.stamp == "none":
-            time += TICK_S * len(self.records)
-        self._open[key] = reading = Reading(node, time, values, None, None, point, self.stamp)
-        self.records.append(reading)
+        else:
+            self._open[key] = Reading(key[0], self._own_time(), values, None, None, key[1], self.stamp)
+            self.records.append(self._open[key])
 
-    def add_waveform(self, waveform: Waveform, place: int) -> None:
-        """`place` is the number of records before its capture, whose axes share one time."""
-        waveform.time = self.time + TICK_S * place * (self.stamp == "none")
-        waveform.stamp = self.stamp
-        self.records.append(waveform)
+    def add_capture(self, axes: Sequence[Waveform]) -> None:
+        if self.doubt:
+            self.add({})
+            return
+        for waveform in axes:
+            waveform.time, waveform.stamp = self._own_time(), self.stamp
+        self.records += axes
 
     def refuse(self, error: WireError) -> None:
         if len(self.errors) < _MOST_ERRORS:
             self.errors[self.node, str(error)] = error
 
-    def streams(self) -> Iterator[list[Record]]:
-        """Yield each node's readings and its waveforms, the oldest first, as `dating` expects them."""
+    def streams(self) -> Iterable[list[Record]]:
+        """Return each node's readings and its waveforms, the oldest first, as `dating` expects them."""
+        if len(self.records) == 1:
+            return [self.records]
         streams: dict[tuple[str, type, bool], list[Record]] = {}
         for record in sorted(self.records, key=lambda one: one.time):
             streams.setdefault((record.node, type(record), record.stamp == "none"), []).append(record)
-        return iter(streams.values())
+        return streams.values()
+
+    def _own_time(self) -> float:
+        """Records with no time keep their order, and none is taken for a repeat of another."""
+        return self.time + TICK_S * len(self.records) if self.stamp == "none" else self.time

@@ -9,10 +9,10 @@ import msgspec
 from motorwatch_core import limits
 from motorwatch_core.errors import InputError
 from motorwatch_core.protocol.fields import WireError, wrong
-from motorwatch_edge.inputs.mapping.allowance import Allowance
-from motorwatch_edge.inputs.mapping.paths import Path
+from motorwatch_edge.inputs.mapping.paths import Path, TimedInterpreter
 
 _BRACES = re.compile(r"\{([^{}]*)\}")
+_SCALARS = (str, int, float)
 _WORD = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _LIKE_A_PATH = re.compile(r"""[.\[("'@]""")
 
@@ -37,10 +37,15 @@ class Compiler:
     """It makes the paths and the labels of one mapping, and raises `InputError` for a wrong one."""
 
     def __init__(self, wildcards: int) -> None:
-        self.allowance, self._wildcards = Allowance(), wildcards
+        self.interpreter, self._wildcards = TimedInterpreter(), wildcards
+        self.paths: list[Path] = []  # These are all that it has made.
 
     def path(self, text: str) -> Path:
-        return Path(text, self.allowance)
+        self.paths.append(path := Path(text, self.interpreter))
+        return path
+
+    def optional_path(self, text: str) -> Path | None:
+        return self.path(text) if text.strip() else None
 
     def template(self, text: str, what: str) -> Label:
         """In a template, `{1}` is the topic's first wildcard, and anything else in braces is a path."""
@@ -56,9 +61,9 @@ class Compiler:
 
     def label(self, text: str, what: str, names: Container[str] = ()) -> Label:
         """Take a template, path or name. A word is a key if the message has it, unless it is in `names`."""
-        if is_name(text) and text.lower() not in names and _WORD.fullmatch(text):
+        if _WORD.fullmatch(text) and text.lower() not in names:
             path = self.path(text)
-            return lambda scope: text if _is_no_label(found := scope.find(path)) else _text(found, path, what)
+            return lambda scope: _text(one if type(one := scope.find(path)) in _SCALARS else text, path, what)
         is_path = not is_name(text) and not is_template(text)
         return self._placeholder(text, what) if is_path else self.template(text, what)
 
@@ -82,10 +87,6 @@ def is_name(text: str) -> bool:
 
 def _constant(text: str) -> Label:
     return lambda _: text
-
-
-def _is_no_label(found: object) -> bool:
-    return found is None or type(found) in (dict, list)
 
 
 def _text(found: object, path: Path, what: str) -> str:

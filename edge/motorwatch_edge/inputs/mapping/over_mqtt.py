@@ -4,9 +4,11 @@ from typing import Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
+from motorwatch_edge.inputs.collector import Collector
 from motorwatch_edge.inputs.feed import Feed
 from motorwatch_edge.inputs.mapping.presets import OVER_MQTT
 from motorwatch_edge.inputs.mapping.settings import MappedProtocol
+from motorwatch_edge.inputs.mqtt.link import Message
 from motorwatch_edge.inputs.mqtt.listening import BrokerInput
 from motorwatch_edge.inputs.mqtt.settings import TopicFilter
 
@@ -27,4 +29,10 @@ class MappedMqtt(MappedProtocol, BrokerInput):
         return self
 
     async def run(self, feed: Feed) -> None:
-        await self.listen(feed, [self.topic], self.decoder())
+        decode = self.decoder(feed.is_trial)
+
+        def read(message: Message, into: Collector) -> None:
+            if message.payload:  # An empty one only clears what the broker has retained.
+                decode(message, into)
+
+        await self.listen(feed, [self.topic], read)

@@ -42,13 +42,6 @@ def parse(text: str) -> Tree:
     return tree
 
 
-def first_step(tree: Tree) -> Tree:
-    """Return the part of a path that is applied to the message itself."""
-    while tree["type"] in (*_CHAINS, "filter_projection", "key_val_pair"):
-        tree = tree["children"][0]
-    return tree
-
-
 def _branches(tree: Tree) -> Sequence[Tree]:
     return () if tree["type"] == "slice" else tree["children"]
 
@@ -108,7 +101,9 @@ def _copies_together(parts: Sequence[Tree], copies: int) -> int:
     """Parts that begin with different keys, such as those of `[x, y, z]`, share nothing."""
     by_key: dict[str | None, int] = defaultdict(int)
     for part in parts:
-        step = first_step(part)
+        step = part
+        while step["type"] in (*_CHAINS, "filter_projection", "key_val_pair"):
+            step = step["children"][0]
         by_key[step["value"] if step["type"] == "field" else None] += _copies(part, copies)
     return by_key.pop(None, 0) + max(by_key.values(), default=0)
 

@@ -1,76 +1,85 @@
-"""Finds a value in a message by a JMESPath expression."""
+"""Finds a value in a message by a JMESPath expression, in a bounded time."""
 
-import copy
+import time
+from collections.abc import Sequence
 from typing import Any
 
 from jmespath.exceptions import JMESPathTypeError
 from jmespath.visitor import TreeInterpreter
 
+from motorwatch_core import limits
 from motorwatch_core.protocol.wire import WireError
-from motorwatch_edge.inputs.mapping.allowance import Allowance
-from motorwatch_edge.inputs.mapping.path_checks import Tree, first_step, parse
+from motorwatch_edge.inputs.mapping.path_checks import Tree, parse
+
+_LOOK_S = 0.01  # The thread's clock is a system call, so it is only read this often, and for most never.
 
 
-class _TimedInterpreter(TreeInterpreter):
-    def __init__(self, allowance: Allowance) -> None:
-        super().__init__()
-        self._allowance = allowance
+class TooSlowError(Exception):
+    """A message has used up its time."""
+
+
+class TimedInterpreter(TreeInterpreter):
+    """All inputs share the pipeline's thread. This counts its CPU time, so a busy machine loses nothing."""
+
+    def start(self) -> None:
+        self._look_at, self._until = time.monotonic() + _LOOK_S, 0.0
+
+    def check(self) -> None:
+        if (now := time.monotonic()) > self._look_at:
+            self._look_at, used = now + _LOOK_S, time.thread_time()
+            self._until = self._until or used + limits.MAX_MAPPING_CPU_S
+            if used > self._until:
+                raise TooSlowError
 
     def visit(self, node: Any, *args: Any, **kwargs: Any) -> Any:
-        self._allowance.check()
+        self.check()
         return super().visit(node, *args, **kwargs)
 
 
 class Path:
-    __slots__ = ("_interpreter", "_tree", "keys", "text")
+    def __init__(self, text: str, interpreter: TimedInterpreter) -> None:
+        self.text, self._tree, self._interpreter = text, parse(text), interpreter
+        self._choices = _plain_choices(self._tree)  # To follow them is ten times as fast as to interpret.
+        self.keys = self._choices[0] if len(self._choices) == 1 else None
 
-    def __init__(self, text: str, allowance: Allowance) -> None:
-        self.text, self._tree, self._interpreter = text, parse(text), _TimedInterpreter(allowance)
-        self.keys = _plain_keys(self._tree)  # Following them is several times as fast as the interpreter.
-
-    def find(self, value: Any) -> Any:
+    def find(self, document: Any) -> Any:
         """Return None if there is nothing, or a null."""
-        if self.keys is None:
-            return self._search(value)
-        for key in self.keys:
-            if type(value) is not dict:
-                return None
-            value = value.get(key)
-        return value
+        if not self._choices:
+            return self._search(document)
+        for keys in self._choices:
+            if (found := follow(document, keys)) or type(found) in (int, float):
+                break
+        return found
 
-    def parent(self) -> "Path":
-        """Return a plain path without its last key."""
-        parent = copy.copy(self)
-        parent.keys = self.keys and self.keys[:-1]
-        return parent
-
-    @property
-    def reads_a_list(self) -> bool:
-        """Say whether it takes the message to be a list, as `[0].value` and `max([*].value)` do."""
-        tree = self._tree
-        while (step := first_step(tree))["type"] == "function_expression":
-            tree = next((one for one in step["children"] if one["type"] not in ("expref", "literal")), {})
-            if not tree:
-                return False
-        return self.keys is None and step["type"] in ("identity", "current") and "*." not in self.text[:4]
-
-    def _search(self, value: Any) -> Any:
+    def _search(self, document: Any) -> Any:
         try:
-            found = self._interpreter.visit(self._tree, value)
+            found = self._interpreter.visit(self._tree, document)
         except JMESPathTypeError as error:
             if error.current_value is None:  # The message lacks what the function is given.
                 return None
             problem = f"gives {error.function_name}() a value of the wrong type"
         except (TypeError, ValueError, ArithmeticError, RecursionError):
             problem = "does not fit the values in this message"
-        else:
-            return None if found == [] else found
+        else:  # A filter that nothing passes gives an empty list, and `Tag == 'rpm' && Value` false.
+            is_unmet = found == [] or (found is False and self._tree["type"] == "and_expression")
+            return None if is_unmet else found
         raise WireError("wrong_type", f"the path `{self.text:.80}` {problem}")
 
 
-def _plain_keys(tree: Tree) -> tuple[str, ...] | None:
-    """Return the keys of a path such as `ENERGY.Current` or `@`, or None for any other."""
+def follow(value: Any, keys: Sequence[str]) -> Any:
+    for key in keys:
+        if type(value) is not dict:
+            return None
+        value = value.get(key)
+    return value
+
+
+def _plain_choices(tree: Tree) -> list[tuple[str, ...]]:
+    """Return the keys of a path such as `ENERGY.Current`, `@` or `a.b || c`, and nothing for any other."""
+    if tree["type"] == "or_expression":
+        first, second = map(_plain_choices, tree["children"])
+        return first + second if first and second else []
     steps = tree["children"] if tree["type"] == "subexpression" else [tree]
     if all(step["type"] in ("field", "current") for step in steps):
-        return tuple(step["value"] for step in steps if step["type"] == "field")
-    return None
+        return [tuple(step["value"] for step in steps if step["type"] == "field")]
+    return []

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-# `ESP32` is not among these: it is the temperature of the board's own chip.
-_TASMOTA_PROBES = ("DS18B20", "DS18S20", "DS1822", "MAX31850", "MCP9808", "ANALOG")
+# `ESP32` is not among these, since it is the board's own chip, nor `ANALOG`, which in a relay is the relay.
+_TASMOTA_PROBES = ("DS18B20", "DS18S20", "MCP9808")
 _TASMOTA_AIR_SENSORS = ("AM2301", "DHT11", "SI7021", "SHT3X", "BME280")
 _TASMOTA_NUMBERED_PROBES = 8  # Tasmota reads so many on one wire, as DS18B20-1 or DS18B20_1 and so on.
 
@@ -32,9 +32,11 @@ _TASMOTA = {
 }
 _ESPHOME = {"topic": "+/sensor/+/state", "node": "{1}", "fields": {"{2}": "@"}}
 # A device's name can be changed in ChirpStack, and need not be unique. Its EUI is.
-_CHIRPSTACK = {"node": "{deviceInfo.devEui}", "time": "time", "fields": {"*": "object"}}
+# Only an uplink with data has a port above 0, and a webhook also gets joins and other events.
+_CHIRPSTACK = {"node": "{deviceInfo.devEui}", "when": "fPort", "time": "time", "fields": {"*": "object"}}
 _THE_THINGS_STACK = {
     "node": "{end_device_ids.device_id}",
+    "when": "uplink_message.f_port",
     "time": "uplink_message.received_at || received_at",
     "fields": {"*": "uplink_message.decoded_payload"},
 }

@@ -6,6 +6,7 @@ from pydantic import BaseModel, BeforeValidator, Field
 
 from motorwatch_core import limits
 from motorwatch_edge.inputs.mapping.quality import GOOD
+from motorwatch_edge.inputs.mqtt.settings import TopicFilter
 from motorwatch_edge.inputs.scaling import Scaling
 
 
@@ -27,7 +28,9 @@ Words = Annotated[Text, BeforeValidator(_joined)]
 class MappedField(Scaling):
     path: Text = Field(description="Where the value is, in JMESPath. @ is the whole payload.")
     rate: float | Text | None = Field(
-        None, description="This makes it a waveform: its samples a second, or the path of that."
+        None,
+        union_mode="left_to_right",
+        description="This makes it a waveform: its samples a second, or the path of that.",
     )
     rpm: Text = Field("", description="The path of the shaft's speed during a waveform.")
     axes: Words = Field("", description="The axes that its list holds, such as x y z.")
@@ -40,14 +43,17 @@ class MappedTag(Scaling):
 
 
 class Mapping(BaseModel):
-    topic: str = Field("#", description="The topics to read. + is any one level, and # all further ones.")
+    topic: TopicFilter = Field(
+        "#", description="The topics to read. + is any one level, and # all further ones."
+    )
     node: Text = Field(
         description="The device: {1} for the topic's first wildcard, {a.path} in the payload, or a name."
     )
     point: Text = Field("", description="Where on the machine it measures, written like the node.")
     axis: Text = Field("", description="The axis or the phase that it measures, written like the node.")
     records: Text = Field("", description="The path of a list of records, each of which is mapped by itself.")
-    time: Text = Field("", description="The path of the time: epoch seconds or milliseconds, or a date.")
+    when: Text = Field("", description="A condition, such as type == 'motor'. Others are passed over.")
+    time: Text = Field("", description="The path of the time: a date, or epoch s, ms, µs or ns.")
     timezone: Text = Field("", description="The zone of a time that names none, such as Europe/Berlin.")
     quality: Text = Field("", description="The path of a flag that says whether the values are good.")
     good: Words = Field(GOOD, description="The values of that flag which mean good.")

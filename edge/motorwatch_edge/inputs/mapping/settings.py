@@ -1,5 +1,6 @@
 """The settings that the inputs with a mapping share."""
 
+import re
 from typing import Any, Self
 
 from pydantic import Field, model_validator
@@ -33,9 +34,10 @@ class MappedProtocol(Mapping, Protocol):
         self.decoder()
         return self
 
-    def decoder(self) -> Decoder:
+    def decoder(self, is_trial: bool = False) -> Decoder:
         """Keep it from message to message, since it remembers what each node sent last."""
-        return MappingDecoder(self)
+        return MappingDecoder(self, is_trial)
 
     def preview(self, topic: str, payload: bytes) -> LastMessage:
-        return previews.preview(Message(topic, payload), self.decoder())
+        topic = topic or re.sub("[+#]", "example", self.topic)
+        return previews.preview(Message(topic, payload), self.decoder(is_trial=True))

@@ -1,6 +1,6 @@
 """Turns what a path finds into the values of a reading."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 from motorwatch_core import limits
@@ -16,6 +16,7 @@ from motorwatch_edge.inputs.mapping.labels import Compiler, Scope, is_template
 from motorwatch_edge.inputs.scaling import Converter, Scaling, converters
 
 _PHASES = ("l1", "l2", "l3")
+_REMEMBERED_NAMES = 4096
 
 
 def axes_in(words: str) -> tuple[str, ...]:
@@ -25,45 +26,20 @@ def axes_in(words: str) -> tuple[str, ...]:
     return axes
 
 
-def fixed(scaling: Scaling) -> Scaling:
-    """Return a scaling without a unit that only the message will give."""
-    unit = "" if is_template(scaling.unit) else scaling.unit
-    return Scaling(unit=unit, scale=scaling.scale, offset=scaling.offset, invalid=scaling.invalid)
-
-
-@lru_cache(maxsize=4096)
-def converter_for(field: str, scaling: Scaling, unit: str) -> Converter:
-    """A field keeps its name where it can, since `temp` and `motor_temp` may be two sensors."""
-    if not is_channel_name(field):
-        raise InputError(f"a field's name is 1 to {limits.MAX_NAME_LENGTH} characters, not {field!r:.80}")
-    meaning = meaning_of(field)
-    converts = conversion(unit, meaning.unit) if meaning.quantity or not unit else None
-    if converts:
-        return Converter(field, scaling, [] if converts == SAME else [converts])
-    return converters({field: scaling.model_copy(update={"unit": unit})})[field]
-
-
 class Numbers:
     """It reads the raw values of one field of a mapping, or of one tag."""
 
-    __slots__ = ("_axes", "_is_unscaled", "_scaling", "_unit")
-
     def __init__(self, scaling: Scaling, compiler: Compiler, axes: str = "") -> None:
-        self._scaling, self._axes = fixed(scaling), axes_in(axes)
         self._unit = compiler.template(scaling.unit, "unit") if is_template(scaling.unit) else None
-        self._is_unscaled = self._scaling == Scaling(unit=scaling.unit)
-
-    def converter(self, field: str) -> Converter:
-        return converter_for(field, self._scaling, self._scaling.unit)
+        self.scaling = scaling.model_copy(update={"unit": ""}) if self._unit else scaling
+        self._axes = axes_in(axes)
+        self._is_unscaled = not self._unit and (scaling.scale, scaling.offset, scaling.invalid) == (1, 0, ())
+        self.converter = lru_cache(_REMEMBERED_NAMES)(partial(_converter, self.scaling))
 
     def read(self, raw: Any, converter: Converter, scope: Scope, values: dict[str, float]) -> None:
         """Add nothing for a value that says that there is none."""
-        if (
-            (type(raw) is float or type(raw) is int)
-            and self._is_unscaled
-            and not converter.conversions
-            and -limits.MAX_VALUE <= raw <= limits.MAX_VALUE
-        ):
+        is_plain = type(raw) in (float, int) and abs(raw) <= limits.MAX_VALUE
+        if is_plain and self._is_unscaled and not converter.conversions:
             values[converter.field] = float(raw)
         elif type(raw) is not list:
             self._read_one(raw, converter, scope, "", values)
@@ -92,17 +68,27 @@ class Numbers:
         if (found := number(field, raw)) is None:
             return
         if unit := unit or self._unit_in(scope, field):
-            try:
-                converter = converter_for(field, self._scaling, unit)
-            except InputError as error:
-                raise WireError("wrong_type", str(error)) from None
+            converter = self.converter(field, unit[: limits.MAX_NAME_LENGTH])
         if (value := converter.value(found)) is not None:
             values[on_axis(converter.field, axis) if axis else converter.field] = value
 
     def _unit_in(self, scope: Scope, field: str) -> str:
         try:
-            return self._unit(scope)[: limits.MAX_NAME_LENGTH] if self._unit else ""
+            return self._unit(scope) if self._unit else ""
         except WireError:
             if meaning_of(field).quantity:  # To guess its unit could make a hot motor look cool.
                 raise
             return ""
+
+
+def _converter(scaling: Scaling, field: str, unit: str = "") -> Converter:
+    """A field keeps its name where it can, since `temp` and `motor_temp` may be two sensors."""
+    if not is_channel_name(field):
+        raise wrong("tag", field, f"must name a field in 1 to {limits.MAX_NAME_LENGTH} characters")
+    meaning, unit = meaning_of(field), unit or scaling.unit
+    if (meaning.quantity or not unit) and (converts := conversion(unit, meaning.unit)):
+        return Converter(field, scaling, [] if converts == SAME else [converts])
+    try:
+        return converters({field: scaling.model_copy(update={"unit": unit})})[field]
+    except InputError as error:
+        raise WireError("wrong_type", str(error)) from None

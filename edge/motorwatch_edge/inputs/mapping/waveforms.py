@@ -17,6 +17,7 @@ from motorwatch_core.protocol import wire
 from motorwatch_core.protocol.fields import wrong
 from motorwatch_edge.inputs.mapping.gathering import Gathering
 from motorwatch_edge.inputs.mapping.labels import Compiler, Scope, is_template
+from motorwatch_edge.inputs.mapping.paths import Path
 from motorwatch_edge.inputs.mapping.schema import MappedField
 from motorwatch_edge.inputs.mapping.values import axes_in
 
@@ -25,31 +26,33 @@ _FEWEST_SAMPLES = limits.MAX_AXES + 1  # With fewer, rows could not be told from
 
 
 class WaveformField:
-    """Its name gives the channel, and may give an axis and an end, as `vibration_de_x` does."""
+    """Its name gives the channel, and may give an axis and an end, as `vibration_de_x_waveform` does."""
 
     def __init__(self, name: str, field: MappedField, compiler: Compiler) -> None:
         header = Header.parse(name)
-        meaning = meaning_of(header.key)
-        self._meaning = meaning if meaning.quantity else meaning_of(f"{header.key} (g)")
+        key = header.key.replace("waveform", "").strip("_")
+        # Without a unit, `acceleration` is not understood, and `x` is an axis of a vibration.
+        meanings = [meaning_of(one) for one in (key, f"{key} (g)", f"vibration_{key}")]
+        self._meaning = next((one for one in meanings if one.quantity), meanings[0])
         self._channel = "vibration" if self._meaning.channel in SHAKING else self._meaning.channel
         if self._channel not in WAVEFORM_CHANNELS or is_template(name):
             raise InputError(f"a waveform is named for one of {', '.join(WAVEFORM_CHANNELS)}, as vibration_x")
         unit = field.unit or header.unit
         if unit and not is_template(unit) and not waveform_unit(self._channel, unit):
             raise InputError(f"a waveform of {self._channel} cannot be in {unit!r}; for raw counts give none")
-        rate = float(field.rate) if isinstance(field.rate, str) and field.rate.isdecimal() else field.rate
+        rate = field.rate
         if isinstance(rate, float) and not 1 <= rate <= limits.MAX_RATE_HZ:
             raise InputError(f"`rate` is from 1 to {limits.MAX_RATE_HZ} samples a second")
         self._name, self._field, self._axes = name, field, axes_in(field.axes)
-        self._unit, self._allowance = compiler.template(unit, "unit"), compiler.allowance
+        self._unit, self._interpreter = compiler.template(unit, "unit"), compiler.interpreter
         self._rate = compiler.path(rate) if isinstance(rate, str) else float(rate or 0)
-        self._rpm = compiler.path(field.rpm) if field.rpm else None
-        self.paths = [compiler.path(field.path)]
+        self._rpm = Path(field.rpm, compiler.interpreter) if field.rpm else None  # * reads its key too.
+        self._path = compiler.path(field.path)
 
     def read(self, scope: Scope, into: Gathering) -> None:
-        if (raw := self.paths[0].find(scope.record)) is None:
+        if (raw := self._path.find(scope.record)) is None:
             return
-        self._allowance.check()
+        self._interpreter.check()
         values, axes = self._tracks(raw)
         header = {
             "channel": self._channel,
@@ -69,9 +72,7 @@ class WaveformField:
         # In the form that our own nodes send, it is held to the same rules.
         counts = Waveform.from_values(into.node, into.time, self._channel, "", 1, values)
         payload = msgspec.json.encode(header | {"scale": counts.scale}) + b"\n" + counts.samples
-        place = len(into.records)
-        for waveform in wire.decode_waveforms(into.node, payload, into.time):
-            into.add_waveform(waveform, place)
+        into.add_capture(wire.decode_waveforms(into.node, payload, into.time))
 
     def _tracks(self, raw: Any) -> tuple[NDArray[np.float64], tuple[str, ...]]:
         """Return the samples with a column for each axis or phase, and the axes if they are named."""
