@@ -24,7 +24,6 @@ from motorwatch_cloud.api.server import serving
 from motorwatch_cloud.availability.own_trouble import OwnTrouble
 from motorwatch_cloud.intake.sink import StoreSink
 from motorwatch_cloud.notifications.notifier import Notifier
-from motorwatch_cloud.plant import input_settings
 from motorwatch_cloud.plant.inputs import of_site
 from motorwatch_cloud.plant.models import StoreShelf
 from motorwatch_cloud.series import sealing
@@ -86,16 +85,6 @@ class _Inputs:
 
     def trouble(self) -> str | None:
         return self.pipeline_trouble() or self.link.trouble
-
-
-class _AnnouncedInputs(RunningInputs):
-    """Each change is announced to the server's own broker, which holds messages back until it is made."""
-
-    def follow(self, inputs: Mapping[str, SavedInput]) -> None:
-        known = {key: input_settings.read(one.settings, KINDS) for key, one in inputs.items()}
-        self._host.broker.expect({key: one for key, one in known.items() if one})
-        super().follow(inputs)
-        self._host.broker.routes.wait_until_ready()
 
 
 @contextmanager
@@ -263,7 +252,7 @@ def _take_in(
         own.routes = Routes(embedded.admit)
         own.publish = lambda reply: link.settle([], [reply], [])
     mqtt = MqttInput(inbox, link, options.home_assistant, clocks, own.routes if embedded else None)
-    of_users = _AnnouncedInputs(Host(inbox, clocks, own))
+    of_users = RunningInputs(Host(inbox, clocks, own, options.data))
     roll_call = RollCall(lambda: link.trouble, lost_inputs=of_users.lost)
     intake = Intake(inbox, sink, monitors, announce=mqtt.announce, roll_call=roll_call)
     intake.start()  # First, since a broker may send its whole queue before anything else.

@@ -2,11 +2,10 @@
 
 import json
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 from motorwatch_core.errors import InputError
-from motorwatch_core.plant.inputs import InputSettings
+from motorwatch_core.plant.inputs import InputSettings, read_settings
 
 Kinds = Mapping[str, type[InputSettings]]
 
@@ -24,7 +23,7 @@ def check(given: Mapping[str, Any], kinds: Kinds, before: str | None) -> Checked
     kind = given.get("kind")
     if not isinstance(kind, str) or kind not in kinds:
         raise InputError(f"kind: must be one of {', '.join(kinds)}")
-    earlier = read(before, kinds) if before else None
+    earlier = read_settings(before, kinds) if before else None
     kept = {name: one for name, one in earlier.secrets.items() if name not in given} if earlier else {}
     kept = kept if earlier and earlier.kind == kind else {}
     whole = {name: value for name, value in (dict(given) | kept).items() if value is not None}
@@ -34,17 +33,9 @@ def check(given: Mapping[str, Any], kinds: Kinds, before: str | None) -> Checked
     return CheckedSettings(settings, json.dumps(whole))
 
 
-def read(stored: str, kinds: Kinds) -> InputSettings | None:
-    """Return None for settings that only another version of Motorwatch takes."""
-    fields = json.loads(stored)
-    with suppress(KeyError, ValueError):
-        return kinds[fields["kind"]].model_validate(fields)
-    return None
-
-
 def without_secrets(stored: str, kinds: Kinds) -> dict[str, Any]:
     """Return the settings as they were given, with the names of their secrets in place of those."""
-    fields, settings = json.loads(stored), read(stored, kinds)
+    fields, settings = json.loads(stored), read_settings(stored, kinds)
     if settings is None:
         return {"kind": fields["kind"], "secrets": []}
     shown = {name: value for name, value in fields.items() if name not in settings.secrets}

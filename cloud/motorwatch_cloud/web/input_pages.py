@@ -5,13 +5,13 @@ from fastapi import APIRouter, Response
 from motorwatch_cloud.api.context import Admin
 from motorwatch_cloud.api.fields import Id
 from motorwatch_cloud.api.routes import inputs as routes
-from motorwatch_cloud.plant import input_settings, inputs
+from motorwatch_cloud.plant import inputs
 from motorwatch_cloud.store.database import NotFoundError
 from motorwatch_cloud.web.input_forms import form_of
 from motorwatch_cloud.web.rendering import PageRoute, Visit
 from motorwatch_core.data.quantities import QUANTITIES
 from motorwatch_core.plant.field_names import meaning_of
-from motorwatch_core.plant.inputs import InputSettings
+from motorwatch_core.plant.inputs import InputSettings, read_settings
 
 router = APIRouter(route_class=PageRoute, prefix="/setup/inputs")
 
@@ -31,7 +31,7 @@ def input_form(visit: Visit, _: Admin, name: Id | None = None, kind: Id = "", pr
     with visit.services.database.read() as db:
         sites, row = routes.known_sites(db), inputs.get(db, name) if name else None
     if row:
-        saved, settings = routes.input_view(row, visit.services), input_settings.read(row.settings, kinds)
+        saved, settings = routes.input_view(row, visit.services), read_settings(row.settings, kinds)
         kind = saved.kind
     if kind not in kinds:
         raise NotFoundError(f"There is no kind of input {kind!r}.")
@@ -42,7 +42,7 @@ def input_form(visit: Visit, _: Admin, name: Id | None = None, kind: Id = "", pr
     shown: dict[str, object] = {
         "saved": saved,
         "kind": kind,
-        "title": kinds[kind].title,
+        "title": kinds[kind].model_config["title"],
         "preset": preset,
         "sites": sites,
     }

@@ -1,7 +1,9 @@
 """An input brings in the measurements of other makers' devices. Users set it, and it reports how it does."""
 
+import json
 from collections.abc import Mapping
-from typing import Annotated, Any, ClassVar, Literal
+from contextlib import suppress
+from typing import Annotated, Any, ClassVar, Literal, TypeVar
 
 import msgspec
 from pydantic import BaseModel, ConfigDict, Field, SecretStr
@@ -10,6 +12,7 @@ from motorwatch_core.errors import InputError
 from motorwatch_core.limits import MAX_NAME_LENGTH
 
 InputState = Literal["connecting", "connected", "lost"]
+Kind = TypeVar("Kind", bound="InputSettings")
 _TRIAL = "/trial"  # No input's name holds a slash.
 
 
@@ -50,10 +53,9 @@ class SavedInput(msgspec.Struct, frozen=True):
 
 
 class InputSettings(BaseModel):
-    """Each protocol adds its own fields. One of type `SecretStr` is never shown again."""
+    """Each protocol adds its fields and a `title` in its config. A `SecretStr` is never shown again."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, hide_input_in_errors=True)
-    title: ClassVar[str] = ""  # The page calls the protocol this.
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}  # The page offers these settings to start from.
 
     kind: str
@@ -74,6 +76,14 @@ class InputSettings(BaseModel):
     def preview(self, topic: str, payload: bytes) -> LastMessage:
         """Return what a message would become. Nothing is connected to or stored."""
         raise InputError(f"An input of the kind {self.kind} takes no messages. Start a trial of it instead.")
+
+
+def read_settings(stored: str, kinds: Mapping[str, type[Kind]]) -> Kind | None:
+    """Return None for settings that only another version of Motorwatch takes."""
+    fields = json.loads(stored)
+    with suppress(KeyError, ValueError):
+        return kinds[fields["kind"]].model_validate(fields)
+    return None
 
 
 def trial_of(name: str) -> str:

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
 from motorwatch_core.data.measurement import Record
@@ -25,6 +26,7 @@ class Host:
     inbox: Inbox
     clocks: Clocks = field(default_factory=Clocks)
     broker: OwnBroker = field(default_factory=OwnBroker)
+    data: Path = field(default_factory=Path)  # An input may keep files in this folder, the server's own.
 
 
 class Protocol(InputSettings):

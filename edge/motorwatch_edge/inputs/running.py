@@ -6,11 +6,9 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
-import msgspec
-
 from motorwatch_core.availability.spans import TROUBLE_S
 from motorwatch_core.errors import MotorwatchError
-from motorwatch_core.plant.inputs import InputStatus, SavedInput
+from motorwatch_core.plant.inputs import InputStatus, SavedInput, read_settings
 from motorwatch_core.quiet import QuietLog
 from motorwatch_edge.inputs.feed import Feed, Host, Protocol
 from motorwatch_edge.inputs.kinds import KINDS
@@ -23,15 +21,10 @@ _log = QuietLog(__name__)
 
 
 class _Run:
-    def __init__(self, key: str, saved: SavedInput, host: Host) -> None:
-        self.saved = saved
+    def __init__(self, key: str, saved: SavedInput, protocol: Protocol, host: Host) -> None:
+        self.saved, self.protocol = saved, protocol
         self.told: InputStatus | None = None
         self.told_s = 0.0
-        try:
-            fields = msgspec.json.decode(saved.settings)
-            protocol = KINDS[fields["kind"]].model_validate(fields)
-        except (KeyError, ValueError):
-            protocol = _Unreadable(kind="")
         self.feed = Feed(key, saved.revision, host, list(protocol.secrets.values()))
         self._loop, self._stopping = asyncio.new_event_loop(), asyncio.Event()
         self.thread = threading.Thread(target=self._work, args=[protocol], name=f"input {key}", daemon=True)
@@ -78,6 +71,10 @@ class _Unreadable(Protocol):
         raise MotorwatchError("Its settings cannot be read. Upgrade Motorwatch at this site.")
 
 
+def _protocol_of(saved: SavedInput) -> Protocol:
+    return read_settings(saved.settings, KINDS) or _Unreadable(kind="")
+
+
 class RunningInputs:
     def __init__(self, host: Host) -> None:
         self._host = host
@@ -88,14 +85,26 @@ class RunningInputs:
         """Start, restart and stop inputs, so that just these run. Those that are unchanged go on."""
         with self._changing:
             wanted = {} if self._closed else inputs
-            ending = [run for key, run in self._runs.items() if wanted.get(key) != run.saved]
+            kept = {key: run for key, run in self._runs.items() if wanted.get(key) == run.saved}
+            ending = [run for key, run in self._runs.items() if key not in kept]
+            protocols = {
+                key: kept[key].protocol if key in kept else _protocol_of(wanted[key]) for key in wanted
+            }
+            self._host.broker.expect(protocols)  # It holds their messages back until they have begun.
             for run in ending:
                 run.stop()
             deadline = time.monotonic() + _STOP_S
             for run in ending:  # Many devices take only one connection, and a broker one for each client id.
                 run.thread.join(max(0, deadline - time.monotonic()))
-            kept = {key: run for key, run in self._runs.items() if run not in ending}
-            self._runs = {key: kept.get(key) or _Run(key, one, self._host) for key, one in wanted.items()}
+            self._runs = {
+                key: kept.get(key) or _Run(key, saved, protocols[key], self._host)
+                for key, saved in wanted.items()
+            }
+            self._host.broker.routes.wait_until_ready()
+
+    def find(self, key: str) -> tuple[Protocol, Feed] | None:
+        """Return a running input. During a change of its settings, that is still the earlier run."""
+        return (run.protocol, run.feed) if (run := self._runs.get(key)) else None
 
     def close(self) -> None:
         self._closed = True

@@ -16,7 +16,7 @@ SECRET = "opensesame"
 OVEN = {"kind": "probe", "host": "oven.example", "password": SECRET}
 
 
-class Probe(InputSettings):
+class Probe(InputSettings, title="Probe"):
     host: str
     every_s: float = 10
     password: SecretStr | None = None
