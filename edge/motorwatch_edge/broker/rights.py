@@ -12,7 +12,9 @@ from motorwatch_edge.inputs.mqtt.device_login import DeviceLogin
 
 log = logging.getLogger(__name__)
 
-_NOT_IN_A_TOPIC = re.compile(r"[+#\x00-\x1f\x7f-\x9f]")  # Subscribers hang up on a topic that has one.
+# Subscribers hang up on a topic with a wildcard, a control character or one of Unicode's noncharacters.
+_PLANE_ENDS = "".join(chr(plane << 16 | last) for plane in range(17) for last in (0xFFFE, 0xFFFF))
+_NOT_IN_A_TOPIC = re.compile(rf"[+#\x00-\x1f\x7f-\x9f\ufdd0-\ufdef{_PLANE_ENDS}]")
 _OURS = re.compile(r"\W*motorwatch(/|$)", re.IGNORECASE)
 _TOPICS_LOGGED = 20  # Of those that a login's devices send in vain. That shows a mistyped one.
 
@@ -23,7 +25,9 @@ class Rights:
     account = ADMIN  # Clients of one account share their client ids and their part of a batch.
 
     def may_publish(self, topic: str) -> bool:
-        return bool(topic) and not _NOT_IN_A_TOPIC.search(topic)
+        if topic.isprintable():  # This is quicker, and says the same of nearly every topic.
+            return topic != "" and "+" not in topic and "#" not in topic
+        return not _NOT_IN_A_TOPIC.search(topic)
 
     def refusal(self, topic: str) -> str:
         """Say why a topic is forbidden. Return nothing if that is no fault of the client's."""

@@ -112,9 +112,8 @@ def _publication(sent: mqtt5.PublishPacket | mqtt5.Will) -> Publication:
     """Properties on which a subscriber's library would fail are not passed on."""
     response_topic = sent.response_topic or ""
     text = "".join([sent.content_type or "", response_topic, *map("".join, sent.user_properties)])
-    is_sound = (
-        text.isprintable() and sent.payload_format_indicator <= 1 and not {"+", "#"} & {*response_topic}
-    )
+    has_bad_topic = sent.response_topic == "" or "+" in response_topic or "#" in response_topic
+    is_sound = text.isprintable() and sent.payload_format_indicator <= 1 and not has_bad_topic
     return Publication(
         sent.topic, sent.payload or b"", sent.qos.value, sent.retain, sent if is_sound else None
     )

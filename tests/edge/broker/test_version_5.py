@@ -215,9 +215,18 @@ def test_a_retained_message_expires(admin):
 def test_properties_on_which_a_subscriber_would_fail_are_not_passed_on(admin):
     with admin() as client:
         client.subscribe("odd")
-        for properties in [b"\x08" + string("answer/#"), b"\x03" + string("a\0b"), b"\x01\x07"]:
+        for properties in [b"\x08" + string("answer/#"), b"\x08\0\0", b"\x03" + string("a\0b"), b"\x01\x07"]:
             client.send(packets.publish("odd", b"1", 0, bytes([len(properties)]) + properties))
-        assert client.until_pong() == [client.packet("odd", b"1", qos=0)] * 3
+        assert client.until_pong() == [client.packet("odd", b"1", qos=0)] * 4
+
+
+def test_a_topic_on_which_a_subscriber_would_hang_up_is_refused(admin):
+    with admin() as client:
+        client.subscribe("odd/+")
+        for topic in ["odd/+", "odd/\n", "odd/\ufdd0", "odd/\U0001ffff"]:
+            assert client.publish(topic, b"1")[-1] == 0x87
+        client.send(client.packet("odd/no\xa0break", b"1", qos=0))
+        assert client.topics_so_far() == ["odd/no\xa0break"]
 
 
 def test_each_filter_gets_its_own_answer(node):
