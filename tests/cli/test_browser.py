@@ -4,20 +4,16 @@ import json
 import re
 import threading
 import time
-from contextlib import contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from playwright.sync_api import expect
+from tests.browsing import PHONE_PX, press, sign_in, tab
 from tests.cloud.plant import SCRIPT, burst
 from tests.running import Peer, Served, eventually
 
 from motorwatch_core.protocol import wire
-
-PATIENCE_MS = 90_000
-PHONE_PX = 390
-expect.set_options(timeout=PATIENCE_MS)
 
 
 @pytest.fixture(scope="module")
@@ -30,21 +26,6 @@ def demo(chromium, tmp_path_factory):
         yield served
 
 
-@contextmanager
-def tab(chromium, demo, width=1280):
-    """Fails on a console error, a dialog that a script opens, or a request to anywhere else."""
-    troubles = []
-    with chromium.new_context(base_url=demo.url, viewport={"width": width, "height": 800}) as context:
-        context.set_default_timeout(PATIENCE_MS)
-        page = context.new_page()
-        page.on("console", lambda line: line.type == "error" and troubles.append(line.text))
-        page.on("pageerror", lambda error: troubles.append(error))
-        page.on("dialog", lambda dialog: (troubles.append(dialog.message), dialog.dismiss()))
-        page.on("request", lambda sent: sent.url.startswith(f"{demo.url}/") or troubles.append(sent.url))
-        yield page
-    assert troubles == []
-
-
 @pytest.fixture
 def elsewhere(tmp_path):
     with ThreadingHTTPServer(
@@ -53,17 +34,6 @@ def elsewhere(tmp_path):
         threading.Thread(target=server.serve_forever).start()
         yield f"http://127.0.0.1:{server.server_port}"
         server.shutdown()
-
-
-def sign_in(page, demo, path):
-    page.goto(path)
-    page.get_by_label("Token").fill(demo.token)
-    page.get_by_role("button", name="Sign in").click()
-    page.wait_for_url(path)
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
 
 
 def file(name, content):

@@ -9,7 +9,7 @@ import pytest
 import soundfile
 from playwright.sync_api import expect
 from tests import needs
-from tests.cli.test_browser import PHONE_PX
+from tests.browsing import PHONE_PX
 from tests.cli.test_diagnose import lines, run, table
 from tests.models.handmade import linear
 from tests.models.motors import Logger

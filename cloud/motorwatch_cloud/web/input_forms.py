@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
+from motorwatch_cloud.web import words
 from motorwatch_core.plant.inputs import InputSettings
 
 Schema = Mapping[str, Any]
@@ -12,7 +13,7 @@ Widget = Literal["text", "lines", "number", "boolean", "choice", "secret", "list
 
 _NOT_IN_THE_FORM = ("kind", "site", "enabled", "preset")  # The page has its own controls for these.
 _EVERYDAY = ("unit", "scale")  # A row shows these and those that it needs. The others are folded away.
-_LONG_TEXT = 2_000  # A text that may be longer than this, such as a certificate, gets several lines.
+_LONG_TEXT = 10_000  # A text that may be longer than this, such as a certificate, gets several lines.
 _WIDGETS: dict[str, Widget] = {
     "string": "text",
     "integer": "number",
@@ -77,7 +78,8 @@ def _controls(model: Schema, root: Schema) -> list[tuple[Control, Schema]]:
     for name, own in model["properties"].items():
         options = _options(own, root)
         choices = [_as_text(one) for option in options for one in option.get("enum", ())]
-        label, required = name.replace("_", " ").capitalize(), name in model.get("required", ())
+        label = words.label(name.removesuffix("_s")) + (" (s)" if name.endswith("_s") else "")
+        required = name in model.get("required", ())
         default = _as_text(own.get("default")).removesuffix("[]")
         widget = "choice" if choices and len(options) == 1 else _widget(options)
         found.append(

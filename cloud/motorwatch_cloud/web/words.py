@@ -46,6 +46,8 @@ _LABELS = {
     "vibration_2x": "Vibration at 2×",
     "uncalibrated_rms": "Uncalibrated RMS",
     "same_id": "Shared id, nothing dropped",
+    "ca_certificate": "CA certificate",
+    "url": "URL",
     "esphome": "ESPHome",
     "chirpstack": "ChirpStack",
     "the_things_stack": "The Things Stack",
