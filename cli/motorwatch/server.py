@@ -38,6 +38,7 @@ from motorwatch_core.protocol.batch import Sink
 from motorwatch_core.protocol.replies import Command
 from motorwatch_edge.broker import credentials
 from motorwatch_edge.broker.embedded import EmbeddedBroker
+from motorwatch_edge.broker.password_file import PasswordFile
 from motorwatch_edge.inputs.dating.clocks import Clocks
 from motorwatch_edge.inputs.feed import Host
 from motorwatch_edge.inputs.http.post_input import PostInput
@@ -156,11 +157,12 @@ def running_edge(
         def may_connect(username: str, password: str) -> bool:
             return credentials.may_connect(mirror.current.passwords, options.admin_token, username, password)
 
-        inputs = _take_in(process, mirror, monitors, may_connect, mirror.current.inputs)
+        logins = PasswordFile(password_file) if password_file else None
+        inputs = _take_in(process, mirror, monitors, may_connect, mirror.current.inputs, logins)
 
         def follow(before: Settings, after: Settings) -> None:
-            if password_file:
-                credentials.write_password_file(password_file, after.passwords)
+            if logins:
+                logins.admit_nodes(after.passwords)
             for node, _ in before.passwords.items() - after.passwords.items():
                 if inputs.embedded:
                     inputs.embedded.disconnect(node)
@@ -236,6 +238,7 @@ def _take_in(
     monitors: Monitors,
     may_connect: Callable[[str, str], bool],
     saved: Mapping[str, SavedInput],
+    logins: PasswordFile | None = None,
 ) -> _Inputs:
     options, inbox = process.options, Inbox()
     clocks = Clocks(options.data / "clocks.json")
@@ -245,6 +248,8 @@ def _take_in(
         address, embedded = BrokerAddress.parse(options.broker), None
         link = Subscriber(address, own.client_id)
         own.address = address
+        if logins:
+            own.routes = Routes(logins.admit)
     else:
         listener = process.listen(options.mqtt_port, "--mqtt-port")
         address = BrokerAddress(process.host, listener.getsockname()[1], tls=bool(process.tls))

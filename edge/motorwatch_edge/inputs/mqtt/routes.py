@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from paho.mqtt.matcher import MQTTMatcher
 
-from motorwatch_core.plant.inputs import InputSettings
+from motorwatch_core.plant.inputs import InputSettings, name_in
 from motorwatch_edge.inputs.collector import Collector, Decoder
 from motorwatch_edge.inputs.mqtt.device_login import DeviceLogin
 from motorwatch_edge.inputs.mqtt.link import Message
@@ -59,15 +59,15 @@ class Routes:
                 key: one for key, one in inputs.items() if isinstance(one, BrokerSettings) and not one.broker
             }
             kept = {key: route for key, route in self._routes.items() if key in self._expected}
-            self._admit([route.login for route in kept.values() if route.login])
             self._routes = kept
+            self._admit_devices()
             self._release_if_ready()
 
     def attach(self, key: str, route: Route) -> None:
         with self._changing:
             if self._is_expected(key, route):
                 self._routes = self._routes | {key: route}
-                self._admit([route.login for route in self._routes.values() if route.login])
+                self._admit_devices()
                 self._release_if_ready()
 
     def wait_until_ready(self) -> None:
@@ -92,6 +92,11 @@ class Routes:
         for route in routes:
             route.read(message, into)
         return bool(routes)
+
+    def _admit_devices(self) -> None:
+        """A trial comes last, since a broker may have only one password for a name."""
+        keys = sorted(self._routes, key=lambda key: (key != name_in(key), key))
+        self._admit([login for key in keys if (login := self._routes[key].login)])
 
     def _is_expected(self, key: str, route: Route) -> bool:
         return key in self._expected and self._expected[key].model_dump() == route.settings.model_dump()
