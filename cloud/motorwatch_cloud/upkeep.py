@@ -12,7 +12,7 @@ from motorwatch_cloud.alerts import handling
 from motorwatch_cloud.availability.lookout import Lookout
 from motorwatch_cloud.availability.own_trouble import OwnTrouble
 from motorwatch_cloud.plant import inputs, sites
-from motorwatch_cloud.series import retention
+from motorwatch_cloud.series import rejections, retention
 from motorwatch_cloud.server_date import ServerDate
 from motorwatch_cloud.services import Services
 from motorwatch_cloud.store.believed_date import believed
@@ -83,6 +83,7 @@ def warnings(services: Services) -> dict[str, str]:
         "Heartbeat": services.heartbeat_warning(),
     }
     with services.database.read() as db:
+        found["Broker"] = rejections.recent_gap(db, services.clock())
         for site in db.execute(sites.sites.select()):
             status = msgspec.json.decode(site.status, type=EdgeStatus)
             refused = (

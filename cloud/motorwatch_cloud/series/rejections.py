@@ -8,8 +8,8 @@ import sqlalchemy as sa
 
 from motorwatch_cloud.store.bulk import upsert
 from motorwatch_cloud.store.database import metadata
-from motorwatch_core.data.times import SAME_MOMENT_S
-from motorwatch_core.protocol.batch import Rejection
+from motorwatch_core.data.times import DAY_S, SAME_MOMENT_S
+from motorwatch_core.protocol.batch import BROKER_GAP, Rejection
 
 SAMPLES = 20
 SAME_ID = "same_id"  # The one reason for which nothing is dropped.
@@ -48,6 +48,12 @@ def samples(db: sa.Connection, reason: str) -> list[Rejection]:
     query = sa.select(rejections.c.samples).where(rejections.c.reason == reason)
     rows = db.scalars(query.order_by(rejections.c.last_at.desc()).limit(SAMPLES))
     return sorted((sample for row in rows for sample in _decode(row)), key=lambda s: -s.arrived)[:SAMPLES]
+
+
+def recent_gap(db: sa.Connection, now: float) -> str | None:
+    """Tell of the last messages that a broker has dropped within a day."""
+    gaps = newest(db, 1, rejections.c.reason == BROKER_GAP, rejections.c.last_at > now - DAY_S)
+    return gaps[0][0].detail if gaps else None
 
 
 def newest(db: sa.Connection, count: int, *chosen: sa.ColumnElement[bool]) -> list[tuple[Rejection, int]]:

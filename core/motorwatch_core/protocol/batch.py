@@ -11,6 +11,8 @@ from motorwatch_core.data.measurement import Status
 from motorwatch_core.finding import Condition, Finding
 from motorwatch_core.plant.settings import Settings
 
+BROKER_GAP = "broker_gap"  # This reason of a rejection stands for messages that never arrived.
+
 
 class NodeReport(msgspec.Struct):
     """What came from one node. `heard_at` and `gone_at` are arrival times."""

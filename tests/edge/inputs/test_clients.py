@@ -2,8 +2,10 @@
 
 import getpass
 import queue
+import socket
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import mqtt5
@@ -228,3 +230,34 @@ def test_properties_are_no_part_of_the_payload_though_they_cannot_be_read(proper
     message, answer = read_message(packets.publish("t", b"{}", 2, b"\0\7" + properties))
     assert message == Message("t", b"{}")
     assert answer == b"\x40\2\0\7"
+
+
+def test_a_broker_whose_receive_maximum_is_ten_never_has_more_in_flight():
+    def read_until(kind):
+        """Return the publications that come before a packet of this kind."""
+        read = []
+        while not any(isinstance(one, kind) for one in read):
+            read += [mqtt5.read(memoryview(one))[0] for one in splitter.split(peer.recv(1 << 16))]
+        return [one for one in read if isinstance(one, mqtt5.PublishPacket)]
+
+    splitter = packets.Splitter()
+    with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor() as pool:
+        opening = pool.submit(opened, Mqtt5Client, f"127.0.0.1:{listener.getsockname()[1]}", notes := Notes())
+        with listener.accept()[0] as peer:
+            peer.settimeout(30)
+            read_until(mqtt5.ConnectPacket)
+            peer.sendall(mqtt5.ConnAckPacket(session_present=True, receive_max=10).write())
+            with opening.result() as client:
+                client.settle([], [], [Reply(f"findings/{number}", b"", True) for number in range(50)])
+                for _ in range(5):
+                    in_flight = []
+                    # The second acknowledgement comes behind all that the subscriber could send.
+                    for _ in range(2):
+                        peer.sendall(
+                            mqtt5.PublishPacket("m", b"", qos=mqtt5.QoS.AT_LEAST_ONCE, packet_id=1).write()
+                        )
+                        client.settle(notes.take(1)[1], [], [])
+                        in_flight += read_until(mqtt5.PubAckPacket)
+                    assert len(in_flight) == 10
+                    peer.sendall(b"".join(mqtt5.PubAckPacket(one.packet_id).write() for one in in_flight))
+                peer.close()

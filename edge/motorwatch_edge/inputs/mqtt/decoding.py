@@ -11,6 +11,7 @@ from motorwatch_core.protocol import wire
 from motorwatch_core.protocol.replies import receipts
 from motorwatch_core.protocol.wire import WireError
 from motorwatch_edge.inputs.collector import Collector
+from motorwatch_edge.inputs.mqtt.gaps import gap_error
 from motorwatch_edge.inputs.mqtt.link import Message, Reply
 
 _PREFIX = f"{wire.PREFIX}/"
@@ -26,6 +27,8 @@ class OwnTopics:
         self._due: DueReceipts = defaultdict(lambda: ([], []))
 
     def decode(self, message: Message, into: Collector) -> None:
+        if message.dropped:
+            raise gap_error(message.dropped)
         if message.refusal:
             raise WireError("forbidden_topic", message.refusal)
         node, kind = _route(message.topic)

@@ -27,6 +27,7 @@ class Message(msgspec.Struct, gc=False):
     payload: bytes
     retained: bool = False  # The broker repeats such an old message to each new subscription.
     refusal: str = ""  # This says why the broker let it go no further. It is only listed.
+    dropped: int = 0  # It stands for so many messages that the broker has dropped, and is only listed.
 
 
 def less_replays(messages: list[Message], resumed: bool) -> list[Message]:

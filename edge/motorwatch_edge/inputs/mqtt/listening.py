@@ -13,6 +13,7 @@ from motorwatch_edge.inputs.collector import Collector, Decoder
 from motorwatch_edge.inputs.feed import Feed, Protocol
 from motorwatch_edge.inputs.mqtt import timing
 from motorwatch_edge.inputs.mqtt.device_login import DeviceLogin
+from motorwatch_edge.inputs.mqtt.gaps import gap_error
 from motorwatch_edge.inputs.mqtt.input_session import InputSession
 from motorwatch_edge.inputs.mqtt.link import Message, Reply, Subscription
 from motorwatch_edge.inputs.mqtt.routes import Filters, Route, is_ours
@@ -42,10 +43,10 @@ class BrokerInput(BrokerSettings, Protocol):
     ) -> AsyncIterator[Listening]:
         """Do the same while the block runs. `hears` is what the devices get from the server's own broker."""
         own, key = feed.host.broker, trial_of(feed.name) if feed.is_trial else feed.name
-        matching, bounded = Filters(filters), partial(_within_the_limit, decoder)
+        matching, bounded = Filters(filters), partial(_decode_if_whole, decoder)
 
         def read(message: Message, into: Collector) -> None:
-            if matching.match(message.topic) and (self.broker or not is_ours(message)):
+            if message.dropped or (matching.match(message.topic) and (self.broker or not is_ours(message))):
                 feed.read(message, bounded, into)
 
         if not self.broker:
@@ -73,7 +74,9 @@ class BrokerInput(BrokerSettings, Protocol):
             await asyncio.to_thread(session.thread.join, _END_S)
 
 
-def _within_the_limit(decoder: Decoder, message: Message, into: Collector) -> None:
+def _decode_if_whole(decoder: Decoder, message: Message, into: Collector) -> None:
+    if message.dropped:
+        raise gap_error(message.dropped)
     if len(message.payload) > limits.MAX_MESSAGE_BYTES:
         raise WireError("oversized", f"a message has at most {limits.MAX_MESSAGE_BYTES} bytes")
     decoder(message, into)

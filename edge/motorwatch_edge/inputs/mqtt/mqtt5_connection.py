@@ -11,17 +11,24 @@ import mqtt5
 from motorwatch_edge.inputs.inbox import FULL_WAIT_S
 from motorwatch_edge.inputs.mqtt import packets, timing
 from motorwatch_edge.inputs.mqtt.address import BrokerAddress, refused
+from motorwatch_edge.inputs.mqtt.gaps import Gaps
 from motorwatch_edge.inputs.mqtt.link import Message, Receiver, Reply, Subscription, less_replays
-from motorwatch_edge.inputs.mqtt.mqtt5_replies import SUBSCRIBE_ID, UNSUBSCRIBE_ID, ReplyQueue
+from motorwatch_edge.inputs.mqtt.mqtt5_replies import (
+    PROBE_ID,
+    SUBSCRIBE_ID,
+    UNPROBE_ID,
+    UNSUBSCRIBE_ID,
+    ReplyQueue,
+)
 
 log = logging.getLogger(__name__)
 
 # A broker may send this many messages ahead of our acknowledgements, which makes it the largest batch.
 WINDOW = 10_000
 _FOR_EVER_S = 0xFFFF_FFFF
-_FIRST_FAILURE_CODE = (
-    0x80  # The codec's enums are no numbers, whatever its stubs say, so `value` is compared.
-)
+# The codec's enums are no numbers, whatever its stubs say, so `value` is compared.
+_FIRST_FAILURE_CODE = 0x80
+_PROBE_TOPIC = "$SYS/broker/version"  # Mosquitto retains it.
 
 
 class Mqtt5Connection:
@@ -39,6 +46,7 @@ class Mqtt5Connection:
         self._acknowledgements: list[bytes] = []
         self._pinging: asyncio.TimerHandle | None = None
         self._leaving = False
+        self._gaps, self._unacknowledged, self._has_probed = Gaps(), 0, False
 
     @classmethod
     async def to(
@@ -80,12 +88,22 @@ class Mqtt5Connection:
         if self._welcome:
             due, self._acknowledgements = self._acknowledgements, []
             self._write(b"".join(due + self._replies.packets(self._welcome, receipts)))
+            if self._welcome.session_present and self._gaps.can_tell and not self._unacknowledged:
+                self._probe()
 
     def say_goodbye(self, dropping: Sequence[str]) -> None:
         """The broker hangs up, since a close with unread messages could cost our last acknowledgements."""
         self._unsubscribe(dropping)
         self._write(mqtt5.DisconnectPacket().write())
         self._leaving = True
+
+    def _probe(self) -> None:
+        """Fetch one more message after a backlog, since a gap shows only in the id of the next."""
+        if not self._has_probed:
+            self._has_probed = True
+            wanted = mqtt5.TopicFilter(_PROBE_TOPIC, max_qos=mqtt5.QoS.AT_LEAST_ONCE)
+            self._write(mqtt5.SubscribePacket(PROBE_ID, [wanted]).write())
+            self._write(mqtt5.UnsubscribePacket(UNPROBE_ID, [_PROBE_TOPIC]).write())
 
     async def _read(self) -> list[bytes]:
         """Anything counts as the answer to a ping, which may be far behind a queue of messages."""
@@ -101,19 +119,23 @@ class Mqtt5Connection:
             for packet in arrived:
                 if packet[0] >> 4 == packets.PUBLISH:
                     message, answer = read_message(packet)
+                    if answer and (dropped := self._gaps.before(int.from_bytes(answer[2:4]))):
+                        messages.append(Message(str(self._address), b"", dropped=dropped))
                     messages.append(message)
                     answers.append(answer)
                 else:
                     self._control(_decode(packet), listening)
-            self.flush()
         finally:
             if messages and self._welcome:
+                self._unacknowledged += 1
                 acknowledge = partial(self._acknowledge, b"".join(answers))
                 self._receiver.receive(less_replays(messages, self._welcome.session_present), acknowledge)
+        self.flush()
 
     def _acknowledge(self, answers: bytes) -> None:
         """They go on this connection or not at all, since on a later one an id can mean another message."""
         self._acknowledgements.append(answers)
+        self._unacknowledged -= 1
 
     def _control(self, packet: object, listening: Callable[[], None]) -> None:
         if isinstance(packet, mqtt5.PubAckPacket):
@@ -122,7 +144,7 @@ class Mqtt5Connection:
             self._begin(packet)
             if packet.session_present:  # The answer to our subscription can come behind a long queue.
                 listening()
-        elif isinstance(packet, mqtt5.SubAckPacket):
+        elif isinstance(packet, mqtt5.SubAckPacket) and packet.packet_id == SUBSCRIBE_ID:
             if max(code.value for code in packet.reason_codes) >= _FIRST_FAILURE_CODE:
                 raise refused(self._address, f"a subscription to {self._subscription.filters[0]}")
             if mqtt5.SubAckReasonCode.GRANTED_QOS_AT_MOST_ONCE in packet.reason_codes:

@@ -8,7 +8,8 @@ import mqtt5
 from motorwatch_core.quiet import QuietLog
 from motorwatch_edge.inputs.mqtt.link import Reply
 
-SUBSCRIBE_ID, UNSUBSCRIBE_ID = 0xFFFE, 0xFFFF  # Replies have the packet ids below these.
+# Replies have the packet ids below these.
+PROBE_ID, UNPROBE_ID, SUBSCRIBE_ID, UNSUBSCRIBE_ID = range(0xFFFC, 0x10000)
 
 
 class ReplyQueue:
@@ -39,7 +40,7 @@ class ReplyQueue:
     def packets(self, broker: mqtt5.ConnAckPacket, receipts: Iterable[Reply]) -> list[bytes]:
         """Return the receipts at QoS 0, and as many of the waiting replies as the broker takes now."""
         packets = [self._packet(receipt, broker, None) for receipt in receipts]
-        while self._waiting and len(self._in_flight) < min(broker.receive_max, SUBSCRIBE_ID - 1):
+        while self._waiting and len(self._in_flight) < min(broker.receive_max, PROBE_ID - 1):
             reply, packet_id = (
                 self._waiting.popitem(last=False)[1],
                 self._free_id() if broker.max_qos.value else None,
@@ -51,7 +52,7 @@ class ReplyQueue:
 
     def _free_id(self) -> int:
         while True:
-            self._last_id = self._last_id % (SUBSCRIBE_ID - 1) + 1
+            self._last_id = self._last_id % (PROBE_ID - 1) + 1
             if self._last_id not in self._in_flight:
                 return self._last_id
 
