@@ -19,6 +19,7 @@ from benchmarks.speed.disk import disk
 from benchmarks.speed.latency import latency
 from benchmarks.speed.node_red import NodeRed
 from benchmarks.speed.ours import learned
+from benchmarks.speed.posts import posts
 from benchmarks.speed.report import Results
 from benchmarks.speed.sealing import sealing
 
@@ -49,6 +50,9 @@ def rows() -> Iterator[tuple[str, Row]]:
         yield f"readings {way}", rate("readings", learned, "sqlite", way)
     for load in throughput.LOADS:
         yield f"{load} edge and cloud postgresql", rate(load, learned, "postgresql", "edge")
+    yield "posts cloud postgresql", partial(posts, database="postgresql", way="edge")
+    yield "posts edge postgresql", partial(posts, database="postgresql", way="edge", to_edge=True)
+    yield "posts serve sqlite", partial(posts, database="sqlite")
     yield "command help", commands.show_help
     yield "command diagnose one burst", partial(commands.diagnose, seconds=None)
     yield "command diagnose an hour", partial(commands.diagnose, seconds=3600)

@@ -270,7 +270,7 @@ def _take_in(
         process.callback(intake.stop)
     if options.broker:
         process.run(StrayTopics(address, mqtt).run)
-    posts = PostInput(inbox, clocks, lambda: intake.trouble)
+    posts = PostInput(inbox, clocks, lambda: intake.trouble, of_users.find, intake.logs_in_itself)
     return _Inputs(lambda: intake.trouble, link, roll_call, mqtt.command, address, embedded, of_users, posts)
 
 

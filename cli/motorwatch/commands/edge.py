@@ -17,7 +17,9 @@ from motorwatch.server_options import PORT, ServerOptions, broker_options, data_
 )
 @data_option("motorwatch-edge")
 @listening_options
-@click.option("--http-port", type=PORT, help="Answer /healthz and /metrics on this port.")
+@click.option(
+    "--http-port", type=PORT, help="Take posted measurements here, and answer /healthz and /metrics."
+)
 def command(cloud: str, token: str | None, password_file: Path | None, **options: Any) -> None:
     """Diagnose one site's motors, and deliver to the cloud whenever it can be reached."""
     from motorwatch.server import running_edge

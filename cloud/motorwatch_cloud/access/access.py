@@ -8,6 +8,7 @@ from typing import Literal
 import sqlalchemy as sa
 
 from motorwatch_cloud.plant import node_passwords
+from motorwatch_cloud.plant.revision import changed
 from motorwatch_cloud.store.database import ConflictError, Database, NotFoundError, metadata
 from motorwatch_core.protocol.wire import ADMIN
 
@@ -46,13 +47,13 @@ class Access:
     edge_token: str | None = None
 
     def identify(self, token: str) -> Caller | None:
-        return self.recall(_hash(token))
+        return self.recall(hash_of(token))
 
     def recall(self, key: str) -> Caller | None:
         """Return the caller with this `key`, unless its token has been revoked or replaced since."""
-        if self.admin_token and secrets.compare_digest(key, _hash(self.admin_token)):
+        if self.admin_token and secrets.compare_digest(key, hash_of(self.admin_token)):
             return Caller(ADMIN, "admin", None, key)
-        if self.edge_token and secrets.compare_digest(key, _hash(self.edge_token)):
+        if self.edge_token and secrets.compare_digest(key, hash_of(self.edge_token)):
             return Caller(LOCAL_SITE, "edge", LOCAL_SITE, key)
         with self.database.read() as db:
             row = db.execute(_HOLDER, {"hash": key}).first()
@@ -82,7 +83,8 @@ def new_token(db: sa.Connection, name: str, role: Role, site: str | None = None)
     if db.scalar(sa.select(tokens.c.name).filter_by(name=name)):
         raise ConflictError(f"There is already a token named {name!r}. Revoke it first.")
     token = new_secret()
-    db.execute(tokens.insert().values(name=name, hash=_hash(token), role=role, site=site))
+    db.execute(tokens.insert().values(name=name, hash=hash_of(token), role=role, site=site))
+    changed(db)
     return token
 
 
@@ -90,9 +92,15 @@ def revoke_token(db: sa.Connection, name: str) -> Role:
     role: Role | None = db.scalar(tokens.delete().filter_by(name=name).returning(tokens.c.role))
     if role is None:
         raise NotFoundError(f"There is no stored token named {name!r}.")
+    changed(db)
     return role
 
 
-def _hash(secret: str) -> str:
+def operator_hashes(db: sa.Connection) -> list[str]:
+    """Return those of the stored tokens that may write, so that an edge knows them while it is cut off."""
+    return list(db.scalars(sa.select(tokens.c.hash).where(tokens.c.role.in_(["operator", "admin"]))))
+
+
+def hash_of(secret: str) -> str:
     """Stored secrets are 128 random bits, which a slow hash would make no harder to guess."""
     return hashlib.sha256(secret.encode()).hexdigest()

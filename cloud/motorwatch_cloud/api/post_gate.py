@@ -14,7 +14,7 @@ from anyio import CapacityLimiter, to_thread
 from fastapi import HTTPException
 from starlette.datastructures import Headers
 
-from motorwatch_cloud.access.access import Caller
+from motorwatch_cloud.access.access import Caller, hash_of
 from motorwatch_cloud.api.context import require
 from motorwatch_cloud.plant import node_passwords
 from motorwatch_cloud.plant.inputs import inputs
@@ -25,7 +25,6 @@ from motorwatch_core.plant.inputs import trial_of
 from motorwatch_core.plant.settings import Settings
 from motorwatch_core.protocol import passwords
 from motorwatch_core.protocol.posts import Outcome, Pending, Post, UnavailableError
-from motorwatch_core.protocol.wire import ADMIN
 
 Found = TypeVar("Found")
 
@@ -78,10 +77,11 @@ class PostGate:
     def of_edge(
         cls, settings: Callable[[], Settings], admin_token: str | None, take: Callable[[Pending], None]
     ) -> Self:
-        """An edge knows no token but its own admin token, which its broker takes too."""
+        """An edge knows the tokens that the cloud stores, and its own admin token."""
 
         def identify(token: str) -> Caller | None:
-            return Caller(ADMIN, "admin") if _is_same(token, admin_token) else None
+            is_known = _is_same(token, admin_token) or hash_of(token) in (settings().operators or ())
+            return Caller("operator", "operator") if is_known else None
 
         def is_password_of(node: str, password: str) -> bool:
             return passwords.matches(password, settings().passwords.get(node))

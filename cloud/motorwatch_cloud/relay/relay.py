@@ -8,11 +8,9 @@ from contextlib import contextmanager
 from queue import SimpleQueue
 from typing import TypeVar
 
-import sqlalchemy as sa
-
 from motorwatch_cloud.relay import late_refusals, relayed, routing
 from motorwatch_cloud.relay.asking_edges import AskingEdges
-from motorwatch_cloud.store.database import Database, cause_of
+from motorwatch_cloud.store.database import Database
 from motorwatch_core.protocol import packing
 from motorwatch_core.protocol.posts import Outcome, Pending
 from motorwatch_core.quiet import QuietLog
@@ -99,8 +97,7 @@ class Relay:
             self.wake()
 
         assert self._pipeline
-        own = Pending(pending.post)
-        own.due = pending.due
+        own = Pending(pending.post, pending.due)
         own.future.add_done_callback(committed)
         self._pipeline(own)
 
@@ -143,10 +140,12 @@ class Relay:
 def _or_unavailable(waiting: Sequence[Pending]) -> Iterator[None]:
     try:
         yield
-    except sa.exc.SQLAlchemyError as error:
-        _log.warn("store", f"Cannot pass posts on ({cause_of(error)}).")
+    except Exception as error:  # The thread must go on, since all later posts need it.
+        cause = str(error).partition("\n")[0]
+        _log.warn("store", f"Cannot pass posts on ({cause}).")
         for pending in waiting:
-            pending.settle(Outcome(trouble="The database is unreachable or full."))
+            if not pending.future.done():
+                pending.settle(Outcome(trouble="The database is unreachable or full."))
 
 
 def _all_of(queue: SimpleQueue[Item]) -> list[Item]:

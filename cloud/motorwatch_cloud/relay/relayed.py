@@ -8,23 +8,22 @@ import sqlalchemy as sa
 
 from motorwatch_cloud.store.database import StoredRow, metadata
 from motorwatch_core.protocol import packing
-from motorwatch_core.protocol.posts import REPEAT_S, Outcome, Pending
+from motorwatch_core.protocol.posts import Outcome, Pending
 
 _BYTES_AT_ONCE = 1 << 20  # An edge is handed posts until they pass this. Its inbox takes them at once.
+_STALE_S = 60  # So long after it was due, any server removes a post. Their clocks differ by less.
 
 posts = sa.Table(
     "posts",
     metadata,
     sa.Column("id", sa.Text, primary_key=True),  # These sort as the posts came.
     sa.Column("site", sa.Text, nullable=False),
-    sa.Column("digest", sa.Text, nullable=False),
     # Its sender waits until then. No edge gets it later, since it might pass for a fresh measurement.
     sa.Column("due", sa.Double, nullable=False),
     sa.Column("outcome", sa.LargeBinary),
     sa.Column("body", sa.LargeBinary, nullable=False),
 )
 _OUTLINES = sa.select(*posts.c["id", "site", "due", "outcome"]).order_by(posts.c.id)
-_OVERDUE = sa.select(posts.c.digest, posts.c.id).where(posts.c.due < sa.bindparam("now"))
 _BODIES = sa.select(posts.c.id, posts.c.body).where(
     posts.c.id == sa.bindparam("id"), posts.c.outcome.is_(None)
 )
@@ -36,16 +35,13 @@ _SETTLING = (
 
 
 def add(db: sa.Connection, new: Sequence[tuple[str, Pending]], now: float) -> dict[str, Pending]:
-    """Keep each post for its site, and return them by id. A repeat waits for the one that got no answer."""
-    overdue = dict(db.execute(_OVERDUE, {"now": now}).all())
-    added, rows, first = {}, [], time.time_ns()
-    for number, (site, pending) in enumerate(new, first):
-        row = {"site": site, "due": now + pending.left_s}
-        if id := overdue.pop(pending.digest, None):
-            db.execute(posts.update().filter_by(id=id).values(row))
-        else:
-            id = f"{number:016x}{secrets.token_hex(4)}"
-            rows.append(row | {"id": id, "digest": pending.digest, "body": pending.packed})
+    """Keep each post for its site, and return them by id."""
+    added, rows = {}, []
+    for number, (site, pending) in enumerate(new, time.time_ns()):
+        id = f"{number:016x}{secrets.token_hex(4)}"
+        rows.append(
+            {"id": id, "site": site, "due": now + pending.left_s, "body": packing.encode(pending.post)}
+        )
         added[id] = pending
     if rows:
         db.execute(posts.insert(), rows)
@@ -58,7 +54,7 @@ def outlines(db: sa.Connection) -> Sequence[StoredRow]:
 
 
 def is_stale(row: StoredRow, now: float) -> bool:
-    return bool(row.due < now - REPEAT_S)
+    return bool(row.due < now - _STALE_S)
 
 
 def bodies(db: sa.Connection, ids: Sequence[str]) -> dict[str, bytes]:

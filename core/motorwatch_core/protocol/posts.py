@@ -4,8 +4,6 @@ import asyncio
 import time
 from collections.abc import Generator
 from concurrent.futures import Future
-from functools import cached_property
-from hashlib import blake2b
 from typing import Any, Literal
 
 import msgspec
@@ -13,14 +11,11 @@ import msgspec
 from motorwatch_core.data.columns import Measurement
 from motorwatch_core.errors import MotorwatchError
 from motorwatch_core.limits import MAX_POST_WAIT_S
-from motorwatch_core.protocol import packing
 
-# A post that got no answer may be stored all the same. If the same bytes come within this time after that,
-# they are its repeat, even if they hold no time or number by which the pipeline could tell.
-REPEAT_S = 60
-OTHER_SITE = "other_site"  # A record of another site's motor is refused for this reason.
+OTHER_SITE = "other_site"  # A record of another site's motor is refused for this reason,
+OTHER_NODE = "other_node"  # and for this one an input's record of a node that logs in by itself.
 _MEASURED_WAIT_S = 120  # A whole route of long recordings is judged within this.
-_NO_ANSWER = "It was not stored in time. Send it again: a repeat is stored once."
+_NO_ANSWER = "It was not stored in time. Send it again: a repeat with a `time` is stored once."
 
 
 class UnavailableError(MotorwatchError):
@@ -70,23 +65,16 @@ class Outcome(msgspec.Struct):
 class Pending:
     """This is a post on its way. A thread calls `result` for its outcome, and a coroutine awaits it."""
 
-    def __init__(self, post: Post) -> None:
+    def __init__(self, post: Post, due: float | None = None) -> None:
         self.post = post
-        self.due = time.monotonic() + (_MEASURED_WAIT_S if isinstance(post, Measured) else MAX_POST_WAIT_S)
+        wait_s = _MEASURED_WAIT_S if isinstance(post, Measured) else MAX_POST_WAIT_S
+        self.due = due or time.monotonic() + wait_s
         self.future: Future[Outcome] = Future()
         self.future.set_running_or_notify_cancel()  # A caller that gives up does not withdraw it.
 
     @property
     def left_s(self) -> float:
         return self.due - time.monotonic()
-
-    @cached_property
-    def packed(self) -> bytes:
-        return packing.encode(self.post)
-
-    @cached_property
-    def digest(self) -> str:
-        return blake2b(self.packed, digest_size=16).hexdigest()
 
     def settle(self, outcome: Outcome) -> None:
         self.future.set_result(outcome)

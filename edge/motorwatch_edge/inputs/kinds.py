@@ -1,12 +1,14 @@
 """The protocols that users can set an input for."""
 
 from motorwatch_edge.inputs.feed import Protocol
+from motorwatch_edge.inputs.http.webhook import Webhook
 from motorwatch_edge.inputs.mapping.over_mqtt import MappedMqtt
 from motorwatch_edge.inputs.modbus import Modbus
 from motorwatch_edge.inputs.opcua import OpcUa
 
 KINDS: dict[str, type[Protocol]] = {
     "mqtt": MappedMqtt,
+    "http": Webhook,
     "modbus": Modbus,
     "opcua": OpcUa,
 }

@@ -65,6 +65,10 @@ class Intake(threading.Thread):
             return "The intake has stopped, so nothing is acknowledged. The log says why."
         return FAILING if self._failing else self._watchdog.trouble
 
+    def logs_in_itself(self, node: str) -> bool:
+        """Say whether a node has a password, and was last heard by itself."""
+        return self._watch.has_password(node) and self._roll_call.is_heard_directly(node)
+
     def run(self) -> None:
         try:
             with self._writer, closing(self._watch):

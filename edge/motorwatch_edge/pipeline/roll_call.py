@@ -64,6 +64,10 @@ class RollCall:
         """Report every node at the next look, as a restored store needs. Any thread may call this."""
         self._restating_all.set()
 
+    def is_heard_directly(self, node: str) -> bool:
+        """Say whether a node was last heard by itself, and not through a user's input."""
+        return node in self._entries and not self._entries[node].presence.input
+
     def call(self, reports: Sequence[NodeReport]) -> list[NodeReport]:
         """Give these reports any news of their nodes' presence, and return reports on other nodes."""
         if not self._listening.look(self._monotonic(), bool(self._deaf())):

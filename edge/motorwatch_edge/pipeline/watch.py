@@ -95,6 +95,9 @@ class Watch:
         batch.motors += [self._report(motor, motor in unsaved) for motor in sorted(changed | unsaved)]
         batch.journal = self._journal.write(reports, unsaved)
 
+    def has_password(self, node: str) -> bool:
+        return node in self._settings.passwords
+
     def summaries(self, batch: Batch) -> dict[str, MotorSummary]:
         named = {report.motor for report in batch.nodes} | {report.motor for report in batch.motors}
         return {motor: self._motors[motor].summary for motor in named}

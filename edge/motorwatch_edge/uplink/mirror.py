@@ -52,7 +52,8 @@ class Mirror(Outbox):
         """Take up the cloud's settings, if they have another revision."""
         with self._refreshing:
             try:
-                settings = self._cloud.settings(self.current.revision)
+                is_whole = self.current.operators is not None  # An earlier release saved none.
+                settings = self._cloud.settings(self.current.revision if is_whole else "")
                 self._linked = True
                 if settings:
                     self._adopt(settings)

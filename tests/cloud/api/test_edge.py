@@ -63,7 +63,7 @@ def test_an_edge_cannot_write_or_read_what_is_another_sites(api, edge, sink):
     assert list(north.settings("").motors) == ["pump"]
     assert north.memories() == {"pump": b"n"}
     before = south.settings("")
-    assert before == Settings(before.revision)
+    assert before == Settings(before.revision, operators=[])
     assert south.memories() == {}
 
     api.put("/sites/south/motors/pump").raise_for_status()

@@ -5,8 +5,9 @@ from typing import Annotated
 
 from anyio import to_thread
 from fastapi import APIRouter, Depends, Request, Response
+from msgspec.structs import replace
 
-from motorwatch_cloud.access.access import LOCAL_SITE
+from motorwatch_cloud.access.access import LOCAL_SITE, operator_hashes
 from motorwatch_cloud.api.context import Context, Edge
 from motorwatch_cloud.api.fields import Id
 from motorwatch_cloud.api.settings_handover import SettingsHandover
@@ -76,7 +77,9 @@ async def hand_over_posts(site: Site, services: Context, body: Annotated[bytes, 
 def get_settings(site: Site, services: Context, known: str = "") -> Response:
     """The answer is empty but for its revision, if that is the known one."""
     with services.database.read() as db:
-        return _packed(Settings(known) if revision(db) == known else settings.of_site(db, site))
+        if revision(db) == known:
+            return _packed(Settings(known))
+        return _packed(replace(settings.of_site(db, site), operators=operator_hashes(db)))
 
 
 @public.get("/revision")

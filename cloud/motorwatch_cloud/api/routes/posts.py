@@ -10,9 +10,10 @@ from pydantic import BaseModel, Field
 from motorwatch_cloud.api.fields import FILE_BODY, Id
 from motorwatch_cloud.api.post_gate import PostGate
 from motorwatch_cloud.api.problems import FieldError, Problem, problem
-from motorwatch_core.protocol.posts import OTHER_SITE, InputPost, NodePost, Outcome, Refusal
+from motorwatch_core.protocol.posts import OTHER_NODE, OTHER_SITE, InputPost, NodePost, Outcome, Refusal
 
 _CAUSES_SHOWN = 3  # In the `detail` of a refusal. Its `errors` has them all.
+_FORBIDDEN = {OTHER_NODE, OTHER_SITE}
 
 # Each route asks who is posting by itself, before it reads the body. The dependency is for /docs.
 public = APIRouter(
@@ -30,7 +31,7 @@ class RefusalView(BaseModel):
 
 class Stored(BaseModel):
     stored: int = Field(description="Readings and waveforms, also those that had been stored before.")
-    refused: list[RefusalView] = Field(description="Sending these again does not help.")
+    refused: list[RefusalView] = Field(description="What an input's mapping could not use of the message.")
 
 
 _TAKES_BYTES: dict[str, Any] = {"response_model": Stored, "openapi_extra": FILE_BODY}
@@ -57,27 +58,34 @@ async def post_to_input(name: Id, request: Request) -> Response:
     site = next(iter(sites.values()))
     keys = [key for key, own in sites.items() if own == site]
     outcome = await gate.post(
-        InputPost(keys, site, request.path_params.get("topic", ""), await request.body())
+        InputPost(keys, site, request.path_params.get("topic", ""), await _body(request))
     )
     if name not in keys:
         raise HTTPException(409, f"Only a trial of input {name!r} has seen this, so it is not stored.")
-    return _answer(outcome)
+    # Its sender cannot mend a message, and may give up on an address that keeps failing.
+    return _answer(outcome, a_part_will_do=True)
 
 
 async def _post_own(node: str, kind: Literal["readings", "waveform"], request: Request) -> Response:
     gate: PostGate = request.app.state.gate
     await gate.admit_node(node, request.headers)
-    return _answer(await gate.post(NodePost(node, kind, await request.body())))
+    return _answer(await gate.post(NodePost(node, kind, await _body(request))))
 
 
-def _answer(outcome: Outcome) -> Response:
+async def _body(request: Request) -> bytes:
+    if request.headers.get("content-encoding", "identity").lower() not in ("", "identity"):
+        raise HTTPException(415, "body: send it without a Content-Encoding", {"Accept-Encoding": "identity"})
+    return await request.body()
+
+
+def _answer(outcome: Outcome, a_part_will_do: bool = False) -> Response:
     stored, reasons = sum(outcome.stored.values()), {one.reason for one in outcome.refused}
-    if not reasons or (stored and OTHER_SITE not in reasons):
+    if not reasons or (a_part_will_do and stored and not reasons & _FORBIDDEN):
         answer = msgspec.json.encode({"stored": stored, "refused": outcome.refused})
         return Response(answer, media_type="application/json")
     errors = list(map(_as_error, outcome.refused))
     detail = "; ".join(f"{error.field}: {error.detail}" for error in errors[:_CAUSES_SHOWN])
-    status = 403 if OTHER_SITE in reasons else 413 if reasons == {"oversized"} else 422
+    status = 403 if reasons & _FORBIDDEN else 413 if reasons == {"oversized"} and not stored else 422
     return problem(status, detail + (f". The other {stored} are stored." if stored else ""), errors=errors)
 
 

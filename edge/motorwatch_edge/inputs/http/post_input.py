@@ -3,44 +3,48 @@
 import threading
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from weakref import WeakKeyDictionary
 
 from motorwatch_core.data.columns import count_of
 from motorwatch_core.data.measurement import Waveform
+from motorwatch_core.plant.inputs import name_in
 from motorwatch_core.protocol import wire
 from motorwatch_core.protocol.batch import NodeReport
 from motorwatch_core.protocol.posts import (
-    OTHER_SITE,
-    REPEAT_S,
+    OTHER_NODE,
     InputPost,
     Measured,
-    NodePost,
     Outcome,
     Pending,
+    Post,
     Refusal,
 )
 from motorwatch_core.protocol.wire import WireError
-from motorwatch_edge.inputs.collector import Collector
+from motorwatch_edge.inputs.collector import Collector, Decoder
 from motorwatch_edge.inputs.dating.clocks import Clocks
+from motorwatch_edge.inputs.feed import Feed, Protocol
+from motorwatch_edge.inputs.http.webhook import Webhook
 from motorwatch_edge.inputs.inbox import Arrivals, Inbox, MotorSummary, ReceivedMessages
+from motorwatch_edge.inputs.mqtt.decoding import OwnTopics
 from motorwatch_edge.inputs.mqtt.link import Message
 
-_LATE_S = 0.1  # An outcome that comes less than this before its sender gives up may not reach it.
 
+class _PostCollector(Collector):
+    """It keeps what it has refused of the last post, for the answer."""
 
-class _SiteCollector(Collector):
-    """It refuses the nodes of other sites, and keeps what it has refused of the last message."""
-
-    def __init__(self, clocks: Clocks, is_foreign: Callable[[str], bool]) -> None:
+    def __init__(self, clocks: Clocks, logs_in_itself: Callable[[str], bool]) -> None:
         super().__init__(clocks)
         self.refused: list[Refusal] = []
-        self._is_foreign = is_foreign
+        self._logs_in_itself = logs_in_itself
 
     def admit(self, node: str) -> str:
-        super().admit(node)
-        if self._is_foreign(node):
-            raise WireError(OTHER_SITE, f"node {node!r} is on a motor of another site")
-        return node
+        """An input's secret must not stand in for a node's password."""
+        if self._input and self._logs_in_itself(node):
+            raise WireError(
+                OTHER_NODE,
+                f"node {node!r} sends with its own password; map this device to another id, or revoke that",
+            )
+        return super().admit(node)
 
     def refuse(self, node: str, error: WireError) -> None:
         super().refuse(node, error)
@@ -53,87 +57,84 @@ class PostInput:
         inbox: Inbox,
         clocks: Clocks | None = None,
         trouble: Callable[[], str | None] = lambda: None,
-        is_foreign: Callable[[str], bool] = lambda _: False,
+        find_input: Callable[[str], tuple[Protocol, Feed] | None] = lambda _: None,
+        logs_in_itself: Callable[[str], bool] = lambda _: False,
     ) -> None:
         """`trouble` says why the pipeline stores nothing."""
         self._inbox, self._clocks, self._trouble = inbox, clocks or Clocks(), trouble
-        self._collector = _SiteCollector(self._clocks, is_foreign)
-        self._unanswered: dict[str, Pending] = {}  # By digest, these are under way or were answered too late.
-        self._changing = threading.Lock()
+        self._collector, self._own_topics = _PostCollector(self._clocks, logs_in_itself), OwnTopics()
+        self._find_input = find_input
+        self._decoders: WeakKeyDictionary[Feed, Decoder] = WeakKeyDictionary()
+        self._waiting: list[Pending] = []  # These have found no room in the inbox.
+        self._queueing, self._has_queued = threading.Lock(), False
 
     def take(self, pending: Pending) -> None:
         """Queue a post, or say at once why not. Any thread may call this."""
-        post = pending.post
-        sender = self, post.keys[0] if isinstance(post, InputPost) else post.node
         if trouble := "The server is stopping." if self._inbox.closed else self._trouble():
             pending.settle(Outcome(trouble=trouble))
-        elif isinstance(post, Measured):  # Its caller is ours, and has only so much under way.
-            size = sum(
-                len(one.samples) if isinstance(one, Waveform) else one.values.nbytes
-                for one in post.measurements
-            )
-            self._inbox.put(self, [pending], size, lambda: None, sender)
-        elif first := self._first_try_of(pending):
-            first.future.add_done_callback(lambda done: pending.settle(done.result()))
-        elif not self._inbox.has_room(sender):
-            pending.settle(Outcome(trouble="More is coming in than can be stored. Send it again shortly."))
-        else:
-            with self._changing:
-                self._unanswered[pending.digest] = pending
-            self._inbox.put(self, [pending], len(post.payload), lambda: None, sender)
+            return
+        with self._queueing:
+            self._waiting.append(pending)
+            self._queue_what_fits()
 
     def decode(self, received: Sequence[ReceivedMessages[Pending]]) -> Arrivals:
+        with self._queueing:
+            self._has_queued = False
+            self._queue_what_fits()
         measured: list[NodeReport] = []
-        outcomes = [(pending, self._read(pending, measured)) for pending in self._collector.each(received)]
+        outcomes = [(one, self._read(one.post, measured)) for one in self._collector.each(received)]
         reports, rejections = self._collector.finish()
+        self._own_topics.take_due()  # The answer takes the place of a receipt.
 
         def acknowledge(_: Mapping[str, MotorSummary]) -> None:
             self._clocks.save()
             for pending, outcome in outcomes:
                 pending.settle(outcome)
-            self._forget([pending for pending, _ in outcomes if not isinstance(pending.post, Measured)])
 
         return Arrivals(reports + measured, rejections, acknowledge)
 
-    def _read(self, pending: Pending, measured: list[NodeReport]) -> Outcome:
-        post, into = pending.post, self._collector
-        arrived, into.latest, into.refused = into.arrived, [], []
+    def _queue_what_fits(self) -> None:
+        """One goes in however full the inbox is, so that `decode` is called and looks at the others again."""
+        waiting, self._waiting, held_back = self._waiting, [], set()
+        for pending in waiting:
+            post = pending.post
+            sender = self, post.keys[0] if isinstance(post, InputPost) else post.node
+            if pending.left_s <= 0:
+                pending.settle(Outcome(trouble="More is coming in than can be stored. Send it again later."))
+            elif self._has_queued and (sender in held_back or not self._inbox.has_room(sender)):
+                held_back.add(sender)
+                self._waiting.append(pending)
+            else:
+                self._inbox.put(self, [pending], _size(post), lambda: None, sender)
+                self._has_queued = True
+
+    def _read(self, post: Post, measured: list[NodeReport]) -> Outcome:
+        into = self._collector
+        into.latest, into.refused = [], []
         if isinstance(post, Measured):
             measured.append(NodeReport(post.node, motor="", point="", measurements=post.measurements))
-            return Outcome({post.node: count_of(post.measurements)}, arrived=arrived)
-        if isinstance(post, NodePost):
-            message = Message(f"{wire.PREFIX}/{post.node}/{post.kind}", post.payload)
-            into.decode(message, partial(_decode_own, post))
-        return Outcome(dict(Counter(record.node for record in into.latest)), into.refused, arrived)
+            return Outcome({post.node: count_of(post.measurements)}, arrived=into.arrived)
+        if not isinstance(post, InputPost):
+            topic = f"{wire.PREFIX}/{post.node}/{post.kind}"
+            into.decode(Message(topic, post.payload), self._own_topics.decode)
+        elif not all(self._hand_to_input(key, Message(post.topic, post.payload)) for key in post.keys):
+            return Outcome(trouble=f"Input {name_in(post.keys[0])!r} is not running at its site yet.")
+        return Outcome(dict(Counter(record.node for record in into.latest)), into.refused, into.arrived)
 
-    def _first_try_of(self, repeat: Pending) -> Pending | None:
-        """Return the post with the same bytes whose sender has lately been told to send it again."""
-        with self._changing:
-            first = self._unanswered.get(repeat.digest)
-            if first is None or not -REPEAT_S < first.left_s <= 0:
-                return None
-            if first.future.done():
-                del self._unanswered[repeat.digest]
-            else:
-                first.due = repeat.due
-            return first
-
-    def _forget(self, committed: Sequence[Pending]) -> None:
-        with self._changing:
-            for pending in committed:
-                if pending.left_s > _LATE_S and self._unanswered.get(pending.digest) is pending:
-                    del self._unanswered[pending.digest]
-            self._unanswered = {
-                digest: one for digest, one in self._unanswered.items() if one.left_s > -REPEAT_S
-            }
+    def _hand_to_input(self, key: str, message: Message) -> bool:
+        """Say whether the input got it. A trial that has just ended need not."""
+        protocol, feed = self._find_input(key) or (None, None)
+        if not (feed and isinstance(protocol, Webhook)):
+            return key != name_in(key)
+        if feed not in self._decoders:
+            self._decoders[feed] = protocol.decoder()
+        feed.read(message, self._decoders[feed], self._collector)
+        return True
 
 
-def _decode_own(post: NodePost, message: Message, into: Collector) -> None:
-    node = into.admit(post.node)
-    if post.kind == "waveform":
-        into.add(node, wire.decode_waveforms(node, message.payload, into.arrived))
-        return
-    readings, errors = wire.decode_readings(node, message.payload, into.arrived)
-    into.add(node, readings)
-    for error in errors:
-        into.refuse(node, error)
+def _size(post: Post) -> int:
+    if not isinstance(post, Measured):
+        return len(post.payload)
+    return sum(
+        len(one.samples) if isinstance(one, Waveform) else one.values.nbytes for one in post.measurements
+    )

@@ -12,7 +12,6 @@ def upgrade() -> None:
         "posts",
         sa.Column("id", sa.Text(), primary_key=True),
         sa.Column("site", sa.Text(), nullable=False),
-        sa.Column("digest", sa.Text(), nullable=False),
         sa.Column("due", sa.Double(), nullable=False),
         sa.Column("outcome", sa.LargeBinary()),
         sa.Column("body", sa.LargeBinary(), nullable=False),
