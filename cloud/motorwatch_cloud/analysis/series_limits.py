@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from motorwatch_cloud.plant.nameplates import MOST_REMEMBERED
 from motorwatch_cloud.plant.own_limits import Scope, scope_in_words
 from motorwatch_cloud.series.meanings import Series
-from motorwatch_cloud.series.sources import Fields, fields_of, sources
+from motorwatch_cloud.series.sources import IS_LIVE, Fields, fields_of, sources
 from motorwatch_cloud.store.bulk import among, select_among
 from motorwatch_core.data.quantities import QUANTITIES
 from motorwatch_core.plant.field_names import meaning_of
@@ -29,7 +29,7 @@ _NAMES: dict[bool, tuple[LevelName, LevelName]] = {
     False: ("warning", "critical"),
     True: ("low_warning", "low_critical"),
 }
-_SENT = sa.select(sources.c.motor, sources.c.point, sources.c.fields).where(among(sources.c.motor))
+_SENT = sa.select(sources.c.motor, sources.c.point, sources.c.fields).where(among(sources.c.motor), IS_LIVE)
 
 
 class LevelInForce(NamedTuple):

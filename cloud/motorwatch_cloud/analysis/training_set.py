@@ -22,6 +22,7 @@ from motorwatch_cloud.series.waveforms import waveforms
 from motorwatch_cloud.store.database import Database
 from motorwatch_core.data.times import SAME_MOMENT_S, iso
 from motorwatch_core.plant.bearings import Orders
+from motorwatch_core.plant.historian import is_imported
 from motorwatch_core.plant.motor import Motor
 from motorwatch_core.plant.points import DRIVE_END, NON_DRIVE_END
 from motorwatch_models.kinematics.running import is_running
@@ -181,7 +182,8 @@ def _tables(database: Database, motor: str, stretches: Sequence[Stretch]) -> lis
     by_node: dict[tuple[str, str], dict[float, dict[str, object]]] = defaultdict(dict)
     for stretch in stretches[::-1]:
         own = Selection(database, motor, stretch.start, stretch.stop).blocks(_ROWS)
-        for reading in islice((one for block in own for one in block.records()), _ROWS):
+        judged = (one for block in own for one in block.records() if not is_imported(one.node))
+        for reading in islice(judged, _ROWS):
             by_node[reading.node, reading.point][reading.time] = {**reading.values, "label": stretch.label}
     tables = []
     for rows in by_node.values():

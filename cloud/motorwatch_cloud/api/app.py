@@ -38,6 +38,7 @@ def create_app(services: Services) -> FastAPI:
     app.add_middleware(answer_once_taken_up, app.state.handover)
     app.state.services, app.state.in_session = services, sessions.caller
     app.state.gate = PostGate.of_store(services)
+    app.state.imports = {}
     app.state.slots = concurrency_limits.slots()
     app.add_middleware(limit_bodies)
     app.add_middleware(_without_empty_parameters)

@@ -14,6 +14,7 @@ from motorwatch_core import limits
 
 # Only routes that read the body themselves. JSON is parsed, and before the token is checked.
 _UPLOADS = re.compile(r"/api/v1/(recordings|imports/motors|models|edge/\d+/batches)|/upload(/motors)?")
+_HISTORIES = ("/api/v1/imports/readings", "/upload/history")  # These go to disk as they come.
 _POSTS = re.compile(
     r"/api/v1/(nodes/[^/]+/(?P<kind>readings|waveform)|inputs/[^/]+/messages(/.*)?)", re.DOTALL
 )
@@ -35,6 +36,10 @@ def _bounds(path: str) -> _Bounds:
     if post := _POSTS.fullmatch(path):
         most = limits.MAX_READINGS_BYTES if post["kind"] == "readings" else limits.MAX_MESSAGE_BYTES
         return _Bounds("posts", most, limits.MAX_HELD_POST_BYTES)
+    if path in _HISTORIES:
+        return _Bounds(
+            "histories", limits.MAX_HISTORY_BYTES, limits.MAX_HISTORIES_AT_ONCE * limits.MAX_HISTORY_BYTES
+        )
     if _UPLOADS.fullmatch(path):
         return _Bounds("uploads", limits.MAX_UPLOAD_BYTES, limits.MAX_HELD_UPLOAD_BYTES)
     return _Bounds("requests", limits.MAX_REQUEST_BYTES, limits.MAX_HELD_REQUEST_BYTES)

@@ -10,10 +10,11 @@ from fastapi import Depends, HTTPException, Request
 from motorwatch_cloud.api.context import Viewer
 from motorwatch_core import limits
 
-Kind = Literal["uploads", "analyses", "exports", "event streams"]
+Kind = Literal["uploads", "imports of history", "analyses", "exports", "event streams"]
 
 _AT_ONCE: dict[Kind, int] = {
     "uploads": limits.MAX_UPLOADS_AT_ONCE,
+    "imports of history": limits.MAX_HISTORIES_AT_ONCE,
     "analyses": limits.MAX_ANALYSES_AT_ONCE,
     "exports": limits.MAX_EXPORTS_AT_ONCE,
     "event streams": limits.MAX_EVENT_STREAMS,

@@ -23,7 +23,7 @@ from motorwatch_core.protocol.batch import Batch, MotorReport, Rejection
 from motorwatch_core.protocol.fields import is_channel_name
 from motorwatch_core.protocol.wire import PREFIX, check_id
 
-_MEASURED = sa.select(latest.c.motor).where(among(latest.c.motor))
+_MEASURED = sa.select(latest.c.motor).where(among(latest.c.motor), ~latest.c.imported)
 _PLACES = sa.select(nodes.c.id, nodes.c.motor).where(among(nodes.c.id))
 
 

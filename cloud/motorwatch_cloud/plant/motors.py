@@ -31,6 +31,12 @@ memories = sa.Table(
     sa.Column("motor", sa.Text, primary_key=True),
     sa.Column("memory", sa.LargeBinary, nullable=False),
 )
+imported_baselines = sa.Table(  # These were learned from imported history, and reach a monitor as a setting.
+    "imported_baselines",
+    metadata,
+    sa.Column("motor", sa.Text, primary_key=True),
+    sa.Column("body", sa.LargeBinary, nullable=False),
+)
 
 _NAMEPLATES = sa.select(motors.c.id, motors.c.nameplate).where(among(motors.c.id))
 
@@ -78,12 +84,18 @@ def patch(db: sa.Connection, changes: Mapping[str, Nameplate]) -> None:
 def relearn(db: sa.Connection, motor_id: str, since: float | None = None) -> None:
     raised = motors.update().values(baseline_generation=motors.c.baseline_generation + 1, condition=None)
     db.execute(raised.values(relearned_at=since).where(motors.c.id == motor_id))
+    set_imported_baseline(db, motor_id, None)
+
+
+def set_imported_baseline(db: sa.Connection, motor_id: str, body: bytes | None) -> None:
+    db.execute(imported_baselines.delete().filter_by(motor=motor_id))
+    upsert(db, imported_baselines, [{"motor": motor_id, "body": body}] if body else [])
     changed(db)
 
 
 def remove(db: sa.Connection, motor_id: str) -> None:
     db.execute(motors.delete().filter_by(id=motor_id))
-    changed(db)
+    set_imported_baseline(db, motor_id, None)
 
 
 def set_out_of_service(db: sa.Connection, motor_id: str, why: str | None, retired: bool = False) -> None:

@@ -16,6 +16,7 @@ from motorwatch_cloud.store.database import metadata
 from motorwatch_core.data.quantities import QUANTITIES
 from motorwatch_core.data.times import HOUR_S
 from motorwatch_core.data.units import CONVERTED_DECIMALS, SAME, Conversion
+from motorwatch_core.plant.historian import is_imported
 
 _MOST_NAMES = 100  # A flood of names must not swell the list of a whole plant.
 
@@ -28,6 +29,8 @@ latest = sa.Table(
     sa.Column("not_understood", sa.Integer, nullable=False),  # So many of its sent series are not.
     sa.Column("channels", sa.Text, nullable=False),  # It is JSON: {name: [time, value]}.
     sa.Column("indicators", sa.LargeBinary, nullable=False),  # Those that could stand for a channel.
+    # The motor has nothing but imported history, which gives way to the first measurement of any date.
+    sa.Column("imported", sa.Boolean, nullable=False, server_default=sa.false()),
 )
 
 
@@ -55,7 +58,7 @@ class Present:
 
 
 _PRESENTS = sa.select(latest.c.motor, latest.c.time, latest.c.judged_at, latest.c.indicators).where(
-    among(latest.c.motor)
+    among(latest.c.motor), ~latest.c.imported
 )
 _decode_contenders = msgspec.msgpack.Decoder(Contenders).decode
 _encode_json = msgspec.json.Encoder().encode
@@ -79,7 +82,7 @@ def save(db: sa.Connection, motors: Mapping[str, Present], tallies: Iterable[Tal
     sent: dict[str, list[Tally]] = {motor: [] for motor in motors}
     indicators: dict[str, list[Tally]] = {}
     for tally in tallies:
-        if tally.key.motor in motors:
+        if tally.key.motor in motors and not is_imported(tally.key.node):
             (indicators if tally.key.capture else sent).setdefault(tally.key.motor, []).append(tally)
     rows = []
     for motor, present in motors.items():
@@ -87,8 +90,20 @@ def save(db: sa.Connection, motors: Mapping[str, Present], tallies: Iterable[Tal
         if motor in indicators:
             present.indicators = msgspec.msgpack.encode(_contenders(indicators[motor], {}))
         channels = _encode_json(_channels(own, present)).decode()
-        rows.append((motor, present.time, _judged_at(own, present), unknown, channels, present.indicators))
+        judged_at = _judged_at(own, present)
+        rows.append((motor, present.time, judged_at, unknown, channels, present.indicators, False))
     upsert_tuples(db, latest, rows)
+
+
+def save_imported(db: sa.Connection, motor: str, tallies: Sequence[Tally]) -> None:
+    """Show where a motor's history ends, for as long as it has no present. `tallies` holds all of its own."""
+    if select_among(db, _PRESENTS, [motor]):
+        return
+    db.execute(latest.delete().filter_by(motor=motor))
+    if own := [tally for tally in tallies if is_imported(tally.key.node)]:
+        end = Present(max(tally.newest.time for tally in own))
+        channels = _encode_json(_channels(own, end)).decode()
+        upsert_tuples(db, latest, [(motor, end.time, None, 0, channels, end.indicators, True)])
 
 
 def _channels(sent: Sequence[Tally], present: Present) -> dict[str, tuple[float, float]]:

@@ -249,6 +249,11 @@ def rewrite(db: sa.Connection, change: Rewrite) -> None:
         db.execute(chunks.insert(), change.new)
 
 
+def delete(db: sa.Connection, source: Source) -> None:
+    for table in (head, chunks):
+        db.execute(table.delete().filter_by(source=source.id))
+
+
 def first_time(db: sa.Connection, source: Source) -> float | None:
     firsts = [extent.first for extent in next_extents(db, source, -math.inf)[:1]]
     firsts += db.scalars(_HEAD_START, {"source": source.id})

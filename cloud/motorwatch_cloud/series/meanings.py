@@ -12,6 +12,7 @@ from motorwatch_cloud.series import blocks, latest, layout, newest, rollups, sou
 from motorwatch_cloud.series.newest import Newest
 from motorwatch_cloud.series.sources import Source, series
 from motorwatch_cloud.store.database import ConflictError, NotFoundError
+from motorwatch_core.plant.historian import is_imported
 from motorwatch_core.plant.series import Meaning
 
 
@@ -86,7 +87,10 @@ def change(db: sa.Connection, one: Series, meaning: Meaning, recounted: Newest |
     if recounted:
         rollups.undo(db, source)
         _take_over(db, source, slot, recounted)
-    latest.save(db, latest.presents(db, [motor]), tallies.of_motor(db, motor))
+    if is_imported(one.node):
+        latest.save_imported(db, motor, tallies.of_motor(db, motor))
+    else:
+        latest.save(db, latest.presents(db, [motor]), tallies.of_motor(db, motor))
 
 
 def _take_over(db: sa.Connection, source: Source, slot: int, recounted: Newest) -> None:

@@ -19,6 +19,7 @@ from motorwatch_cloud.store.database import Database
 from motorwatch_core.data.times import HOUR_S
 from motorwatch_core.errors import MotorwatchError
 from motorwatch_core.plant.handheld import is_handheld, node_of
+from motorwatch_core.plant.historian import is_imported
 from motorwatch_core.quiet import QuietLog
 
 EVIDENCE_S = HOUR_S  # Kept on each side of a moment that matters: several captures, and a trend's onset.
@@ -48,10 +49,15 @@ def prune(database: Database, before: float) -> Iterator[None]:
         for span in spans:
             yield from _delete_waveforms(database, motor, *span)
         with database.read() as db:
-            own = [one for one in sources.of_motor(db, motor) if not is_handheld(one.key.node)]
+            own = [one for one in sources.of_motor(db, motor) if not _is_kept(one.key.node)]
         for source in own:
             yield from _delete_readings(database, source, spans)
         space.release_spare(database)
+
+
+def _is_kept(node: str) -> bool:
+    """What a person has brought in was old when it came, and is deleted only by a person."""
+    return is_handheld(node) or is_imported(node)
 
 
 def _moments(database: Database, motor: str, relearned_at: float | None, before: float) -> list[float]:

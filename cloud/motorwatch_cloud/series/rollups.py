@@ -192,6 +192,10 @@ def note_deletion(db: sa.Connection, source: Source, newest: float) -> None:
     save(db, [(series_ids(db, source)[0], _MARK, before, 0.0, 0.0, 0.0, 0)])
 
 
+def delete(db: sa.Connection, source: Source) -> None:
+    db.execute(rollups.delete().where(_OWN), {"source": source.id})
+
+
 def undo(db: sa.Connection, source: Source) -> None:
     """Delete the hourly and daily rollups that sealing can make again. Trends are whole meanwhile."""
     since = math.ceil(deleted_before(db, source) / HOUR_S) * HOUR_S

@@ -16,6 +16,7 @@ from motorwatch_cloud.store.bulk import among, select_among, upsert_tuples
 from motorwatch_cloud.store.database import ConflictError, StoredRow, metadata
 from motorwatch_core.data.quantities import Role
 from motorwatch_core.limits import MAX_SERIES
+from motorwatch_core.plant import historian
 from motorwatch_core.plant.field_names import meaning_of
 from motorwatch_core.plant.indicators import indicator_meaning
 from motorwatch_core.plant.series import Meaning, SeriesKey
@@ -54,6 +55,8 @@ series = sa.Table(
     sa.Column("edited", sa.Boolean, nullable=False),  # Whether a user has changed its meaning.
     sa.Index("ix_series_source", "source", "slot", unique=True),
 )
+
+IS_LIVE = sa.func.substr(sources.c.node, 1, len(historian.PREFIX)) != historian.PREFIX
 
 
 class SourceKey(NamedTuple):
@@ -116,7 +119,7 @@ _LAST_IDS = sa.select(*(sa.select(sa.func.max(table.c.id)).scalar_subquery() for
 _EDITED = (
     sa.select(sources.c.motor, sources.c.node, sources.c.point, sources.c.fields, series.c.slot)
     .join(series, series.c.source == sources.c.id)
-    .where(series.c.edited)
+    .where(series.c.edited, IS_LIVE)
     .order_by(series.c.id)
 )
 
@@ -135,7 +138,7 @@ def series_ids(db: sa.Connection, source: Source) -> list[int]:
 
 
 def changed_meanings(db: sa.Connection) -> dict[str, tuple[tuple[SeriesKey, Meaning], ...]]:
-    """Return by motor the meanings that users have set."""
+    """Return by motor the meanings that users have set, of the series that a monitor sees."""
     found = defaultdict(list)
     for motor, node, point, packed, slot in db.execute(_EDITED):
         fields = fields_of(packed)

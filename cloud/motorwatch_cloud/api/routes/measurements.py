@@ -19,7 +19,7 @@ from motorwatch_cloud.store.database import StoredRow
 from motorwatch_core.data.times import DAY_S, iso
 from motorwatch_core.errors import InputError
 from motorwatch_core.limits import MAX_TIME_S
-from motorwatch_core.plant import handheld
+from motorwatch_core.plant import handheld, historian
 from motorwatch_core.protocol.wire import check_id
 
 router = APIRouter(prefix="/motors/{id}")
@@ -36,7 +36,7 @@ class SeriesFilter(NamedTuple):
 
 
 def _node(name: str) -> str:
-    check_id(handheld.motor_of(name) or name)
+    check_id(handheld.motor_of(name) or name.removeprefix(historian.PREFIX))
     return name
 
 

@@ -1,0 +1,109 @@
+"""Reads the times of a historian's rows, and says which of them are local ones."""
+
+import re
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from motorwatch_core.data import spelling
+from motorwatch_core.data.spelling import CLOCK, AmbiguousError
+from motorwatch_core.data.times import DAY_S, FIRST_EPOCH_S
+from motorwatch_models.files.cells import Values
+from motorwatch_models.files.table import Table
+from motorwatch_models.files.timeline import read_times
+
+Flags = NDArray[np.bool_]
+
+_EPOCH = datetime.fromtimestamp(0, UTC)
+_ZONE = re.compile(r"\s*(?:Z\b|UTC|GMT|[-+]\d\d)", re.I)  # Just after the time of day.
+_EITHER_ORDER = re.compile(r"(?<![\d:./-])\d\d?([./-])\d\d?\1\d{2,4}(?!\d)")
+_DIGITS_OF_A_DATE = re.compile(r"\d+\.\d\d?\.\d+|(19|20)\d\d[01]\d[0-3]\d(\d{6})?")
+_DAY = re.compile(r"\d{1,4}([./-])\w{1,9}\1\d{1,4}")
+
+
+def day_order(parts: Iterable[Table], column: int) -> bool | None:
+    """Say whether the day comes before the month, by the first date that can be read in only one way."""
+    for part in parts:
+        if (first := part.first_cells(column)) and not _EITHER_ORDER.search(first[0]):
+            return None
+        for day in {cell.partition(" ")[0] for cell in part.texts(column)}:
+            if (order := spelling.is_day_first(day)) is not None:
+                return order
+    return None
+
+
+def read_stamps(part: Table, columns: tuple[int, ...], day_first: bool | None) -> tuple[Values, Flags]:
+    """Return each row's time, as if it were UTC where it names no zone, and whether that is so."""
+    column, header = columns[0], part.headers[columns[0]]
+    if not (first := part.first_cells(column)):
+        return np.full(len(part), np.nan), np.zeros(len(part), bool)
+    if part.is_numeric(column) and not _DIGITS_OF_A_DATE.fullmatch(first[0]):
+        seconds = read_times(part, column)
+        local = part.numbers(column) < FIRST_EPOCH_S  # These are a spreadsheet's days.
+    else:
+        seconds, local = _each(part, column, lambda cell: _stamp(cell, day_first), _iso_stamps)
+    if len(columns) > 1 and not np.nansum(seconds % DAY_S):
+        of_day, local = _each(part, columns[1], _time_of_day)
+        seconds += of_day
+    return seconds, local & (not re.search(r"\b(utc|gmt)|utc\b", header.text.replace("_", " "), re.I))
+
+
+def _each(
+    part: Table,
+    column: int,
+    read: Callable[[str], tuple[float, bool]],
+    quick: Callable[[list[str]], tuple[Values, Flags]] | None = None,
+) -> tuple[Values, Flags]:
+    cells = part.texts(column)
+    if quick:
+        with suppress(ValueError, TypeError):
+            return quick(cells)
+    places = {cell: at for at, cell in enumerate(dict.fromkeys(cells))}
+    stamps = []
+    for cell in places:
+        try:
+            stamps.append((np.nan, False) if spelling.is_missing(cell) else read(cell))
+        except ValueError as error:
+            unsure = isinstance(error, AmbiguousError) and "month/day" in str(error)
+            problem = "could be day/month or month/day; say which with `day_first`" if unsure else str(error)
+            raise part.error(cells.index(cell), column, problem) from None
+    seconds, local = np.array(stamps)[list(map(places.__getitem__, cells))].T
+    return seconds, local > 0
+
+
+def _iso_stamps(cells: list[str]) -> tuple[Values, Flags]:
+    """It is a TypeError if only some have a zone."""
+    moments = list(map(datetime.fromisoformat, cells))
+    local = moments[0].tzinfo is None
+    epoch = _EPOCH.replace(tzinfo=None) if local else _EPOCH
+    return np.array([(moment - epoch).total_seconds() for moment in moments]), np.full(len(cells), local)
+
+
+def _stamp(cell: str, day_first: bool | None) -> tuple[float, bool]:
+    """A year has few days and a day few times, so each is read only once."""
+    day, _, clock = cell.partition(" ")
+    if (midnight := _midnight(day, day_first)) is not None and clock[1:3].count(":"):
+        seconds, local = _time_of_day(clock)
+        return midnight + seconds, local
+    return spelling.moment(cell, day_first), _is_local(cell)
+
+
+@lru_cache(maxsize=1024)
+def _midnight(day: str, day_first: bool | None) -> float | None:
+    return spelling.moment(day, day_first) if _DAY.fullmatch(day) else None
+
+
+@lru_cache(maxsize=4096)
+def _time_of_day(clock: str) -> tuple[float, bool]:
+    if plain := CLOCK.fullmatch(clock):
+        return spelling.time_of_day(plain), True
+    return spelling.moment(f"1970-01-02 {clock}") - DAY_S, _is_local(clock)
+
+
+def _is_local(cell: str) -> bool:
+    clock = CLOCK.search(cell)
+    return not (_ZONE.match(cell, clock.end()) if clock else cell.endswith("Z"))
