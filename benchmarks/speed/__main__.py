@@ -17,6 +17,7 @@ from benchmarks.speed import commands, memory, pages, plain, throughput
 from benchmarks.speed.bench import Bench, Figures
 from benchmarks.speed.disk import disk
 from benchmarks.speed.latency import latency
+from benchmarks.speed.mapped import mapped
 from benchmarks.speed.node_red import NodeRed
 from benchmarks.speed.ours import learned
 from benchmarks.speed.posts import posts
@@ -48,6 +49,8 @@ def rows() -> Iterator[tuple[str, Row]]:
     yield "start to ready", commands.start_to_ready
     for way in ("window of 20", "embedded broker"):
         yield f"readings {way}", rate("readings", learned, "sqlite", way)
+    for way in ("mosquitto", "embedded broker"):
+        yield f"readings mapped {way}", rate("readings", mapped, "sqlite", way)
     for load in throughput.LOADS:
         yield f"{load} edge and cloud postgresql", rate(load, learned, "postgresql", "edge")
     yield "posts cloud postgresql", partial(posts, database="postgresql", way="edge")
