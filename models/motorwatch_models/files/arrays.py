@@ -14,7 +14,8 @@ from motorwatch_core.errors import InputError
 from motorwatch_core.limits import MAX_TABLE_COLUMNS
 from motorwatch_models.files import matlab
 from motorwatch_models.files.hints import Hints
-from motorwatch_models.files.signals import Signal, rate_of
+from motorwatch_models.files.signals import Signal, is_ramp
+from motorwatch_models.files.time_grid import is_waveform_step, on_grid, usual_step
 from motorwatch_models.files.unpacking import VALUE_BYTES, check_arrays, check_values
 
 Fact = TypeVar("Fact")
@@ -80,14 +81,13 @@ def _signals(variables: dict[str, NDArray[Any]], hints: Hints, file_bytes: int) 
         for name, array in leaves.items()
         if array.ndim == 0 and array.dtype.kind == "U"
     }
-    arrays, tracks = {}, {}
+    arrays, tracks, clocks = {}, {}, {}
     for name, array in numeric.items():
         if array.ndim not in (1, 2) or max(array.shape) < MIN_SAMPLES:
             continue
         key = key_of(name)
-        if array.ndim == 1 and (time := _TIME.fullmatch(key)) and np.all(array[1:] > array[:-1]):
-            if not hints.rate_hz and (rate_hz := rate_of(array.astype(float))):
-                facts.setdefault(key_of(f"{time[1]} rate_hz"), rate_hz)
+        if array.ndim == 1 and _TIME.fullmatch(key) and is_ramp(array):
+            clocks[key] = array.astype(float)
         elif array.ndim == 1 and _SPEEDS[0].fullmatch(key):
             facts[key] = float(np.median(array))
         elif array.ndim == 1:
@@ -104,11 +104,19 @@ def _signals(variables: dict[str, NDArray[Any]], hints: Hints, file_bytes: int) 
         _owned(keys, facts, _SPEEDS),
         _owned(keys, words, _UNITS),
     )
+    times = _owned(keys, {key: key for key in clocks}, (_TIME,))
     signals = []
     for (name, samples), key in zip(arrays.items(), keys, strict=True):
         rpm = speeds[key] if 0 <= speeds.get(key, -1) < np.inf else None
         unit = units.get(key, "")
         signals.append(Signal(name, samples, 1.0, unit, rates.get(key), rpm, track_of=tracks.get(name)))
+    for clock, seconds in clocks.items():
+        own = [at for at, key in enumerate(keys) if times.get(key) == clock]
+        own = [at for at in own if len(signals[at].samples) == len(seconds)]
+        stated_hz = hints.rate_hz or (signals[own[0]].rate_hz if own else None)
+        if stated_hz or is_waveform_step(usual_step(seconds)):
+            for at, signal in zip(own, on_grid([signals[at] for at in own], seconds, stated_hz), strict=True):
+                signals[at] = signal
     return signals
 
 

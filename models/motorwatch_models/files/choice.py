@@ -17,9 +17,13 @@ MAX_LISTED = 24
 _UNNAMED_AXES = ("x", "y", "z")
 _WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])")  # As in `accX`.
 _JOINED_AXIS = re.compile(
-    r"(?<![^_])(a|acc|accel|vib)([xyz])(?![^_])|(?<![^_])([xyz])(axis|acc|accel)(?![^_])"
+    r"(?<![^_])(a|acc|accel|vib|g_f)([xyz])(?![^_])|(?<![^_])([xyz])(axis|acc|accel)(?![^_])"
 )
-_MAGNITUDE = re.compile(r"absolute|magnitude|resultant")  # A phone's logger works this out from the axes.
+# A phone or a motion sensor logs these beside its axes: their magnitude, and how it turns and lies.
+_BESIDE_AXES = re.compile(
+    r"absolute|magnitude|resultant|^(a_?t|tg_?f|total|norm)$|gyr|magnet|(^|_)mag(_?[xyz])?($|_)|^[gmw]_?[xyz]$"
+    r"|roll$|pitch|yaw|azimuth|orientation"
+)
 
 
 def choose(signals: list[Signal], hints: Hints) -> list[list[Signal]]:
@@ -48,7 +52,9 @@ def choose(signals: list[Signal], hints: Hints) -> list[list[Signal]]:
         )
     if len(found) == 1:
         return [found]
-    found = [signal for signal in found if signal.axis or not _MAGNITUDE.search(signal.name.lower())]
+    shaking = [signal for signal in found if not _BESIDE_AXES.search(Header.parse(signal.name).key)]
+    if len(shaking) < len(found) and any(signal.axis for signal in shaking):
+        found, quantities = shaking, {_quantity(signal, hints) for signal in shaking}
     places = {(signal.point, signal.axis) for signal in found} - {("", "")}
     if found and len(places) == len(found) and (len(quantities) == 1 or quantities == {"vibration", None}):
         return [[signal] for signal in found]

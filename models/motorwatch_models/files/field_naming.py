@@ -17,6 +17,13 @@ def meaning_in(header: Header) -> Meaning:
     return meaning_of(f"{header.key} ({header.unit})" if header.unit else header.key)
 
 
+def channel_in(header: Header) -> tuple[str, str] | None:
+    """Return a column's channel and unit. An acceleration is left out, as it is mostly a waveform's."""
+    meaning = meaning_in(header)
+    is_known = meaning.quantity and meaning.channel != "acceleration"
+    return channel_of_header(header) or ((meaning.channel, meaning.unit) if is_known else None)
+
+
 def name_fields(headers: Sequence[Header]) -> dict[str, tuple[int, Conversion]]:
     """Return for each field the index of its header, and what turns that column into the field's unit."""
     keys = [header.key for header in headers]

@@ -12,7 +12,9 @@ from motorwatch_models.files.arrays import read_matlab, read_numpy
 from motorwatch_models.files.hints import Hints
 from motorwatch_models.files.readings import ReadingTable
 from motorwatch_models.files.signals import Signal
+from motorwatch_models.files.tdms import read_tdms
 from motorwatch_models.files.text import read_text
+from motorwatch_models.files.uff import read_uff
 from motorwatch_models.files.unpacking import check_values
 
 
@@ -20,7 +22,7 @@ from motorwatch_models.files.unpacking import check_values
 class Format:
     name: str
     suffixes: tuple[str, ...]
-    signatures: tuple[bytes, ...]  # What such a file starts with, whatever its name.
+    signature: bytes  # The pattern that such a file starts with, whatever its name.
     read: Callable[[Path, Hints], list[Signal] | ReadingTable]
 
 
@@ -47,15 +49,15 @@ def read_wav(path: Path, hints: Hints) -> list[Signal]:
     ]
 
 
-def refuse_workbook(path: Path, hints: Hints) -> list[Signal]:
-    raise InputError("workbooks are not read; save the sheet as CSV")
-
+# A dataset's mark and number, and then a line that is not one more number of a column.
+_UFF = rb"\s*    -1 *\r?\n {2,4}(58b|\d{2,4} *\r?\n(?! *[-+]?[\d.]+ *\r?\n))"
 
 FORMATS = (
-    Format("WAV", (".wav",), (b"RIFF", b"RF64"), read_wav),
-    Format("MATLAB", (".mat",), (b"MATLAB 5.0 MAT", b"MATLAB 7.3 MAT"), read_matlab),
-    Format("NumPy", (".npy", ".npz"), (b"\x93NUMPY",), read_numpy),
-    Format("workbook", (".xlsx", ".xls", ".ods"), (), refuse_workbook),
+    Format("WAV", (".wav",), rb"RIFF|RF64", read_wav),
+    Format("MATLAB", (".mat",), rb"MATLAB (5\.0|7\.3) MAT", read_matlab),
+    Format("NumPy", (".npy", ".npz"), rb"\x93NUMPY", read_numpy),
+    Format("UFF", (".uff", ".unv"), _UFF, read_uff),
+    Format("TDMS", (".tdms",), rb"TDSm", read_tdms),
 )
 
 
@@ -70,16 +72,16 @@ def check_size(path: Path) -> None:
 
 
 def format_of(path: Path) -> Format | None:
-    """Its content counts before its name. None stands for text."""
+    """Its content counts before its name. None stands for a table: text or a workbook."""
     with path.open("rb") as file:
-        start = file.read(16)
-    matches = [f for f in FORMATS if start.startswith(f.signatures)]
+        start = file.read(256)
+    matches = [f for f in FORMATS if re.match(f.signature, start)]
     matches += [f for f in FORMATS if path.suffix.lower() in f.suffixes]
     return next(iter(matches), None)
 
 
 def read_contents(path: Path, hints: Hints) -> list[Signal] | ReadingTable:
-    """Whatever is in no other format is a text table."""
+    """Whatever is in no other format is a table."""
     check_size(path)
     if not (known := format_of(path)):
         return read_text(path, hints)

@@ -20,7 +20,7 @@ from motorwatch_models.files.formats import check_size, format_of
 from motorwatch_models.files.hints import Hints
 from motorwatch_models.files.readings import label_of
 from motorwatch_models.files.source import Source, naming, time_in_name
-from motorwatch_models.files.table import Table
+from motorwatch_models.files.table import Table, has_header, texts_of
 from motorwatch_models.files.timeline import timeline_of
 
 _SYNONYMS = {
@@ -68,9 +68,8 @@ def is_manifest(path: Path) -> bool:
     """As against a recording, or a table that holds the readings itself."""
     with naming(str(path)):
         check_size(path)
-        return not format_of(path) and any(
-            header.key in _FILE for header in Table(path.read_bytes(), _FILE).headers
-        )
+        texts = {} if format_of(path) else texts_of(path.read_bytes())
+        return any(has_header(text, _FILE) for text in texts.values())
 
 
 def _source(folder: Path, row: dict[str, str], number: dict[str, float], hints: Hints, origin: str) -> Source:

@@ -83,5 +83,5 @@ if __name__ == "__main__":
         print(json.dumps(export(Path(sys.argv[1]), cells, memory // 4, sheets)))
     except MemoryError:
         sys.exit(TOO_LARGE)
-    except BaseException:  # A panic in calamine is no Exception.
-        sys.exit(DAMAGED)
+    except BaseException as error:  # A panic in calamine is no Exception.
+        sys.exit(TOO_LARGE if "limit exceeded" in str(error) else DAMAGED)

@@ -3,25 +3,31 @@
 import io
 import math
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from motorwatch_core.data.headers import key_of
+from motorwatch_core.data.headers import Header, key_of
 from motorwatch_core.data.measurement import Waveform
 from motorwatch_core.data.quantities import ELECTRICAL, WAVEFORM_CHANNELS, waveform_unit
+from motorwatch_core.data.units import conversion, find_unit
 from motorwatch_core.errors import InputError
 from motorwatch_core.limits import MAX_VALUE
 from motorwatch_core.plant.points import PHASES, axis_name
+from motorwatch_models.files.field_naming import channel_in
+from motorwatch_models.files.gaps import without_gaps
 from motorwatch_models.files.hints import Hints
 
 MIN_RATE_HZ = 50  # Slower than this, rows are readings: no supply or bearing tone could be seen.
-MAX_MISSING_SHARE = 0.01  # Bridging more samples than this would change the spectrum.
-MAX_STEP_RATIO = 2.5  # Rounded times step unevenly by up to twice; a longer step is a gap.
+MIN_RAMP_ROWS = 8  # Fewer samples than this can rise evenly by chance.
 
 _SAMPLES_AT_ONCE = 1 << 16
+# Converters run at rates such as 1,000, 25,600 and 65,536 Hz.
+_USUAL_RATES_HZ = [2**twos * 5**fives for twos in range(21) for fives in range(7)]
+_FREQUENCY = re.compile(r"f|freq(uency)?|frequenz|hz|cpm|orders?")
 _NAMES = {
     "vibration": re.compile(r"vib|acc|veloc"),
     "acoustic": re.compile(r"acoustic|sound|audio|(^|_)mic"),
@@ -44,23 +50,39 @@ class Signal:
     track_of: str | None = None  # A signal with no name of its own has that of its array here, however empty.
 
 
-def rate_of(seconds: NDArray[Any]) -> float | None:
-    """The sample rate that a column of times shows; none if it is too slow for a waveform."""
-    rows = np.flatnonzero(np.isfinite(seconds))
-    if len(rows) < 2:
-        return None
-    steps = np.diff(seconds[rows]) / np.diff(rows)
-    mean = float(seconds[rows[-1]] - seconds[rows[0]]) / (rows[-1] - rows[0])
-    if mean <= 0 or (np.median(steps) or mean) * MIN_RATE_HZ > 1:
-        return None
-    tick = max(float(np.median(steps[steps > 0])), 0.0)
-    for row in np.flatnonzero((steps < 0) | (steps > MAX_STEP_RATIO * tick))[:1]:
-        before, after = seconds[rows[row : row + 2]]
-        raise InputError(f"time jumps from {before} to {after} s; split the recording there, or give --rate")
-    if tick > MAX_STEP_RATIO * mean:  # A coarse clock: only the rows at which it ticks are timed exactly.
-        rows = rows[1:][steps > 0]
-        return rate_of(np.linspace(seconds[rows[0]], seconds[rows[-1]], int(rows[-1] - rows[0]) + 1))
-    return float(f"{1 / mean:.7g}")
+def rate_of_step(step_s: float, rounding_s: float) -> float:
+    """Return the rate of a step that was written with few digits, such as 1,024 Hz for 0.000977 s."""
+    if not 0 < step_s < math.inf:
+        raise InputError(f"the time between samples must be above 0, not {step_s:g}")
+    usual = min(_USUAL_RATES_HZ, key=lambda rate_hz: abs(1 / rate_hz - step_s))
+    return float(usual if abs(1 / usual - step_s) <= rounding_s else f"{1 / step_s:.7g}")
+
+
+def is_ramp(values: NDArray[Any]) -> bool:
+    """Say whether a column only rises, as a time, a row number or a spectrum's frequency does."""
+    values = values[np.isfinite(values)]
+    rises = len(values) >= MIN_RAMP_ROWS and np.all(values[1:] >= values[:-1])
+    return bool(rises and len(np.unique(values[:MIN_RAMP_ROWS])) > 2)
+
+
+def is_over_frequency(header: Header, values: NDArray[Any]) -> bool:
+    """Say whether a first column makes its table a spectrum."""
+    is_named = _FREQUENCY.fullmatch(header.key) or key_of(header.unit) in ("hz", "khz", "cpm")
+    return bool(is_named) and is_ramp(values)
+
+
+def with_speed(signals: list[Signal], beside: Sequence[Signal] = ()) -> list[Signal]:
+    """Leave out what is never a waveform, such as a temperature. A speed among it is that of the others."""
+    kept, speeds = [], []
+    for at, signal in enumerate((*signals, *beside)):
+        header = Header.parse(signal.name)
+        channel, unit = channel_in(replace(header, unit=signal.unit or header.unit)) or ("vibration", "")
+        if channel in WAVEFORM_CHANNELS and at < len(signals):
+            kept.append(signal)
+        elif channel == "speed" and (to_rpm := conversion(unit, "rpm")):
+            speeds.append(signal.samples[np.isfinite(signal.samples)] * to_rpm[0])
+    rpm = abs(float(np.median(speeds[0]))) if speeds and len(speeds[0]) else None
+    return [replace(signal, rpm=rpm) for signal in kept]
 
 
 def to_waveform(chosen: list[Signal], hints: Hints, scale: float, node: str, time: float) -> Waveform:
@@ -98,7 +120,7 @@ def _quantised(phases: list[NDArray[Any]], scale: float) -> tuple[bytes, float]:
     counted, step = np.result_type(*phases) == np.int16, scale
     if not counted:
         if not math.isfinite(peak := _peak(phases)):
-            phases = _bridge_gaps(phases)
+            phases = without_gaps(phases)
             peak = _peak(phases)
         if peak * scale > MAX_VALUE:
             raise InputError(f"a sample is larger than {MAX_VALUE:g}")
@@ -117,18 +139,7 @@ def _peak(phases: list[NDArray[Any]]) -> float:
 def quantity_of(name: str, unit: str) -> str | None:
     """Return the channel that a signal's unit or name shows. Any sensor can give volts."""
     by_unit = (one for one in WAVEFORM_CHANNELS if one != "voltage" and waveform_unit(one, unit))
+    header = Header.parse(name)
+    name = header.key if find_unit(header.unit) else name
     by_name = (one for one, pattern in _NAMES.items() if pattern.search(key_of(name)))
     return next(by_unit, None) or next(by_name, None)
-
-
-def _bridge_gaps(phases: list[NDArray[Any]]) -> list[NDArray[Any]]:
-    """Drop missing samples at the ends, and interpolate the few between."""
-    known = np.flatnonzero(np.all([np.isfinite(phase) for phase in phases], axis=0))
-    if not len(known):
-        raise InputError("the signal holds no numbers")
-    rows = np.arange(known[0], known[-1] + 1)
-    if len(rows) - len(known) > max(1, MAX_MISSING_SHARE * len(rows)):
-        raise InputError(
-            f"{len(rows) - len(known)} of {len(rows)} samples are missing; cut out an unbroken part"
-        )
-    return [np.interp(rows, known, phase[known].astype(float)) for phase in phases]

@@ -4,9 +4,8 @@ import re
 import sys
 from collections.abc import Callable, Collection, Iterator
 from copy import copy
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from io import BytesIO
 from itertools import islice
 from typing import Self
 
@@ -29,6 +28,19 @@ SAMPLE_LINES = 400  # The layout is judged on these; an instrument's title block
 SAMPLE_ROWS = 100  # Whether a column holds numbers is judged on this many of its filled cells.
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # What spreadsheets write. Nearly anything passes for the last.
 
+_TOO_WIDE = f"more than {MAX_TABLE_COLUMNS} columns; put each signal in a column, not in a row"
+
+
+@dataclass(frozen=True)
+class Heading:
+    """This is what an instrument's own kind of header says. A column with no name is not measured."""
+
+    names: list[str]
+    separator: str
+    lines_above: int
+    rate_hz: float | None = None
+    start: float | None = None
+
 
 class Table:
     """Columns and rows count from 0; messages give the line in the file.
@@ -37,34 +49,44 @@ class Table:
     Without one, `headers` are blank. Of a workbook, the sheet with such a header is read.
     """
 
-    def __init__(self, data: bytes, wanted: Collection[str] = (), max_rows: int = sys.maxsize) -> None:
-        data = _sheet_with(data, wanted) if is_workbook(data) else data
-        text = self._text = decoded(data)
-        self._end = find_end(text, statistics=not wanted)
-        head = list(islice(filter(str.strip, self._text_lines()), SAMPLE_LINES))
-        self._separator = find_separator(head) if head else ","
-        top = list(islice(rows.numbered(rows.blocks(text, 0, self._end), self._separator), SAMPLE_LINES))
+    def __init__(
+        self,
+        data: bytes | str,
+        wanted: Collection[str] = (),
+        max_rows: int = sys.maxsize,
+        heading: Heading | None = None,
+    ) -> None:
+        self._text = data if isinstance(data, str) else _text_with(data, wanted)
+        self._end = find_end(self._text, statistics=not wanted)
+        self.heading = heading
+        self.titles: list[str] = []
+        self._repeated: list[str] = []
+        if heading:
+            names, self._separator, self._skipped = heading.names, heading.separator, heading.lines_above
+        else:
+            names = self._find_layout(wanted)
+        if len(names) > MAX_TABLE_COLUMNS:
+            raise InputError(_TOO_WIDE)
+        self._start = sum(map(len, islice(self._text_lines(), self._skipped)))
+        self._read_rows(len(names), max_rows, len(self._text))
+        if not self._length:
+            raise InputError("there are no rows under the header")
+        self.headers = [_header(name, cells) for name, cells in zip(names, self._first_cells, strict=True)]
+
+    def _find_layout(self, wanted: Collection[str]) -> list[str]:
+        """Find the separator, the titles and the first row, and return the columns' names."""
+        self._separator, top = top_rows(self._text, self._end)
         if not top:
             raise InputError("the file is empty")
-        if max(len(row) for _, row in top) > MAX_TABLE_COLUMNS:
-            raise InputError(
-                f"more than {MAX_TABLE_COLUMNS} columns; put each signal in a column, not in a row"
-            )
-        sample = [[cell.strip() for cell in row] for _, row in top]
+        sample = [row for _, row in top]
         titles, header, first = find_header(sample, wanted)
         if header and self._separator == rows.WHITESPACE:
             header = re.findall(r"[^\s#%]\S*(?: [(\[][^)\]]*[)\]])?", " ".join(header))
         self.titles = [" ".join(row) for row in sample[:titles]]
         self._skipped = top[first - 1][0] if first else 0
-        self._start = sum(map(len, islice(self._text_lines(), self._skipped)))
         # A logger writes its header again at each start, and so do files that were joined.
         self._repeated = [next(islice(self._text_lines(), line - 1, None)) for line, _ in top[titles:first]]
-
-        names = header or [""] * max(map(len, sample[first:]))
-        self._read_rows(len(names), max_rows, len(data))
-        if not self._length:
-            raise InputError("there are no rows under the header")
-        self.headers = [_header(name, cells) for name, cells in zip(names, self._first_cells, strict=True)]
+        return header or [""] * max(map(len, sample[first:]))
 
     def with_rows(self, text: str, lines_above: int) -> Self:
         """Return a table that is laid out as this one, of whole lines from further on in the same file."""
@@ -192,20 +214,41 @@ def decoded(data: bytes) -> str:
     return text if text.endswith("\n") else text + "\n"
 
 
-def _sheet_with(workbook: bytes, wanted: Collection[str]) -> bytes:
-    """Return the one sheet that has a `wanted` header, or else the first."""
-    texts = sheets(workbook)
-    names = [name for name, text in texts.items() if _has_header(text, wanted)]
+def texts_of(data: bytes) -> dict[str, str]:
+    """Return the text of each sheet of a workbook by its name, or that of any other file under no name."""
+    if is_workbook(data):
+        return {name: sheet.decode() for name, sheet in sheets(data).items()}
+    return {"": decoded(data)}
+
+
+def top_rows(text: str, end: int | None = None) -> tuple[str, list[tuple[int, list[str]]]]:
+    """Return a table's separator, and its first rows with their lines."""
+    end = len(text) if end is None else end
+    head = list(islice(filter(str.strip, rows.lines(rows.blocks(text, 0, end))), SAMPLE_LINES))
+    separator = find_separator(head) if head else ","
+    top = list(islice(rows.numbered(rows.blocks(text, 0, end), separator), SAMPLE_LINES))
+    if any(len(row) > MAX_TABLE_COLUMNS for _, row in top):
+        raise InputError(_TOO_WIDE)
+    return separator, [(line, [cell.strip() for cell in row]) for line, row in top]
+
+
+def has_header(text: str, wanted: Collection[str]) -> bool:
+    """Say whether a row near the top holds one of the `wanted` keys."""
+    words = (cell for _, row in top_rows(text)[1] for cell in row if not spelling.is_number(cell))
+    return any(Header.parse(word).key in wanted for word in words)
+
+
+def _text_with(data: bytes, wanted: Collection[str]) -> str:
+    """Of a workbook, return the one sheet that has a `wanted` header above rows, or else the first."""
+    texts = texts_of(data)
+    if len(texts) == 1:
+        return texts.popitem()[1]
+    names = [name for name, text in texts.items() if has_header(text.rstrip().rpartition("\n")[0], wanted)]
     if len(names) > 1:
         raise InputError(
             f"the sheets {names[0]!r} and {names[1]!r} both hold such a table; join them, or hide all but one"
         )
     return texts[names[0]] if names else next(iter(texts.values()))
-
-
-def _has_header(sheet: bytes, wanted: Collection[str]) -> bool:
-    top = [line.decode().split("\t") for line in islice(filter(bytes.strip, BytesIO(sheet)), SAMPLE_LINES)]
-    return any(Header.parse(cell).key in wanted for row in top[:-1] for cell in row)
 
 
 def _header(name: str, cells: list[str]) -> Header:

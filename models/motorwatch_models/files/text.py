@@ -1,35 +1,82 @@
-"""Text files: a waveform, or a table of readings."""
+"""Text files and workbooks: a waveform, or a table of readings."""
 
+import re
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
+import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
 from motorwatch_core.data import spelling
-from motorwatch_core.data.headers import Header
+from motorwatch_core.data.headers import key_of
 from motorwatch_core.data.quantities import ELECTRICAL, WAVEFORM_CHANNELS, waveform_unit
-from motorwatch_core.data.units import conversion
 from motorwatch_core.errors import InputError
-from motorwatch_core.plant.field_naming import channel_of_header
 from motorwatch_models.files.choice import place_in_name
-from motorwatch_models.files.field_naming import meaning_in
+from motorwatch_models.files.field_naming import channel_in
 from motorwatch_models.files.hints import Hints
-from motorwatch_models.files.layout import RATE
+from motorwatch_models.files.layout import RATE, is_time
+from motorwatch_models.files.lvm import is_lvm, lvm_table
 from motorwatch_models.files.readings import ReadingTable, is_measured, to_readings
 from motorwatch_models.files.row_groups import RowGroup, label_columns, row_groups
-from motorwatch_models.files.signals import MIN_RATE_HZ, Signal, rate_of
-from motorwatch_models.files.table import Table
-from motorwatch_models.files.timeline import Timeline, find_timeline
+from motorwatch_models.files.scopes import scope_heading
+from motorwatch_models.files.signals import MIN_RATE_HZ, Signal, is_over_frequency, is_ramp, with_speed
+from motorwatch_models.files.table import Table, texts_of, top_rows
+from motorwatch_models.files.time_grid import is_waveform_step, on_grid, usual_step
+from motorwatch_models.files.timeline import Timeline, find_timeline, is_time_header, read_times
 
 SWING_SHARE = 0.2  # A waveform spends at least this share of its time on each side of zero.
-MIN_RAMP_ROWS = 8  # Fewer samples than this can rise evenly by chance.
+MIN_SHEET_ROWS = 32  # Beside a longer sheet, a shorter one holds settings or a summary.
+
+_RAW_AXIS = re.compile(r"(a|acc|accel|acceleration|linear_acceleration|accelerometer|gf)?_?[xyz]")
+_G_FORCE = re.compile(r"gf[xyz]")
 
 
 def read_text(path: Path, hints: Hints) -> list[Signal] | ReadingTable:
-    table = Table(path.read_bytes())
+    texts = texts_of(path.read_bytes())
+    return _read(texts[""], hints) if "" in texts else _read_sheets(texts, hints)
+
+
+def _read(text: str, hints: Hints) -> list[Signal] | ReadingTable:
+    text, heading = lvm_table(text) if is_lvm(text) else (text, scope_heading(text))
+    return read_table(Table(text, heading=heading), hints)
+
+
+def _read_sheets(texts: dict[str, str], hints: Hints) -> list[Signal] | ReadingTable:
+    """No sheet of measurements is passed over, since the fault may be on any of them."""
+    asked = [name for name in texts if hints.channel and key_of(name) == key_of(str(hints.channel))]
+    measured = [name for name, text in texts.items() if _holds_measurements(text)]
+    long = [name for name in measured if texts[name].count("\n") > MIN_SHEET_ROWS]
+    names = asked or long or measured or [next(iter(texts))]
+    signals = []
+    for name in names:
+        try:
+            contents = _read(texts[name], hints)
+        except InputError as error:
+            raise InputError(f"sheet {name!r}: {error}") from error
+        if len(names) == 1 and (not asked or isinstance(contents, ReadingTable)):
+            return contents
+        if isinstance(contents, ReadingTable):
+            raise InputError(f"{len(names)} sheets hold tables; choose with --channel: {', '.join(names)}")
+        signals += [
+            replace(one, name=f"{name} {one.name}".strip(), track_of=None if one.name else name)
+            for one in contents
+        ]
+    return signals
+
+
+def _holds_measurements(text: str) -> bool:
+    """Notes have few numbers, and a list of settings has another word at the start of each row."""
+    rows = [[cell for cell in row if cell] for _, row in top_rows(text)[1]]
+    valued = [row for row in rows if any(map(spelling.is_number, row))]
+    words = {row[0] for row in valued if not (spelling.is_number(row[0]) or is_time(row[0]))}
+    return len(words) < len(valued)
+
+
+def read_table(table: Table, hints: Hints) -> list[Signal] | ReadingTable:
     timeline = find_timeline(table)
     named = any(header.key for header in table.headers)
-    channels = {c: found[0] for c, header in enumerate(table.headers) if (found := _channel_of(header))}
+    channels = {c: found[0] for c, header in enumerate(table.headers) if (found := channel_in(header))}
     labels = label_columns(table)
     columns = [
         column
@@ -40,72 +87,93 @@ def read_text(path: Path, hints: Hints) -> list[Signal] | ReadingTable:
     ]
     if not columns:
         raise InputError("no column holds measured numbers")
-    if not named and not timeline and len(columns) > 1 and _is_ramp(table.numbers(columns[0])):
+    if not timeline and is_over_frequency(table.headers[columns[0]], table.numbers(columns[0])):
+        raise InputError("holds a spectrum, and no time waveform; export the time waveform")
+    if not named and not timeline and len(columns) > 1 and is_ramp(table.numbers(columns[0])):
         timeline = Timeline(columns[:1], table.numbers(columns.pop(0)), False)
 
     groups = row_groups(table, labels)
-    rate_hz = _rate(table, timeline, groups[0], hints)
-    if rate_hz and rate_hz >= MIN_RATE_HZ:
-        return _signals(table, columns, groups, timeline, hints)
-    if timeline and timeline.dated:
-        if not named:
-            raise InputError("a table of readings needs a header row that names its columns")
-    elif not named or not (channels or timeline) or _swings(table, columns, channels):
-        return _signals(table, columns, groups, timeline, hints)
-    return to_readings(table, columns, groups, timeline, hints)
+    own_hz = table.heading.rate_hz if table.heading else _rate_in(table.titles)
+    stated_hz = hints.rate_hz or own_hz
+    step_s = usual_step(timeline.seconds[groups[0].rows]) if timeline else 0.0
+    if timeline and _counts_milliseconds(table, columns, timeline, step_s):
+        timeline, step_s = replace(timeline, seconds=timeline.seconds / 1000), step_s / 1000
+    dated = timeline is not None and timeline.dated
+    # Rows that are dated seconds apart stay readings, whatever rate is given for the files beside them.
+    if is_waveform_step(1 / stated_hz if stated_hz and not (dated and step_s) else step_s):
+        return _signals(table, columns, groups, timeline, stated_hz)
+    if dated and not named:
+        raise InputError("a table of readings needs a header row that names its columns")
+    is_raw = _are_raw_axes(table, columns) and (not dated or 0 < step_s < 1)
+    if is_raw or (
+        not dated and (not named or not (channels or timeline) or _swings(table, columns, channels))
+    ):
+        if not hints.rate_hz and (slow_s := step_s or (own_hz and 1 / own_hz)):
+            raise InputError(
+                f"the samples are {slow_s:.4g} s apart, and a waveform needs {MIN_RATE_HZ} a second; if the "
+                "times are not in seconds, name their unit, as in 'time (ms)', or give --rate"
+            )
+        return _signals(table, columns, groups, timeline, stated_hz)
+    readings = to_readings(table, columns, groups, timeline, replace(hints, rate_hz=stated_hz or None))
+    if dated or not (table.heading and table.heading.start):
+        return readings
+    parts = [msgspec.structs.replace(one, times=one.times + table.heading.start) for one in readings.parts]
+    return replace(readings, parts=parts, dated=True)
 
 
-def _channel_of(header: Header) -> tuple[str, str] | None:
-    """Return a column's channel and unit. An acceleration is left out, as it is mostly a waveform's."""
-    meaning = meaning_in(header)
-    is_known = meaning.quantity and meaning.channel != "acceleration"
-    return channel_of_header(header) or ((meaning.channel, meaning.unit) if is_known else None)
+def _counts_milliseconds(table: Table, columns: list[int], timeline: Timeline, step_s: float) -> bool:
+    """Edge Impulse's `timestamp` counts milliseconds and does not say so. Steps of 1 may be row numbers."""
+    header = table.headers[timeline.columns[0]]
+    is_bare = header.key == "timestamp" and not header.unit and not timeline.dated
+    axes = [column for column in columns if _RAW_AXIS.fullmatch(table.headers[column].key)]
+    return is_bare and len(axes) > 1 and step_s > 1 and is_waveform_step(step_s / 1000)
 
 
-def _rate(table: Table, timeline: Timeline | None, group: RowGroup, hints: Hints) -> float | None:
-    """Rows that are dated seconds apart stay readings, whatever rate is given for the files beside them."""
-    stated = hints.rate_hz or _rate_in(table.titles)
-    if timeline is None:
-        return stated
-    seconds = timeline.seconds[group.rows]
-    if stated and not (timeline.dated and np.any(np.diff(seconds))):
-        return stated
-    try:
-        shown = rate_of(seconds)
-    except InputError:
-        if not stated:
-            raise
-        return stated
-    return shown and (stated or shown)
+def _are_raw_axes(table: Table, columns: list[int]) -> bool:
+    """Say whether the columns are an accelerometer's own samples. No level of vibration is below zero."""
+    are_axes = all(_RAW_AXIS.fullmatch(table.headers[column].key) for column in columns[:3])
+    return are_axes and any(np.mean(table.numbers(column) < 0) > SWING_SHARE for column in columns[:3])
 
 
 def _signals(
-    table: Table, columns: list[int], groups: list[RowGroup], timeline: Timeline | None, hints: Hints
+    table: Table, columns: list[int], groups: list[RowGroup], timeline: Timeline | None, rate_hz: float | None
 ) -> list[Signal]:
-    """A channel that is never a waveform, such as the speed, may be logged beside one."""
-    channels = {c: found for c in columns if (found := _channel_of(table.headers[c]))}
-    slow = {c: found for c, found in channels.items() if found[0] not in WAVEFORM_CHANNELS}
-    to_rpm = {c: conversion(unit, "rpm") for c, (channel, unit) in slow.items() if channel == "speed"}
-    speeds = [table.numbers(column) * factor[0] for column, factor in to_rpm.items() if factor]
-    known = speeds[0][np.isfinite(speeds[0])] if speeds else ()
-    rpm = abs(float(np.median(known))) if len(known) else None
-    start = float(np.nanmin(timeline.seconds)) if timeline and timeline.dated else None
+    start = table.heading and table.heading.start
+    start = float(np.nanmin(timeline.seconds)) if timeline and timeline.dated else start
     # An axis whose column is empty must not go unnoticed beside the others.
-    axes = {column for column, header in enumerate(table.headers) if place_in_name(header.text)[1]}
+    axes = {
+        c for c, one in enumerate(table.headers) if place_in_name(one.text)[1] and not is_time_header(one)
+    }
     empty = sorted(column for column in axes if not table.first_cells(column)) if axes & {*columns} else []
     signals = []
     for group in groups:
-        rate_hz = _rate(table, timeline, group, hints)
-        rate_hz = rate_hz if rate_hz and rate_hz >= MIN_RATE_HZ else None
         rows, sensor = (
             (group.rows, (group.node, group.point, group.axis)) if groups[1:] else (slice(None), ())
         )
-        for column in (column for column in (*columns, *empty) if column not in slow):
+        by_clock: dict[int, list[Signal]] = {}
+        for column in (*columns, *empty):
             header = table.headers[column]
             name = " ".join(filter(None, (*sensor, header.text)))
-            facts = header.unit or _unit_in(header.key), rate_hz, rpm, start, group.point, group.axis
-            signals.append(Signal(name, table.numbers(column)[rows], 1.0, *facts, None if name else ""))
-    return signals
+            facts = header.unit or _unit_in(header.key), rate_hz, None, start, group.point, group.axis
+            signal = Signal(name, table.numbers(column)[rows], 1.0, *facts, None if name else "")
+            by_clock.setdefault(_own_clock(table, timeline, column), []).append(signal)
+        for clock, own in by_clock.items():
+            if timeline:
+                seconds = (read_times(table, clock) if clock else timeline.seconds)[rows]
+                own = on_grid(own, seconds, rate_hz, partial(_line, table, group))
+            signals += own
+    return with_speed(signals)
+
+
+def _own_clock(table: Table, timeline: Timeline | None, column: int) -> int:
+    """Return the time column of a channel that has one of its own on its left, and otherwise 0."""
+    clocks = [clock for clock in timeline.columns if clock < column] if timeline else []
+    is_apart = len(clocks) > 1 and clocks[-1] - 1 not in clocks and table.is_numeric(clocks[-1])
+    return clocks[-1] if is_apart else 0
+
+
+def _line(table: Table, group: RowGroup, row: int) -> str:
+    return f"line {table.line(group.rows[row])}"
 
 
 def _unit_in(key: str) -> str:
@@ -114,7 +182,7 @@ def _unit_in(key: str) -> str:
     suffixes = ("_".join(words[at:]) for at in range(1, len(words)))
     mechanical = [channel for channel in WAVEFORM_CHANNELS if channel not in ELECTRICAL]
     units = (waveform_unit(channel, suffix) for suffix in suffixes for channel in mechanical)
-    return next((unit.symbol for unit in units if unit), "")
+    return next((unit.symbol for unit in units if unit), "g" if _G_FORCE.fullmatch(key) else "")
 
 
 def _rate_in(titles: list[str]) -> float | None:
@@ -132,11 +200,3 @@ def _swings(table: Table, columns: list[int], channels: dict[int, str]) -> bool:
     alternating = [c for c in columns if channels.get(c) in ("vibration", "current", "voltage")]
     judged = alternating if channels else columns
     return any(SWING_SHARE < np.mean(table.numbers(column) < 0) < 1 - SWING_SHARE for column in judged)
-
-
-def _is_ramp(values: NDArray[np.float64]) -> bool:
-    """Whether an unnamed column is time or a row number."""
-    values = values[np.isfinite(values)]
-    return len(values) >= MIN_RAMP_ROWS and bool(
-        np.all(np.diff(values) >= 0) and len(np.unique(values[:MIN_RAMP_ROWS])) > 2
-    )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from motorwatch_core.data.headers import key_of
+from motorwatch_core.data.headers import Header, key_of
 from motorwatch_core.data.spelling import CLOCK
 from motorwatch_core.data.times import DAY_S, FIRST_EPOCH_S, HOUR_S, ticks_per_second
 from motorwatch_core.limits import MAX_TIME_S
@@ -33,7 +33,7 @@ SPREADSHEET_DAYS_AT_EPOCH = 25_569
 _ROUNDED = re.compile(r"\d[.,]\d{1,5}E\+(09|1\d)")  # An epoch time as a spreadsheet shortens it.
 _TIME = re.compile(
     r"(?:(?:elapsed|unix|epoch|local|utc|sample)_?)?(?:t|ts|time|date|date_?time|time_?stamp|elapsed|epoch|zeit|datum|x_value)"
-    rf"(?:_utc|_({'|'.join(SECONDS_IN)}))?|(seconds|sec|ms|millis|micros)"
+    rf"(?:_utc|_({'|'.join(SECONDS_IN)}))?|(seconds|sec|ms|millis|micros)(?:_elapsed)?"
 )
 
 
@@ -44,10 +44,12 @@ class Timeline:
     dated: bool  # Epoch seconds; otherwise seconds from some start.
 
 
+def is_time_header(header: Header) -> bool:
+    return _TIME.fullmatch(header.key) is not None
+
+
 def find_timeline(table: Table) -> Timeline | None:
-    columns = [
-        c for c, header in enumerate(table.headers) if _TIME.fullmatch(header.key) and table.first_cells(c)
-    ]
+    columns = [c for c, header in enumerate(table.headers) if is_time_header(header) and table.first_cells(c)]
     firsts = {c: cells[0] for c in range(len(table.headers)) if (cells := table.first_cells(c))}
     clocked = [c for c, cell in firsts.items() if ":" in cell and is_time(cell)]
     if not columns and clocked:  # Under a name that is not known here; the date may be just before it.

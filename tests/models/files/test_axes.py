@@ -108,7 +108,7 @@ def test_too_few_or_too_many_axes_are_refused(wav, axis):
     ("header", "columns"),
     [
         ("t,DE,FE", (TIME, TONE, TONE)),
-        ("t,acc_x,acc_y,gyro_x", (TIME, PHASES)),
+        ("t,acc_x,acc_y,force_x", (TIME, PHASES)),
         ("t,x,y,current", (TIME, PHASES)),
         ("t,x,y,pump", (TIME, PHASES)),
         ("x,y", (TIME, TONE)),
