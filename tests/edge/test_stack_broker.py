@@ -4,10 +4,12 @@ import json
 import subprocess
 
 import pytest
+from tests.edge.broker.bare_client import BareClient
 from tests.running import TOKEN, Peer, Served, eventually
 from tests.services import StackBroker
 
 QUEUED = 70_000  # More than there are packet ids.
+NOT_AUTHORIZED = 0x87
 
 
 @pytest.fixture(scope="module")
@@ -58,6 +60,29 @@ def test_a_revoked_node_is_cut_off_and_the_others_stay(cloud, edge):
         other.publish("Mühle 2/readings", '{"flow": 1}')
         eventually(lambda: cloud.items("/motors/Mühle 2/readings"))
     assert cloud.api.post("/nodes", json={"id": "admin:x"}).status_code == 422
+
+
+def device(cloud, edge, name, topic):
+    mapping = {"topic": topic, "node": name, "fields": {"flow": "@"}}
+    settings = {"kind": "mqtt", "username": name, "password": "for devices"} | mapping
+    cloud.api.put(f"/inputs/{name}", json=settings).raise_for_status()
+    eventually(lambda: cloud.api.get(f"/inputs/{name}").json()["state"] == "connected")
+    return eventually(
+        lambda: (one := BareClient(edge.mqtt_port, name, "for devices")).return_code == 0 and one
+    )
+
+
+def test_an_input_reads_its_devices_which_have_no_other_rights_and_end_with_it(cloud, edge):
+    with device(cloud, edge, "plug", "+/+/plug/#") as plug:
+        plug.subscribe("#")
+        for topic in ("motorwatch/v1/plug/readings", "cmnd/other/POWER"):
+            assert plug.publish(topic, b'{"flow": 1}')[4] == NOT_AUTHORIZED
+        plug.publish("tele/hall/plug/SENSOR", b"2")
+        [reading] = eventually(lambda: cloud.items("/motors/plug/readings"))
+        assert reading["flow"] == 2
+        assert plug.until_pong() == []
+        cloud.api.delete("/inputs/plug").raise_for_status()
+        assert len(list(iter(plug.next, None))) <= 1  # It may say why it hangs up.
 
 
 def test_home_assistant_is_told_of_a_node(edge):
