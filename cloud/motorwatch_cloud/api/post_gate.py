@@ -4,13 +4,13 @@ import asyncio
 import base64
 import secrets
 from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple, Self, TypeVar
 
 import msgspec
 import sqlalchemy as sa
-from anyio import CapacityLimiter, to_thread
 from fastapi import HTTPException
 from starlette.datastructures import Headers
 
@@ -56,8 +56,8 @@ class PostGate:
     is_password_of: Callable[[str, str], bool]
     running_input: Callable[[str], _Input | None]
     hand_on: Callable[[Post], Pending]
-    # Its questions take none of the threads that answer other requests.
-    _asking: CapacityLimiter = field(default_factory=partial(CapacityLimiter, 1))
+    # One thread checks logins in a row. So they take none from other requests, and posts share their commits.
+    _asking: ThreadPoolExecutor = field(default_factory=partial(ThreadPoolExecutor, 1, "logins"))
     _waiting: int = 0
 
     @classmethod
@@ -134,7 +134,7 @@ class PostGate:
     async def _ask(self, check: Callable[[], Found]) -> Found:
         try:
             async with asyncio.timeout(limits.MAX_POST_WAIT_S):
-                return await to_thread.run_sync(check, abandon_on_cancel=True, limiter=self._asking)
+                return await asyncio.wrap_future(self._asking.submit(check))
         except TimeoutError:
             raise UnavailableError("The database does not answer.") from None
 
