@@ -228,7 +228,7 @@ def test_replies_wait_for_the_brokers_window_and_only_the_newest_of_a_retained_t
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")  # The codec prints its panic.
 def test_properties_are_no_part_of_the_payload_though_they_cannot_be_read(properties):
     message, answer = read_message(packets.publish("t", b"{}", 2, b"\0\7" + properties))
-    assert message == Message("t", b"{}")
+    assert message == Message("t", b"{}", packet_id=7)
     assert answer == b"\x40\2\0\7"
 
 

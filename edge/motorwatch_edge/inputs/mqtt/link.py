@@ -28,6 +28,8 @@ class Message(msgspec.Struct, gc=False):
     retained: bool = False  # The broker repeats such an old message to each new subscription.
     refusal: str = ""  # This says why the broker let it go no further. It is only listed.
     dropped: int = 0  # It stands for so many messages that the broker has dropped, and is only listed.
+    packet_id: int = 0  # It is 0 at QoS 0.
+    redelivered: bool = False  # This is the DUP flag: its acknowledgement may have been lost.
 
 
 def less_replays(messages: list[Message], resumed: bool) -> list[Message]:

@@ -65,7 +65,9 @@ class Mqtt311Client:
     def _receive(self, received: MQTTMessage) -> None:
         messages = []
         with suppress(UnicodeDecodeError):  # No topic of ours is anything but text.
-            messages = [Message(received.topic, bytes(received.payload), received.retain)]
+            message = Message(received.topic, bytes(received.payload), received.retain)
+            message.packet_id, message.redelivered = received.mid, received.dup
+            messages = [message]
         acknowledge = partial(self._acknowledge, self._connection.losses, received.mid, received.qos)
         self._receiver.receive(less_replays(messages, self._connection.resumed), acknowledge)
         timing.confirm_at_once(self._client.socket())

@@ -28,6 +28,7 @@ WINDOW = 10_000
 _FOR_EVER_S = 0xFFFF_FFFF
 # The codec's enums are no numbers, whatever its stubs say, so `value` is compared.
 _FIRST_FAILURE_CODE = 0x80
+_RETAIN, _DUP = 1, 8  # These are flags in the first byte of a PUBLISH.
 _PROBE_TOPIC = "$SYS/broker/version"  # Mosquitto retains it.
 
 
@@ -119,7 +120,7 @@ class Mqtt5Connection:
             for packet in arrived:
                 if packet[0] >> 4 == packets.PUBLISH:
                     message, answer = read_message(packet)
-                    if answer and (dropped := self._gaps.before(int.from_bytes(answer[2:4]))):
+                    if message.packet_id and (dropped := self._gaps.before(message.packet_id)):
                         messages.append(Message(str(self._address), b"", dropped=dropped))
                     messages.append(message)
                     answers.append(answer)
@@ -187,15 +188,17 @@ class Mqtt5Connection:
 
 def read_message(packet: bytes) -> tuple[Message, bytes]:
     """Return the message of a PUBLISH, and the packet that acknowledges it, which is empty at QoS 0."""
+    retained, redelivered = bool(packet[0] & _RETAIN), bool(packet[0] & _DUP)
     try:
         publish = _decode(packet)
     except ValueError:  # A broker may pass on properties that the codec refuses, and would do so for ever.
         topic, rest, answer = packets.read_publish(packet)
-        return Message(topic, packets.past_properties(rest), bool(packet[0] & 1)), answer
-    assert isinstance(publish, mqtt5.PublishPacket)
-    packet_id = publish.packet_id
-    answer = b"" if packet_id is None else mqtt5.PubAckPacket(packet_id).write()
-    return Message(publish.topic, publish.payload, publish.retain), answer
+        payload, packet_id = packets.past_properties(rest), int.from_bytes(answer[2:4])
+    else:
+        assert isinstance(publish, mqtt5.PublishPacket)
+        topic, payload, packet_id = publish.topic, publish.payload, publish.packet_id or 0
+        answer = mqtt5.PubAckPacket(packet_id).write() if packet_id else b""
+    return Message(topic, payload, retained, packet_id=packet_id, redelivered=redelivered), answer
 
 
 def _decode(packet: bytes) -> object:
