@@ -14,7 +14,7 @@ from motorwatch_core.plant.points import DRIVE_END
 from motorwatch_core.plant.series import Meaning, SeriesKey
 from motorwatch_core.plant.settings import Intervention
 from motorwatch_models import corrections, rejudging
-from motorwatch_models.detectors import activity, anomaly, classes, readings
+from motorwatch_models.detectors import activity, anomaly, classes, imported_baseline, readings
 from motorwatch_models.detectors.anomaly import Learning
 from motorwatch_models.detectors.limits_in_force import LimitsInForce
 from motorwatch_models.detectors.lost_points import lost_points
@@ -71,6 +71,7 @@ class Monitor:
         self._motor, self.networks, self._limits = motor, networks, LimitsInForce(motor)
         self.arrival = clock.UNKNOWN  # When the measurements came that it is about to observe.
         self.meanings: Mapping[SeriesKey, Meaning] = {}  # Those that a field's name does not give.
+        self.imported_baseline = b""  # Each station takes it up with its next reading.
         self.trusted = False  # While it is set, all that comes is healthy and makes the baseline.
         self._learning = True
         self._memory = recall(motor, memory)
@@ -202,6 +203,10 @@ class Monitor:
                 tracker.update(memory, times[0], rejudging.void_tracks(memory, station, forgotten)), result
             )
         if before != (station.readings.fields, station.readings.refused, len(station.readings.recorded)):
+            self._condition = None
+        if self.imported_baseline and imported_baseline.take_up(
+            station, memory.stations, self.imported_baseline, forgotten
+        ):
             self._condition = None
         progress.current, progress.row = (station, measurement, Arrived.of(measurement, times, values)), 0
 

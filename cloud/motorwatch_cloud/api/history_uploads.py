@@ -12,6 +12,7 @@ from fastapi import Depends, HTTPException, Query, Request
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, ConfigDict, Field, Json, TypeAdapter, ValidationError, field_validator
 from starlette.datastructures import UploadFile
+from starlette.types import Message
 
 from motorwatch_cloud.api.concurrency_limits import slot
 from motorwatch_cloud.api.context import Context, Operator
@@ -22,10 +23,11 @@ from motorwatch_cloud.intake.tag_series import TagMap
 from motorwatch_cloud.services import Services
 from motorwatch_cloud.store.database import ConflictError
 from motorwatch_core.errors import InputError
-from motorwatch_core.limits import MAX_REQUEST_BYTES
+from motorwatch_core.limits import MAX_HISTORY_TAGS
 from motorwatch_models.files.history.options import HistoryOptions, zone_named
 
 _TAGS = TypeAdapter(Json[dict[str, MeaningChange | None]])
+_MAP_BYTES = 500 * MAX_HISTORY_TAGS
 _ROOM = 4  # A file and its sorted values take up to so many times its size on disk.
 
 
@@ -45,7 +47,7 @@ class ImportRequest(BaseModel):
     @field_validator("timezone")
     @classmethod
     def _known_zone(cls, name: str | None) -> str | None:
-        return name and str(zone_named(name)).replace("UTC+", "+").replace("UTC-", "-")
+        return name and str(zone_named(name))
 
     def options(self) -> HistoryOptions:
         zone = zone_named(self.timezone) if self.timezone else None
@@ -96,10 +98,8 @@ async def _upload(
             with tempfile.TemporaryDirectory(prefix="motorwatch-") as folder:
                 upload = Upload(Path(folder, "table"), asked, progress, services)
                 _check_room(upload.path, size)
-                if request.headers.get("content-type", "").startswith("multipart/form-data"):
-                    await _save_form(request, upload)
-                else:
-                    await _save_body(request, upload, size)
+                is_form = request.headers.get("content-type", "").startswith("multipart/form-data")
+                await (_save_form if is_form else _save_body)(_followed(request, upload, size), upload)
                 _check_room(upload.path, upload.path.stat().st_size)
                 yield upload
         finally:
@@ -115,22 +115,35 @@ def _check_room(path: Path, size: int) -> None:
         raise HTTPException(413, "body: the server's disk has too little room to sort it; split the file")
 
 
-async def _save_body(request: Request, upload: Upload, size: int) -> None:
+def _followed(request: Request, upload: Upload, size: int) -> Request:
+    """Return the request with a body that reports how much of it has come."""
+    received = 0
+
+    async def receive() -> Message:
+        nonlocal received
+        message = await request.receive()
+        received += len(message.get("body", b""))
+        upload.report("receiving", received / size if size else 0)
+        return message
+
+    return Request(request.scope, receive)
+
+
+async def _save_body(request: Request, upload: Upload) -> None:
     with upload.path.open("wb") as file:
         async for piece in request.stream():
             await to_thread.run_sync(file.write, piece)
-            upload.report("receiving", file.tell() / size if size else 0)
 
 
 async def _save_form(request: Request, upload: Upload) -> None:
     options = ImportRequest.model_fields.keys()
-    async with request.form(max_files=2, max_fields=len(options), max_part_size=MAX_REQUEST_BYTES) as form:
+    async with request.form(max_files=2, max_fields=len(options), max_part_size=_MAP_BYTES) as form:
         fields, tables = {}, []
         for name, part in form.multi_items():
             if isinstance(part, UploadFile) and name not in options:
                 tables.append(part)
             elif isinstance(part, UploadFile):
-                fields[name] = (await part.read(MAX_REQUEST_BYTES)).decode("utf-8-sig", "replace")
+                fields[name] = (await part.read(_MAP_BYTES)).decode("utf-8-sig", "replace")
             elif part:
                 fields[name] = part
         if len(tables) != 1:

@@ -7,7 +7,7 @@ import msgspec
 import sqlalchemy as sa
 
 from motorwatch_cloud.plant import inputs, models
-from motorwatch_cloud.plant.motors import motors
+from motorwatch_cloud.plant.motors import imported_baselines, motors
 from motorwatch_cloud.plant.node_passwords import credentials
 from motorwatch_cloud.plant.nodes import nodes
 from motorwatch_cloud.plant.revision import settings
@@ -29,6 +29,7 @@ _SET_FOR_MOTORS = (
     _DESCRIBED_MOTORS.where(among(motors.c.id)),
     _PLACED_NODES.where(among(nodes.c.motor)),
     _PASSWORDS.where(among(nodes.c.motor)),
+    sa.select(imported_baselines.c.motor).where(among(imported_baselines.c.motor)),
     models.assignments.select().where(among(models.assignments.c.motor)),
 )
 
@@ -42,8 +43,12 @@ def of_site(db: sa.Connection, site: str | None) -> Settings:
     foreign_ids = set(db.scalars(foreign))
     described = {row.id: row[1:] for row in db.execute(_DESCRIBED_MOTORS)}
     meanings = changed_meanings(db)
-    for motor in (described.keys() | meanings.keys()) - foreign_ids:
-        found.motors[motor] = _motor_settings(meanings.get(motor, ()), *described.get(motor, ()))
+    baselines = dict(
+        db.execute(imported_baselines.select().where(imported_baselines.c.motor.not_in(foreign))).all()
+    )
+    for motor in (described.keys() | meanings.keys() | baselines.keys()) - foreign_ids:
+        own = meanings.get(motor, ()), baselines.get(motor, b"")
+        found.motors[motor] = _motor_settings(*own, *described.get(motor, ()))
     for node, motor, point in db.execute(_PLACED_NODES.where(nodes.c.motor.not_in(foreign))):
         found.nodes[node] = Placement(motor, point)
     found.passwords = dict(db.execute(_PASSWORDS.where(nodes.c.motor.not_in(foreign))).all())
@@ -56,7 +61,9 @@ def revision_of(db: sa.Connection, motor: str) -> str:
     """Return the revision that a motor's own settings have now."""
     described = db.execute(_DESCRIBED_MOTORS.where(motors.c.id == motor)).first() or ()
     meanings = changed_meanings(db).get(motor, ())
-    return _motor_settings(meanings, *described[1:]).revision if described or meanings else ""
+    baseline = db.scalar(sa.select(imported_baselines.c.body).filter_by(motor=motor)) or b""
+    is_set = described or meanings or baseline
+    return _motor_settings(meanings, baseline, *described[1:]).revision if is_set else ""
 
 
 def exist_for(db: sa.Connection, motor_ids: Collection[str]) -> bool:
@@ -66,6 +73,7 @@ def exist_for(db: sa.Connection, motor_ids: Collection[str]) -> bool:
 
 def _motor_settings(
     meanings: tuple[tuple[SeriesKey, Meaning], ...],
+    baseline: bytes,
     nameplate: str = "{}",
     generation: int = 0,
     interventions: str = "[]",
@@ -73,5 +81,6 @@ def _motor_settings(
     """The revision goes by the content, so it is right after a restore too."""
     meanings = tuple(sorted(meanings, key=lambda pair: pair[0]))
     revision = blake2b(msgspec.json.encode((nameplate, generation, meanings, interventions)), digest_size=8)
+    revision.update(baseline)
     done = msgspec.json.decode(interventions, type=tuple[Intervention, ...])
-    return MotorSettings(nameplate, generation, meanings, done, revision.hexdigest())
+    return MotorSettings(nameplate, generation, meanings, done, revision.hexdigest(), baseline)

@@ -5,6 +5,7 @@ from fastapi import APIRouter
 from motorwatch_cloud.web import (
     alert_pages,
     entrance,
+    history_pages,
     input_pages,
     limit_pages,
     motor_pages,
@@ -13,5 +14,14 @@ from motorwatch_cloud.web import (
 )
 
 router = APIRouter()
-for module in (entrance, plant_pages, motor_pages, limit_pages, alert_pages, setup_pages, input_pages):
+for module in (
+    entrance,
+    history_pages,
+    plant_pages,
+    motor_pages,
+    limit_pages,
+    alert_pages,
+    setup_pages,
+    input_pages,
+):
     router.include_router(module.router)

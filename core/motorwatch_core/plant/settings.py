@@ -41,6 +41,7 @@ class MotorSettings(msgspec.Struct, frozen=True):
     meanings: tuple[tuple[SeriesKey, Meaning], ...] = ()  # Those that differ from what `meaning_of` gives.
     interventions: tuple[Intervention, ...] = ()  # The latest, oldest first.
     revision: str = ""  # It stands for all of the above. A report names the one that it was judged by.
+    imported_baseline: bytes = b""  # It was learned from imported history. The revision stands for it too.
 
     def motor(self, id: str) -> Motor:
         """Return the motor, less any fields that only a newer cloud knows."""

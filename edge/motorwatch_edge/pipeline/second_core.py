@@ -42,9 +42,11 @@ class SecondCore:
         places = {monitor: place for place, monitor in enumerate(lent)}
         there = [(places[monitor], measurements) for monitor, measurements in jobs if monitor in places]
         with suppress(OSError):
-            line.send(
-                ([(one.motor, one.checkpoint(), dict(one.meanings), one.arrival) for one in lent], there)
-            )
+            copies = [
+                (one.motor, one.checkpoint(), dict(one.meanings), one.imported_baseline, one.arrival)
+                for one in lent
+            ]
+            line.send((copies, there))
         own = iter(observe_together([job for job in jobs if job[0] not in places]))
         try:
             step = _SHARE_STEP if line.poll() else -_SHARE_STEP
@@ -86,8 +88,8 @@ def _serve(line: Connection) -> None:
         while line.poll(_IDLE_S):
             lent, jobs = line.recv()
             monitors = [Monitor(motor, networks, memory) for motor, memory, *_ in lent]
-            for monitor, (*_, meanings, arrival) in zip(monitors, lent, strict=True):
-                monitor.meanings, monitor.arrival = meanings, arrival
+            for monitor, (*_, meanings, baseline, arrival) in zip(monitors, lent, strict=True):
+                monitor.meanings, monitor.imported_baseline, monitor.arrival = meanings, baseline, arrival
             results = observe_together([(monitors[place], measurements) for place, measurements in jobs])
             # Not every exception can be pickled.
             results = [RuntimeError(repr(r)) if isinstance(r, Exception) else r for r in results]

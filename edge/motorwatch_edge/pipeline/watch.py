@@ -141,6 +141,7 @@ class Watch:
             if not monitor:
                 monitor = self._new_monitor(motor, memory)
                 monitor.meanings = dict(settings.meanings)
+            monitor.imported_baseline = settings.imported_baseline
             summary = MotorSummary(motor.name or id, monitor.condition, monitor.findings)
             self._motors[id] = _Watched(settings, monitor, summary, motor, watched.ended if watched else [])
         except Exception as error:

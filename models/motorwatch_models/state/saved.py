@@ -4,10 +4,10 @@ A field may be added with a default. Any other change is a new `MEMORY_FORMAT`, 
 """
 
 import math
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
-from msgspec import Struct, field
+from msgspec import Struct, field, structs
 
 from motorwatch_core.data.measurement import Waveform
 from motorwatch_core.faults import Severity
@@ -168,6 +168,30 @@ class ReadingsState(Struct):
     turned_at: float = -math.inf  # and when they last showed a start or a stop.
     witness: tuple[str, float] | None = None  # For as long as this field is over this level, the motor runs.
     unbalance: UnbalanceCourse | None = None  # It is kept only if three currents come.
+    imported_version: int | None = None  # This is the checksum of the last imported baseline,
+    imported_fields: tuple[str, ...] = ()  # these fields have been looked up in it,
+    imported_duty: tuple[str, ...] = ()  # and these parts of the duty were measured then.
+
+
+class PlacedField(Struct, frozen=True):
+    field: str
+    point: str  # This is the one that users see.
+    meaning: Meaning
+
+    @classmethod
+    def of(cls, field: str, meaning: Meaning, node_point: str) -> Self:
+        return cls(field, meaning.point or node_point, meaning)
+
+    def placed(self) -> Meaning:
+        return structs.replace(self.meaning, point=self.point)
+
+
+class ImportedBaseline(Struct):
+    """This was learned from a motor's imported history. It comes with the settings, and is in no memory."""
+
+    series: dict[str, PlacedField]  # By their names in the two below.
+    baseline: Baseline
+    thermals: dict[str, Thermal]
 
 
 class CaptureState(Struct):

@@ -1,11 +1,14 @@
+import math
 from collections import Counter
 from typing import Self
 
 from fastapi import APIRouter, Request
 from pydantic import BaseModel, Field
 
+from motorwatch_cloud.analysis import imported_baselines
+from motorwatch_cloud.api.concurrency_limits import limited
 from motorwatch_cloud.api.context import Context
-from motorwatch_cloud.api.fields import FILE_BODY, Id
+from motorwatch_cloud.api.fields import FILE_BODY, From, Id, To, epoch
 from motorwatch_cloud.api.history_uploads import HistoryUpload, Progress, running
 from motorwatch_cloud.intake import history
 from motorwatch_cloud.intake.tag_series import Target
@@ -13,8 +16,10 @@ from motorwatch_cloud.iso_time import Time
 from motorwatch_cloud.plant import motors
 from motorwatch_cloud.series import imported
 from motorwatch_cloud.series.imported import Fate
+from motorwatch_cloud.series.meanings import Series
 from motorwatch_cloud.store.database import ConflictError, NotFoundError
 from motorwatch_core.data.quantities import Role
+from motorwatch_core.faults import Fault
 from motorwatch_models.files.history.tags import Tag
 
 router = APIRouter()
@@ -77,6 +82,35 @@ class Deletion(BaseModel):
     series: int = Field(description="So many were deleted.")
 
 
+class LearnedSeries(BaseModel):
+    id: int
+    channel: str
+    point: str
+    axis: str | None
+    nodes: list[str] = Field(description="Those that send the same today. A later one takes it up too.")
+
+    @classmethod
+    def of(cls, one: Series, live: list[Series]) -> Self:
+        nodes = sorted({other.node for other in live})
+        return cls(
+            id=one.id, channel=one.meaning.channel, point=one.point, axis=one.meaning.axis, nodes=nodes
+        )
+
+
+class PastFinding(BaseModel):
+    fault: Fault
+    started_at: Time
+    summary: str
+
+
+class LearnedBaseline(BaseModel):
+    first: Time
+    last: Time
+    running_s: float
+    series: list[LearnedSeries]
+    findings: list[PastFinding] = Field(description="What that time shows. They raise no alerts.")
+
+
 @router.post("/imports/readings", openapi_extra=FILE_BODY)
 def import_readings(upload: HistoryUpload) -> HistoryImport:
     """Store a historian's table, wide or `time,tag,value`, as CSV or xlsx. Nothing is judged or told."""
@@ -124,3 +158,20 @@ def delete_history(motor: Id, request: Request, services: Context) -> Deletion:
     with services.database.write() as db:
         motors.get(db, motor)
         return Deletion(series=imported.delete(db, motor))
+
+
+@router.post("/motors/{id}/baseline", dependencies=[limited("analyses")])
+def learn_baseline(id: Id, services: Context, start: From = None, to: To = None) -> LearnedBaseline:
+    """Learn what is normal from imported history. With no `to`, it takes a week of running."""
+    span = epoch(start) if start else 0.0, epoch(to) if to else math.inf
+    lesson, served = imported_baselines.learn(services.database, id, *span)
+    return LearnedBaseline(
+        first=lesson.first,
+        last=lesson.last,
+        running_s=lesson.baseline.baseline.seconds,
+        series=[LearnedSeries.of(one, live) for one, live in served.items()],
+        findings=[
+            PastFinding(fault=one.fault, started_at=one.started_at, summary=one.evidence.summary)
+            for one in lesson.findings
+        ],
+    )

@@ -66,9 +66,10 @@ def find_columns(head: Table) -> Columns:
     left = [at for at in filled if not any(at in clock for clock in clocks) and not _holds_times(head, at)]
     value, labels = _named(head, _VALUES, left), dict[str, int]()
     texts = [at for at in left if head.first_cells(at) and not head.is_numeric(at)]
-    tag = _named(head, _TAGS, texts if value is None else left)
+    places = label_columns(head)
+    tag = _named(head, _TAGS, [at for at in texts if at not in places.values()] if value is None else left)
     kinds = {"tag": tag, "unit": _named(head, _UNITS, texts), "motor": _named(head, _MOTORS, left)}
-    for kind, at in (*kinds.items(), *label_columns(head).items(), ("node", _named(head, _DEVICES, left))):
+    for kind, at in (*kinds.items(), *places.items(), ("node", _named(head, _DEVICES, left))):
         if at in left and at not in labels.values():
             labels.setdefault(kind, at)
     left = [at for at in left if at not in labels.values()]
@@ -86,6 +87,10 @@ def find_columns(head: Table) -> Columns:
         raise InputError(f"two columns are named {twice[0]!r}; name each after its tag")
     if len(measured) > 1:
         labels.pop("unit", None)
+        if (
+            "tag" in labels and "node" not in labels
+        ):  # Each row is then a reading of the sensor that it names.
+            labels["node"] = labels.pop("tag")
     return Columns(
         [ValueColumn(at, _clock_of(at, clocks), own_qualities.get(at, quality)) for at in measured],
         labels,

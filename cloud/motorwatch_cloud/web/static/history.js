@@ -1,0 +1,56 @@
+// Previews and imports a table of history with its map of tags, shows the progress, and learns a baseline.
+import { all, attempt, localTimes, parsed, pause, request } from "./pages.js";
+
+const POLL_MS = 500;
+const STAGES = { receiving: "Sending the file", reading: "Reading", storing: "Storing" };
+const [form, result, bar, stage] = ["history", "result", "progress", "stage"].map((id) => document.getElementById(id));
+const filled = (pairs) => pairs.filter(([, value]) => value);
+
+async function show(place, answer) {
+  place.replaceChildren(...localTimes((await parsed(answer)).body).childNodes);
+}
+
+// A tag that is left out is null. One of which nothing is said goes by its name.
+function tags() {
+  const said = (row) => Object.fromEntries(filled(all("[data-part]", row).map((one) => [one.dataset.part, one.value.trim()])));
+  return Object.fromEntries(all("[data-tag]").map((row) => [row.dataset.tag, row.querySelector(":checked") && said(row)]));
+}
+
+async function followProgress(query) {
+  bar.removeAttribute("value");
+  stage.textContent = STAGES.receiving;
+  for (await pause(POLL_MS); form.ariaBusy; await pause(POLL_MS)) {
+    const now = await request("GET", `/api/v1/imports/readings?${query}`).then((answer) => answer.json(), () => null);
+    if (now) [bar.value, stage.textContent] = [now.done, STAGES[now.stage]];
+  }
+}
+
+async function send(preview) {
+  const { file, ...options } = Object.fromEntries(new FormData(form));
+  const query = new URLSearchParams([...filled(Object.entries(options).map(([name, text]) => [name, text.trim()])), ["preview", preview]]);
+  followProgress(new URLSearchParams({ motor: query.get("motor") }));
+  const body = new FormData();
+  body.append("tags", JSON.stringify(tags()));
+  body.append("file", file);
+  const headers = { "X-Requested-With": "motorwatch" }; // The browser adds the type, with the form's boundary.
+  await show(result, await request("POST", `/upload/history?${query}`, body, undefined, { headers }));
+}
+
+async function learn(own) {
+  const times = filled([...new FormData(own)]).map(([name, text]) => [name, new Date(text).toISOString()]);
+  const [query, place] = [new URLSearchParams([["motor", own.dataset.motor], ...times]), document.getElementById("learned")];
+  place.replaceChildren();
+  await show(place, await request("POST", `/setup/history/baseline?${query}`));
+}
+
+for (const own of all("#history, #baseline")) {
+  own.addEventListener("submit", (event) => {
+    event.preventDefault();
+    event.stopPropagation();
+    attempt(own, () => (own === form ? send(event.submitter?.value !== "import") : learn(own)));
+  });
+}
+// The map of another file, or for another motor, must not be applied to this one.
+for (const input of [form.elements.file, form.elements.motor]) input.addEventListener("change", () => result.replaceChildren());
+form.elements.timezone.value = Intl.DateTimeFormat().resolvedOptions().timeZone;
+document.getElementById("zones").append(...Intl.supportedValuesOf("timeZone").map((zone) => new Option("", zone)));
