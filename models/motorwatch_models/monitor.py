@@ -197,7 +197,7 @@ class Monitor:
         own = self._meanings_at(station) if self.meanings else ()
         before = station.readings.fields, station.readings.refused, len(station.readings.recorded)
         values, forgotten = fit(station.readings, measurement, own, self._limits.named, station.unconfirmed)
-        station.unconfirmed = False
+        station.unconfirmed, station.readings.held = False, measurement.held
         if forgotten:
             self._note(
                 tracker.update(memory, times[0], rejudging.void_tracks(memory, station, forgotten)), result

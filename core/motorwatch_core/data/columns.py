@@ -32,6 +32,7 @@ class Readings(msgspec.Struct, tag="readings", eq=False, gc=False):
     # These say what a resend may change, and the store does not keep them. See `protocol.duplicates`.
     timeless: bool = False  # Some have `boot` and `seq` but no time of their own.
     placed: bool = False  # The point is the one at which the node sits, and the messages named none.
+    held: bool = False  # This is as in a `Reading`, and is not stored either.
 
     @classmethod
     def of(cls, records: Sequence[Reading]) -> Self:
@@ -48,7 +49,9 @@ class Readings(msgspec.Struct, tag="readings", eq=False, gc=False):
         boots = np.array([NO_SEQUENCE if one.seq is None else one.boot for one in records], np.int64)
         seqs = np.array([NO_SEQUENCE if one.seq is None else one.seq for one in records], np.int64)
         timeless = True in [one.stamp == "none" for one in records if one.seq is not None]
-        return cls(first.node, first.point, fields, times, values, boots, seqs, timeless=timeless)
+        return cls(
+            first.node, first.point, fields, times, values, boots, seqs, timeless=timeless, held=first.held
+        )
 
     @classmethod
     def unnumbered(
@@ -64,9 +67,8 @@ class Readings(msgspec.Struct, tag="readings", eq=False, gc=False):
         return len(self.times)
 
     def __getitem__(self, rows: slice | NDArray[Any]) -> Self:
-        columns = self.times[rows], self.values[:, rows], self.boots[rows], self.seqs[rows]
-        kind = self.capture, self.axis, self.timeless, self.placed
-        return type(self)(self.node, self.point, self.fields, *columns, *kind)
+        times, values, boots, seqs = self.times[rows], self.values[:, rows], self.boots[rows], self.seqs[rows]
+        return msgspec.structs.replace(self, times=times, values=values, boots=boots, seqs=seqs)
 
     def records(self) -> list[Reading]:
         """Return them one by one, as they were sent."""

@@ -26,6 +26,7 @@ class Reading(msgspec.Struct, gc=False):
     seq: int | None = None
     point: str = ""  # If it is empty, the reading is from the point at which the node sits.
     stamp: Stamp = "plain"
+    held: bool = False  # Its sender reports only changes, so a value may be repeated and not measured anew.
 
 
 class Waveform(msgspec.Struct, tag="waveform", gc=False):

@@ -67,7 +67,7 @@ def check(
                 faults[name] = _symptom(name, meaning, level, why)
                 if sum(value > floor for value in columns[name]) > 1:  # It has seen a start or a stop.
                     faults[name] = replace(faults[name], severity=None)
-        elif habit.repeats >= _DOUBTED_REPEATS and _should_move(state, habit, meaning):
+        elif habit.repeats >= _DOUBTED_REPEATS and not state.held and _should_move(state, habit, meaning):
             faults[name] = _symptom(
                 name, meaning, habit.last, f"and has not changed in {habit.repeats} readings"
             )
@@ -100,7 +100,7 @@ def source_of(name: str) -> str:
 
 
 def is_frozen(state: ReadingsState, name: str) -> bool:
-    return name in state.habits and state.habits[name].repeats >= _FROZEN_REPEATS
+    return not state.held and name in state.habits and state.habits[name].repeats >= _FROZEN_REPEATS
 
 
 def _dead_level(motor: Nameplate, meaning: Meaning, habit: Habit) -> float:

@@ -155,6 +155,7 @@ class ReadingsState(Struct):
     live: ReadingQueue = field(default_factory=ReadingQueue)
     late: ReadingQueue | None = None  # A backlog that arrives behind newer readings.
     habits: dict[str, Habit] = {}
+    held: bool = False  # Its node reports only changes, so a value that stays says nothing of its sensor.
     baseline: Baseline = field(default_factory=Baseline)
     thermals: dict[str, Thermal] = {}
     aside_s: Levels = {}  # A field has been over its mean for so much running time, or under it if negative.
