@@ -39,6 +39,8 @@ install-dev: .venv/.installed-dev
 	$(PIP) -e .
 	touch $@
 
+# The tests use only pysparkplug's encoder. Its client asks for an older paho-mqtt than ours.
 .venv/.installed-dev: pyproject.toml constraints.txt | .venv/pyvenv.cfg
 	$(PIP) -e '.[dev,train,flash]'
+	$(PIP) --no-deps pysparkplug
 	touch $@ .venv/.installed

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
+from copy import copy
 from functools import partial
 from typing import NamedTuple
 
@@ -47,7 +48,7 @@ class BrokerInput(BrokerSettings, Protocol):
 
         def read(message: Message, into: Collector) -> None:
             if message.dropped or (matching.match(message.topic) and (self.broker or not is_ours(message))):
-                feed.read(message, bounded, into)
+                feed.read(copy(message), bounded, into)  # A decoder may change how it is shown.
 
         if not self.broker:
             password = self.secrets.get("password", "")

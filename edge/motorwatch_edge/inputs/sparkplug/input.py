@@ -1,0 +1,125 @@
+"""The settings of a Sparkplug input, and what joins its edge nodes to the broker and to the clock."""
+
+import asyncio
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, ConfigDict, Field
+
+from motorwatch_core import limits
+from motorwatch_edge.inputs.collector import Collector
+from motorwatch_edge.inputs.dating.clocks import Clocks
+from motorwatch_edge.inputs.feed import Feed
+from motorwatch_edge.inputs.inbox import Arrivals, ReceivedMessages
+from motorwatch_edge.inputs.mqtt.link import Message, Reply
+from motorwatch_edge.inputs.mqtt.listening import BrokerInput
+from motorwatch_edge.inputs.sparkplug import births, payloads
+from motorwatch_edge.inputs.sparkplug.births import Source
+from motorwatch_edge.inputs.sparkplug.edge_nodes import EdgeNodes, Pace
+from motorwatch_edge.inputs.sparkplug.naming import Naming
+
+_NAMESPACE = "spBv1.0"
+_LOOK_S = 0.25  # A request for a rebirth, and the saving of a birth, wait this long at most.
+
+
+def _one_level(text: str) -> str:
+    if not text.isprintable() or any(character in text for character in "/+#"):
+        raise ValueError("must be one id, without / + or #")
+    return text
+
+
+_Id = Annotated[str, Field(max_length=limits.MAX_FILTER_LENGTH), AfterValidator(_one_level)]
+
+
+class Sparkplug(Naming, BrokerInput):
+    """It reads the edge nodes and devices that speak Sparkplug B, and never changes a value of theirs."""
+
+    model_config = ConfigDict(title="Sparkplug B")
+
+    kind: Literal["sparkplug"]
+    group: _Id | None = Field(None, description="Only this group. Leave it empty for all.")
+    edge_node: _Id | None = Field(None, description="Only this edge node. Leave it empty for all.")
+    interval_s: float = Field(
+        10, ge=1, le=3600, description="Values that do not change are stored again after so many seconds."
+    )
+    rebirth: bool = Field(True, description="Ask an edge node to send its births again when they are needed.")
+    silence_s: float = Field(
+        600, ge=1, le=86_400, description="An edge node that is silent for so long must answer that request."
+    )
+
+    async def run(self, feed: Feed) -> None:
+        edges = EdgeNodes(self, Pace(self.interval_s, self.silence_s if self.rebirth else None))
+        # The name holds the settings that choose the edge nodes, so that no other's births are taken up.
+        own = feed.host.broker
+        name = own.client_id_of(f"{feed.name}/{self.broker}/{self.group}/{self.edge_node}")
+        file = feed.host.data / f"births-{name}.json"
+        edges.restore(births.load(file))
+        if self.group and self.edge_node:
+            edges.expect(Source(self.group, self.edge_node))
+        saving = _Saving(edges, None if feed.is_trial else file)
+        events = ("BIRTH", "DATA", "DEATH")
+        filters = [self._topic(f"N{event}") for event in events]
+        filters += [self._topic(f"D{event}") + "/+" for event in events]
+        try:
+            async with self.subscribed(feed, filters, edges.decode, [self._topic("NCMD")]) as listening:
+                looks = _Looks(feed, edges, listening.publish)
+                while True:
+                    await asyncio.sleep(_LOOK_S)
+                    listening.check()
+                    looks.queue()
+                    saving.save()
+        finally:
+            saving.save()
+            if not feed.is_trial and own.has_left(feed.name, self.broker) and not feed.host.inbox.closed:
+                with suppress(OSError):
+                    file.unlink()
+
+    def _topic(self, kind: str) -> str:
+        return f"{_NAMESPACE}/{self.group or '+'}/{kind}/{self.edge_node or '+'}"
+
+
+class _Saving:
+    def __init__(self, edges: EdgeNodes, file: Path | None) -> None:
+        self._edges, self._file, self._saved = edges, file, edges.revision
+
+    def save(self) -> None:
+        if self._file and self._saved != self._edges.revision:
+            self._saved = self._edges.revision
+            births.save(self._file, self._edges.births.copy())
+
+
+class _Looks:
+    """The edge nodes are looked over on the pipeline's thread, in turn with their messages."""
+
+    def __init__(self, feed: Feed, edges: EdgeNodes, publish: Callable[[Reply], None]) -> None:
+        self._feed, self._edges, self._publish = feed, edges, publish
+        self._collector = Collector(Clocks() if feed.is_trial else feed.host.clocks)
+        self._is_queued, self._to_ask = False, list[Source]()
+
+    def queue(self) -> None:
+        """While the inbox is full, changes wait at the broker, so no value is known to hold."""
+        inbox = self._feed.host.inbox
+        if not self._is_queued and inbox.has_room():
+            self._is_queued = True
+            inbox.put(self, [Message(_NAMESPACE, b"")], 0, lambda: None)
+
+    def decode(self, received: Sequence[ReceivedMessages[Message]]) -> Arrivals:
+        for message in self._collector.each(received):
+            self._collector.decode(message, self._look, self._feed.name)
+        reports, rejections = self._collector.finish()
+        return Arrivals([] if self._feed.is_trial else reports, rejections, lambda _: self._ask())
+
+    def _look(self, _: Message, into: Collector) -> None:
+        self._to_ask = self._edges.look(into)
+
+    def _ask(self) -> None:
+        """This is all that the input ever publishes."""
+        while self._to_ask:
+            source = self._to_ask.pop()
+            topic = f"{_NAMESPACE}/{source.group}/NCMD/{source.edge_node}"
+            self._publish(Reply(topic, payloads.rebirth_request(time.time())))
+        self._feed.host.clocks.save()
+        self._is_queued = False

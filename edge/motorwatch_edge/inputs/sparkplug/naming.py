@@ -1,0 +1,173 @@
+"""Says which metrics of a birth are taken, and which field of which node each becomes."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import lru_cache
+from hashlib import blake2b
+from typing import Any, NamedTuple, Self
+
+from pydantic import BaseModel, Field, field_validator, model_validator
+
+from motorwatch_core import limits
+from motorwatch_core.data.headers import Header, key_of
+from motorwatch_core.errors import InputError
+from motorwatch_core.plant.field_names import ENVELOPES, meaning_of
+from motorwatch_core.plant.points import ENDS
+from motorwatch_core.protocol.wire import check_id
+from motorwatch_edge.inputs.scaling import Converter, Scaling, converters
+from motorwatch_edge.inputs.sparkplug.births import Birth, Source
+from motorwatch_edge.inputs.sparkplug.payloads import BD_SEQ, BOOLEAN, NUMBERS
+
+_PLACEHOLDER = re.compile(r"([-_. ]?)\{(group|edge_node|device|folder)\}")
+_HOUSEKEEPING = ("Node Control/", "Node Info/", "Device Control/", "Device Info/", "Properties/")
+# A folder stands for a machine, unless its name says nothing, or says what is measured or where.
+_SAYS_NOTHING = {*ENVELOPES, "inputs", "tags", "motor", "sensor", "analog"}
+_SAYS_WHERE = re.compile(rf"l[123]|phase_\w+|windings?|stator|bearings?|{'|'.join(ENDS)}")
+
+
+class MetricField(Scaling):
+    metric: str = Field(
+        min_length=1,
+        max_length=limits.MAX_METRIC_NAME_LENGTH,
+        description="The metric's name. Folders that are left out in front become the node's {folder}.",
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _may_be_only_a_name(cls, given: Any) -> Any:
+        return {"metric": given} if isinstance(given, str) else given
+
+
+class Plan(NamedTuple):
+    nodes: dict[str, dict[str, Converter]]  # Each node has these by the name of the metric.
+    errors: list[str]
+
+
+class _Candidate(NamedTuple):
+    metric: str
+    name: str
+    scaling: Scaling
+
+
+class Naming(BaseModel):
+    device: str | None = Field(
+        None, max_length=limits.MAX_FILTER_LENGTH, description="Only this device. Leave it empty for all."
+    )
+    node: str = Field(
+        "{group}-{edge_node}-{device}-{folder}",
+        max_length=limits.MAX_FILTER_LENGTH,
+        description="What to call the node. Use {device} alone if the devices have the ids of your motors.",
+    )
+    fields: dict[str, MetricField] = Field(
+        {},
+        max_length=limits.MAX_MAPPING_FIELDS,
+        description="Leave it empty to take the metrics that are named for what they measure.",
+    )
+
+    @field_validator("node")
+    @classmethod
+    def _makes_an_id(cls, node: str) -> str:
+        if "{" in check_id(_PLACEHOLDER.sub("x", node)):
+            raise ValueError("may hold only {group}, {edge_node}, {device} and {folder} in braces")
+        return node
+
+    @model_validator(mode="after")
+    def _has_fields_that_can_be_stored(self) -> Self:
+        converters(self.fields)
+        if len({field.metric for field in self.fields.values()}) < len(self.fields):
+            raise ValueError("fields: two have the same metric")
+        return self
+
+    def plan(self, source: Source, birth: Birth) -> Plan:
+        plan = Plan({}, [])
+        if self.device and source.device != self.device:
+            return plan
+        folders: dict[str, list[_Candidate]] = defaultdict(list)
+        for folder, candidate in self._listed(birth, plan.errors) if self.fields else _by_name(birth):
+            folders[folder].append(candidate)
+        nodes: dict[str, list[_Candidate]] = defaultdict(list)
+        for folder, candidates in folders.items():
+            if self.fields or any(map(_shows_a_motor, candidates)):
+                nodes[self._node_of(source, folder)] += candidates
+        for node, candidates in nodes.items():
+            if found := _converters(candidates, plan.errors):
+                plan.nodes[node] = found
+        if source.device and not nodes and (self.device or (folders and not self.fields)):
+            plan.errors.append(f"no metric of {source} is taken; give the names of those to take in `fields`")
+        return plan
+
+    def _listed(self, birth: Birth, errors: list[str]) -> Iterator[tuple[str, _Candidate]]:
+        wanted = {field.metric: (name, field) for name, field in self.fields.items()}
+        for metric, (datatype, unit) in birth.metrics.items():
+            levels = metric.split("/")
+            at = next((at for at in range(len(levels)) if "/".join(levels[at:]) in wanted), None)
+            if at is None:
+                continue
+            if datatype not in (*NUMBERS, BOOLEAN):
+                errors.append(f"the metric {metric!r} is left out, since it is not a number")
+                continue
+            name, field = wanted["/".join(levels[at:])]
+            # The birth's unit is that of the raw number, and so says nothing of a scaled one.
+            is_raw = field.scale == 1 and not (field.offset or field.unit or Header.parse(name).unit)
+            scaling = field.model_copy(update={"unit": unit}) if is_raw else field
+            yield "-".join(levels[:at]), _Candidate(metric, name, scaling)
+
+    def _node_of(self, source: Source, folder: str) -> str:
+        parts = source._asdict() | {"folder": folder}
+        name = _PLACEHOLDER.sub(lambda found: parts[found[2]] and found[1] + parts[found[2]], self.node)
+        name = re.sub(r"[/+#]", "_", name).strip("-_. ") or source.edge_node
+        if len(name) <= limits.MAX_NAME_LENGTH:
+            return name
+        digest = blake2b(name.encode(), digest_size=4).hexdigest()
+        return f"{digest}-{name[len(digest) + 1 - limits.MAX_NAME_LENGTH :]}"
+
+
+def _by_name(birth: Birth) -> Iterator[tuple[str, _Candidate]]:
+    """Yield each metric that is a number, with the folder that stands for its machine."""
+    for metric, (datatype, unit) in birth.metrics.items():
+        if datatype in NUMBERS and metric != BD_SEQ and not metric.startswith(_HOUSEKEEPING):
+            # A slash in brackets is that of a unit.
+            *folders, name = re.split(r"/(?![^(\[]*[)\]])", metric)
+            folders = [one for one in folders if key_of(one) not in _SAYS_NOTHING]
+            while folders and _describes(key_of(folders[-1])):
+                name = f"{folders.pop()} {name}"
+            yield "-".join(folders), _Candidate(metric, name, _in_unit(unit))
+
+
+def _describes(folder: str) -> bool:
+    return bool(_SAYS_WHERE.fullmatch(folder) or (folder.isalpha() and meaning_of(folder).quantity))
+
+
+@lru_cache(maxsize=256)
+def _in_unit(unit: str) -> Scaling:
+    return Scaling(unit=unit)
+
+
+def _shows_a_motor(candidate: _Candidate) -> bool:
+    """Say whether it is a quantity by which a motor is judged, in whatever unit."""
+    header = Header.parse(candidate.name)
+    meanings = meaning_of(header.key), meaning_of(f"{header.key} ({candidate.scaling.unit or header.unit})")
+    return any(one.quantity and one.role != "recorded" for one in meanings)
+
+
+def _converters(candidates: list[_Candidate], errors: list[str]) -> dict[str, Converter]:
+    """Return them by metric, for as many as fit in a reading. Those that are understood come first."""
+    taken: dict[str, _Candidate] = {}
+    for one in sorted(candidates, key=lambda one: not _shows_a_motor(one)):
+        if len(taken) == limits.MAX_EXTRA_CHANNELS:
+            errors.append(f"{one.metric!r} and further metrics are left out; choose a node's in `fields`")
+            break
+        try:
+            _of_fields(((one.name, one.scaling),))
+            if (other := taken.setdefault(Header.parse(one.name).key, one)) is not one:
+                raise InputError(f"{other.metric!r} is that field already; put {{folder}} in `node`")
+        except InputError as error:
+            errors.append(f"the metric {one.metric!r} is left out: {error}")
+    found = _of_fields(tuple((one.name, one.scaling) for one in taken.values()))
+    return {one.metric: found[one.name] for one in taken.values()}
+
+
+@lru_cache(maxsize=4096)  # A plant's devices are much alike, and all are born again at once.
+def _of_fields(fields: tuple[tuple[str, Scaling], ...]) -> dict[str, Converter]:
+    return converters(dict(fields))

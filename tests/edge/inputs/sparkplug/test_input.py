@@ -1,0 +1,90 @@
+"""A Sparkplug input in a running server, with an edge node on a real broker."""
+
+import time
+
+import pysparkplug as spb
+import pytest
+from tests.edge.inputs.sparkplug.gateway import Connected, metric
+from tests.running import Served, eventually
+
+LOGIN = "gateway", "secret"
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with Served(tmp_path_factory.mktemp("data")) as served:
+        put(served, username=LOGIN[0], password=LOGIN[1], interval_s=1)
+        yield served
+
+
+def put(server, name="plant", **settings):
+    settings = {"kind": "sparkplug", "node": "{device}"} | settings
+    server.api.put(f"/inputs/{name}", json=settings).raise_for_status()
+    eventually(lambda: server.api.get(f"/inputs/{name}").json()["state"] == "connected")
+
+
+def vibrations(server, motor):
+    return [reading["vibration"] for reading in server.items(f"/motors/{motor}/readings")]
+
+
+def test_a_vibration_that_rises_and_then_stands_raises_its_alert(server):
+    began = time.time() - 1800
+    server.api.put("/motors/fan", json={"rated_power_kw": 30}).raise_for_status()
+    with Connected(server.mqtt_port, "faulty", LOGIN) as gateway:
+        gateway.birth(at=began)
+        own = metric("Vibration", 0.05, alias=1, unit="in/s"), metric("Current", 40, alias=2, unit="A")
+        gateway.say("DBIRTH", "fan", *own, at=began)
+        for step in range(1, 181):
+            vibration = [metric(1, 0.05 + step % 7 / 1000 if step < 100 else 0.4321)] * (step <= 100)
+            gateway.say("DDATA", "fan", metric(2, 40 + step % 5 / 10), *vibration, at=began + 10 * step)
+        alerts = eventually(lambda: server.items("/alerts", motor="fan"))
+        eventually(lambda: len(vibrations(server, "fan")) > 181)
+    assert vibrations(server, "fan")[-1] == pytest.approx(10.975, abs=0.001)
+    assert alerts[0]["evidence"]["channel"] == "vibration"
+    assert "sensor_fault" not in [alert["fault"] for alert in server.items("/alerts", motor="fan")]
+    assert server.api.get("/motors/fan").json()["state"] == "fault"
+
+
+def test_the_embedded_broker_passes_on_the_request_for_a_rebirth_and_the_will(server):
+    with Connected(server.mqtt_port, "late", LOGIN) as gateway:
+        gateway.say("DDATA", "pump", metric(1, 9.9))
+        (request,) = eventually(lambda: gateway.heard)
+        gateway.birth()
+        gateway.say("DBIRTH", "pump", metric("Vibration", 2.3, alias=1))
+        assert set(eventually(lambda: vibrations(server, "pump")[1:])) == {2.3}
+        shown = eventually(lambda: "Vibration" in (text := server.api.get("/inputs/plant").text) and text)
+        assert '{\\"Vibration\\":2.3}' in shown
+    (asked,) = spb.NCmd.decode(request.payload).metrics
+    assert asked.name == "Node Control/Rebirth"
+    assert asked.value is True
+    assert not request.retain
+    assert eventually(lambda: server.api.get("/nodes/pump").json()["state"] != "online")
+
+
+def test_aliased_data_outlasts_a_kill_and_a_restart_of_the_broker_brings_a_rebirth(
+    serve, mosquitto, tmp_path
+):
+    server = serve()
+    put(server, broker=mosquitto.url)
+    with Connected(mosquitto.port, qos=1) as gateway:
+        gateway.birth()
+        gateway.say("DBIRTH", "pump", metric("Vibration", 0, alias=1))
+        eventually(
+            lambda: any("Vibration" in file.read_text() for file in tmp_path.glob("data/births-*.json"))
+        )
+        for number in range(1, 400):
+            gateway.say("DDATA", "pump", metric(1, number))
+            if number == 200:
+                server.kill()
+        server.start()
+        assert set(eventually(lambda: 399 in (all := vibrations(server, "pump")) and all)) == set(range(400))
+        eventually(lambda: gateway.heard)
+        gateway.birth()
+        gateway.say("DBIRTH", "pump", metric("Vibration", 400, alias=1))
+        eventually(lambda: 400 in vibrations(server, "pump"))
+        mosquitto.kill()
+    mosquitto.start()
+    with Connected(mosquitto.port) as gateway:
+        assert eventually(lambda: gateway.heard)
+    server.api.delete("/inputs/plant").raise_for_status()
+    assert not any(tmp_path.glob("data/births-*"))
