@@ -131,12 +131,16 @@ class ClientSession:
             for packet in arrived:
                 if (kind := packet[0] >> 4) == packets.PUBLISH:
                     message, answer = read_publish(packet)
+                    taken = Message(message.topic, message.payload)
+                    if answer:
+                        taken.packet_id, taken.redelivered = answer[2] << 8 | answer[3], packet[0] & _DUP > 0
                     if not may_publish(message.topic):
                         if refusal := self.rights.refusal(message.topic):
-                            messages.append(Message(message.topic, message.payload, refusal=refusal))
+                            taken.refusal = refusal
+                            messages.append(taken)
                             answer = self._dialect.forbid(answer)
-                    elif message.qos < 2 or not self._is_repeat(packet, message, answer):
-                        messages.append(Message(message.topic, message.payload))
+                    elif message.qos < 2 or not self._is_repeat(message, taken):
+                        messages.append(taken)
                         if len(message.payload) <= limits.MAX_MESSAGE_BYTES:
                             self._broker.exchange.publish(message, self._subscriptions)
                     answers.append(answer)
@@ -159,10 +163,10 @@ class ClientSession:
         self._unanswered_reads -= 1
         self._outbound.write(packets_due)
 
-    def _is_repeat(self, packet: bytes, message: Publication, answer: bytes) -> bool:
+    def _is_repeat(self, message: Publication, taken: Message) -> bool:
         if message.qos > 2:
             raise ValueError("there is no QoS 3")
-        return self._unreleased.is_repeat(packets.packet_id_of(answer), message, bool(packet[0] & _DUP))
+        return self._unreleased.is_repeat(taken.packet_id, message, taken.redelivered)
 
     def _control(self, kind: int, packet: bytes) -> None:
         if kind == packets.PUBACK:

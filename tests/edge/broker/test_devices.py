@@ -147,6 +147,14 @@ def test_a_device_gets_no_puback_before_the_commit(unstored):
     assert client.next() == b"\x40\2\0\1"
 
 
+def test_an_input_is_told_of_a_redelivery(unstored):
+    _, inbox, client = unstored
+    client.send(client.packet("up/1", b"1", packet_id=300, duplicate=True))
+    [[received]] = inbox.take(30).values()
+    assert received.messages[0].packet_id == 300
+    assert received.messages[0].redelivered
+
+
 def test_a_device_hears_only_what_its_input_has_for_it(unstored):
     broker, _, client = unstored
     client.subscribe("#")
