@@ -4,6 +4,7 @@ import asyncio
 import re
 import time
 from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import closing
 from typing import Literal, NamedTuple, Self
 
@@ -21,6 +22,7 @@ _MOST_REGISTERS = 125  # The protocol allows so many in one request.
 _REOPEN_S = 0.1  # A device that takes one connection needs a moment to let go of the last.
 _SILENCES_A_POLL = 3  # After so many, what has been read is handed on before more units are asked.
 _PATIENCE = 4  # Silent units get one part of the time, and those that answer so many.
+_TINY, _USUAL = 1e-9, (1e-3, 1e6)  # No instrument resolves the first. Most figures lie in the second.
 _NOT_REACHED = (10, 11)  # With these exceptions, a gateway says that the unit behind it does not answer.
 _EXCEPTIONS = {1: "illegal function", 2: "no such address", 3: "illegal value", 4: "failure", 6: "busy"}
 
@@ -63,15 +65,25 @@ class Register(PolledField):
         return np.dtype(self.type).itemsize // 2
 
     def number(self, registers: list[int]) -> float | str:
-        """Return the raw number, or in hex the pattern that stands for none."""
+        """Return the raw number, or say why there is none."""
         words = registers if self.word_order == "big" else registers[::-1]
-        data, kind = b"".join(word.to_bytes(2, self.byte_order) for word in words), np.dtype(self.type)
-        if kind.kind == "f":  # By way of its shortest text, a float32 is 21.3 and not 21.299999237.
-            return float(str(np.frombuffer(data, kind.newbyteorder(">"))[0]))
+        if self.type.startswith("float"):
+            number, swapped = self._float(words), self._float(words[::-1])
+            if 0 < abs(number) < _TINY and _USUAL[0] < abs(swapped) < _USUAL[1]:  # It would pass for a 0.
+                return "the `word_order` looks wrong, since only the other one gives a usual number"
+            return number
+        data, is_signed = self._bytes(words), self.type.startswith("int")
         pattern, half = int.from_bytes(data), 2 ** (8 * len(data) - 1)
-        if pattern in ((half, half - 1) if kind.kind == "i" else (2 * half - 1,)) or pattern in self.invalid:
-            return f"0x{pattern:X}"
-        return int.from_bytes(data, signed=kind.kind == "i")
+        if pattern in ((half, half - 1) if is_signed else (2 * half - 1,)) or pattern in self.invalid:
+            return f"the device gives 0x{pattern:X}, which means no value"
+        return int.from_bytes(data, signed=is_signed)
+
+    def _bytes(self, words: Sequence[int]) -> bytes:
+        return b"".join(word.to_bytes(2, self.byte_order) for word in words)
+
+    def _float(self, words: Sequence[int]) -> float:
+        """By way of its shortest text, a float32 is 21.3 and not 21.299999237."""
+        return float(str(np.frombuffer(self._bytes(words), np.dtype(self.type).newbyteorder(">"))[0]))
 
 
 class Modbus(Polled):
@@ -185,7 +197,7 @@ class _Device:
             for span in block:
                 raw = self._settings.fields[span.key].number(answer[span.start - start : span.end - start])
                 if isinstance(raw, str):
-                    poll.miss(span.key, f"the device gives {raw}, which means no value")
+                    poll.miss(span.key, raw)
                 else:
                     poll.take(span.key, raw)
         elif len(block) > 1:
@@ -198,6 +210,7 @@ class _Device:
     async def _ask(self, unit: int, table: Table, start: int, count: int) -> list[int] | int:
         """Return the registers, or the code of the exception."""
         from pymodbus import ModbusException
+        from pymodbus.pdu import PDUexception
 
         client, self._got_bytes = self._client, False
         if not client.connected and not await client.connect():
@@ -207,12 +220,12 @@ class _Device:
             response = await read(start, count=count, device_id=unit)
         except ModbusException:
             response = None
-        if response and response.isError():
+        if isinstance(response, PDUexception):
             if response.exception_code in _NOT_REACHED:
                 raise _NoAnswerError(f"the gateway {self.address} cannot reach unit {unit}")
             return response.exception_code
         if response and len(response.registers) == count:
-            return response.registers
+            return list(response.registers)
         what = f"gives no answer within {self._settings.timeout_s:g} s"
         what = what if client.connected else "has closed the connection"
         what = "gives an answer that is not valid Modbus TCP" if self._got_bytes else what

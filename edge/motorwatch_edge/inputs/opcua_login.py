@@ -6,10 +6,12 @@ import threading
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from asyncua import Client, ua
+from asyncua import ua
+from asyncua.client.client import Client
 from asyncua.crypto import cert_gen, security_policies, uacrypto
 from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding
+from cryptography.x509.oid import ExtendedKeyUsageOID
 
 from motorwatch_core.errors import MotorwatchError
 
@@ -115,7 +117,7 @@ def advice_for(status: str, folder: Path) -> str:
 
 
 def _mode(endpoint: ua.EndpointDescription) -> str:
-    return endpoint.SecurityMode.name.rstrip("_")
+    return str(endpoint.SecurityMode.name).rstrip("_")
 
 
 def _identity(folder: Path) -> tuple[bytes, bytes, str]:
@@ -136,7 +138,7 @@ def _identity(folder: Path) -> tuple[bytes, bytes, str]:
 def _make_identity(certificate: Path, key: Path) -> None:
     private_key, host = cert_gen.generate_private_key(), socket.gethostname()
     names = [x509.UniformResourceIdentifier(f"urn:{host}:motorwatch"), x509.DNSName(host)]
-    uses = [x509.ExtendedKeyUsageOID.CLIENT_AUTH, x509.ExtendedKeyUsageOID.SERVER_AUTH]
+    uses = [ExtendedKeyUsageOID.CLIENT_AUTH, ExtendedKeyUsageOID.SERVER_AUTH]
     made = cert_gen.generate_self_signed_app_certificate(
         private_key, "Motorwatch", {}, names, uses, _VALID_DAYS
     )

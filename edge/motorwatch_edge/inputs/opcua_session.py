@@ -10,6 +10,9 @@ from urllib.parse import unquote
 
 import numpy as np
 from asyncua import ua
+from asyncua.ua.attribute_ids import AttributeIds
+from asyncua.ua.status_codes import StatusCodes
+from asyncua.ua.uaerrors import UaStatusCodeError
 
 from motorwatch_core import limits
 from motorwatch_core.errors import MotorwatchError
@@ -42,7 +45,7 @@ async def opened(settings: "OpcUa", folder: Path) -> AsyncIterator["Session"]:
         raise
     except TimeoutError:
         raise MotorwatchError(f"{at} gives no answer within {settings.timeout_s:g} s.") from None
-    except ua.UaStatusCodeError as error:
+    except UaStatusCodeError as error:
         name = ua.StatusCode(error.code).name
         raise MotorwatchError(f"{at} refuses with {name}. {advice_for(name, folder)}".strip()) from None
     except (ConnectionRefusedError, ConnectionResetError, BrokenPipeError):
@@ -87,10 +90,7 @@ class Session:
 
     async def units(self, ids: Mapping[str, str]) -> dict[str, str | None]:
         """Return each variable's engineering unit. It is empty if there is none, and None if it is unread."""
-        name = ua.QualifiedName("EngineeringUnits")
-        path = ua.RelativePath(
-            [ua.RelativePathElement(ua.NodeId(ua.ObjectIds.HasProperty), False, True, name)]
-        )
+        path = ua.RelativePath.from_string(".0:EngineeringUnits")
         paths = [ua.BrowsePath(ua.NodeId.from_string(self._with_index(id)), path) for id in ids.values()]
         found: list[ua.BrowsePathResult] = []
         try:
@@ -118,7 +118,7 @@ class Session:
         """An age of 0 asks the server for the device's present value, and not for one from its cache."""
         answers = []
         for at in range(0, len(ids), at_once):
-            wanted = [ua.ReadValueId(id, ua.AttributeIds.Value) for id in ids[at : at + at_once]]
+            wanted = [ua.ReadValueId(id, AttributeIds.Value) for id in ids[at : at + at_once]]
             answers += await self._client.uaclient.read(ua.ReadParameters(MaxAge=0, NodesToRead=wanted))
         return answers
 
@@ -136,8 +136,9 @@ def _unit(answer: ua.DataValue) -> str | None:
 
 def _value(answer: ua.DataValue) -> Value:
     """A value that a person has forced is no measurement either."""
-    status = ua.StatusCode((answer.StatusCode or ua.StatusCode()).value & 0xFFFF0000)  # The rest are flags.
-    if not status.is_good() or status.value == ua.StatusCodes.GoodLocalOverride:
+    code = (answer.StatusCode or ua.StatusCode()).value & 0xFFFF0000  # The rest are flags.
+    status = ua.StatusCode(ua.UInt32(code))
+    if not status.is_good() or status.value == StatusCodes.GoodLocalOverride:
         return f"the server says {status.name}"
     if not answer.Value or answer.Value.Value is None:
         return "the server has no value"

@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Annotated, NamedTuple
 
 import msgspec
-from pydantic import AfterValidator, ConfigDict, Field
+from pydantic import AfterValidator, ConfigDict, Field, PrivateAttr
 
 from motorwatch_core.data.measurement import Reading, Record, Waveform
 from motorwatch_core.data.units import spell_unit
@@ -20,6 +20,7 @@ from motorwatch_core.protocol.wire import check_id
 from motorwatch_core.quiet import QuietLog
 from motorwatch_edge.inputs.collector import Collector
 from motorwatch_edge.inputs.feed import Feed, Protocol
+from motorwatch_edge.inputs.frozen_values import FrozenValues, Watched
 from motorwatch_edge.inputs.mqtt.link import Message
 from motorwatch_edge.inputs.scaling import Converter, Scaling, converters
 
@@ -38,6 +39,15 @@ class PolledField(Scaling):
     point: Annotated[str, AfterValidator(point_name)] | None = Field(
         None, description="Where it is measured, if that is not where its node sits."
     )
+    frozen_after_s: float | None = Field(
+        None,
+        ge=0,
+        description="It is frozen if it stands for so long while the motor runs, and never with 0. "
+        "By default, an hour for vibration, and a day for temperature, current and sound.",
+    )
+    heartbeat: bool = Field(
+        False, description="It is a counter that the device keeps moving. While it stands, no value counts."
+    )
 
 
 class Target(NamedTuple):
@@ -46,12 +56,14 @@ class Target(NamedTuple):
     node: str
     point: str
     converter: Converter
+    watched: Watched
 
 
 class Polled(Protocol):
     node: NodeName | None = Field(None, description="The node that measures. Use the id of its motor.")
     interval_s: float = Field(5.0, ge=0.05, le=3600, description="The seconds from one reading to the next.")
     timeout_s: float = Field(3.0, ge=0.05, le=30, description="The seconds that an answer may take.")
+    _frozen: FrozenValues = PrivateAttr(default_factory=FrozenValues)  # It outlasts a reconnection.
 
     def node_of(self, field: PolledField) -> str:
         if not (node := field.node or self.node):
@@ -67,14 +79,16 @@ class Polled(Protocol):
                 raise InputError(f"two fields of {node} are named {name!r}; give one another name or point")
             if meaning_of(name).channel == "speed" and spell_unit(field.unit) == "Hz":
                 raise InputError(
-                    f"{key!r} cannot be measured in Hz. Name it `output_frequency` if it is that of a drive, "
-                    "or give the unit `rps` for the turns of the shaft"
+                    f"{key!r} cannot be measured in Hz. For a drive's output frequency, give the unit `rpm` "
+                    "and multiply the `scale` by the rated rpm over the rated Hz. For turns, give `rps`"
                 )
-        return {
-            named[name]: Target(*place, converter)
-            for place, named in keys.items()
-            for name, converter in converters({name: fields[key] for name, key in named.items()}).items()
-        }
+        targets = {}
+        for (node, point), named in keys.items():
+            for name, converter in converters({name: fields[key] for name, key in named.items()}).items():
+                field = fields[named[name]]
+                watched = Watched(node, meaning_of(converter.field), field.heartbeat, field.frozen_after_s)
+                targets[named[name]] = Target(node, point, converter, watched)
+        return targets
 
     async def keep_polling(self, feed: Feed, source: str, read: Callable[[], Awaitable["Poll"]]) -> None:
         """Feed what `read` returns until cancelled. The input is lost for as long as no field has a value."""
@@ -82,6 +96,7 @@ class Polled(Protocol):
         while task and not task.cancelling():  # In Python 3.11, a library's `wait_for` can swallow that.
             began = time.monotonic()
             poll = await read()
+            poll.drop_frozen(self._frozen, self.interval_s)
             if poll.is_empty:
                 feed.lost(trouble := f"No field has a value. {poll.trouble}")
                 _log.warn(feed.name, f"Input {feed.name!r} is lost: {trouble:.500}")
@@ -105,24 +120,33 @@ class Poll:
         self._targets = targets
         self._shown: dict[str, float | str] = {}
         self._missed: dict[str, list[str]] = defaultdict(list)  # These are the fields for each reason.
-        self._readings: dict[tuple[str, str], Reading] = {}  # Their times are on the monotonic clock.
+        self._values: dict[str, float] = {}
+        self._read_at: dict[tuple[str, str], float] = {}  # This is by node and point, on the monotonic clock.
+        self._has_arrays = False
         self._waveforms: list[Waveform] = []
         self._finished_at = 0.0
 
     def take(self, key: str, raw: float) -> None:
-        node, point, converter = self._targets[key]
+        node, point, converter, watched = self._targets[key]
         if (value := converter.value(raw)) is None:
             self.miss(key, f"the device gives {raw:g}, which means no value")
             return
-        if meaning_of(converter.field).channel in ("speed", "output_frequency"):
-            value = abs(value)  # A drive gives the direction as the sign.
-        new = Reading(node, time.monotonic(), {}, point=point, stamp="none")
-        self._readings.setdefault((node, point), new).values[converter.field] = value
-        self._shown[key] = raw
+        is_speed = watched.meaning.channel == "speed"  # A drive gives the direction as its sign.
+        self._values[key], self._shown[key] = abs(value) if is_speed else value, raw
+        self._read_at.setdefault((node, point), time.monotonic())
+
+    def drop_frozen(self, frozen: FrozenValues, interval_s: float) -> None:
+        """Leave out the values that stand still, and the heartbeats, which measure nothing."""
+        watched = {key: target.watched for key, target in self._targets.items()}
+        for key, why in frozen.find(watched, self._values, interval_s).items():
+            del self._values[key], self._shown[key]
+            self.miss(key, why)
+        self._values = {key: value for key, value in self._values.items() if not watched[key].is_heartbeat}
 
     def take_waveform(self, key: str, waveform: Waveform | None) -> None:
         """Take a field's new capture, or note that it is sound and has none."""
         self._shown[key] = "a new capture" if waveform else "no new capture"
+        self._has_arrays = True
         if waveform:
             self._waveforms.append(msgspec.structs.replace(waveform, time=time.monotonic(), stamp="none"))
 
@@ -134,7 +158,7 @@ class Poll:
 
     @property
     def is_empty(self) -> bool:
-        return len(self._shown) == sum(map(len, self._missed.values()))
+        return not (self._values or self._has_arrays)
 
     @property
     def trouble(self) -> str:
@@ -147,7 +171,12 @@ class Poll:
 
     def decode(self, _: Message, into: Collector) -> None:
         """Date each value by when it was read, which a slow answer may have put well before the arrival."""
-        records: list[Record] = [*self._readings.values(), *self._waveforms]
+        readings: dict[tuple[str, str], Reading] = {}
+        for key, value in self._values.items():
+            node, point, converter, _watched = self._targets[key]
+            new = Reading(node, self._read_at[node, point], {}, point=point, stamp="none")
+            readings.setdefault((node, point), new).values[converter.field] = value
+        records: list[Record] = [*readings.values(), *self._waveforms]
         for record in records:
             age_s = self._finished_at - record.time
             into.add(into.admit(record.node), [msgspec.structs.replace(record, time=into.arrived - age_s)])

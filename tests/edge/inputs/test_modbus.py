@@ -7,15 +7,11 @@ import struct
 from collections import Counter
 
 import pytest
-from pymodbus.constants import ExcCodes
-from pymodbus.server import ModbusTcpServer
-from pymodbus.simulator import DataType, SimData, SimDevice
+from tests.edge.inputs.device_servers import HOLE, UNREACHED, Gateway
 from tests.edge.inputs.devices import GARBAGE, HANGS, Cable, Loop, Polling
 from tests.running import eventually, free_port
 
 from motorwatch_edge.inputs.modbus import Modbus, Register
-
-HOLE, UNREACHED = 50, 9  # No unit has this address, and the gateway cannot reach this unit.
 
 
 def words(layout, number):
@@ -23,35 +19,9 @@ def words(layout, number):
     return [int.from_bytes(data[at : at + 2]) for at in range(0, len(data), 2)]
 
 
-class Gateway:
-    """Units 1, 2 and 9 are behind it. An input register holds 1,000 more than its address."""
-
-    def __init__(self, loop):
-        self.port, self._loop = free_port(), loop
-        self.holding, self.requests = {1: {0: 1468, 1: 190}, 2: {0: 985, 1: 42}}, []
-
-    def __enter__(self):
-        self._loop.run(self._start())
-        return self
-
-    def __exit__(self, *_):
-        self._loop.run(self._server.shutdown())
-
-    async def _start(self):
-        units = [self._unit(unit) for unit in (1, 2, UNREACHED)]
-        self._server = ModbusTcpServer(units, address=("127.0.0.1", self.port), ignore_missing_devices=True)
-        await self._server.serve_forever(background=True)
-
-    def _unit(self, unit):
-        async def answer(function, first, address, count, registers, _):
-            self.requests.append((unit, address, count))
-            for at in range(address, address + count):
-                registers[at - first] = self.holding.get(unit, {}).get(at, 0) if function == 3 else 1000 + at
-            return ExcCodes.GATEWAY_NO_RESPONSE if unit == UNREACHED else None
-
-        spans = (0, HOLE), (HOLE + 1, 400)
-        data = [SimData(start, count, datatype=DataType.REGISTERS) for start, count in spans]
-        return SimDevice(unit, data, action=answer)
+@pytest.fixture(autouse=True)
+def _short_pauses(monkeypatch):
+    monkeypatch.setattr("motorwatch_edge.inputs.modbus._REOPEN_S", 0)
 
 
 @pytest.fixture
@@ -122,7 +92,7 @@ def test_an_address_counts_from_0_and_a_manuals_number_from_1(field, place):
         ({"fields": {"speed": 40000}}, "written in hex"),
         ({"fields": {"speed": {"address": 65535, "type": "float32"}}}, "0 to 65535"),
         ({"fields": {"speed": -1}}, "whole number"),
-        ({"fields": {"speed": {"address": 0, "unit": "Hz"}}}, "output_frequency"),
+        ({"fields": {"speed": {"address": 0, "unit": "Hz"}}}, "rated rpm over the rated Hz"),
         ({"fields": {"current": {"address": 0, "unit": "°C"}}}, "cannot be measured in"),
         ({"fields": {"speed": 0, "other": {"address": 1, "name": "speed"}}}, "two fields of m"),
         ({"fields": {f"f{at}": at for at in range(1001)}}, "at most 1000"),
@@ -171,6 +141,24 @@ def test_a_pattern_for_no_value_is_no_measurement_and_is_shown(gateway, poll, fi
     assert "temperature" in polling.error()
 
 
+@pytest.mark.parametrize("number", [2.5, 50.0, 1468.0])
+def test_a_float_in_the_wrong_word_order_does_not_pass_for_0(number):
+    assert "word_order" in Register(address=0, type="float32").number(words(">f", number)[::-1])
+
+
+def test_a_filter_that_has_decayed_to_nearly_0_is_a_number():
+    assert Register(address=0, type="float32").number([0, 3]) == pytest.approx(0)
+
+
+def test_values_count_only_while_the_heartbeat_moves_and_it_is_not_stored(gateway, poll):
+    polling = poll({"speed": 0, "life": {"address": 5, "heartbeat": True, "frozen_after_s": 0.2}})
+    assert "For speed, life, the heartbeat life stands still." in polling.trouble()
+    assert polling.records() == []
+    gateway.holding[1][5] = 1
+    assert eventually(polling.records)[0].values == {"speed": 1468}
+    polling.trouble("stands still")
+
+
 def test_neighbours_are_read_together_but_no_gap_and_no_more_than_a_request_holds(gateway, poll):
     wide = {f"f{at}": {"address": 100 + 4 * at, "type": "uint64"} for at in range(32)}
     poll({"speed": 0, "current": 1, "voltage": 3} | wide).values()
@@ -210,8 +198,8 @@ def test_a_unit_that_the_gateway_cannot_reach_is_shown(poll):
 def test_silent_units_are_asked_seldom_and_read_again_once_they_answer(cable, poll):
     cable.spoil = lambda data: data if data[6] == 1 else b""
     silent = {f"f{unit}": {"address": 0, "unit_id": unit, "node": "fan"} for unit in (2, UNREACHED)}
-    polling = poll(silent | {"speed": 1}, timeout_s=0.2)
-    eventually(lambda: len(cable.sent) >= 20 * 12)
+    polling = poll(silent | {"speed": 1}, timeout_s=0.1)
+    eventually(lambda: len(cable.sent) >= 14 * 12)
     asked = Counter(cable.sent[6::12])  # Each request has twelve bytes.
     assert asked[1] > 2 * (asked[2] + asked[UNREACHED])
     cable.spoil = None
@@ -229,12 +217,12 @@ def test_a_late_answer_without_a_number_is_not_taken_for_the_next(tmp_path, loop
     async def answer_late(reader, writer):
         while request := await reader.read(12):
             address = int.from_bytes(request[8:10])
-            await asyncio.sleep(0.25 if address == 1 else 0)
+            await asyncio.sleep(0.15 if address == 1 else 0)
             writer.write(struct.pack(">HHHBBBH", 0, 0, 5, 1, 3, 2, 100 + address))
 
     port = free_port()
     server = loop.run(asyncio.start_server(answer_late, "127.0.0.1", port))
-    where = {"kind": "modbus", "host": "127.0.0.1", "port": port, "timeout_s": 0.2}
+    where = {"kind": "modbus", "host": "127.0.0.1", "port": port, "timeout_s": 0.1}
     polling = started(Polling(tmp_path, where | {"fields": {"late": 1, "prompt": 5}}))
     assert [polling.values(), polling.values()] == [{"prompt": 105}] * 2
     server.close()

@@ -1,6 +1,5 @@
 """The OPC UA input, against the server of asyncua."""
 
-import itertools
 import json
 import math
 import stat
@@ -9,62 +8,22 @@ from datetime import UTC, datetime
 
 import numpy as np
 import pytest
-from asyncua import Server, ua
+from asyncua import ua
 from asyncua.common.utils import Buffer, ServiceError
-from asyncua.crypto import cert_gen
-from asyncua.crypto.permission_rules import User, UserRole
 from asyncua.crypto.validator import CertificateValidator, CertificateValidatorOptions
 from asyncua.ua.ua_binary import nodeid_from_binary
-from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding
+from tests.edge.inputs.device_servers import PASSWORD, PLANT, Plc
 from tests.edge.inputs.devices import GARBAGE, HANGS, Cable, Loop, Polling
-from tests.running import eventually, free_port
+from tests.running import eventually
 
 from motorwatch_edge.inputs.opcua import OpcUa
 
-PLANT, PASSWORD = "urn:plant", "open-sesame"
-Policy = ua.SecurityPolicyType
-SECURE = [Policy.NoSecurity, Policy.Basic256Sha256_Sign, Policy.Basic256Sha256_SignAndEncrypt]
-_NUMBERS = itertools.count()
 
-
-class Plc:
-    """Loading a server takes a second, so the tests share one, and each has variables of its own."""
-
-    def __init__(self, loop):
-        self.loop, self.port, self.server = loop, free_port(), Server(user_manager=self)
-        self.server.set_endpoint(f"opc.tcp://127.0.0.1:{self.port}")
-        self.server.set_security_policy(SECURE)
-        loop.run(self._start())
-
-    async def _start(self):
-        await self.server.init()
-        key, uri = cert_gen.generate_private_key(), self.server.get_application_uri()
-        names, uses = [x509.UniformResourceIdentifier(uri)], [x509.ExtendedKeyUsageOID.SERVER_AUTH]
-        own = cert_gen.generate_self_signed_app_certificate(key, "PLC", {}, names, uses)
-        await self.server.load_certificate(own.public_bytes(Encoding.DER))
-        await self.server.load_private_key(cert_gen.dump_private_key_as_pem(key), format="pem")
-        self.index = await self.server.register_namespace(PLANT)
-        await self.server.start()
-
-    def get_user(self, _, username=None, password=None, certificate=None):
-        return User(role=UserRole.Admin) if not username or password == PASSWORD else None
-
-    def add(self, value, kind=ua.VariantType.Double, unit=None, **quality):
-        """Return the id of a new variable."""
-        id = ua.NodeId(f"Tag;{next(_NUMBERS)}", self.index)
-        node = self.loop.run(self.server.nodes.objects.add_variable(id, "Tag", ua.Variant(value, kind)))
-        if unit:
-            information = ua.EUInformation(DisplayName=ua.LocalizedText(unit))
-            self.loop.run(
-                node.add_property(ua.NodeId(f"{id}", self.index), "0:EngineeringUnits", information)
-            )
-        self.set(id.to_string(), value, kind, **quality)
-        return id.to_string()
-
-    def set(self, id, value, kind=ua.VariantType.Double, status="Good", stamp=None):
-        data = ua.DataValue(ua.Variant(value, kind), ua.StatusCode(getattr(ua.StatusCodes, status)), stamp)
-        self.server.set_attribute_value_callback(ua.NodeId.from_string(id), lambda *_: data)
+@pytest.fixture(autouse=True)
+def _short_pauses(monkeypatch):
+    monkeypatch.setattr("motorwatch_edge.inputs.running._FIRST_PAUSE_S", 0.05)
+    monkeypatch.setattr("motorwatch_edge.inputs.opcua_session._CLOSE_S", 0.2)
 
 
 @pytest.fixture(scope="module")
@@ -130,6 +89,19 @@ def test_numbers_of_any_type_are_read_and_scaled(plc, poll):
 def test_a_steady_value_with_an_old_time_stamp_is_current(plc, poll):
     polling = poll({"speed": plc.add(1468.0, stamp=datetime(2020, 1, 1, tzinfo=UTC))})
     assert eventually(polling.records)[0].time > datetime(2025, 1, 1, tzinfo=UTC).timestamp()
+
+
+def test_a_frozen_value_stays_frozen_over_a_reconnection_until_it_moves(plc, cable, poll):
+    polling = poll({"vibration": {"node_id": (id := plc.add(2.8)), "frozen_after_s": 0.1}})
+    polling.trouble("frozen")
+    cable.spoil = GARBAGE["text"]
+    polling.trouble("no OPC UA")
+    polling.taken()
+    cable.spoil = None
+    polling.trouble("frozen")
+    assert polling.records() == []
+    plc.set(id, 2.9)
+    assert eventually(polling.records)[0].values == {"vibration": 2.9}
 
 
 def test_what_is_no_measurement_costs_only_its_field_and_is_shown(plc, poll):
