@@ -1,5 +1,6 @@
 """The input of the kind `mqtt`, which reads any topic of any broker by a mapping."""
 
+from functools import cached_property
 from typing import Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
@@ -7,6 +8,7 @@ from pydantic import ConfigDict, Field, model_validator
 from motorwatch_edge.inputs.collector import Collector
 from motorwatch_edge.inputs.feed import Feed
 from motorwatch_edge.inputs.mapping.presets import OVER_MQTT
+from motorwatch_edge.inputs.mapping.redeliveries import Redeliveries
 from motorwatch_edge.inputs.mapping.settings import MappedProtocol
 from motorwatch_edge.inputs.mqtt.link import Message
 from motorwatch_edge.inputs.mqtt.listening import BrokerInput
@@ -28,11 +30,17 @@ class MappedMqtt(MappedProtocol, BrokerInput):
             raise ValueError("topic: those under motorwatch/ are for Motorwatch's own nodes")
         return self
 
+    @cached_property
+    def _redeliveries(self) -> Redeliveries:
+        """It outlasts a run, since messages come again on the next connection."""
+        return Redeliveries()
+
     async def run(self, feed: Feed) -> None:
-        decode = self.decoder(feed.is_trial)
+        decode, redeliveries = self.decoder(feed.is_trial), self._redeliveries
 
         def read(message: Message, into: Collector) -> None:
-            if message.payload:  # An empty one only clears what the broker has retained.
+            # An empty payload only clears what the broker has retained.
+            if message.payload and not redeliveries.has_come_before(message):
                 decode(message, into)
 
         await self.listen(feed, [self.topic], read)

@@ -51,6 +51,11 @@ class Path:
                 break
         return found
 
+    def is_null(self, document: Any) -> bool:
+        """Say whether the last key is there and holds null, as it does for a sensor that has failed."""
+        holders = ((follow(document, keys[:-1]), keys[-1]) for keys in self._choices if keys)
+        return any(type(holder) is dict and holder.get(key, key) is None for holder, key in holders)
+
     def _search(self, document: Any) -> Any:
         try:
             found = self._interpreter.visit(self._tree, document)

@@ -57,21 +57,21 @@ class NamedFields:
         for name, field in fields.items():
             keys = (path := compiler.path(field.path)).keys or ("",)
             holder = keys[:-1] if keys[-1].lower() in _VALUE_KEYS else ()
-            self._fields.append((path.find, holder, numbers[name], named[name]))
+            self._fields.append((path, holder, numbers[name], named[name]))
 
     def __call__(self, scope: Scope, into: Gathering) -> None:
         values: dict[str, float] = {}
         record, is_found = scope.record, False
-        for find, holder, numbers, converter in self._fields:
+        for path, holder, numbers, converter in self._fields:
             try:
-                if (raw := find(record)) is not None:
+                if (raw := path.find(record)) is not None:
                     is_found = True
                     if holder and (doubt := flagged_bad(follow(record, holder))):
                         raise doubt
                     numbers.read(raw, converter, scope, values)
             except WireError as error:
                 into.refuse(error)
-        if is_found:
+        if is_found or any(path.is_null(record) for path, *_ in self._fields):
             into.add(values)
 
 
@@ -83,7 +83,7 @@ class TaggedValue:
         self._numbers, self._tags = Numbers(field, compiler, field.axes), tags
 
     def __call__(self, scope: Scope, into: Gathering) -> None:
-        if (raw := self._path.find(scope.record)) is None:
+        if (raw := self._path.find(scope.record)) is None and not self._path.is_null(scope.record):
             return
         name = self._name(scope).lower()
         if tag := self._tags.get(name):

@@ -22,6 +22,7 @@ from motorwatch_edge.inputs.mapping.schema import MappedField
 from motorwatch_edge.inputs.mapping.values import axes_in
 
 _THREE_AXES = ("x", "y", "z")
+_PHASES = {"a": "l1", "b": "l2", "c": "l3"}
 _FEWEST_SAMPLES = limits.MAX_AXES + 1  # With fewer, rows could not be told from columns.
 
 
@@ -37,12 +38,16 @@ class WaveformField:
         self._channel = "vibration" if self._meaning.channel in SHAKING else self._meaning.channel
         if self._channel not in WAVEFORM_CHANNELS or is_template(name):
             raise InputError(f"a waveform is named for one of {', '.join(WAVEFORM_CHANNELS)}, as vibration_x")
-        unit = field.unit or header.unit
+        endings = (key.split("_", words)[-1] for words in range(1, key.count("_") + 1))
+        in_name = next((one for one in endings if waveform_unit(self._channel, one)), header.unit)
+        unit = field.unit or in_name
         if unit and not is_template(unit) and not waveform_unit(self._channel, unit):
             raise InputError(f"a waveform of {self._channel} cannot be in {unit!r}; for raw counts give none")
         rate = field.rate
         if isinstance(rate, float) and not 1 <= rate <= limits.MAX_RATE_HZ:
             raise InputError(f"`rate` is from 1 to {limits.MAX_RATE_HZ} samples a second")
+        axis = self._meaning.axis or ""
+        self._axis = _PHASES.get(axis, axis)  # In a header, `a` would be the axial direction.
         self._name, self._field, self._axes = name, field, axes_in(field.axes)
         self._unit, self._interpreter = compiler.template(unit, "unit"), compiler.interpreter
         self._rate = compiler.path(rate) if isinstance(rate, str) else float(rate or 0)
@@ -64,7 +69,7 @@ class WaveformField:
         if not isinstance(self._rate, float) and header["rate"] is None:
             raise wire.WireError("not_found", f"the message has no sample rate at `{self._rate.text:.80}`")
         if values.shape[1] == 1:
-            header["axis"] = axes[0] if axes else self._meaning.axis or into.axis
+            header["axis"] = axes[0] if axes else self._axis or into.axis
         elif self._channel in ELECTRICAL:
             header["phases"] = values.shape[1]
         else:

@@ -46,6 +46,11 @@ def test_a_failed_measurement_is_a_sign_of_life_without_a_value(payload):
     assert values(payload, {"temperature": {"path": "@", "invalid": [-127]}}) == {}
 
 
+@pytest.mark.parametrize("fields", [TAGGED, {"temperature": "probe || Value"}])
+def test_a_null_is_a_sign_of_life_without_a_value(fields):
+    assert values({"Tag": "temperature", "Value": None}, fields) == {}
+
+
 @pytest.mark.parametrize(
     ("node", "expected"),
     [

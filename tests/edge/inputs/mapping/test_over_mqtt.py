@@ -1,17 +1,22 @@
 """Mappings in `motorwatch serve`, with Mosquitto's client at MQTT 5 as the device."""
 
 import json
+import socket
 import subprocess
 import time
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
+import mqtt5
 import numpy as np
 import pytest
 from tests import needs
+from tests.edge.broker.bare_client import BareClient
 from tests.running import TOKEN, Served, eventually
 
 from motorwatch_core.data.measurement import Waveform
+from motorwatch_edge.inputs.mqtt import packets
+from motorwatch_edge.inputs.mqtt.mqtt5_connection import SUBSCRIBE_ID
 from motorwatch_models.simulation.design import Design
 from motorwatch_models.simulation.plant import Failure, SimulatedMotor
 
@@ -112,6 +117,35 @@ def test_a_retained_number_is_shown_in_a_trial_but_not_stored(server, mosquitto)
     publish(mosquitto.port, "bare/kept/temperature", [60], "-r")
     assert eventually(lambda: stored(server, "kept", "temperature")) == [60]
     server.api.delete("/inputs/retained").raise_for_status()
+
+
+def test_a_number_that_its_device_delivers_again_is_stored_once(server):
+    put(server, "again", BARE)
+    tries = [(1, False), (1, True), (2, False), (2, False), (3, True)]
+    for packet_id, duplicate in tries:
+        with BareClient(server.mqtt_port, "admin", TOKEN, "device") as device:
+            device.publish("bare/again/flow", b"%d" % packet_id, packet_id=packet_id, duplicate=duplicate)
+    assert stored(server, "again", "flow") == [1, 2, 2, 3]
+
+
+def test_a_number_that_a_broker_delivers_again_after_a_break_is_stored_once(server):
+    with socket.create_server(("127.0.0.1", 0)) as broker:
+        broker.settimeout(30)
+        settings = BARE | {"broker": f"mqtt://127.0.0.1:{broker.getsockname()[1]}"}
+        server.api.put("/inputs/break", json=settings).raise_for_status()
+        for is_resumed, numbers in ((False, [1, 2]), (True, [1, 2, 3])):
+            with broker.accept()[0] as connection:
+                connection.recv(4096)
+                connection.sendall(mqtt5.ConnAckPacket(session_present=is_resumed).write())
+                connection.recv(4096)
+                granted = [mqtt5.SubAckReasonCode.GRANTED_QOS_AT_LEAST_ONCE]
+                connection.sendall(mqtt5.SubAckPacket(SUBSCRIBE_ID, granted).write())
+                for number in numbers:
+                    flags, between = is_resumed << 3 | 2, number.to_bytes(2) + b"\0"
+                    connection.sendall(packets.publish("bare/break/flow", b"%d" % number, flags, between))
+                eventually(lambda last=numbers[-1]: last in stored(server, "break", "flow"))
+        server.api.delete("/inputs/break").raise_for_status()
+    assert stored(server, "break", "flow") == [1, 2, 3]
 
 
 def test_a_mapping_is_refused_or_previewed_over_rest(server):

@@ -52,6 +52,16 @@ def test_three_tracks_of_a_current_are_its_phases():
     assert waveform.values() == pytest.approx(TRACKS, abs=1e-3)
 
 
+@pytest.mark.parametrize(
+    ("name", "unit", "axis"),
+    [("acceleration_g", "g", ""), ("vibration_v_mm_s", "mm/s", "vertical"), ("current_l1 (A)", "A", "l1")],
+)
+def test_a_name_may_give_the_unit_and_the_axis(name, unit, axis):
+    (waveform,) = waveforms({"a": X}, name)
+    assert waveform.unit == unit
+    assert waveform.axis == axis
+
+
 def test_a_level_and_a_waveform_share_a_message():
     fields = {"vibration": "rms", "waveform": {"path": "a", "rate": "1000", "unit": "g"}}
     reading, waveform = decoded({"rms": 2.5, "a": X}, fields)
