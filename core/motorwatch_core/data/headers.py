@@ -7,6 +7,7 @@ from typing import Self
 
 _LONGEST = 200  # Characters that are looked at.
 _UNIT = re.compile(r"\s*[(\[{]([^()\[\]{}]*)[)\]}]\s*$|(?:,| /| in| (?=%)) *+(?<= )(\S+)$")
+_WIDE_BRACKETS = str.maketrans("\uff08\uff09\uff3b\uff3d", "()[]")  # As East Asian keyboards type them.
 
 
 def key_of(text: str) -> str:
@@ -21,7 +22,7 @@ class Header:
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        text = text.lstrip("#% ")[:_LONGEST]
+        text = text.lstrip("#% ")[:_LONGEST].translate(_WIDE_BRACKETS)
         unit = _UNIT.search(text)
         if unit is None or not key_of(text[: unit.start()]):
             return cls(text, key_of(text), "")

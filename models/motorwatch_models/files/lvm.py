@@ -1,6 +1,5 @@
 """LabVIEW measurement files (LVM): a table whose units, rate and start stand in headers above it."""
 
-import csv
 import re
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from motorwatch_core.data.headers import Header
 from motorwatch_core.data.units import spell_unit
 from motorwatch_core.errors import InputError
 from motorwatch_core.limits import MAX_TABLE_COLUMNS
+from motorwatch_models.files.rows import numbered
 from motorwatch_models.files.signals import rate_of_step
 from motorwatch_models.files.table import Heading
 
@@ -28,7 +28,7 @@ class _Segment:
     rows: int
 
     def values(self, field: str) -> list[str]:
-        return [cell for cell in self.fields.get(field, []) if cell]
+        return list(filter(None, self.fields.get(field, [])))
 
     def number(self, field: str) -> float:
         try:
@@ -55,7 +55,7 @@ def lvm_table(text: str) -> tuple[str, Heading]:
         raise InputError("this LVM file has no header that names its columns; save it with one")
     separator, segments, line = found[0][1], [], text.count("\n", 0, found[0].start()) + 1
     for header, end in zip(found, [*(one.start() for one in found[1:]), len(text)], strict=True):
-        fields = {row[0]: row[1:] for row in csv.reader(header[0].splitlines(), delimiter=separator) if row}
+        fields = {row[0]: [cell.strip() for cell in row[1:]] for _, row in numbered([header[0]], separator)}
         rows = text[header.end() : end].rstrip(f"\n {separator}").count("\n") + 1
         segments.append(_Segment(line, fields, rows))
         line += text.count("\n", header.start(), end)
@@ -77,7 +77,7 @@ def _emptied(lines: re.Match[str]) -> str:
 
 def _names(segment: _Segment) -> list[str]:
     names, units = ["X_Value"], segment.fields.get("Y_Unit_Label", [])
-    for at, name in enumerate(segment.fields["X_Value"][: MAX_TABLE_COLUMNS + 1]):
+    for at, name in enumerate(segment.fields.get("X_Value", [])[: MAX_TABLE_COLUMNS + 1]):
         unit = spell_unit(units[at]) if at < len(units) and not Header.parse(name).unit else ""
         names.append("" if name == "Comment" else f"{name} ({unit})" if unit and name != "X_Value" else name)
     return names

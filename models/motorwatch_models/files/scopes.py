@@ -50,7 +50,7 @@ def _beside_settings(rows: list[list[str]]) -> list[str]:
             )
         channel = _named(settings.get("source", ""), settings.get("vertical_units", "V"))
         names += ["", "", "", f"Time ({across})", channel, ""]
-    return names
+    return names + [""] * (len(rows[0]) - len(names))
 
 
 def _named(name: str, unit: str) -> str:

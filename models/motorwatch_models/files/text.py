@@ -29,6 +29,7 @@ SWING_SHARE = 0.2  # A waveform spends at least this share of its time on each s
 MIN_SHEET_ROWS = 32  # Beside a longer sheet, a shorter one holds settings or a summary.
 
 _RAW_AXIS = re.compile(r"(a|acc|accel|acceleration|linear_acceleration|accelerometer|gf)?_?[xyz]")
+_ACCOUNTING = re.compile(r"\(\d+[.,]\d+\)|\d+[.,]\d+-")
 _G_FORCE = re.compile(r"gf[xyz]")
 
 
@@ -83,7 +84,7 @@ def read_table(table: Table, hints: Hints) -> list[Signal] | ReadingTable:
         for column, header in enumerate(table.headers)
         if not (timeline and column in timeline.columns)
         and ((is_measured(header) and column not in labels.values()) or not named or len(table.headers) == 1)
-        and (table.is_numeric(column) or (column in channels and table.first_cells(column)))
+        and (_has_numbers(table, column) or (column in channels and table.first_cells(column)))
     ]
     if not columns:
         raise InputError("no column holds measured numbers")
@@ -119,6 +120,11 @@ def read_table(table: Table, hints: Hints) -> list[Signal] | ReadingTable:
         return readings
     parts = [msgspec.structs.replace(one, times=one.times + table.heading.start) for one in readings.parts]
     return replace(readings, parts=parts, dated=True)
+
+
+def _has_numbers(table: Table, column: int) -> bool:
+    """A column with an accountant's negative numbers is to be refused at one of them, and not passed over."""
+    return table.is_numeric(column) or any(map(_ACCOUNTING.fullmatch, table.first_cells(column)))
 
 
 def _counts_milliseconds(table: Table, columns: list[int], timeline: Timeline, step_s: float) -> bool:

@@ -1,6 +1,7 @@
 """Universal files (UFF): the time responses among their datasets 58 and 58b."""
 
 import re
+import tempfile
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -26,22 +27,27 @@ _UNKNOWN, _TIME = (0, 1), 17
 _SI_UNITS = {11: "m/s", 12: "m/s2"}
 _DIRECTIONS = {1: "x", 2: "y", 3: "z"}
 
+_MARK = re.compile(rb"    -1 *+\r?\n")  # It opens and closes each dataset.
 _NOT_TIME = re.compile(r"hz|hertz|freq|cpm|rpm|order")
 _STEP_ROUNDING = 5e-6  # The step is written with six digits.
 
 
 def read_uff(path: Path, hints: Hints) -> list[Signal]:
+    # The library takes a mark with few spaces behind it for none, and then passes over its dataset.
+    data, marks = _MARK.subn(b"    -1\n", path.read_bytes().rstrip(b"\0\x1a \t\r\n") + b"\n")
+    check_arrays(marks // 2)
+    if marks % 2 or not data.endswith(b"    -1\n"):
+        raise ValueError("cut short")
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "tidy.uff").write_bytes(data)
+        return _waveforms(Path(folder, "tidy.uff"), hints)
+
+
+def _waveforms(path: Path, hints: Hints) -> list[Signal]:
     import pyuff
 
-    with path.open("rb") as file:  # The library passes over a last dataset that is not closed.
-        file.seek(max(0, path.stat().st_size - 1024))
-        if not file.read().rstrip(b"\0\x1a \t\r\n").endswith(b"  -1"):
-            raise ValueError("cut short")
     universal = pyuff.UFF(str(path))
     kinds = universal.get_set_types().tolist()
-    check_arrays(len(kinds))
-    if not kinds:
-        raise ValueError("no dataset")
     signals, per_metre = [], None
     for at, kind in enumerate(kinds):
         if kind == _UNITS:

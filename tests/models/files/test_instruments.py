@@ -98,6 +98,11 @@ def test_a_uff_with_its_own_times_is_put_on_their_grid(tmp_path):
     assert waveform.values()[:, 0] == pytest.approx(TONE, abs=0.02)
 
 
+def test_no_uff_dataset_is_lost_to_the_spaces_behind_its_marks(tmp_path):
+    content = b"".join(dataset(samples, at + 1) for at, samples in enumerate(AXES.values()))
+    assert_axes(read(saved(tmp_path / "a.uff", content.replace(b"    -1\n", b"    -1   \r\n")[:-2])), "g")
+
+
 def test_a_uff_that_has_lost_its_end_or_a_line_is_refused(tmp_path):
     lines = dataset(TONE, 2).splitlines(keepends=True)
     for damaged in (lines[:40], lines[:40] + lines[41:]):
@@ -257,6 +262,11 @@ def test_a_phones_or_a_loggers_file_gives_all_three_axes(tmp_path, phone):
 def test_slow_samples_and_spectra_are_not_taken_for_readings(tmp_path, header, first, message):
     with pytest.raises(InputError, match=message):
         read(saved(tmp_path / "a.csv", f"{header}\n{rows(first, TONE - 9, TONE + 2, TONE + 2)}"))
+
+
+def test_an_axis_with_negative_numbers_in_brackets_is_not_passed_over(tmp_path):
+    with pytest.raises(InputError, match="line 2, column z"):
+        read(saved(tmp_path / "a.csv", "t,x,z\n" + "".join(f"{time},0.5,(9.81)\n" for time in SLOW)))
 
 
 @pytest.mark.parametrize(

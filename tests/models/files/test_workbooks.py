@@ -51,6 +51,12 @@ def test_of_two_sheets_of_readings_neither_is_passed_over(tmp_path):
     assert readings.values[0].tolist() == [95.125] * 3
 
 
+def test_an_unnamed_column_of_times_may_start_at_midnight(tmp_path):
+    times = [datetime(2024, 3, 13, hour) for hour in range(3)]  # noqa: DTZ001
+    [readings] = read(workbook(tmp_path / "a.xlsx", Log=[[None, "Current (A)"], *([t, 37.5] for t in times)]))
+    assert readings.times[0] == START - 36_000
+
+
 def test_a_bad_cell_is_named_by_its_sheet_and_row(tmp_path):
     rows = table("t,x", TIME, TONE)
     rows[40][1] = "#DIV/0!"
