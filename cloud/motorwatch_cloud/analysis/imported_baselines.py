@@ -20,7 +20,7 @@ from motorwatch_models.state.saved import PlacedField
 
 
 def learn(
-    database: Database, motor: str, start: float, end: float
+    database: Database, motor: str, start: float, end: float, trusted: bool
 ) -> tuple[Lesson, dict[Series, list[Series]]]:
     """Also return each series that was learned, with those of nodes that take it up.
 
@@ -33,7 +33,9 @@ def learn(
     counts = Counter(one.field for one in past)
     named = {one.field if counts[one.field] == 1 else f"{one.field} of series {one.id}": one for one in past}
     series = {name: _placed(one) for name, one in named.items()}
-    lesson = learn_from(nameplate, series, _blocks(database, motor, named, start, end), math.isinf(end))
+    lesson = learn_from(
+        nameplate, series, _blocks(database, motor, named, start, end), math.isinf(end), trusted
+    )
     with database.write() as db:
         motors.get(db, motor)
         motors.set_imported_baseline(db, motor, packing.encode(lesson.baseline))

@@ -36,5 +36,7 @@ def import_result(upload: HistoryUpload, visit: Visit) -> Response:
 
 
 @router.post("/setup/history/baseline", dependencies=[limited("analyses")])
-def baseline_result(visit: Visit, _: Operator, motor: Id, start: From = None, to: To = None) -> Response:
-    return visit.page("history_baseline", found=learn_baseline(motor, visit.services, start, to))
+def baseline_result(
+    visit: Visit, _: Operator, motor: Id, start: From = None, to: To = None, trusted: bool = False
+) -> Response:
+    return visit.page("history_baseline", found=learn_baseline(motor, visit.services, start, to, trusted))

@@ -16,7 +16,7 @@ TAGS = {"VI": {"channel": "vibration", "unit": "in/s"}, "II": {"channel": "curre
 TODAY = START + 100 * DAY_S
 
 
-def table(days=2, vibration=lambda day, loaded: 1.0 if loaded else 0.6):
+def table(days=1, vibration=lambda day, loaded: 1.0 if loaded else 0.6):
     """The motor's load changes every six hours."""
     noise = 1 + 0.02 * np.random.default_rng(0).standard_normal(days * 288)
     rows = []
@@ -68,10 +68,10 @@ def test_a_node_that_cannot_tell_the_load_gets_the_range_of_all_loads(api, datab
 
 
 def test_the_fault_at_the_end_of_a_history_is_not_learned(api, database):
-    answer = learn(api, table(12, lambda day, loaded: 1.0 if day < 9 else 2.2), to=iso(TODAY)).json()
+    answer = learn(api, table(4, lambda day, loaded: 1.0 if day < 2 else 2.2)).json()
     assert [one["fault"] for one in answer["findings"]] == ["anomaly"]
     assert api.get("/alerts").json()["items"] == []
-    assert api.post("/motors/m/baseline").json()["last"] < iso(START + 9 * DAY_S)
+    assert answer["last"] < iso(START + 2 * DAY_S)
     assert WatchedMotor(database).send(today(vibration=2.2, current=21)) == [("anomaly", "active")]
 
 
@@ -84,7 +84,12 @@ def test_a_relearn_forgets_the_imported_baseline(api, database):
 
 
 def test_a_time_that_gives_no_baseline_is_refused(api):
-    assert "sound running" in learn(api, table(vibration=lambda *_: 30)).json()["detail"]
+    assert "shows a fault" in learn(api, table(1, lambda *_: 5)).json()["detail"]
+    assert api.post("/motors/m/baseline?trusted=true").is_success
+    assert (
+        "steady running"
+        in api.post(f"/motors/m/baseline?to={iso(START + 600)}&trusted=true").json()["detail"]
+    )
     assert "no imported history" in api.post(f"/motors/m/baseline?from={iso(TODAY)}").json()["detail"]
 
 

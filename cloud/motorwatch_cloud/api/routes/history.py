@@ -1,8 +1,8 @@
 import math
 from collections import Counter
-from typing import Self
+from typing import Annotated, Self
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Query, Request
 from pydantic import BaseModel, Field
 
 from motorwatch_cloud.analysis import imported_baselines
@@ -23,6 +23,10 @@ from motorwatch_core.faults import Fault
 from motorwatch_models.files.history.tags import Tag
 
 router = APIRouter()
+
+Trusted = Annotated[
+    bool, Query(description="Take all of that time for normal, also what looks like a fault.")
+]
 
 
 class TargetView(BaseModel):
@@ -161,10 +165,12 @@ def delete_history(motor: Id, request: Request, services: Context) -> Deletion:
 
 
 @router.post("/motors/{id}/baseline", dependencies=[limited("analyses")])
-def learn_baseline(id: Id, services: Context, start: From = None, to: To = None) -> LearnedBaseline:
+def learn_baseline(
+    id: Id, services: Context, start: From = None, to: To = None, trusted: Trusted = False
+) -> LearnedBaseline:
     """Learn what is normal from imported history. With no `to`, it takes a week of running."""
     span = epoch(start) if start else 0.0, epoch(to) if to else math.inf
-    lesson, served = imported_baselines.learn(services.database, id, *span)
+    lesson, served = imported_baselines.learn(services.database, id, *span, trusted)
     return LearnedBaseline(
         first=lesson.first,
         last=lesson.last,

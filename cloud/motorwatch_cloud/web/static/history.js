@@ -37,8 +37,8 @@ async function send(preview) {
 }
 
 async function learn(own) {
-  const times = filled([...new FormData(own)]).map(([name, text]) => [name, new Date(text).toISOString()]);
-  const [query, place] = [new URLSearchParams([["motor", own.dataset.motor], ...times]), document.getElementById("learned")];
+  const said = filled([...new FormData(own)]).map(([name, text]) => [name, name === "trusted" ? text : new Date(text).toISOString()]);
+  const [query, place] = [new URLSearchParams([["motor", own.dataset.motor], ...said]), document.getElementById("learned")];
   place.replaceChildren();
   await show(place, await request("POST", `/setup/history/baseline?${query}`));
 }

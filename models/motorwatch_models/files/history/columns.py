@@ -17,7 +17,7 @@ _TIME = re.compile(
     r"(.+_)?(t|ts|time|date|date_?time|time_?stamp|epoch|zeit|zeitstempel|datum|uhrzeit)(_.+)?"
 )
 _PLAIN_TIME = re.compile(
-    r"((unix|epoch|local|utc)_?)?(t|ts|time|date|date_?time|time_?stamp|epoch)(_\w{1,3})?"
+    r"((unix|epoch|local|utc)_?)?(t|ts|time|date|date_?time|(t|time)_?stamp|epoch)(_\w{1,3})?"
 )
 # These are the names of a column of tags, the likeliest first.
 _TAGS = (

@@ -58,11 +58,14 @@ def _each(
     read: Callable[[str], tuple[float, bool]],
     quick: Callable[[list[str]], tuple[Values, Flags]] | None = None,
 ) -> tuple[Values, Flags]:
+    """A long table repeats each time for every tag, so only the different ones are read."""
     cells = part.texts(column)
+    places = {cell: at for at, cell in enumerate(dict.fromkeys(cells))}
+    rows = np.fromiter(map(places.__getitem__, cells), np.intp, len(cells))
     if quick:
         with suppress(ValueError, TypeError):
-            return quick(cells)
-    places = {cell: at for at, cell in enumerate(dict.fromkeys(cells))}
+            seconds, local = quick(list(places))
+            return seconds[rows], local[rows]
     stamps = []
     for cell in places:
         try:
@@ -71,8 +74,8 @@ def _each(
             unsure = isinstance(error, AmbiguousError) and "month/day" in str(error)
             problem = "could be day/month or month/day; say which with `day_first`" if unsure else str(error)
             raise part.error(cells.index(cell), column, problem) from None
-    seconds, local = np.array(stamps)[list(map(places.__getitem__, cells))].T
-    return seconds, local > 0
+    seconds, flags = np.array(stamps)[rows].T
+    return seconds, flags > 0
 
 
 def _iso_stamps(cells: list[str]) -> tuple[Values, Flags]:
