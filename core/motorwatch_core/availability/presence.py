@@ -131,6 +131,8 @@ class Presence(msgspec.Struct, gc=False, omit_defaults=True):
 
     def _sleeps(self) -> bool:
         """A node on a battery, or with sleeps in its stamps, is a sleeper until its habit says otherwise."""
+        if self.input:  # Its will is a death, after which the protocol calls its values stale.
+            return False
         slept = self.awake_s < min(self.sleep_s, LONGEST_BURST_S)
         return slept or (not self.habit.is_regular and (self.on_battery or self._dated_sleep_s() > 0))
 
@@ -149,7 +151,7 @@ class Presence(msgspec.Struct, gc=False, omit_defaults=True):
         offline_s = max(least_s, MISSED_INTERVALS * usual_s)
         if self.will_after_s is not None:
             if not self._sleeps():
-                next_missed_s = _WILL_INTERVALS * habit.heard_every_s
+                next_missed_s = 0 if self.input else _WILL_INTERVALS * habit.heard_every_s
                 offline_s = min(offline_s, max(self.will_after_s + WILL_GRACE_S, next_missed_s))
             elif self.sleep_s or self._dated_sleep_s():
                 was_outage = habit.is_regular and self.sleep_s > offline_s

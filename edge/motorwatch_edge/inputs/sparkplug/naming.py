@@ -23,7 +23,7 @@ _PLACEHOLDER = re.compile(r"([-_. ]?)\{(group|edge_node|device|folder)\}")
 _HOUSEKEEPING = ("Node Control/", "Node Info/", "Device Control/", "Device Info/", "Properties/")
 # A folder stands for a machine, unless its name says nothing, or says what is measured or where.
 _SAYS_NOTHING = {*ENVELOPES, "inputs", "tags", "motor", "sensor", "analog"}
-_SAYS_WHERE = re.compile(rf"l[123]|phase_\w+|windings?|stator|bearings?|{'|'.join(ENDS)}")
+_SAYS_WHERE = re.compile(rf"l[123]|phase_\w+|windings?|stator|ambient|bearings?|{'|'.join(ENDS)}")
 
 
 class MetricField(Scaling):
@@ -127,12 +127,24 @@ def _by_name(birth: Birth) -> Iterator[tuple[str, _Candidate]]:
     """Yield each metric that is a number, with the folder that stands for its machine."""
     for metric, (datatype, unit) in birth.metrics.items():
         if datatype in NUMBERS and metric != BD_SEQ and not metric.startswith(_HOUSEKEEPING):
-            # A slash in brackets is that of a unit.
-            *folders, name = re.split(r"/(?![^(\[]*[)\]])", metric)
-            folders = [one for one in folders if key_of(one) not in _SAYS_NOTHING]
-            while folders and _describes(key_of(folders[-1])):
-                name = f"{folders.pop()} {name}"
-            yield "-".join(folders), _Candidate(metric, name, _in_unit(unit))
+            bracket = (
+                max(metric.rfind("("), metric.rfind("[")) if metric.endswith((")", "]")) else len(metric)
+            )
+            start = metric.rfind("/", 0, bracket) + 1  # A slash in the brackets is that of a unit.
+            name = metric[start:]
+            machine, words = _parts_of(metric[:start], _is_judged(name, unit))
+            yield machine, _Candidate(metric, words + name, _in_unit(unit))
+
+
+@lru_cache(maxsize=4096)
+def _parts_of(path: str, name_has_quantity: bool) -> tuple[str, str]:
+    """Return the folders that stand for a machine, and those that belong in front of a metric's name."""
+    folders, words = [one for one in path.split("/") if one and key_of(one) not in _SAYS_NOTHING], ""
+    while folders and _describes(key_of(folders[-1])):
+        folder = folders.pop()
+        if not name_has_quantity or _SAYS_WHERE.fullmatch(key_of(folder)):
+            words = f"{folder} {words}"
+    return "-".join(folders), words
 
 
 def _describes(folder: str) -> bool:
@@ -146,8 +158,14 @@ def _in_unit(unit: str) -> Scaling:
 
 def _shows_a_motor(candidate: _Candidate) -> bool:
     """Say whether it is a quantity by which a motor is judged, in whatever unit."""
-    header = Header.parse(candidate.name)
-    meanings = meaning_of(header.key), meaning_of(f"{header.key} ({candidate.scaling.unit or header.unit})")
+    return _is_judged(candidate.name, candidate.scaling.unit)
+
+
+@lru_cache(maxsize=4096)
+def _is_judged(name: str, unit: str) -> bool:
+    header = Header.parse(name)
+    unit = unit or header.unit
+    meanings = map(meaning_of, [header.key, f"{header.key} ({unit})"] if unit else [header.key])
     return any(one.quantity and one.role != "recorded" for one in meanings)
 
 

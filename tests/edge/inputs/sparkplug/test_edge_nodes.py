@@ -12,6 +12,8 @@ from pysparkplug._protobuf import Payload
 from tests.edge.inputs.sparkplug.gateway import Gateway, metric, template
 
 from motorwatch_core import limits
+from motorwatch_core.availability.habit import Habit
+from motorwatch_core.availability.presence import WILL_GRACE_S, Presence
 from motorwatch_edge.inputs.collector import Collector
 from motorwatch_edge.inputs.dating.clocks import Clocks
 from motorwatch_edge.inputs.inbox import ReceivedMessages
@@ -222,6 +224,11 @@ def test_units_come_from_the_birth_and_one_that_cannot_be_is_refused():
     assert "'Speed' cannot be measured in '%'" in plant.errors[0]
 
 
+def test_a_name_may_hold_the_unit_and_a_speed_has_no_sign():
+    plant = Plant().born(metric("Inputs/Vibration (in/s)", 0.1), metric("Speed", -1470))
+    assert plant.values == [{"vibration": 2.54, "speed": 1470}]
+
+
 @pytest.mark.parametrize("datatype", [DataType.INT8, DataType.INT16, DataType.INT32, DataType.INT64])
 def test_a_signed_number_has_the_type_of_its_birth(datatype):
     plant = Plant().born(metric("Temperature", -5, datatype, alias=1))
@@ -242,6 +249,19 @@ def test_folders_are_machines_unless_they_say_what_is_measured():
         "plant-gw-pump-Motor 1": ["de_vibration", "flow"],
         "plant-gw-pump-Motor 2": ["vibration_x"],
     }
+
+
+def test_a_folder_gives_the_place_and_the_quantity_only_if_the_name_has_none():
+    plant = Plant().born(metric("NDE/Vibration/Velocity RMS", 2), metric("Ambient/Temperature", 20))
+    assert plant.values == [{"nde_velocity_rms": 2, "ambient_temperature": 20}]
+
+
+def test_a_death_is_never_taken_for_a_sleep():
+    presence = Presence(input="plant", on_battery=True, habit=Habit(interval_s=3600))
+    presence.take_will()
+    presence.wait(WILL_GRACE_S)
+    presence.decide()
+    assert presence.state == "offline"
 
 
 def test_the_members_of_a_template_have_its_units_and_share_its_quality():
