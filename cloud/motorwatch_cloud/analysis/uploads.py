@@ -1,13 +1,15 @@
-"""Judges an uploaded recording in a process of its own. Even a small file can unpack to a lot."""
+"""Reads an uploaded file in a process of its own. Even a small file can unpack to a lot."""
 
 import re
 import sys
 import tempfile
+from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from contextlib import suppress
 from functools import partial, reduce
 from multiprocessing import get_context
 from pathlib import Path
+from typing import Concatenate, ParamSpec, TypeVar
 
 from motorwatch_core import limits
 from motorwatch_core.data.measurement import Waveform
@@ -17,20 +19,36 @@ from motorwatch_models.assessment import Assessment, assess
 from motorwatch_models.files import Hints, read_file
 from motorwatch_models.networks import Networks
 
+Arguments, Result = ParamSpec("Arguments"), TypeVar("Result")
+
 
 def judge(
     name: str, content: bytes, hints: Hints, nameplate: Nameplate, models: list[bytes]
 ) -> tuple[list[Waveform], Assessment]:
     """Return the waveform of each of its axes, which a table of readings has none of, and the assessment."""
+    return read_apart(name, content, _judge, hints, nameplate, models)
+
+
+def read_apart(
+    name: str,
+    content: bytes,
+    read: Callable[Concatenate[Path, Arguments], Result],
+    /,
+    *arguments: Arguments.args,
+    **named: Arguments.kwargs,
+) -> Result:
+    """Call `read` with the path of a file that holds the content. An error has the file's name."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "recording" + "".join(re.findall(r"\.[a-zA-Z]{1,4}$", name)))
         path.write_bytes(content)
         cap = partial(_cap_memory, limits.MAX_UPLOAD_MEMORY_BYTES)
         try:
             with ProcessPoolExecutor(1, get_context("spawn"), cap) as apart:
-                return apart.submit(_judge, path, hints, nameplate, models).result()
+                return apart.submit(read, path, *arguments, **named).result()
         except InputError as error:
-            problem = re.sub(r"--(\w+)", r"`\1`", str(error).removeprefix(f"{path}: "))
+            problem = re.sub(r"--(\w+)", r"`\1`", str(error).removeprefix(f"{path}: ")).removeprefix(
+                f"{name}: "
+            )
         except (MemoryError, BrokenExecutor):
             problem = "too large to judge here; split it, or use `motorwatch diagnose`"
     raise InputError(f"{name}: {problem}")

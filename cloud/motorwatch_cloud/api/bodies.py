@@ -13,7 +13,10 @@ from motorwatch_cloud.api.concurrency_limits import busy
 from motorwatch_core import limits
 
 # Only routes that read the body themselves. JSON is parsed, and before the token is checked.
-_UPLOADS = re.compile(r"/api/v1/(recordings|imports/motors|models|edge/\d+/batches)|/upload(/motors)?")
+_UPLOADS = re.compile(
+    r"/api/v1/((motors/[^/]+/)?recordings|imports/(motors|routes)|models|edge/\d+/batches)"
+    r"|/upload(/motors|/route|/recording/[^/]+)?"
+)
 _HISTORIES = ("/api/v1/imports/readings", "/upload/history")  # These go to disk as they come.
 _POSTS = re.compile(
     r"/api/v1/(nodes/[^/]+/(?P<kind>readings|waveform)|inputs/[^/]+/messages(/.*)?)", re.DOTALL

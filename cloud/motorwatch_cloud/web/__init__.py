@@ -10,6 +10,7 @@ from motorwatch_cloud.web import (
     limit_pages,
     motor_pages,
     plant_pages,
+    route_pages,
     setup_pages,
 )
 
@@ -21,6 +22,7 @@ for module in (
     motor_pages,
     limit_pages,
     alert_pages,
+    route_pages,
     setup_pages,
     input_pages,
 ):

@@ -42,7 +42,7 @@ def overview(id: Id, visit: Visit, hours: Hours = 24) -> Response:
     head, (start, end) = head_of(services, id), _period(services, id, hours)
     with services.database.read() as db:
         sections = trend_charts.in_sections(meanings.series_of(db, id), head["motor"])
-    motor, past = head["motor"], _recent_alerts(services, id)
+    motor, past = head["motor"], recent_alerts(services, id)
     main = [one for group in sections["main"] for one in group.series]
     worst = trends.of_channels(services.database, id, start, end, TREND_POINTS, own_names=False, among=main)
     return visit.page(
@@ -66,7 +66,7 @@ def folded_trends(id: Id, section: Section, visit: Visit, hours: Hours = 24) -> 
     motor, period = get_motor(id, services), _period(services, id, hours)
     with services.database.read() as db:
         groups = trend_charts.in_sections(meanings.series_of(db, id), motor)[section]
-    drawn = trend_charts.draw(services.database, motor, groups, *period, _recent_alerts(services, id))
+    drawn = trend_charts.draw(services.database, motor, groups, *period, recent_alerts(services, id))
     return visit.page("trends", trends=drawn)
 
 
@@ -103,7 +103,7 @@ def waveforms(id: Id, choice: Choice, visit: Visit) -> Response:
         picker = capture_picker.rows(capture, captures.one_of_each_kind(db, id, capture.time))
     marks = [
         found
-        for alert in _recent_alerts(visit.services, id)
+        for alert in recent_alerts(visit.services, id)
         if evidence.is_measured_at(alert, capture.channel, capture.point, capture.axis)
         and abs(alert.seen_at - capture.time) < captures.ROUND_S
         and (found := evidence.marks_of(alert))
@@ -156,6 +156,6 @@ def _period(services: Services, id: str, hours: int) -> tuple[float, float]:
     return end - hours * HOUR_S, end
 
 
-def _recent_alerts(services: Services, id: str) -> list[AlertView]:
+def recent_alerts(services: Services, id: str) -> list[AlertView]:
     with services.database.read() as db:
         return find_alerts(db, matching(motor=id).limit(_MOST_ALERTS))

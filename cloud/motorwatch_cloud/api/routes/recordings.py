@@ -17,22 +17,32 @@ from motorwatch_models.findings import report
 router = APIRouter(prefix="/recordings")
 
 
+async def _hints(
+    rpm: float | None = None,
+    rate: float | None = None,
+    channel: Label | None = None,
+    unit: Label | None = None,
+    quantity: Label | None = None,
+    point: Label | None = None,
+    axis: Annotated[Label | None, Query(description="For several tracks, each in order: `x y z`.")] = None,
+) -> Hints:
+    return Hints(rate, rpm, channel, unit, quantity, point, axis)
+
+
+GivenHints = Annotated[Hints, Depends(_hints)]
+FileName = Annotated[Label, Query(description="The file's name.")]
+
+
 @dataclass
 class _Recording:
     """A file, with the options of `diagnose`."""
 
     file: File
     services: Context
-    name: Annotated[Label, Query(description="The file's name.")] = "recording"
+    hints: GivenHints
+    name: FileName = "recording"
     motor: Annotated[Id | None, Query(description="Judge it with this motor's nameplate.")] = None
-    rpm: float | None = None
-    rate: float | None = None
-    channel: Label | None = None
-    unit: Label | None = None
-    quantity: Label | None = None
     bearing: Label | None = None
-    point: Label | None = None
-    axis: Annotated[Label | None, Query(description="For several tracks, each in order: `x y z`.")] = None
 
     def nameplate(self) -> Nameplate:
         nameplate = Nameplate()
@@ -40,12 +50,15 @@ class _Recording:
             with self.services.database.read() as db:
                 motor = motors.get(db, self.motor)
             nameplate = Nameplate(**{name: getattr(motor, name) for name in Nameplate.model_fields})
-        return with_bearing(nameplate, self.point, parse_bearing(self.bearing)) if self.bearing else nameplate
+        return (
+            with_bearing(nameplate, self.hints.point, parse_bearing(self.bearing))
+            if self.bearing
+            else nameplate
+        )
 
     def judge(self) -> tuple[list[Waveform], Assessment]:
-        hints = Hints(self.rate, self.rpm, self.channel, self.unit, self.quantity, self.point, self.axis)
         return uploads.judge(
-            self.name, self.file, hints, self.nameplate(), self.services.models_of(self.motor)
+            self.name, self.file, self.hints, self.nameplate(), self.services.models_of(self.motor)
         )
 
 

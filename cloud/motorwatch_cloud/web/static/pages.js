@@ -49,6 +49,7 @@ export function localTimes(root) {
   for (const time of all("time", root)) {
     time.textContent = new Date(time.dateTime).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
   }
+  for (const input of all("input[data-zone]", root)) input.value = Intl.DateTimeFormat().resolvedOptions().timeZone;
   for (const input of all("input[data-time]", root)) {
     const time = new Date(input.dataset.time);
     input.value = new Date(time - time.getTimezoneOffset() * 60000).toISOString().slice(0, 16);

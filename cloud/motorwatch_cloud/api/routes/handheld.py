@@ -1,0 +1,135 @@
+from datetime import UTC
+from pathlib import Path
+from typing import Annotated
+from zoneinfo import ZoneInfo
+
+from fastapi import APIRouter, Depends, Query
+from pydantic import BaseModel, Field
+
+from motorwatch_cloud.analysis import route_files, route_posts, uploads
+from motorwatch_cloud.analysis.route_files import Plant, Recording, Route
+from motorwatch_cloud.analysis.route_posts import Status
+from motorwatch_cloud.api.context import Context
+from motorwatch_cloud.api.fields import FILE_BODY, File, Id, Label, Moment, epoch
+from motorwatch_cloud.api.routes.motors import get_motor
+from motorwatch_cloud.api.routes.recordings import FileName, GivenHints
+from motorwatch_cloud.iso_time import Time
+from motorwatch_cloud.plant import motors
+from motorwatch_cloud.services import Services
+from motorwatch_core.errors import InputError
+from motorwatch_core.limits import MAX_TIME_S, MAX_VALUE
+from motorwatch_models.files import Source
+from motorwatch_models.files.source import time_in_name
+from motorwatch_models.kinematics.train import fitted_bearings
+
+router = APIRouter()
+
+_Zone = Annotated[ZoneInfo | None, Query(description="The zone of a date that names none. By default, UTC.")]
+_Preview = Annotated[bool, Query(description="Only say what would be kept.")]
+
+
+class RecordingView(BaseModel):
+    file: str
+    motor: str
+    point: str
+    axis: str | None
+    time: Time
+    channel: str
+    unit: str
+    rate_hz: float
+    duration_s: float
+    rpm: float | None
+    status: Status
+
+    @classmethod
+    def of(cls, recording: Recording, status: Status) -> "RecordingView":
+        own = {name: getattr(recording.waveform, name, None) for name in cls.model_fields}
+        named = {"file": recording.file, "motor": recording.motor, "axis": own["axis"] or None}
+        return cls.model_validate(own | named | {"status": status})
+
+
+class VisitedMotor(BaseModel):
+    id: str
+    name: str | None
+    state: str
+    reason: str
+
+
+class KeptRecordings(BaseModel):
+    preview: bool
+    recordings: list[RecordingView] = Field(description="One for each axis of each file.")
+    motors: list[VisitedMotor] = Field(description="As they are afterwards.")
+    warnings: list[str]
+
+
+def keep_recording(
+    id: Id,
+    file: File,
+    services: Context,
+    hints: GivenHints,
+    name: FileName = "recording",
+    time: Annotated[
+        Moment | None, Query(description="By default, the file's own or that in its name.")
+    ] = None,
+    scale: Annotated[float, Query(gt=0, lt=MAX_VALUE, description="It turns a sample into `unit`.")] = 1.0,
+    timezone: _Zone = None,
+    preview: _Preview = False,
+) -> KeptRecordings:
+    """Keep a handheld's recording under this motor, and judge and trend it. A repeat changes nothing."""
+    get_motor(id, services)
+    if time and not 0 <= epoch(time) <= MAX_TIME_S:
+        raise InputError("time: give the date on which it was taken")
+    taken, given = (epoch(time), {"time": time.isoformat()}) if time else (time_in_name(Path(name)), {})
+    source = Source(name, Path(), hints, scale, time=taken, columns=given)
+    route = uploads.read_apart(name, file, route_files.read_one, source, _plant(services, id, timezone))
+    return _keep(services, route, preview)
+
+
+def keep_route(
+    file: File,
+    services: Context,
+    name: Label = "route",
+    motor: Annotated[Id | None, Query(description="Rows that name no motor are of this one.")] = None,
+    timezone: _Zone = None,
+    preview: _Preview = False,
+) -> KeptRecordings:
+    """Keep the recordings of a zip, which its manifest places and dates. If one is wrong, none is kept."""
+    route = uploads.read_apart(name, file, route_files.read_route, _plant(services, motor, timezone))
+    return _keep(services, route, preview)
+
+
+router.post("/motors/{id}/recordings", openapi_extra=FILE_BODY)(keep_recording)
+router.post("/imports/routes", openapi_extra=FILE_BODY)(keep_route)
+KeptRecording = Annotated[KeptRecordings, Depends(keep_recording)]
+KeptRoute = Annotated[KeptRecordings, Depends(keep_route)]
+
+
+def _plant(services: Services, motor: str | None, zone: ZoneInfo | None) -> Plant:
+    with services.database.read() as db:
+        return Plant(motors.names(db), motor, zone or UTC, services.clock())
+
+
+def _keep(services: Services, route: Route, preview: bool) -> KeptRecordings:
+    with services.database.read() as db:
+        compared = [route_posts.compare(db, one) for one in route.recordings]
+    if not preview:
+        route_posts.keep(services, [one.waveform for one, status in compared if status != "repeat"])
+    visited = [get_motor(id, services) for id in dict.fromkeys(one.motor for one in route.recordings)]
+    without_bearing = (one.id for one in visited if one.id in route.with_bearing and not fitted_bearings(one))
+    doubted = {
+        "These files are not in the manifest, and are left out": route.unlisted,
+        "These have no known unit, so their levels are not held against limits": (
+            one.file for one in route.recordings if not one.waveform.calibration
+        ),
+        "A manifest's bearings are not used. Enter them on the nameplates of these motors": without_bearing,
+    }
+    return KeptRecordings(
+        preview=preview,
+        recordings=[RecordingView.of(*one) for one in compared],
+        motors=[VisitedMotor.model_validate(one, from_attributes=True) for one in visited],
+        warnings=[
+            f"{text}: {listed}."
+            for text, names in doubted.items()
+            if (listed := ", ".join(dict.fromkeys(names)))
+        ],
+    )
