@@ -1,7 +1,6 @@
 from datetime import UTC
 from pathlib import Path
 from typing import Annotated
-from zoneinfo import ZoneInfo
 
 from fastapi import APIRouter, Depends, Query
 from pydantic import BaseModel, Field
@@ -15,16 +14,19 @@ from motorwatch_cloud.api.routes.motors import get_motor
 from motorwatch_cloud.api.routes.recordings import FileName, GivenHints
 from motorwatch_cloud.iso_time import Time
 from motorwatch_cloud.plant import motors
+from motorwatch_cloud.series.latest import newest_time
 from motorwatch_cloud.services import Services
+from motorwatch_core.data.times import DAY_S
 from motorwatch_core.errors import InputError
 from motorwatch_core.limits import MAX_TIME_S, MAX_VALUE
 from motorwatch_models.files import Source
-from motorwatch_models.files.source import time_in_name
+from motorwatch_models.files.history.options import zone_named
+from motorwatch_models.files.source import naming, time_in_name
 from motorwatch_models.kinematics.train import fitted_bearings
 
 router = APIRouter()
 
-_Zone = Annotated[ZoneInfo | None, Query(description="The zone of a date that names none. By default, UTC.")]
+_Zone = Annotated[Label | None, Query(description="The zone of a date that names none. By default, UTC.")]
 _Preview = Annotated[bool, Query(description="Only say what would be kept.")]
 
 
@@ -104,22 +106,30 @@ KeptRecording = Annotated[KeptRecordings, Depends(keep_recording)]
 KeptRoute = Annotated[KeptRecordings, Depends(keep_route)]
 
 
-def _plant(services: Services, motor: str | None, zone: ZoneInfo | None) -> Plant:
+def _plant(services: Services, motor: str | None, timezone: str | None) -> Plant:
+    with naming("timezone"):
+        zone = zone_named(timezone) if timezone else UTC
     with services.database.read() as db:
-        return Plant(motors.names(db), motor, zone or UTC, services.clock())
+        return Plant(motors.names(db), motor, zone, services.clock())
 
 
 def _keep(services: Services, route: Route, preview: bool) -> KeptRecordings:
     with services.database.read() as db:
         compared = [route_posts.compare(db, one) for one in route.recordings]
+        newest = {id: newest_time(db, id) or 0 for id in dict.fromkeys(one.motor for one in route.recordings)}
     if not preview:
         route_posts.keep(services, [one.waveform for one, status in compared if status != "repeat"])
-    visited = [get_motor(id, services) for id in dict.fromkeys(one.motor for one in route.recordings)]
+    visited = [get_motor(id, services) for id in newest]
     without_bearing = (one.id for one in visited if one.id in route.with_bearing and not fitted_bearings(one))
     doubted = {
         "These files are not in the manifest, and are left out": route.unlisted,
         "These have no known unit, so their levels are not held against limits": (
             one.file for one in route.recordings if not one.waveform.calibration
+        ),
+        "These motors have later measurements, so a recording may be trended but not judged": (
+            one.motor
+            for one, status in compared
+            if status != "repeat" and newest[one.motor] - one.waveform.time > DAY_S
         ),
         "A manifest's bearings are not used. Enter them on the nameplates of these motors": without_bearing,
     }
