@@ -42,6 +42,7 @@ MAX_UNPACKED_VALUES = 16_000_000  # Or one for each byte of a larger file. As fl
 MAX_FILE_ARRAYS = 10_000  # In a MATLAB or NumPy file, counting those in structs and cells.
 MAX_FILE_DEPTH = 16  # Of structs and cells in each other.
 MAX_WORKBOOK_SHEETS = 400  # A year with one for each day.
+MAX_WORKBOOK_RATIO = 100  # Of its unpacked size to its own. A table of measurements has 5 to 20.
 MAX_WORKBOOK_MEMORY_BYTES = 2 << 30  # Of the process that unpacks one, on Linux.
 MAX_WORKBOOK_S = 600  # For which it may run.
 MAX_TABLE_COLUMNS = 1_024  # Also the signals of any recording.

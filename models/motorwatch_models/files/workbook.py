@@ -4,10 +4,17 @@ import json
 import subprocess
 import sys
 import tempfile
+import zipfile
+from contextlib import suppress
 from pathlib import Path
 
 from motorwatch_core.errors import InputError
-from motorwatch_core.limits import MAX_WORKBOOK_MEMORY_BYTES, MAX_WORKBOOK_S, MAX_WORKBOOK_SHEETS
+from motorwatch_core.limits import (
+    MAX_WORKBOOK_MEMORY_BYTES,
+    MAX_WORKBOOK_RATIO,
+    MAX_WORKBOOK_S,
+    MAX_WORKBOOK_SHEETS,
+)
 from motorwatch_models.files.unpacking import max_values
 
 SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # A zip archive, and the container of Office 97.
@@ -16,6 +23,7 @@ SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # A zip archive, and the cont
 # A cell takes about 100 bytes of memory, and at least 2 of the file.
 _LEAST_MEMORY_BYTES, _MEMORY_PER_BYTE = 256 << 20, 64
 _LEAST_S, _BYTES_PER_S = 30, 100_000
+_LEAST_UNPACKED_BYTES = 64 << 20
 
 
 def is_workbook(start: bytes) -> bool:
@@ -34,6 +42,11 @@ def save_sheets(path: Path, folder: Path) -> dict[str, Path]:
         "the workbook unpacks to too many cells or sheets; delete stray cells far from the table, "
         "or save the sheet as CSV"
     )
+    # An archive that lies about its sizes meets the caps on memory and time instead.
+    with suppress(zipfile.BadZipFile, NotImplementedError, UnicodeError), zipfile.ZipFile(path) as archive:
+        unpacked = sum(member.file_size for member in archive.infolist())
+        if unpacked > max(_LEAST_UNPACKED_BYTES, MAX_WORKBOOK_RATIO * size):
+            raise too_large
     try:
         with path.open("rb") as file:
             done = subprocess.run(

@@ -82,9 +82,9 @@ def test_a_workbook_serves_as_a_list_of_nameplates(tmp_path):
     "parts",
     [
         [b'<row r="1"><c r="A1"><v>1</v></c></row><row r="1048576"><c r="XFD1048576"><v>1</v></c></row>'],
-        [b'<row><c t="inlineStr"><is><t>', *[b"a" * 2**20] * 200, b"</t></is></c></row>"],
+        [b"<row/>" * 2**20] * 12,
     ],
-    ids=["far corners", "one endless cell"],
+    ids=["far corners", "endless rows"],
 )
 def test_a_small_workbook_that_unpacks_to_too_much_is_refused(tmp_path, parts):
     sound = zipfile.ZipFile(workbook(tmp_path / "sound.xlsx", Data=[[1]]))
