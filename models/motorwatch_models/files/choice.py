@@ -21,7 +21,7 @@ _JOINED_AXIS = re.compile(
 )
 # A phone or a motion sensor logs these beside its axes: their magnitude, and how it turns and lies.
 _BESIDE_AXES = re.compile(
-    r"absolute|magnitude|resultant|^(a_?t|tg_?f|total|norm)$|gyr|magnet|(^|_)mag(_?[xyz])?($|_)|^[gmw]_?[xyz]$"
+    r"absolute|magnitude|resultant|^(a_?t|tg_?f|(gf)?total|norm)$|gyr|magnet|(^|_)mag(_?[xyz])?($|_)|^[bgmw]_?[xyz]$"
     r"|roll$|pitch|yaw|azimuth|orientation"
 )
 

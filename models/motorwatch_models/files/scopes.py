@@ -1,6 +1,7 @@
 """The headings of oscilloscopes' CSV files that do not simply name their columns."""
 
 import re
+from itertools import zip_longest
 
 from motorwatch_core.data import spelling
 from motorwatch_core.data.headers import key_of
@@ -32,9 +33,9 @@ def scope_heading(text: str) -> Heading | None:
             return Heading(
                 channels + [""] * (len(names) - len(channels)), separator, line, _rate(units[at], line)
             )
-        if key_of(units[0]) == "second" and all(map(_SCOPE_UNIT.fullmatch, units[1:])):
-            names = names if keys[0] in ("x", "x_axis", "source", "time") else []
-            channels = [_named(*pair) for pair in zip(names[1:] + [""] * len(units), units[1:], strict=False)]
+        is_scope = keys[0] in ("", "x", "x_axis", "source", "time") and key_of(units[0]) == "second"
+        if is_scope and all(map(_SCOPE_UNIT.fullmatch, units[1:])):
+            channels = [_named(*pair) for pair in zip_longest(names[1:], units[1:], fillvalue="")]
             return Heading(["Time (s)", *channels], separator, line)
     return None
 

@@ -212,6 +212,7 @@ SCOPES = {
         f"{setting},,{time:.9f},{value:.5f},\n"
         for setting, time, value in zip(SETTINGS + [","] * 600, FAST, TONE, strict=False)
     ),
+    "old Rigol": ",CH1,CH2\nSecond,Volt,Volt\n" + rows(FAST, 0 * TONE, TONE).replace("\n", ", \n"),
     "Pico": "Time,CH1,CH2\n(ms),(V),(V)\n\n" + rows(1000 * FAST, 0 * TONE, TONE),
 }
 
