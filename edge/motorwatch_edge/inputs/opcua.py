@@ -2,7 +2,6 @@
 
 import re
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Self
 from urllib.parse import urlsplit
 
@@ -128,8 +127,7 @@ class OpcUa(Polled):
         from motorwatch_edge.inputs import opcua_session  # Its library takes most of a second to load.
 
         quieten("asyncua")
-        data = (feed.host.clocks.file or Path()).parent
-        async with opcua_session.opened(self, data / "opcua") as session:
+        async with opcua_session.opened(self, feed.host.data / "opcua") as session:
             await self.keep_polling(feed, self.url, partial(_Reader(self).poll, session))
 
 

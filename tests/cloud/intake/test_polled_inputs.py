@@ -13,7 +13,6 @@ from tests.running import eventually
 from motorwatch.own_inputs import OwnInputs
 from motorwatch_cloud.availability.lookout import Lookout
 from motorwatch_cloud.plant import inputs
-from motorwatch_edge.inputs.dating.clocks import Clocks
 from motorwatch_edge.inputs.feed import Host
 from motorwatch_edge.inputs.inbox import Inbox
 from motorwatch_edge.inputs.kinds import KINDS
@@ -65,7 +64,7 @@ class Plant:
 
     def __init__(self, api, services, sink, clock, folder):
         self.api, self._database, self._inbox, self._now_s = api, services.database, Inbox(clock), 0
-        self._running = RunningInputs(Host(self._inbox, Clocks(folder / "clocks.json")))
+        self._running = RunningInputs(Host(self._inbox, data=folder))
         self._own = OwnInputs(self._database, self._running)
         self._lookout = Lookout(services, lambda: self._now_s)
         self._intake = Intake(
@@ -96,7 +95,9 @@ class Plant:
 
 
 @pytest.fixture
-def plant(api, services, sink, clock, tmp_path, started):
+def plant(api, services, sink, clock, tmp_path, started, monkeypatch):
+    monkeypatch.setattr("motorwatch_edge.inputs.running._FIRST_PAUSE_S", 0.05)
+    monkeypatch.setattr("motorwatch_edge.inputs.opcua_session._CLOSE_S", 0.2)
     return started(closing(Plant(api, services, sink, clock, tmp_path)))
 
 
@@ -108,32 +109,26 @@ def opcua(port, **settings):
     return {"kind": "opcua", "url": f"opc.tcp://127.0.0.1:{port}", "security": "None"} | settings
 
 
-def faults(alerts):
-    return {(one["subject"], one["fault"]) for one in alerts}
-
-
-def test_a_fault_becomes_its_alert(api, plant, gateway, plc):
-    api.put("/motors/pump", json={"rated_current_a": 20}).raise_for_status()
-    plant.read("drive", **modbus(gateway.port, node="pump"))
-    plant.read("plc", **opcua(plc.port, node="fan", fields={"winding_temperature": (id := plc.add(70.0))}))
-    eventually(lambda: plant.count("pump") > 4 and plant.count("fan") > 4)
-    assert plant.alerts() == []
-    gateway.holding[1][1] = 280
-    plc.set(id, 165.0)
-    eventually(lambda: len(plant.alerts()) > 1)
-    assert faults(plant.alerts()) == {("pump", "overload"), ("fan", "overheating")}
-
-
-def test_a_value_that_turns_bad_or_freezes_is_a_sensor_fault(plant, plc):
-    ids = {"bad": plc.add(2.8), "frozen": plc.add(2.8)}
+def test_a_fault_and_a_value_that_turns_bad_or_freezes_each_become_their_alert(api, plant, gateway, plc):
+    heat, ids = plc.add(70.0), {"bad": plc.add(2.8), "frozen": plc.add(2.8)}
     fields = {node: {"node_id": id, "node": node, "name": "vibration"} for node, id in ids.items()}
     fields["frozen"]["frozen_after_s"] = 1.6
     fields |= {f"{node} speed": {"node_id": plc.add(1468.0), "node": node, "name": "speed"} for node in ids}
-    plant.read("plc", **opcua(plc.port, fields=fields))
+    api.put("/motors/pump", json={"rated_current_a": 20}).raise_for_status()
+    plant.read("drive", **modbus(gateway.port, node="pump"))
+    plant.read("plc", **opcua(plc.port, node="fan", fields=fields | {"winding_temperature": heat}))
     eventually(lambda: plant.count("bad") > 32)
+    assert [one for one in plant.alerts() if one["subject"] != "frozen"] == []
+    gateway.holding[1][1] = 280
+    plc.set(heat, 165.0)
     plc.set(ids["bad"], 2.8, status="UncertainLastUsableValue")
-    eventually(lambda: len(plant.alerts()) > 1)
-    assert faults(plant.alerts()) == {("bad", "sensor_fault"), ("frozen", "sensor_fault")}
+    eventually(lambda: len(plant.alerts()) > 3)
+    assert {one["subject"]: one["fault"] for one in plant.alerts()} == {
+        "pump": "overload",
+        "fan": "overheating",
+        "bad": "sensor_fault",
+        "frozen": "sensor_fault",
+    }
     assert "healthy" not in {plant.motor(id)["state"] for id in ids}
 
 

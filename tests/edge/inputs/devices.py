@@ -8,7 +8,6 @@ from contextlib import suppress
 from tests.running import eventually, free_port
 
 from motorwatch_core.plant.inputs import SavedInput
-from motorwatch_edge.inputs.dating.clocks import Clocks
 from motorwatch_edge.inputs.feed import Host
 from motorwatch_edge.inputs.inbox import Inbox
 from motorwatch_edge.inputs.running import RunningInputs
@@ -83,7 +82,7 @@ class Polling:
 
     def __init__(self, folder, settings, inbox=None):
         self._inbox = inbox or Inbox()
-        self._inputs = RunningInputs(Host(self._inbox, Clocks(folder / "clocks.json")))
+        self._inputs = RunningInputs(Host(self._inbox, data=folder))
         self._settings = {"node": "m", "interval_s": 0.05} | settings
 
     def __enter__(self):

@@ -35,7 +35,7 @@ class Clocks:
     """The file dates what a broker queued or a node resends after a restart as it would have been dated."""
 
     def __init__(self, file: Path | None = None) -> None:
-        self.file, self._saving = file, threading.Lock()
+        self._file, self._saving = file, threading.Lock()
         self._nodes = {node: _Node(eras) for node, eras in _load(file).items()}
         self._changed = False
 
@@ -63,13 +63,13 @@ class Clocks:
     def save(self) -> None:
         """Write the file if a clock has changed. Any thread may call this."""
         with self._saving:
-            if not (self._changed and self.file):
+            if not (self._changed and self._file):
                 return
             self._changed = False
             wrong = {id: list(node.eras) for id, node in self._nodes.copy().items() if _has_been_wrong(node)}
             try:
-                (draft := self.file.with_suffix(".new")).write_bytes(msgspec.json.encode(_Saved(1, wrong)))
-                draft.replace(self.file)
+                (draft := self._file.with_suffix(".new")).write_bytes(msgspec.json.encode(_Saved(1, wrong)))
+                draft.replace(self._file)
             except OSError as error:
                 self._changed = True
                 _log.warn("save", f"Cannot save the offsets of the nodes' clocks: {error}")
