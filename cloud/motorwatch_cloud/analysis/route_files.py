@@ -3,12 +3,14 @@
 import posixpath
 import re
 import shutil
+import unicodedata
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, tzinfo
 from functools import partial
+from lzma import LZMAError
 from pathlib import Path
 from typing import NamedTuple
 from zipfile import BadZipFile, ZipFile, ZipInfo
@@ -67,8 +69,8 @@ class Plant:
             raise InputError("names no motor; give the manifest a column `motor`")
         if name in self.names:
             return name
-        wanted = name.casefold()
-        alike = [id for id, own in self.names.items() if wanted in (id.casefold(), (own or "").casefold())]
+        wanted = _folded(name)
+        alike = [id for id, own in self.names.items() if wanted in (_folded(id), _folded(own or ""))]
         if len(alike) != 1:
             mend = "give its id, since several have that name" if alike else "add it first, or mend the name"
             raise InputError(f"motor {name!r:.80} is not known; {mend}")
@@ -84,7 +86,7 @@ def read_route(path: Path, plant: Plant) -> Route:
     try:
         with ZipFile(path) as archive:
             return _read_route(archive, path.parent, plant)
-    except (BadZipFile, zlib.error, EOFError) as error:
+    except (BadZipFile, zlib.error, LZMAError, EOFError, OSError, ValueError) as error:
         raise InputError(
             f"is not a whole zip file ({error}); zip the recordings with their manifest"
         ) from None
@@ -93,7 +95,7 @@ def read_route(path: Path, plant: Plant) -> Route:
 
 
 def _read_route(archive: ZipFile, scratch: Path, plant: Plant) -> Route:
-    members = {_key(one.filename): one for one in archive.infolist() if not one.is_dir()}
+    members = {_key(_name_of(one)): one for one in archive.infolist() if not one.is_dir()}
     members = {key: one for key, one in members.items() if not _LITTER.search(key)}
     if len(members) > limits.MAX_ROUTE_FILES:
         raise InputError(f"holds more than {limits.MAX_ROUTE_FILES} files; split it")
@@ -103,7 +105,7 @@ def _read_route(archive: ZipFile, scratch: Path, plant: Plant) -> Route:
     sources = _rows(unpack(members[manifest]), members[manifest].filename)
     keys = [_key(posixpath.join(posixpath.dirname(manifest), source.file)) for source in sources]
     _check_size(members[key] for key in keys if key in members)  # Many rows may name one file.
-    unlisted = [members[key].filename for key in sorted(members.keys() - {manifest, *keys})]
+    unlisted = [_name_of(members[key]) for key in sorted(members.keys() - {manifest, *keys})]
     route, problems, size = Route([], unlisted, set()), [], 0
     for source, key in zip(sources, keys, strict=True):
         try:
@@ -132,7 +134,18 @@ def _check_size(members: Iterable[ZipInfo]) -> None:
 
 def _key(name: str) -> str:
     """A manifest that was written on Windows may differ from the zip in its slashes and its case."""
-    return posixpath.normpath(name.replace("\\", "/")).casefold()
+    return _folded(posixpath.normpath(name.replace("\\", "/")))
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def _name_of(member: ZipInfo) -> str:
+    """macOS writes names in UTF-8 and does not say so, which has them read as DOS's."""
+    with suppress(UnicodeError):
+        return member.filename.encode("cp437").decode()
+    return member.filename
 
 
 def _unpack(archive: ZipFile, scratch: Path, member: ZipInfo) -> Path:

@@ -21,7 +21,7 @@ from motorwatch_core.plant import handheld
 
 router = APIRouter(route_class=PageRoute)
 
-_TRENDED = (*WAVEFORM_CHANNELS, "acceleration_rms", "acceleration_peak")
+_TRENDED = (*WAVEFORM_CHANNELS, "acceleration", "acceleration_peak")
 
 
 @router.get("/motors/{id}/routes", dependencies=[limited("analyses")])

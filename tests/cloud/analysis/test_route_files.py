@@ -56,6 +56,11 @@ def test_only_a_date_without_a_zone_is_in_the_given_one(read, written, utc):
     assert iso(one.waveform.time).startswith(utc)
 
 
+def test_a_name_with_an_accent_is_found_as_macos_writes_it(read):
+    content = zipped({"manifest.csv": f"{HEAD}\nLüfter.wav,{ROW}", "Lu??fter.wav": SOUND})
+    assert read(content.replace(b"Lu??fter", "Lu\u0308fter".encode())).recordings
+
+
 def test_a_file_may_be_dated_by_its_name_and_placed_by_the_request(read):
     files = {"manifest.csv": "file\np_2026-03-05.wav", "p_2026-03-05.wav": SOUND}
     (one,) = read(zipped(files), motor="fan-1").recordings
