@@ -52,7 +52,7 @@ _CRITICALITIES = {"high": "high", "normal": "normal", "medium": "normal", "low":
 _SAME_VOLTAGE = 0.1  # A 460 V motor runs on a 480 V supply.
 _FORMULA_GUARD = re.compile(r"^'(?=\s*[=+@-])")
 _SPELLING: dict[str, Callable[[str], Any]] = {
-    "insulation_class": lambda text: text.upper().removeprefix("CLASS").strip(),
+    "insulation_class": ratings.insulation_class,
     "mounting": str.lower,
     "inverter": ratings.yes_or_no,
     "point": point_name,
@@ -117,7 +117,8 @@ class Columns:
         read_number = self._sheet.reader(at, wanted, usual)
 
         def read(cell: str) -> float:
-            if wanted == "kW" and (power := ratings.fraction_kw(cell, usual or header.unit)):
+            cell = ratings.bare(cell, usual or header.unit or wanted)
+            if wanted == "kW" and (power := ratings.power_kw(cell, usual or header.unit)):
                 return power
             ratings.check_single(cell)
             return read_number(cell)

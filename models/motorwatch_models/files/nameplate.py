@@ -59,10 +59,13 @@ def _typed_rating(given: object, field: ValidationInfo) -> object:
     if not isinstance(given, str):
         return given
     wanted = NUMBER_UNITS[field.field_name or ""]
-    if wanted == "kW" and (power := ratings.fraction_kw(given, wanted)):
+    given = ratings.bare(given, wanted)
+    if wanted == "kW" and (power := ratings.power_kw(given, wanted)):
         return power
     ratings.check_single(given)
     digits, unit = spelling.split_unit(given.strip())
+    if not digits:
+        raise ValueError(f"is not a number; write just the rating{f', in {wanted}' if wanted else ''}")
     if not unit:
         return typed_number(given)
     if not (converts := conversion(unit, wanted)):
@@ -74,6 +77,10 @@ def _typed_answer(given: object) -> object:
     return ratings.yes_or_no(given) if isinstance(given, str) else given
 
 
+def _typed_class(given: object) -> object:
+    return ratings.insulation_class(given) if isinstance(given, str) else given
+
+
 def _typed_word(given: object) -> object:
     return given.strip().lower() if isinstance(given, str) else given
 
@@ -83,6 +90,7 @@ class TypedNameplate(Nameplate):
 
     _read_numbers = field_validator(*NUMBER_UNITS, mode="before")(_typed_rating)
     _read_answer = field_validator("inverter", mode="before")(_typed_answer)
+    _read_class = field_validator("insulation_class", mode="before")(_typed_class)
     _read_words = field_validator("criticality", "mounting", mode="before")(_typed_word)
 
     @field_validator("bearings", mode="before")

@@ -58,7 +58,7 @@ def test_a_row_with_two_nodes_at_one_point_is_an_error():
 
 
 def test_every_bad_cell_is_named_by_line_and_column():
-    rows = ["id,rpm,kW,mounting,node", "a,fast,-1,,n", "", "a,slow,3 PS,glued,n", ",1470,,,x/y"]
+    rows = ["id,rpm,kW,mounting,node", "a,fast,-1,,n", "", "a,slow,3 bar,glued,n", ",1470,,,x/y"]
     assert sorted((e.line, e.column) for e in read_motors("\n".join(rows).encode()).errors) == [
         *((2, column) for column in ("kW", "rpm")),
         *((4, column) for column in ("id", "kW", "mounting", "node", "rpm")),
