@@ -144,7 +144,7 @@ def _are_raw_axes(table: Table, columns: list[int]) -> bool:
 def _signals(
     table: Table, columns: list[int], groups: list[RowGroup], timeline: Timeline | None, rate_hz: float | None
 ) -> list[Signal]:
-    start = table.heading and table.heading.start
+    start = table.heading.start if table.heading else None
     start = float(np.nanmin(timeline.seconds)) if timeline and timeline.dated else start
     # An axis whose column is empty must not go unnoticed beside the others.
     axes = {
