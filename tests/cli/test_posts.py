@@ -272,6 +272,7 @@ def test_a_message_that_is_partly_usable_is_a_success_and_garbage_is_not(plant, 
     partly = post(plant.serve, path, SECRET, json=[{"id": name, "flow": 1}, {"flow": 2}]).json()
     assert partly["stored"] == 1
     assert len(partly["refused"]) == 1
+    assert post(plant.serve, path, SECRET, json={"id": name, "flow": "much"}).status_code == 422
     assert post(plant.serve, path, SECRET, content=bytes(range(256))).status_code == 422
     assert post(plant.serve, path, SECRET, content=b"[" * 100_000).status_code in (413, 422)
     assert post(plant.serve, path, SECRET, content=b" " * (limits.MAX_READINGS_BYTES + 1)).status_code == 413

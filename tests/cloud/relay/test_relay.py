@@ -1,5 +1,6 @@
 """The way of a post through a cloud, with the edge's part played over the uplink."""
 
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 
@@ -8,10 +9,12 @@ from tests.running import eventually
 
 from motorwatch_cloud.relay import relayed
 from motorwatch_core import limits
+from motorwatch_core.plant.settings import Settings
 from motorwatch_core.protocol import posts, uplink
 from motorwatch_core.protocol.posts import Outcome
 from motorwatch_core.protocol.uplink import Delivery, EdgeStatus
 from motorwatch_edge.uplink.cloud_client import CloudClient
+from motorwatch_edge.uplink.mirror import Mirror
 
 
 @pytest.fixture
@@ -83,3 +86,12 @@ def test_a_post_too_many_is_refused_while_the_others_wait(edge_of, send, monkeyp
     assert send().result().status_code == 503
     north.deliver(Delivery(EdgeStatus(), outcomes={id: Outcome({"m": 1})}))
     assert first.result().status_code == 200
+
+
+def test_an_edge_whose_saved_settings_lack_the_operators_fetches_them(api, edge_of, tmp_path):
+    north = edge_of("north")
+    api.post("/tokens", json={"name": "gateway", "role": "operator"}).raise_for_status()
+    with closing(Mirror(tmp_path, north, threading.Event())) as mirror:
+        mirror.current = Settings(north.settings("").revision)
+        mirror.refresh()
+        assert len(mirror.current.operators) == 1

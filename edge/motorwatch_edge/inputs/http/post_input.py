@@ -119,7 +119,10 @@ class PostInput:
             into.decode(Message(topic, post.payload), self._own_topics.decode)
         elif not all(self._hand_to_input(key, Message(post.topic, post.payload)) for key in post.keys):
             return Outcome(trouble=f"Input {name_in(post.keys[0])!r} is not running at its site yet.")
-        return Outcome(dict(Counter(record.node for record in into.latest)), into.refused, into.arrived)
+        stored: Counter[str] = Counter()
+        for record in into.latest:  # A reading without a value is only a sign of life.
+            stored[record.node] += isinstance(record, Waveform) or bool(record.values)
+        return Outcome(dict(stored), into.refused, into.arrived)
 
     def _hand_to_input(self, key: str, message: Message) -> bool:
         """Say whether the input got it. A trial that has just ended need not."""

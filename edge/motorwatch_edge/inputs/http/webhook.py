@@ -14,14 +14,16 @@ _SECRET = re.compile(r"[!-~]{16,256}")  # A shorter one could be guessed, and a 
 
 
 class Webhook(MappedProtocol):
-    """It reads what a gateway or a LoRaWAN server posts to /api/v1/inputs/NAME/messages."""
+    """It reads what a gateway or a LoRaWAN server posts."""
 
     model_config = ConfigDict(title="HTTP with a mapping")
     presets = WEBHOOKS
 
     kind: Literal["http"]
     topic: str = Field(
-        "#", description="The path after /messages/ to read. + is any one level, and # all further ones."
+        "#",
+        description="Senders post to /api/v1/inputs/NAME/messages, and any further path is the topic. "
+        "+ is any one level, and # all further ones.",
     )
     secret: SecretStr | None = Field(
         None,
