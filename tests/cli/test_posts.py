@@ -28,16 +28,16 @@ _NUMBERS = itertools.count()
 
 @pytest.fixture(scope="module")
 def plant(tmp_path_factory, postgres_server):
-    """It has a `serve`, and apart from that two replicas of a `cloud` with the edge of site `north`."""
+    """It has a `serve`, and apart from that a `cloud` with the edge of site `north` and a `replica`."""
     folder, url = tmp_path_factory.mktemp("posts"), postgres_server.new_database()
     with ExitStack() as stack:
         alone = stack.enter_context(Served(folder / "serve"))
         cloud, other = (stack.enter_context(Served(None, "--database", url, command="cloud")) for _ in "ab")
-        cable = stack.enter_context(Cable(other.url))
+        cable = stack.enter_context(Cable(cloud.url))
         options = "--cloud", cable.url, "--token", new_token(cloud, "edge", site="north")
         edge = stack.enter_context(Served(folder / "edge", *options, command="edge"))
         eventually(lambda: cloud.items("/sites"))
-        yield SimpleNamespace(serve=alone, cloud=cloud, edge=edge, cable=cable)
+        yield SimpleNamespace(serve=alone, cloud=cloud, replica=other, edge=edge, cable=cable)
 
 
 @pytest.fixture(params=["serve", "cloud", "edge"])
@@ -106,7 +106,7 @@ def test_a_waveform_that_is_posted_twice_is_stored_once(way, name):
     assert stored["sample_count"] == 8000
 
 
-@pytest.mark.parametrize("server", ["serve", "cloud"])
+@pytest.mark.parametrize("server", ["serve", "cloud", "replica"])
 def test_what_is_answered_can_be_read_at_once(plant, server, name):
     server = getattr(plant, server)
     for flow in range(3):
@@ -332,7 +332,7 @@ def test_an_edge_that_is_cut_off_takes_posts_and_delivers_them_later(plant, name
     assert eventually(lambda: flows(plant.cloud, name)) == [1, 2]
 
 
-@pytest.mark.parametrize(("killed", "doors"), [("serve", ["serve"]), ("edge", ["edge", "cloud"])])
+@pytest.mark.parametrize(("killed", "doors"), [("serve", ["serve"]), ("edge", ["edge", "replica"])])
 def test_all_that_was_answered_survives_a_kill(plant, name, killed, doors):
     store, done = plant.serve if killed == "serve" else plant.cloud, threading.Event()
     put_input(store, name, FLAT)
