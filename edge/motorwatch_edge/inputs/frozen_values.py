@@ -9,7 +9,7 @@ from motorwatch_core.plant.series import Meaning
 from motorwatch_models.kinematics.running import running_floor, standstill_floor
 
 _HOUR_S = 3600
-_HEARTBEAT_S = 10  # With the wait for its alert, a halted PLC is told within a minute.
+_HEARTBEAT_S = 10  # A PLC counts at least every second, but a gateway may pass that on more slowly.
 # A running motor's vibration moves within minutes. Whole degrees or amperes can stand for a night.
 _FROZEN_AFTER_S = {"vibration": _HOUR_S, "acceleration": _HOUR_S, "speed": 0, "voltage": 0, "humidity": 0}
 _OTHERS_S = 24 * _HOUR_S

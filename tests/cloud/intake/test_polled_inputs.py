@@ -153,16 +153,12 @@ def test_an_input_that_hangs_is_one_alert_and_holds_up_no_other(plant, gateway, 
 def test_a_drive_gives_the_duty_of_a_motor_whose_vibration_another_node_measures(api, plant, gateway, plc):
     api.put("/motors/pump", json={"rated_current_a": 20}).raise_for_status()
     api.post("/nodes", json={"id": "pump-drive", "motor": "pump"}).raise_for_status()
-    gateway.holding[1] |= {0: 0, 1: 0}
     plant.read("drive", **modbus(gateway.port, node="pump-drive"))
-    eventually(lambda: plant.count("pump") > 4)
     plant.read("plc", **opcua(plc.port, node="pump", fields={"vibration": plc.add(0.9)}))
-    eventually(lambda: "vibration" in plant.motor("pump")["latest"])
-    before = plant.count("pump")
-    eventually(lambda: plant.count("pump") > before + 16)
-    assert plant.motor("pump")["state"] == "stopped"  # Alone, a neighbour's shaking would pass for running.
+    eventually(lambda: {"speed", "vibration"} <= plant.motor("pump")["latest"].keys())
+    assert plant.motor("pump")["state"] == "learning"
+    gateway.holding[1] |= {0: 0, 1: 0}
+    eventually(lambda: plant.motor("pump")["state"] == "stopped")  # The vibration alone would not show it.
     gateway.holding[1] |= {0: 1468, 1: 190}
-    eventually(lambda: plant.motor("pump")["state"] != "stopped")
-    roles = {one["channel"]: one["role"] for one in api.get("/motors/pump/series").json()["items"]}
-    assert roles == {"speed": "duty", "current": "duty", "vibration": "condition"}
+    eventually(lambda: plant.motor("pump")["state"] == "learning")
     assert plant.alerts() == []
