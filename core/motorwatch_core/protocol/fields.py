@@ -5,7 +5,7 @@ import re
 import reprlib
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import lru_cache
 from itertools import islice
 from typing import Any
@@ -24,6 +24,7 @@ from motorwatch_core.plant.series import converted_value
 
 KEEP_TIME_KEY = "keep_time"
 _ZONE = re.compile(r"[-+]\d|z$|utc|gmt", re.IGNORECASE)
+_EPOCH = datetime.fromisoformat("1970-01-01")  # It has no zone, so a date without one is read as UTC.
 _OTHER_TIME_KEYS = ("timestamp", "ts", "datetime")
 _LABEL_ORDER = (AXIS_KEY, *POINT_KEYS, *PLACE_KEYS, *ENVELOPES)  # The first that names a point counts.
 _LABEL_HOLDERS = frozenset(_LABEL_ORDER)
@@ -233,11 +234,12 @@ def _epoch(count: float) -> float:
 
 
 def _spelled_time(text: str, arrived: float) -> float:
-    with suppress(ValueError):
-        return _epoch(float(text.replace(",", ".")))
+    if ":" not in text:  # To try a date as a number takes longer than to read it.
+        with suppress(ValueError):
+            return _epoch(float(text.replace(",", ".")))
     with suppress(ValueError):
         found = datetime.fromisoformat(text)
-        return found.replace(tzinfo=found.tzinfo or UTC).timestamp()
+        return found.timestamp() if found.tzinfo else (found - _EPOCH).total_seconds()
     try:
         return spelling.moment(text)
     except spelling.AmbiguousError:  # A live publisher's 01/02 is the day on which it arrives.

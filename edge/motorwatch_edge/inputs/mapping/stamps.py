@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from functools import lru_cache
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -61,14 +62,21 @@ class Stamps:
 
     def _local(self, as_utc: float, zone: tzinfo, node: str, arrived: float) -> float:
         """Where summer time ends, an hour comes twice. A time in it is the one that goes on from the last."""
-        wall = datetime.fromtimestamp(as_utc, UTC)
-        time, other = (wall.replace(tzinfo=zone, fold=fold).timestamp() for fold in (1, 0))
+        first_s, second_s = _offsets_s(zone, as_utc // 60)
+        time, other = as_utc - second_s, as_utc - first_s
         if time != other:
             last, last_arrived = self._last.get(node, (arrived, arrived))
             live = [one for one in (time, other) if abs(one - last - (arrived - last_arrived)) <= RIGHT_S]
             time = min(live or (time, other), key=lambda one: abs(one - last))
         self._last[node] = time, arrived
         return time
+
+
+@lru_cache(maxsize=1024)
+def _offsets_s(zone: tzinfo, minute: float) -> list[float]:
+    """Return how far a zone is ahead of UTC when its clocks show a minute for the first and second time."""
+    wall = datetime.fromtimestamp(minute * 60, UTC)
+    return [minute * 60 - wall.replace(tzinfo=zone, fold=fold).timestamp() for fold in (0, 1)]
 
 
 def _usual_time(record: Any, arrived: float) -> tuple[float, Stamp] | None:
