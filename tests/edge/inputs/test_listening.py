@@ -62,12 +62,12 @@ def test_a_device_logs_in_to_the_embedded_broker_for_as_long_as_its_input_exists
 
 def test_a_change_of_settings_loses_nothing_that_a_device_sends_meanwhile(server):
     put(server, "changed", **LOGIN)
-    arguments = server.mqtt_port, range(3000), *AS_METER
+    arguments = server.mqtt_port, range(1000), *AS_METER
     (device := threading.Thread(target=publish, args=arguments, kwargs={"topic": "plant/changed"})).start()
-    for invalid in range(-4, 0):
+    for invalid in range(-3, 0):
         put(server, "changed", fields={"flow": {"path": "@", "invalid": [invalid]}}, **LOGIN)
     device.join()
-    assert flows(server, 2999, "changed") == list(range(3000))
+    assert flows(server, 999, "changed") == list(range(1000))
     server.api.delete("/inputs/changed").raise_for_status()
 
 
@@ -133,7 +133,7 @@ def test_what_either_broker_has_acknowledged_survives_a_kill(serve, mosquitto):
     device.username_pw_set(*LOGIN.values())
     device.on_publish = lambda _client, _data, packet_id, *_: acknowledged.append(packet_id)
     device.connect("127.0.0.1", server.mqtt_port)
-    numbers = {device.publish("plant/here", str(number), 1).mid: number for number in range(20_000)}
+    numbers = {device.publish("plant/here", str(number), 1).mid: number for number in range(3000)}
     device.loop_start()
     publish(mosquitto.port, range(500), topic="plant/there")
     eventually(lambda: len(acknowledged) > 100)

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from paho.mqtt.matcher import MQTTMatcher
@@ -12,6 +13,7 @@ from motorwatch_edge.inputs.mqtt.device_login import DeviceLogin
 from motorwatch_edge.inputs.mqtt.link import Message
 from motorwatch_edge.inputs.mqtt.settings import BrokerSettings
 
+_REMEMBERED_TOPICS = 4096  # Of each input. The same ones come again and again.
 _BEGIN_S = 3  # An input attaches itself first of all, so only a starved machine takes this long.
 
 
@@ -20,8 +22,9 @@ class Filters:
         self._matcher = MQTTMatcher()
         for name in filters:
             self._matcher[name] = True
+        self.match = lru_cache(_REMEMBERED_TOPICS)(self._match)
 
-    def match(self, topic: str) -> bool:
+    def _match(self, topic: str) -> bool:
         return any(self._matcher.iter_match(topic))
 
 

@@ -5,11 +5,10 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
-from pydantic import AfterValidator, ConfigDict, Field
+from pydantic import ConfigDict, Field
 
-from motorwatch_core import limits
 from motorwatch_edge.inputs.collector import Collector
 from motorwatch_edge.inputs.dating.clocks import Clocks
 from motorwatch_edge.inputs.feed import Feed
@@ -25,23 +24,12 @@ _NAMESPACE = "spBv1.0"
 _LOOK_S = 0.25  # A request for a rebirth, and the saving of a birth, wait this long at most.
 
 
-def _one_level(text: str) -> str:
-    if not text.isprintable() or any(character in text for character in "/+#"):
-        raise ValueError("must be one id, without / + or #")
-    return text
-
-
-_Id = Annotated[str, Field(max_length=limits.MAX_FILTER_LENGTH), AfterValidator(_one_level)]
-
-
 class Sparkplug(Naming, BrokerInput):
     """It reads the edge nodes and devices that speak Sparkplug B, and never changes a value of theirs."""
 
     model_config = ConfigDict(title="Sparkplug B")
 
     kind: Literal["sparkplug"]
-    group: _Id | None = Field(None, description="Only this group. Leave it empty for all.")
-    edge_node: _Id | None = Field(None, description="Only this edge node. Leave it empty for all.")
     interval_s: float = Field(
         10, ge=1, le=3600, description="Values that do not change are stored again after so many seconds."
     )

@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
 from hashlib import blake2b
-from typing import Any, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple, Self
 
-from pydantic import BaseModel, Field, field_validator, model_validator
+from pydantic import AfterValidator, BaseModel, Field, field_validator, model_validator
 
 from motorwatch_core import limits
 from motorwatch_core.data.headers import Header, key_of
@@ -24,6 +24,15 @@ _HOUSEKEEPING = ("Node Control/", "Node Info/", "Device Control/", "Device Info/
 # A folder stands for a machine, unless its name says nothing, or says what is measured or where.
 _SAYS_NOTHING = {*ENVELOPES, "inputs", "tags", "motor", "sensor", "analog"}
 _SAYS_WHERE = re.compile(rf"l[123]|phase_\w+|windings?|stator|ambient|bearings?|{'|'.join(ENDS)}")
+
+
+def _one_level(text: str) -> str:
+    if not text.isprintable() or any(character in text for character in "/+#"):
+        raise ValueError("must be one id, without / + or #")
+    return text
+
+
+_Id = Annotated[str, Field(max_length=limits.MAX_FILTER_LENGTH), AfterValidator(_one_level)]
 
 
 class MetricField(Scaling):
@@ -51,9 +60,9 @@ class _Candidate(NamedTuple):
 
 
 class Naming(BaseModel):
-    device: str | None = Field(
-        None, max_length=limits.MAX_FILTER_LENGTH, description="Only this device. Leave it empty for all."
-    )
+    group: _Id | None = Field(None, description="Only this group. Leave it empty for all.")
+    edge_node: _Id | None = Field(None, description="Only this edge node. Leave it empty for all.")
+    device: _Id | None = Field(None, description="Only this device. Leave it empty for all.")
     node: str = Field(
         "{group}-{edge_node}-{device}-{folder}",
         max_length=limits.MAX_FILTER_LENGTH,
@@ -182,7 +191,11 @@ def _converters(candidates: list[_Candidate], errors: list[str]) -> dict[str, Co
                 raise InputError(f"{other.metric!r} is that field already; put {{folder}} in `node`")
         except InputError as error:
             errors.append(f"the metric {one.metric!r} is left out: {error}")
-    found = _of_fields(tuple((one.name, one.scaling) for one in taken.values()))
+    try:
+        found = _of_fields(tuple((one.name, one.scaling) for one in taken.values()))
+    except InputError as error:
+        errors.append(f"the metrics beside {candidates[0].metric!r} are left out: {error}")
+        return {}
     return {one.metric: found[one.name] for one in taken.values()}
 
 
