@@ -19,7 +19,8 @@ from motorwatch_models.assessment import Assessment, assess
 from motorwatch_models.files import Hints, read_file
 from motorwatch_models.networks import Networks
 
-Arguments, Result = ParamSpec("Arguments"), TypeVar("Result")
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 
 
 def judge(

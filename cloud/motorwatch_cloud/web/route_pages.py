@@ -4,7 +4,6 @@ from fastapi import APIRouter, Response
 
 from motorwatch_cloud.analysis.captures import Capture
 from motorwatch_cloud.api.concurrency_limits import limited
-from motorwatch_cloud.api.context import Operator
 from motorwatch_cloud.api.fields import Id
 from motorwatch_cloud.api.motor_views import MotorView
 from motorwatch_cloud.api.routes.handheld import KeptRecording, KeptRoute
@@ -40,7 +39,7 @@ def keep_recording(kept: KeptRecording, visit: Visit) -> Response:
 
 
 @router.get("/upload/route")
-def route_form(visit: Visit, _: Operator) -> Response:
+def route_form(visit: Visit) -> Response:
     return visit.page("route")
 
 
