@@ -42,7 +42,10 @@ def note(state: ReadingsState, motor: Nameplate, levels: Levels, others: Others)
     if not shows_running(_with_others(state, own, live.clock.time, others)):
         state.activity = "stopped"
     else:
-        state.activity = "starting" if live.clock.time - live.stopped_at < START_S else "running"
+        # The next step may still count as a stop, if the last one did.
+        awaits_step = live.times and -math.inf < live.stopped_at == live.judged_until
+        is_starting = awaits_step or live.clock.time - live.stopped_at < START_S
+        state.activity = "starting" if is_starting else "running"
 
 
 def follow_queue(state: ReadingsState, motor: Nameplate, others: Others) -> bool:

@@ -72,7 +72,11 @@ def prepare(
     failed = sensors.check(state, motor, meanings, columns, levels, impossible, signs, len(block.times))
     if failed:
         levels = {name: level for name, level in levels.items() if name not in failed}
+    before = state.activity
     running = _note_levels(state, queue, motor, levels, failed, others)
+    if state.activity != before:  # A median lags, and would undo a start or a stop that is already shown.
+        last = {name: latest[name][-1] for name in levels.keys() - impossible}
+        activity.note(state, motor, state.latest | last, others)
     troubled = dropout_symptoms(state) | failed if state.dropouts else failed
     observations = _sensor_observations(
         state,

@@ -1,5 +1,7 @@
 """All of a motor's sensors together say whether it runs."""
 
+from itertools import groupby
+
 import numpy as np
 import pytest
 from msgspec.structs import replace
@@ -49,6 +51,16 @@ def test_a_stop_that_a_slower_node_has_not_yet_reported_is_no_sensor_fault(inter
         stopped = together(drive(1200 // interval_s, **AT_REST), far(120, vibration=0.03))
         assert watched.feed(running + stopped) == []
     assert watched.condition.state == "stopped"
+
+
+@pytest.mark.parametrize("interval_s", [1, 5, 20])
+@pytest.mark.parametrize("running_count", range(33, 41))
+def test_a_stop_and_a_start_each_show_once_wherever_they_fall_in_a_step(interval_s, running_count):
+    watched, log, states = monitor(), Logger(interval_s, DRIVE), []
+    for reading in log(running_count) + log(32, **AT_REST) + log(40):
+        watched.feed([reading])
+        states.append(watched.condition.state)
+    assert [state for state, _ in groupby(states)] == ["learning", "stopped", "starting", "learning"]
 
 
 @pytest.mark.parametrize("rough_count", [1, 300])
