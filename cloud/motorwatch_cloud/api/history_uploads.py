@@ -58,12 +58,12 @@ class ImportRequest(BaseModel):
             mapped = _TAGS.validate_python(self.tags)
         except ValidationError as error:
             raise _invalid(error, "tags") from None
-        return {tag: change and change.changes() for tag, change in mapped.items()}
+        return {tag: change.changes() if change else None for tag, change in mapped.items()}
 
 
 class Progress(BaseModel):
-    stage: Stage = "receiving"
-    done: float = Field(0, description="The share of this stage, 0 to 1.")
+    stage: Stage | None = Field(description="It is null while no import is under way.")
+    done: float = Field(default=0, description="The share of this stage, 0 to 1.")
 
 
 @dataclass
@@ -93,7 +93,7 @@ async def _upload(
     async with slot(request, "imports of history"):
         if asked.motor in running(request):
             raise ConflictError(f"Another import for motor {asked.motor!r} is under way.")
-        progress = running(request)[asked.motor] = Progress()
+        progress = running(request)[asked.motor] = Progress(stage="receiving")
         try:
             with tempfile.TemporaryDirectory(prefix="motorwatch-") as folder:
                 upload = Upload(Path(folder, "table"), asked, progress, services)

@@ -14,6 +14,7 @@ from motorwatch_cloud.series.edits import Changes
 from motorwatch_cloud.series.meanings import Series
 from motorwatch_cloud.series.sources import Source, SourceKey
 from motorwatch_core.data.headers import key_of
+from motorwatch_core.data.quantities import QUANTITIES
 from motorwatch_core.data.units import SAME, Conversion, conversion, spell_unit
 from motorwatch_core.errors import InputError
 from motorwatch_core.limits import MAX_HISTORY_SERIES, MAX_NAME_LENGTH
@@ -22,7 +23,7 @@ from motorwatch_core.plant.field_names import meaning_of
 from motorwatch_core.plant.field_naming import channel_of_header, is_one_of_several_phases, on_axis
 from motorwatch_core.plant.points import DRIVE_END
 from motorwatch_core.plant.series import Meaning
-from motorwatch_models.files.history.tags import Tag
+from motorwatch_models.files.history.tags import Tag, spelled
 
 TagMap = Mapping[str, Changes | None]  # This is what a user says of each tag. None leaves it out.
 _OF_EVERY_READING = ("time", "boot", "seq")  # No field may have these names.
@@ -47,12 +48,12 @@ def targets(motor: str, tags: Sequence[Tag], mapped: TagMap, stored: Sequence[So
             found[number] = _target(motor, tags[number], changes, keys)
         except InputError as error:
             raise InputError(f"tag {tags[number].name}: {error}") from None
-    _tell_apart(found, tags)
     known = {
         (source.key, name): meaning
         for source in stored
         for name, meaning in zip(source.fields.names, source.fields.meanings, strict=True)
     }
+    _tell_apart(found, tags, known)
     if len(known.keys() | {(one.source, one.field) for one in found.values()}) > MAX_HISTORY_SERIES:
         raise InputError(f"more than {MAX_HISTORY_SERIES} series of history; give each motor its own tags")
     for number, target in found.items():
@@ -62,10 +63,10 @@ def targets(motor: str, tags: Sequence[Tag], mapped: TagMap, stored: Sequence[So
 
 def _said_of(motor: str, tags: Sequence[Tag], mapped: TagMap) -> dict[int, Changes]:
     """Of a table with several motors, only this one's tags are taken, and those that are mapped."""
-    by_name = {name.strip().lower(): changes for name, changes in mapped.items()}
+    by_name = {spelled(name): changes for name, changes in mapped.items()}
     owners, said, used = {key_of(tag.motor) for tag in tags}, {}, set()
     for number, tag in enumerate(tags):
-        names = [tag.name.lower(), tag.header.text.lower(), tag.header.key]
+        names = [spelled(tag.name), spelled(tag.header.text), tag.header.key]
         is_own = len(owners) == 1 or key_of(tag.motor) == key_of(motor)
         name = next((name for name in (names if is_own else names[:1]) if name in by_name), None)
         changes = by_name[name] if name is not None else {} if is_own else None
@@ -73,7 +74,7 @@ def _said_of(motor: str, tags: Sequence[Tag], mapped: TagMap) -> dict[int, Chang
         if changes is not None and tag.values:
             said[number] = changes
     # One map may serve several files, so a name that the table lacks is a typo only beside an unmapped tag.
-    if None in used and (unknown := [name for name in mapped if name.strip().lower() not in used]):
+    if None in used and (unknown := [name for name in mapped if spelled(name) not in used]):
         near = get_close_matches(unknown[0], [tag.name for tag in tags], _NAMES_SHOWN, 0)
         raise InputError(f"tags: the table has no tag {unknown[0]!r}; it has {', '.join(near)}")
     if not said and len(owners) > 1:
@@ -97,7 +98,7 @@ def _target(motor: str, tag: Tag, changes: Changes, keys: Sequence[str]) -> Targ
     unit = unit or (meaning.unit if meaning.to_channel_unit != SAME else "")
     if changes:
         meaning = edits.edited(Series(0, 0, "", "", name, "", meaning, None, 0, None), changes)
-    if meaning.quantity and (changes.keys() & {"channel", "axis"} or name == meaning.channel):
+    if meaning.quantity and (changes.keys() & {"channel", "axis"} or name in QUANTITIES):
         name = _own_name("_".join(filter(None, [meaning.channel, meaning.axis])))
         unit = meaning.unit if unit or meaning.to_channel_unit != SAME else ""
         meaning, point = replace(meaning, unit=meaning.quantity.unit), point or meaning.point or ""
@@ -119,15 +120,19 @@ def _own_name(key: str) -> str:
     return f"{digest}_{key[len(digest) + 1 - MAX_NAME_LENGTH :]}"
 
 
-def _tell_apart(found: Mapping[int, Target], tags: Sequence[Tag]) -> None:
-    """Two like sensors at one place keep the names of their tags, and if need be their units."""
+def _tell_apart(
+    found: Mapping[int, Target], tags: Sequence[Tag], known: Mapping[tuple[SourceKey, str], Meaning]
+) -> None:
+    """Two like sensors at one place keep their tags' names and units, also when one later comes alone."""
     for with_unit in (False, True):
         counts = Counter((one.source, one.field) for one in found.values())
         for number, target in found.items():
-            if counts[target.source, target.field] > 1:
-                tag = tags[number]
-                words = (tag.motor, tag.header.key, tag.axis, tag.header.unit * with_unit)
-                target.field = _own_name(key_of(" ".join(words)))
+            tag, meaning = tags[number], target.meaning
+            own = _own_name(key_of(" ".join((tag.header.key, tag.axis, tag.header.unit * with_unit))))
+            earlier = known.get((target.source, own))
+            is_known = earlier and replace(earlier, unit=meaning.unit) == meaning
+            if is_known or counts[target.source, target.field] > 1:
+                target.field, target.meaning = own, replace(meaning, unit=target.unit or meaning.unit)
     taken: dict[tuple[SourceKey, str], int] = {}
     for number, target in found.items():
         if (other := taken.setdefault((target.source, target.field), number)) != number:
@@ -139,8 +144,11 @@ def _tell_apart(found: Mapping[int, Target], tags: Sequence[Tag]) -> None:
 
 def _fit(target: Target, tag: Tag, changes: Changes, stored: Meaning | None) -> None:
     """A series that exists keeps its meaning, which a user may have corrected."""
-    if stored and changes.get("role", stored.role) != stored.role:
-        raise InputError(f"tag {tag.name}: its series has the role {stored.role}; change it under Series")
+    for part in sorted(changes.keys() & {"channel", "axis", "role"}) if stored else ():
+        if (own := getattr(stored, part)) != getattr(target.meaning, part):
+            raise InputError(
+                f"tag {tag.name}: its series {target.field} has the {part} {own}; change it or the map"
+            )
     target.meaning = stored or target.meaning
     if not (converts := conversion(target.unit, target.meaning.unit)):
         raise InputError(

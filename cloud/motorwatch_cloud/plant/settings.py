@@ -43,7 +43,7 @@ def of_site(db: sa.Connection, site: str | None) -> Settings:
     foreign_ids = set(db.scalars(foreign))
     described = {row.id: row[1:] for row in db.execute(_DESCRIBED_MOTORS)}
     meanings = changed_meanings(db)
-    baselines = dict(
+    baselines: dict[str, bytes] = dict(
         db.execute(imported_baselines.select().where(imported_baselines.c.motor.not_in(foreign))).all()
     )
     for motor in (described.keys() | meanings.keys() | baselines.keys()) - foreign_ids:

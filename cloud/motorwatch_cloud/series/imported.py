@@ -116,7 +116,7 @@ def _merged(stored: list[Readings], given: Readings) -> tuple[Readings, Readings
     before, filled = values[:width, own], ~np.isnan(given.values)
     is_new, is_same = filled & np.isnan(before), before == given.values
     values[:width, own] = np.where(is_new, given.values, before)
-    fates = Counter[Fate](stored=int(is_new.sum()), repeated=int(is_same.sum()))
+    fates = Counter[Fate]({"stored": int(is_new.sum()), "repeated": int(is_same.sum())})
     fates["conflicting"] = int(filled.sum()) - fates.total()
     new = Readings.unnumbered("", "", given.fields, given.times, np.where(is_new, given.values, np.nan))
     return Readings.unnumbered("", "", both.fields, times, values), new[is_new.any(axis=0)], fates

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from io import TextIOWrapper
 from pathlib import Path
 
 from motorwatch_core.errors import InputError
@@ -32,14 +33,14 @@ class TableParts:
 
     def _texts(self) -> Iterator[str]:
         """Each ends with a whole row. Sums under the last row are left out."""
-        with self._path.open(encoding=self._encoding) as file:
+        with self._path.open("rb") as raw, TextIOWrapper(raw, self._encoding) as file:
 
             def read() -> str:
                 text = file.read(PART_CHARACTERS) + file.readline(MAX_TABLE_LINE)
                 quotes, most = text.count('"'), len(text) + MAX_TABLE_LINE
                 while quotes % 2 and len(text) < most and (line := file.readline(MAX_TABLE_LINE)):
                     text, quotes = text + line, quotes + line.count('"')
-                self.bytes_read = file.buffer.tell()
+                self.bytes_read = raw.tell()
                 return text.replace("\N{BYTE ORDER MARK}", "")
 
             try:

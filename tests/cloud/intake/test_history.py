@@ -145,6 +145,8 @@ class TestImporting:
         tags = {"A": {"channel": "temperature"}, "B": {"channel": "temperature"}}
         imports(api, long_table([(START, "A", 50), (START + 1, "B", 90)]), tags=tags)
         assert series(api) == [("temperature", "drive_end", None, 50), ("temperature", "drive_end", None, 90)]
+        imports(api, long_table([(START + 2, "B", 91)]), tags=tags)
+        assert [value for *_, value in series(api)] == [50, 91]
 
     def test_a_later_file_in_another_unit_joins_the_series(self, api):
         imports(api, "time,Winding temp (°F)\n2025-01-01,212\n")
@@ -192,7 +194,7 @@ class TestImporting:
         assert send(api, WIDE).status_code == 409
         go_on.set()
         sender.join()
-        assert api.get("/imports/readings?motor=m").status_code == 404
+        assert api.get("/imports/readings?motor=m").json()["stage"] is None
 
     def test_an_interrupted_import_is_completed_by_the_next(self, api, monkeypatch):
         merge = imported.merge

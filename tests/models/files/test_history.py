@@ -60,6 +60,18 @@ def test_a_workbook_is_read_from_all_sheets_that_have_times(read, tmp_path):
     assert values(read((tmp_path / "book.xlsx").read_bytes())) == TWO_TAGS
 
 
+def test_a_row_of_units_is_read_and_an_empty_one_counts_nothing(read):
+    rows = "2025-01-13,140,5\n2025-01-14,141,6\n"
+    history = read("time,temperature,pressure\n,degF,bar\n" + rows)
+    assert [tag.header.unit for tag in history.tags] == ["degF", "bar"]
+    assert read("time,temperature,pressure\n,-,-\n" + rows).missing_cells == {}
+
+
+def test_a_tag_is_one_in_any_case_and_form_of_unicode(read):
+    history = read("time,tag,value\n2025-01-13,K\u00fchler 1,1\n2025-01-14,KU\u0308HLER  1,2\n")
+    assert [tag.values for tag in history.tags] == [2]
+
+
 def test_words_are_missing_values_also_in_the_first_rows(read):
     rows = ["Pt Created,I/O Timeout", "Bad Input,I/O Timeout", "1.5,", "2.5,7"]
     history = read("time,a,b\n" + "".join(f"2025-01-13 08:0{at},{row}\n" for at, row in enumerate(rows)))

@@ -17,7 +17,7 @@ from motorwatch_cloud.plant import motors
 from motorwatch_cloud.series import imported
 from motorwatch_cloud.series.imported import Fate
 from motorwatch_cloud.series.meanings import Series
-from motorwatch_cloud.store.database import ConflictError, NotFoundError
+from motorwatch_cloud.store.database import ConflictError
 from motorwatch_core.data.quantities import Role
 from motorwatch_core.faults import Fault
 from motorwatch_models.files.history.tags import Tag
@@ -149,9 +149,7 @@ def import_readings(upload: HistoryUpload) -> HistoryImport:
 @router.get("/imports/readings")
 async def get_progress(motor: Id, request: Request) -> Progress:
     """How far the import or the preview has got that this server is making for a motor."""
-    if motor not in running(request):
-        raise NotFoundError(f"No import for motor {motor!r} is under way.")
-    return running(request)[motor]
+    return running(request).get(motor) or Progress(stage=None)
 
 
 @router.delete("/imports/readings")

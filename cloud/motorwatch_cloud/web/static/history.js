@@ -21,7 +21,7 @@ async function followProgress(query) {
   stage.textContent = STAGES.receiving;
   for (await pause(POLL_MS); form.ariaBusy; await pause(POLL_MS)) {
     const now = await request("GET", `/api/v1/imports/readings?${query}`).then((answer) => answer.json(), () => null);
-    if (now) [bar.value, stage.textContent] = [now.done, STAGES[now.stage]];
+    if (now?.stage) [bar.value, stage.textContent] = [now.done, STAGES[now.stage]];
   }
 }
 

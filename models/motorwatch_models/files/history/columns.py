@@ -6,6 +6,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from motorwatch_core.data.spelling import CLOCK, is_number
+from motorwatch_core.data.units import find_unit
 from motorwatch_core.errors import InputError
 from motorwatch_models.files.history.quality import could_be_quality
 from motorwatch_models.files.layout import is_time
@@ -82,9 +83,7 @@ def find_columns(head: Table) -> Columns:
     measured = [value] if value is not None and "tag" in labels else [at for at in left if _is_tag(head, at)]
     if not measured:
         raise InputError("no column holds measured values")
-    names = Counter(head.headers[at].text.lower() for at in measured)
-    if twice := [head.headers[at].text for at in measured if names[head.headers[at].text.lower()] > 1]:
-        raise InputError(f"two columns are named {twice[0]!r}; name each after its tag")
+    _check_names(head, measured)
     if len(measured) > 1:
         labels.pop("unit", None)
         if (
@@ -96,6 +95,16 @@ def find_columns(head: Table) -> Columns:
         labels,
         [at for at in left if at not in measured],
     )
+
+
+def _check_names(head: Table, measured: list[int]) -> None:
+    names = [head.headers[at].text for at in measured]
+    counts = Counter(map(str.lower, names))
+    for name in names:
+        if counts[name.lower()] > 1:
+            raise InputError(f"two columns are named {name!r}; name each after its tag")
+        if head.titles and len(name) > 1 and name.lower() != "rpm" and find_unit(name):
+            raise InputError(f"{name!r} is a unit and no tag; put it in the header, as in `TT101 ({name})`")
 
 
 def _is_tag(head: Table, at: int) -> bool:

@@ -10,6 +10,7 @@ from motorwatch_core.data import spelling
 from motorwatch_core.data.units import conversion
 from motorwatch_core.limits import MAX_VALUE
 from motorwatch_models.files.cells import Values
+from motorwatch_models.files.history.stamps import Flags
 from motorwatch_models.files.table import Table
 
 _WORDS_KEPT, _WORD_LENGTH = 50, 40  # A column of comments must not fill the memory or the answer.
@@ -23,8 +24,8 @@ class NumberReader:
         self._mark = mark
         self.words = Counter[str]()
 
-    def read(self, part: Table, column: int) -> Values:
-        """Return a column in the unit of its header, with NaN for each missing value."""
+    def read(self, part: Table, column: int, dated: Flags) -> Values:
+        """Return a column in the unit of its header, with NaN for each missing value. Dated ones count."""
         cells, unit = part.texts(column), part.headers[column].unit
         shown, doubted = part.marks(column)
         if not self._mark and any(mark in "".join(cells) for mark in doubted):
@@ -40,7 +41,7 @@ class NumberReader:
         suffix = unit if any(cell.endswith(unit) for cell in part.first_cells(column)) else ""
         values = part.parse(column, lambda own: own.numbers(read, plain, suffix))
         values[missing := ~(np.abs(values) <= MAX_VALUE)] = np.nan
-        for word, count in Counter(map(cells.__getitem__, np.flatnonzero(missing).tolist())).items():
+        for word, count in Counter(map(cells.__getitem__, np.flatnonzero(missing & dated).tolist())).items():
             self.count(word, count)
         return values
 

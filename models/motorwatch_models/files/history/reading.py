@@ -15,7 +15,12 @@ from motorwatch_core.errors import InputError
 from motorwatch_core.limits import MAX_HISTORY_QUALITIES, MAX_HISTORY_VALUES_AT_A_TIME
 from motorwatch_models.files.cells import Values
 from motorwatch_models.files.history import local_time, quality, stamps
-from motorwatch_models.files.history.columns import Columns, NoTimesError, ValueColumn, find_columns
+from motorwatch_models.files.history.columns import (
+    Columns,
+    NoTimesError,
+    ValueColumn,
+    find_columns,
+)
 from motorwatch_models.files.history.numbers import NumberReader
 from motorwatch_models.files.history.options import HistoryOptions
 from motorwatch_models.files.history.sorted_values import VALUE, Records, SortedValues
@@ -38,7 +43,7 @@ class History:
     good: Flags = field(default_factory=lambda: np.ones(1, bool))  # By the number of a quality.
 
     def measured(self, values: Records) -> Records:
-        return values[self.good[values["quality"]]]
+        return values.compress(self.good[values["quality"]])
 
 
 def read_history(
@@ -88,7 +93,7 @@ class _Reader:
         nameless = np.array([labels.get("tag") == "" for labels in label_sets])[set_of_row]
         for column in columns.values:
             records, (times, repeated) = np.zeros(len(part), VALUE), clocks[column.times]
-            records["time"], records["value"] = times, self._numbers.read(part, column.at)
+            records["time"], records["value"] = times, self._numbers.read(part, column.at, ~np.isnan(times))
             filled = ~np.isnan(records["value"])
             for lacking, what in ((np.isnan(times), "time"), (nameless, "tag")):
                 for row in np.flatnonzero(filled & lacking)[:1]:
@@ -96,7 +101,7 @@ class _Reader:
             header, alone = part.headers[column.at], len(columns.values) == 1
             numbers = np.array([self._tags.number(header, labels, alone) for labels in label_sets])
             records["tag"], records["quality"] = numbers[set_of_row], self._quality_numbers(part, column)
-            for number, count in enumerate(np.bincount(records["tag"][~filled]).tolist()):
+            for number, count in enumerate(np.bincount(records["tag"][~filled & ~np.isnan(times)]).tolist()):
                 history.tags[number].missing += count
             history.values.add(records[filled & ~repeated])
             if repeated.any():

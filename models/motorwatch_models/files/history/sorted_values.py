@@ -65,7 +65,7 @@ class SortedValues:
             for since, until in pairwise([-math.inf, *bounds, math.inf]):
                 found = []
                 for start, length, times in self._runs:
-                    first, stop = max(0, times.searchsorted(since) - 1), times.searchsorted(until)
+                    first, stop = max(0, int(times.searchsorted(since)) - 1), int(times.searchsorted(until))
                     count = min(stop * _PAGE_VALUES, length) - first * _PAGE_VALUES
                     file.seek((start + first * _PAGE_VALUES) * VALUE.itemsize)
                     pages = np.frombuffer(file.read(count * VALUE.itemsize), VALUE)

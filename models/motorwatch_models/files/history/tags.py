@@ -1,5 +1,6 @@
 """Gives each tag of a file its number. A tag is a column, as far as the labels of its rows are the same."""
 
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -34,6 +35,11 @@ class Tag:
     most: float = 0.0
 
 
+def spelled(name: str) -> str:
+    """Return what stands for a tag's name in any case, spacing or form of Unicode."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
 def label_rows(part: Table, columns: Mapping[str, int]) -> tuple[list[Labels], NDArray[np.intp]]:
     """Return the different sets of labels that a part's rows have, and for each row the index of its set."""
     if not columns:
@@ -62,7 +68,7 @@ class Tags:
             raise InputError(f"the tag {name[:60]!r} is longer than {_LONGEST_LABEL} characters")
         header = Header.parse(words)
         unit = labels.get("unit") or header.unit or column.unit
-        if (number := self._numbers.setdefault(name.lower(), len(self.found))) == len(self.found):
+        if (number := self._numbers.setdefault(spelled(name), len(self.found))) == len(self.found):
             if number >= MAX_HISTORY_TAGS:
                 raise InputError(f"more than {MAX_HISTORY_TAGS} tags; export fewer at a time")
             place = point_in("location", point) or point_in("point", point), axis_in(axis)
