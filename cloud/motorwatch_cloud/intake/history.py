@@ -71,7 +71,7 @@ def store(database: Database, planned: Plan, report: Report) -> Counter[Fate]:
         wanted.setdefault(target.source, {})[target.field] = target.meaning
     with database.write() as db:
         motors.ensure(db, [planned.motor])
-        admitted = imported.admit(db, wanted)
+        admitted = imported.admit(db, planned.motor, wanted)
     history, fates, done = planned.history, Counter[Fate](), 0
     for window in history.values.windows():
         good = history.measured(window)

@@ -17,15 +17,17 @@ from motorwatch_core.data.headers import key_of
 from motorwatch_core.data.quantities import QUANTITIES
 from motorwatch_core.data.units import SAME, Conversion, conversion, spell_unit
 from motorwatch_core.errors import InputError
-from motorwatch_core.limits import MAX_HISTORY_SERIES, MAX_NAME_LENGTH
+from motorwatch_core.limits import MAX_NAME_LENGTH
 from motorwatch_core.plant import historian
 from motorwatch_core.plant.field_names import meaning_of
 from motorwatch_core.plant.field_naming import channel_of_header, is_one_of_several_phases, on_axis
 from motorwatch_core.plant.points import DRIVE_END
 from motorwatch_core.plant.series import Meaning
 from motorwatch_models.files.history.tags import Tag, spelled
+from motorwatch_models.files.readings import is_measured
 
 TagMap = Mapping[str, Changes | None]  # This is what a user says of each tag. None leaves it out.
+_ALL_OTHERS = "*"  # In a map, this stands for the tags that it does not name.
 _OF_EVERY_READING = ("time", "boot", "seq")  # No field may have these names.
 _NAMES_SHOWN = 5
 
@@ -54,8 +56,6 @@ def targets(motor: str, tags: Sequence[Tag], mapped: TagMap, stored: Sequence[So
         for name, meaning in zip(source.fields.names, source.fields.meanings, strict=True)
     }
     _tell_apart(found, tags, known)
-    if len(known.keys() | {(one.source, one.field) for one in found.values()}) > MAX_HISTORY_SERIES:
-        raise InputError(f"more than {MAX_HISTORY_SERIES} series of history; give each motor its own tags")
     for number, target in found.items():
         _fit(target, tags[number], said[number], known.get((target.source, target.field)))
     return found
@@ -64,12 +64,13 @@ def targets(motor: str, tags: Sequence[Tag], mapped: TagMap, stored: Sequence[So
 def _said_of(motor: str, tags: Sequence[Tag], mapped: TagMap) -> dict[int, Changes]:
     """Of a table with several motors, only this one's tags are taken, and those that are mapped."""
     by_name = {spelled(name): changes for name, changes in mapped.items()}
-    owners, said, used = {key_of(tag.motor) for tag in tags}, {}, set()
+    owners, said = {key_of(tag.motor) for tag in tags}, {}
+    used: set[str | None] = {_ALL_OTHERS}
     for number, tag in enumerate(tags):
         names = [spelled(tag.name), spelled(tag.header.text), tag.header.key]
         is_own = len(owners) == 1 or key_of(tag.motor) == key_of(motor)
         name = next((name for name in (names if is_own else names[:1]) if name in by_name), None)
-        changes = by_name[name] if name is not None else {} if is_own else None
+        changes = by_name[name] if name is not None else by_name.get(_ALL_OTHERS, {}) if is_own else None
         used.add(name)
         if changes is not None and tag.values:
             said[number] = changes
@@ -95,6 +96,8 @@ def _target(motor: str, tag: Tag, changes: Changes, keys: Sequence[str]) -> Targ
     meaning = meaning_of(f"{name} ({unit})" if unit else name)
     if not meaning.quantity:
         meaning = replace(meaning, channel=name, unit=spell_unit(unit))
+        if not (is_measured(header) or header.key.isdigit()):  # It is a state, an alarm or the like.
+            meaning = replace(meaning, role="recorded")
     unit = unit or (meaning.unit if meaning.to_channel_unit != SAME else "")
     if changes:
         meaning = edits.edited(Series(0, 0, "", "", name, "", meaning, None, 0, None), changes)

@@ -20,6 +20,8 @@ from motorwatch_cloud.series.tallies import Tally
 from motorwatch_cloud.store.database import ConflictError, Database
 from motorwatch_core.data.columns import Readings
 from motorwatch_core.data.times import HOUR_S
+from motorwatch_core.errors import InputError
+from motorwatch_core.limits import MAX_HISTORY_SERIES
 from motorwatch_core.plant.historian import is_imported
 from motorwatch_core.plant.series import Meaning
 
@@ -35,9 +37,17 @@ def of_motor(db: sa.Connection, motor: str) -> list[Source]:
     return [source for source in sources.of_motor(db, motor) if is_imported(source.key.node)]
 
 
-def admit(db: sa.Connection, wanted: Mapping[SourceKey, Mapping[str, Meaning]]) -> dict[SourceKey, Source]:
+def admit(
+    db: sa.Connection, motor: str, wanted: Mapping[SourceKey, Mapping[str, Meaning]]
+) -> dict[SourceKey, Source]:
     """Give these fields their series, with these meanings, and return their sources."""
-    known = {source.id for motor in {key.motor for key in wanted} for source in of_motor(db, motor)}
+    stored = of_motor(db, motor)
+    known, series = (
+        {one.id for one in stored},
+        {(one.key, name) for one in stored for name in one.fields.names},
+    )
+    if len(series | {(key, name) for key, own in wanted.items() for name in own}) > MAX_HISTORY_SERIES:
+        raise InputError(f"more than {MAX_HISTORY_SERIES} series of history; leave out other motors' tags")
     admitted = sources.admit(db, wanted, limited=False)
     for key, source in admitted.items():
         if source.id not in known:

@@ -17,7 +17,7 @@ from motorwatch_cloud.web.rendering import PageRoute, render
 
 router = APIRouter(route_class=PageRoute)
 
-_StaticFile = Literal["plotly.min.js", "pages.js", "inputs.js", "pages.css", "icon.svg"]
+_StaticFile = Literal["plotly.min.js", "pages.js", "inputs.js", "history.js", "pages.css", "icon.svg"]
 _TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
 

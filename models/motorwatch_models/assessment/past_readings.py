@@ -55,7 +55,8 @@ def learn_from(
     sound = [own for one in pieces if len(own := one[one.times < end])]
     learner = _monitor(motor, series)
     learner.trusted = True
-    learner.observe(sound)
+    for piece in sound:  # One call for all would keep all that it saw.
+        learner.observe([piece])
     if baseline := _baseline(_state(learner), series):
         return Lesson(baseline, first, float(sound[-1].times[-1]), findings)
     if faults:

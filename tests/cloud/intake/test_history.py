@@ -141,6 +141,18 @@ class TestImporting:
             ("bearing_temperature", "drive_end", None, 100),
         ]
 
+    def test_of_a_whole_plant_s_tags_only_the_mapped_ones_can_be_taken(self, api):
+        table = long_table((START, f"T{number}", number) for number in range(300))
+        assert "more than 200 series" in refusal(api, table)
+        assert api.get("/motors/m").status_code == 404
+        imports(api, table, tags={"T7": {"channel": "current"}, "*": None})
+        assert values(api) == [{"current": 7}]
+
+    def test_a_state_is_only_recorded_and_a_row_number_is_left_out(self, api):
+        result = imports(api, "index,time,Motor state\n0,2025-01-01,1\n")
+        assert result["ignored_columns"] == ["index"]
+        assert [one["series"]["role"] for one in result["tags"]] == ["recorded"]
+
     def test_two_tags_of_one_channel_are_not_blended(self, api):
         tags = {"A": {"channel": "temperature"}, "B": {"channel": "temperature"}}
         imports(api, long_table([(START, "A", 50), (START + 1, "B", 90)]), tags=tags)

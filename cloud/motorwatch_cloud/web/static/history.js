@@ -52,5 +52,8 @@ for (const own of all("#history, #baseline")) {
 }
 // The map of another file, or for another motor, must not be applied to this one.
 for (const input of [form.elements.file, form.elements.motor]) input.addEventListener("change", () => result.replaceChildren());
+result.addEventListener("change", ({ target }) => {
+  if (target.id === "every-tag") all("[data-tag] [type=checkbox]").forEach((box) => (box.checked = target.checked));
+});
 form.elements.timezone.value = Intl.DateTimeFormat().resolvedOptions().timeZone;
 document.getElementById("zones").append(...Intl.supportedValuesOf("timeZone").map((zone) => new Option("", zone)));

@@ -36,6 +36,7 @@ _QUALITIES = (
 _UNITS = (r"units?|uom|eng(ineering)?_?units?|einheit|units_?abbreviation",)
 _MOTORS = (r"(motor|machine|asset|equipment)(_id|_name)?",)
 _DEVICES = (r"device(_id|_name)?",)
+_NUMBERING = re.compile(r"|0|(.+_)?id|unnamed_\d+|((row|sample)_)?(row|index|idx|n|no|nr|number)|seq|boot")
 _OWN_QUALITY = re.compile(r"(.+?)_?(quality|status|q)")
 _SECOND_TIME_WORDS = re.compile(r"(?<![a-z])(time|timestamp|zeit)(?![a-z])")
 
@@ -108,9 +109,9 @@ def _check_names(head: Table, measured: list[int]) -> None:
 
 
 def _is_tag(head: Table, at: int) -> bool:
-    """A tag may be known by a number alone. Row numbers, ids and states are no measurements."""
+    """A tag may be known by a number alone. Row numbers, ids and states in words are no tags."""
     header = head.headers[at]
-    return is_measured(header) or (header.key.isdigit() and header.key != "0")
+    return is_measured(header) or (head.is_numeric(at) and not _NUMBERING.fullmatch(header.key))
 
 
 def _named(head: Table, patterns: Collection[str], among: list[int]) -> int | None:
