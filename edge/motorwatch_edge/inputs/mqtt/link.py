@@ -30,6 +30,7 @@ class Message(msgspec.Struct, gc=False):
     dropped: int = 0  # It stands for so many messages that the broker has dropped, and is only listed.
     packet_id: int = 0  # It is 0 at QoS 0.
     redelivered: bool = False  # This is the DUP flag: its acknowledgement may have been lost.
+    continues: bool = False  # The broker has kept the session, so nothing before it at QoS 1 has been missed.
 
 
 def less_replays(messages: list[Message], resumed: bool) -> list[Message]:

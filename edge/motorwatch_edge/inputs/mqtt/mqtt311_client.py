@@ -67,6 +67,7 @@ class Mqtt311Client:
         with suppress(UnicodeDecodeError):  # No topic of ours is anything but text.
             message = Message(received.topic, bytes(received.payload), received.retain)
             message.packet_id, message.redelivered = received.mid, received.dup
+            message.continues = self._connection.resumed
             messages = [message]
         acknowledge = partial(self._acknowledge, self._connection.losses, received.mid, received.qos)
         self._receiver.receive(less_replays(messages, self._connection.resumed), acknowledge)

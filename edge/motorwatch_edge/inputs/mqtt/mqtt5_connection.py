@@ -48,6 +48,7 @@ class Mqtt5Connection:
         self._pinging: asyncio.TimerHandle | None = None
         self._leaving = False
         self._gaps, self._unacknowledged, self._has_probed = Gaps(), 0, False
+        self._continues = False
 
     @classmethod
     async def to(
@@ -122,6 +123,8 @@ class Mqtt5Connection:
                     message, answer = read_message(packet)
                     if message.packet_id and (dropped := self._gaps.before(message.packet_id)):
                         messages.append(Message(str(self._address), b"", dropped=dropped))
+                        self._continues = False
+                    message.continues = self._continues
                     messages.append(message)
                     answers.append(answer)
                 else:
@@ -160,6 +163,7 @@ class Mqtt5Connection:
         if welcome.session_expiry_interval not in (None, _FOR_EVER_S):
             log.info("The broker keeps our messages for %d s after a stop.", welcome.session_expiry_interval)
         self._welcome, self._keep_alive_s = welcome, welcome.server_keep_alive or self._keep_alive_s
+        self._continues = welcome.session_present
         wanted = [
             mqtt5.TopicFilter(name, max_qos=mqtt5.QoS.AT_LEAST_ONCE, retain_as_published=False)
             for name in self._subscription.filters

@@ -19,7 +19,7 @@ from motorwatch_edge.inputs.sparkplug import payloads
 from motorwatch_edge.inputs.sparkplug.births import Birth, Source
 from motorwatch_edge.inputs.sparkplug.held_values import HeldValues
 from motorwatch_edge.inputs.sparkplug.naming import Naming
-from motorwatch_edge.inputs.sparkplug.payloads import BD_SEQ, REBIRTH, TEMPLATE, Metric, Payload
+from motorwatch_edge.inputs.sparkplug.payloads import REBIRTH, TEMPLATE, Metric, Payload
 
 ANSWER_S = 45  # A node that is not born again within this counts as dead. It outlasts the longest pause.
 _FIRST_PAUSE_S, _LONGEST_PAUSE_S = 1, 30  # Between two requests, since a rebirth burdens every host.
@@ -40,6 +40,12 @@ class _Device:
     birth: Birth
     nodes: list[HeldValues]
     by_metric: dict[str, HeldValues]
+    is_followed: bool = False  # No message has been missed since its birth.
+
+    def reads(self, message: Message, payload: Payload) -> bool:
+        """Say whether its birth is surely that of this data. Another may have other aliases or units."""
+        is_later = (payload.time or math.inf) >= (self.birth.time or 0)
+        return self.is_followed or (self.birth.is_queued and message.continues and is_later)
 
 
 @dataclass
@@ -57,6 +63,10 @@ class _EdgeNode:
     @property
     def birth(self) -> Birth | None:
         return self.devices[""].birth if "" in self.devices else None
+
+    @property
+    def definitions(self) -> dict[str, str]:
+        return self.birth.definitions if self.birth else {}
 
     def ask(self, now_s: float) -> bool:
         """Say whether to ask for a rebirth now, and note it if so."""
@@ -76,6 +86,7 @@ class _EdgeNode:
 
 class EdgeNodes:
     def __init__(self, naming: Naming, pace: Pace, monotonic: Callable[[], float] = time.monotonic) -> None:
+        self.on_birth: Callable[[Source, Birth], None] = lambda source, birth: None
         self.births: dict[Source, Birth] = {}  # Another thread may copy it,
         self.revision = 0  # and this rises when it has changed.
         self._naming, self._pace, self._monotonic = naming, pace, monotonic
@@ -89,7 +100,7 @@ class EdgeNodes:
         self._edge_of(source)
 
     def restore(self, births: Iterable[tuple[Source, Birth]]) -> None:
-        """Go on with the aliases from before a restart, until the edge nodes are born again."""
+        """Take up the births from before a restart, with which what a broker has queued is read."""
         for source, birth in births:
             self._declare(edge := self._edge_of(source), source, birth)
             self._doubt(edge, source)
@@ -115,7 +126,7 @@ class EdgeNodes:
             self._take_will(edge, source, payload, into)
             return
         if message.retained:
-            self.restore([(source, _birth_of(edge, payload))])
+            self.restore([(source, Birth.of(payload, edge.definitions, is_queued=False))])
             return
         if kind != "NBIRTH" and edge.seq is not None and (payload.seq - edge.seq) % _SEQ_ROUND > 1:
             why = f"messages of {group}/{source.edge_node} are missing: seq {payload.seq} follows {edge.seq}"
@@ -126,8 +137,12 @@ class EdgeNodes:
         sent_at = payload.time or (max(stamps, default=0) if event == "DATA" else 0)
         payload.time, edge.ahead_s = (sent_at, sent_at - into.arrived) if sent_at else (None, None)
         if event == "BIRTH":
-            self._take_birth(edge, source, payload, into)
+            self._take_birth(edge, source, payload, bool(message.packet_id), into)
         elif event == "DATA":
+            if known and self._pace.silence_s and not known.reads(message, payload):
+                if known.nodes:
+                    raise _without_birth(edge, source)
+                return
             self._take_data(edge, source, payload, into)
         else:
             self._bury(edge, source, into)
@@ -156,14 +171,20 @@ class EdgeNodes:
             self._edges[key] = _EdgeNode(self._monotonic())
         return self._edges[key]
 
-    def _take_birth(self, edge: _EdgeNode, source: Source, payload: Payload, into: Collector) -> None:
-        birth = _birth_of(edge, payload)
+    def _take_birth(
+        self, edge: _EdgeNode, source: Source, payload: Payload, is_queued: bool, into: Collector
+    ) -> None:
+        birth = Birth.of(payload, edge.definitions, is_queued)
+        if source.device and not edge.birth and any(one.defined_as for one in payload.metrics):
+            raise _without_birth(edge, source)  # The units of its templates are in the edge node's birth.
         self._doubt(edge, source)  # What is not born again is gone.
         self._undeclare(edge, source)
         if not source.device:
             edge.is_followed, edge.needs_birth, edge.is_asked = True, False, False
         for error in self._declare(edge, source, birth)[:_ERRORS_OF_A_BIRTH]:
             into.refuse("", WireError("not_taken", error))
+        edge.devices[source.device].is_followed = True
+        self.on_birth(source, birth)
         self._take_values(edge.devices[source.device], source, payload, True, into)
 
     def _take_data(self, edge: _EdgeNode, source: Source, payload: Payload, into: Collector) -> None:
@@ -171,8 +192,7 @@ class EdgeNodes:
             return
         device = edge.devices.get(source.device)
         if not device:
-            edge.needs_birth = True
-            raise WireError("no_birth", f"the data of {source} cannot be read until its birth has come")
+            raise _without_birth(edge, source)
         strange = [one for one in payload.metrics if one.name not in device.birth.metrics]
         if strange:
             edge.needs_birth = True
@@ -207,7 +227,7 @@ class EdgeNodes:
 
     def _take_will(self, edge: _EdgeNode, source: Source, payload: Payload, into: Collector) -> None:
         """The will of an earlier connection may come after the birth of the next."""
-        given, born = _bd_seq(payload), edge.birth.bd_seq if edge.birth else None
+        given, born = payload.bd_seq, edge.birth.bd_seq if edge.birth else None
         if not edge.is_followed or None in (given, born) or given == born:
             self._bury(edge, source, into)
 
@@ -232,6 +252,12 @@ class EdgeNodes:
         self._doubt(edge, source)
         matters = any(edge.nodes(source))
         edge.is_followed, edge.needs_birth = False, edge.needs_birth or matters
+        for name, device in edge.devices.items():
+            device.is_followed = False
+            if device.birth.is_queued:
+                device.birth = msgspec.structs.replace(device.birth, is_queued=False)
+                self.births[source._replace(device=name)] = device.birth
+                self.revision += 1
         return matters
 
     def _doubt(self, edge: _EdgeNode, source: Source) -> None:
@@ -275,12 +301,9 @@ class EdgeNodes:
                 self.revision += 1
 
 
-def _birth_of(edge: _EdgeNode, payload: Payload) -> Birth:
-    return Birth.of(payload.metrics, edge.birth.definitions if edge.birth else {}, _bd_seq(payload))
-
-
-def _bd_seq(payload: Payload) -> float | None:
-    return next((one.number(0) for one in payload.metrics if one.name == BD_SEQ), None)
+def _without_birth(edge: _EdgeNode, source: Source) -> WireError:
+    edge.needs_birth = True
+    return WireError("no_birth", f"the data of {source} cannot be read until its birth has come")
 
 
 def _with_members(metrics: list[Metric], device: _Device) -> Iterator[Metric]:

@@ -3,8 +3,6 @@
 import asyncio
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
-from pathlib import Path
 from typing import Literal
 
 from pydantic import ConfigDict, Field
@@ -15,8 +13,8 @@ from motorwatch_edge.inputs.feed import Feed
 from motorwatch_edge.inputs.inbox import Arrivals, ReceivedMessages
 from motorwatch_edge.inputs.mqtt.link import Message, Reply
 from motorwatch_edge.inputs.mqtt.listening import BrokerInput
-from motorwatch_edge.inputs.sparkplug import births, payloads
-from motorwatch_edge.inputs.sparkplug.births import Source
+from motorwatch_edge.inputs.sparkplug import payloads
+from motorwatch_edge.inputs.sparkplug.births import BirthFile, Source
 from motorwatch_edge.inputs.sparkplug.edge_nodes import EdgeNodes, Pace
 from motorwatch_edge.inputs.sparkplug.naming import Naming
 
@@ -40,11 +38,10 @@ class Sparkplug(Naming, BrokerInput):
 
     async def run(self, feed: Feed) -> None:
         edges = EdgeNodes(self, Pace(self.interval_s, self.silence_s if self.rebirth else None))
-        # The name holds the settings that choose the edge nodes, so that no other's births are taken up.
         own = feed.host.broker
-        name = own.client_id_of(f"{feed.name}/{self.broker}/{self.group}/{self.edge_node}")
-        file = feed.host.data / f"births-{name}.json"
-        edges.restore(births.load(file))
+        path = feed.host.data / f"births-{own.client_id_of(feed.name)}.json"
+        file = BirthFile(path, f"{self.broker} {self._topic('+')}")
+        edges.restore(file.saved.items())
         if self.group and self.edge_node:
             edges.expect(Source(self.group, self.edge_node))
         saving = _Saving(edges, None if feed.is_trial else file)
@@ -62,21 +59,22 @@ class Sparkplug(Naming, BrokerInput):
         finally:
             saving.save()
             if not feed.is_trial and own.has_left(feed.name, self.broker) and not feed.host.inbox.closed:
-                with suppress(OSError):
-                    file.unlink()
+                file.delete()
 
     def _topic(self, kind: str) -> str:
         return f"{_NAMESPACE}/{self.group or '+'}/{kind}/{self.edge_node or '+'}"
 
 
 class _Saving:
-    def __init__(self, edges: EdgeNodes, file: Path | None) -> None:
-        self._edges, self._file, self._saved = edges, file, edges.revision
+    def __init__(self, edges: EdgeNodes, file: BirthFile | None) -> None:
+        self._edges, self._file, self._saved = edges, file, -1
+        if file:
+            edges.on_birth = file.check
 
     def save(self) -> None:
         if self._file and self._saved != self._edges.revision:
             self._saved = self._edges.revision
-            births.save(self._file, self._edges.births.copy())
+            self._file.save(self._edges.births)
 
 
 class _Looks:

@@ -103,6 +103,10 @@ class Payload(msgspec.Struct, gc=False):
     seq: int
     metrics: list[Metric]
 
+    @property
+    def bd_seq(self) -> float | None:
+        return next((one.number(0) for one in self.metrics if one.name == BD_SEQ), None)
+
 
 def decode(payload: bytes, names: Mapping[int, str]) -> Payload:
     """`names` are those that the sender's birth has given its aliases."""

@@ -18,7 +18,7 @@ from motorwatch_edge.inputs.collector import Collector
 from motorwatch_edge.inputs.dating.clocks import Clocks
 from motorwatch_edge.inputs.inbox import ReceivedMessages
 from motorwatch_edge.inputs.mqtt.link import Message
-from motorwatch_edge.inputs.sparkplug import births
+from motorwatch_edge.inputs.sparkplug.births import BirthFile
 from motorwatch_edge.inputs.sparkplug.edge_nodes import ANSWER_S, EdgeNodes, Pace
 from motorwatch_edge.inputs.sparkplug.input import Sparkplug
 
@@ -27,6 +27,8 @@ PUMP = metric("Vibration", 2.3, alias=1), metric("Temperature", 60, alias=2)
 
 
 class Plant:
+    qos, continues = 0, False
+
     def __init__(self, silence_s=600, **given):
         self.now, self.asked, self.readings, self.errors, self.gone, self.failed = (
             START,
@@ -51,7 +53,8 @@ class Plant:
         self.gateway.say("DDATA", "pump", *metrics, **how)
 
     def send(self, topic, payload, retained=False):
-        self._decode(Message(topic, payload, retained), self.edges.decode)
+        message = Message(topic, payload, retained, packet_id=self.qos, continues=self.continues)
+        self._decode(message, self.edges.decode)
 
     def wait(self, seconds):
         for _ in range(seconds):
@@ -141,8 +144,8 @@ def test_a_gap_in_seq_ends_the_held_values_and_asks_for_a_rebirth():
     next(plant.gateway.seq)
     plant.data(metric(1, 4))
     plant.wait(5)
-    assert plant.values[1:] == [{"vibration": 4}]
-    assert plant.errors == ["messages of plant/gw are missing: seq 3 follows 1"]
+    assert plant.values[1:] == []
+    assert plant.errors[0] == "messages of plant/gw are missing: seq 3 follows 1"
     assert [str(one) for one in plant.asked] == ["plant/gw"]
     plant.born().wait(60)
     assert len(plant.asked) == 1
@@ -164,12 +167,14 @@ def test_data_without_a_birth_is_refused_and_the_requests_slow_down():
     assert 5 < len(plant.asked) < 15
 
 
-def test_aliases_are_given_up_when_a_birth_has_clearly_been_missed():
-    plant = Plant().born()
+def test_without_rebirths_the_aliases_last_until_a_birth_has_clearly_been_missed():
+    plant = Plant(silence_s=None).born()
+    next(plant.gateway.seq)
+    plant.data(metric(1, 2.4))
     next(plant.gateway.seq)
     plant.data(metric(1, 70), metric(9, 4))
     plant.data(metric(1, 71))
-    assert len(plant.readings) == 1
+    assert plant.values[1:] == [{"vibration": 2.4}]
 
 
 def test_a_silent_edge_node_lives_for_as_long_as_it_answers():
@@ -296,10 +301,47 @@ def test_two_devices_never_blend_in_one_node():
     assert plant.gone == set()
 
 
-def test_saved_births_give_aliases_but_no_values(tmp_path):
-    births.save(tmp_path / "births", Plant().born().edges.births)
+def restarted(tmp_path, qos=1, continues=True, selection="all"):
+    before, plant = Plant(), Plant()
+    before.qos, plant.qos, plant.continues = qos, qos, continues
+    BirthFile(tmp_path / "births", "all").save(before.born().edges.births)
+    plant.edges.restore(BirthFile(tmp_path / "births", selection).saved.items())
+    return plant
+
+
+@pytest.mark.parametrize("how", [{"qos": 0}, {"continues": False}, {"selection": "one group"}])
+def test_data_is_not_read_by_saved_aliases_if_a_birth_may_have_been_missed(tmp_path, how):
+    plant = restarted(tmp_path, **how)
+    plant.data(metric(1, 60))
+    plant.wait(1)
+    assert plant.asked
+    plant.born(metric("Temperature", 60, alias=1)).data(metric(1, 61))
+    assert plant.values == [{"temperature": 60}, {"temperature": 61}]
+
+
+def test_data_that_comes_again_is_not_read_by_a_later_birth(tmp_path):
+    plant = restarted(tmp_path)
+    plant.data(metric(1, 60), at=START - 1)
+    assert plant.values == []
+
+
+def test_a_birth_with_other_aliases_ends_the_saved_ones_at_once(tmp_path):
+    plant = restarted(tmp_path)
+    plant.edges.on_birth = BirthFile(tmp_path / "births", "all").check
+    plant.born()
+    assert BirthFile(tmp_path / "births", "all").saved
+    plant.born(metric("Temperature", 60, alias=1))
+    assert not BirthFile(tmp_path / "births", "all").saved
+
+
+def test_a_template_is_not_read_without_the_birth_that_has_its_units():
     plant = Plant()
-    plant.edges.restore(births.load(tmp_path / "births"))
+    plant.gateway.say("DBIRTH", "pump", template("M1", metric("Temperature", 140), of="Motor"))
+    assert plant.values == []
+
+
+def test_saved_births_read_what_a_broker_has_queued_but_give_no_values(tmp_path):
+    plant = restarted(tmp_path)
     plant.wait(ANSWER_S)
     assert plant.asked
     assert plant.gone == {"pump"}
