@@ -29,6 +29,7 @@ _POLICIES = {  # The weakest is first.
         security_policies.SecurityPolicyAes256Sha256RsaPss,
     )
 }
+_MODES = ("None", "Sign", "SignAndEncrypt")  # The weakest is first.
 _CERTIFICATE, _KEY = "client.der", "client-key.pem"
 _VALID_DAYS = 20 * 365  # A new certificate must be trusted anew at each PLC.
 _SESSION_S = 60  # A server drops the session of a connection that broke after so long.
@@ -42,6 +43,9 @@ class CarefulClient(Client):
     def __init__(self, settings: "OpcUa", folder: Path) -> None:
         super().__init__(settings.url, settings.timeout_s, _KEEP_ALIVE_S)
         self._settings, self._folder = settings, folder
+        known = folder / "servers" / hashlib.sha256(settings.url.encode()).hexdigest()
+        self._known_thumbprint, self._known_mode = known.with_suffix(".sha1"), known.with_suffix(".mode")
+        self._mode = "None"
         self.is_being_secured = False  # A server that hangs up now has probably refused our certificate.
         self.name = self.description = "Motorwatch"
         self.application_uri = self.product_uri = "urn:motorwatch"
@@ -63,7 +67,13 @@ class CarefulClient(Client):
             offered = " and ".join(sorted(set(map(_mode, usable)))) or "none that Motorwatch knows"
             raise MotorwatchError(f"The server does not offer the security {wanted}. It offers {offered}.")
         best = max(allowed, key=lambda one: (one.SecurityMode, list(_POLICIES).index(one.SecurityPolicyUri)))
-        if _mode(best) != "None":
+        self._mode, before = _mode(best), _recall(self._known_mode)
+        if wanted == "strongest" and before in _MODES[_MODES.index(self._mode) + 1 :]:
+            raise MotorwatchError(
+                f"The server had the security {before}, and now offers only {self._mode}. "
+                f"If that is meant, set `security` to {self._mode}."
+            )
+        if self._mode != "None":
             ours, key, self.application_uri = _identity(self._folder)
             theirs = uacrypto.der_from_x509(uacrypto.x509_from_der(best.ServerCertificate))
             policy, pem = _POLICIES[best.SecurityPolicyUri], uacrypto.CertProperties(key, "pem")
@@ -89,12 +99,11 @@ class CarefulClient(Client):
                 "server and here, or set `allow_plain_password`."
             )
         shown = hashlib.sha1(policy.peer_certificate or b"").hexdigest().upper()
-        known = self._folder / "servers" / hashlib.sha256(self._settings.url.encode()).hexdigest()
         is_remembered, expected = bool(password and is_encrypted), self._settings.server_thumbprint
         if expected and policy.Mode == ua.MessageSecurityMode.None_ and not is_remembered:
             raise MotorwatchError("Without security, the server cannot prove its `server_thumbprint`.")
-        if not expected and is_remembered and known.exists():
-            expected = known.read_text()
+        if not expected and is_remembered:
+            expected = _recall(self._known_thumbprint)
         if expected and shown != expected:
             raise MotorwatchError(
                 f"The server shows another certificate than expected, so no login was sent. If {shown} is "
@@ -102,8 +111,9 @@ class CarefulClient(Client):
             )
         result = await super().activate_session(username, password, certificate)
         if is_remembered:
-            known.parent.mkdir(parents=True, exist_ok=True)
-            known.write_text(shown)
+            _remember(self._known_thumbprint, shown)
+        if self._settings.security == "strongest" and self._mode != "None":
+            _remember(self._known_mode, self._mode)
         return result
 
 
@@ -118,6 +128,17 @@ def advice_for(status: str, folder: Path) -> str:
 
 def _mode(endpoint: ua.EndpointDescription) -> str:
     return str(endpoint.SecurityMode.name).rstrip("_")
+
+
+def _recall(file: Path) -> str:
+    return file.read_text() if file.exists() else ""
+
+
+def _remember(file: Path, text: str) -> None:
+    """Write only a change, so that a full disk stops no input that has run before."""
+    if _recall(file) != text:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(text)
 
 
 def _identity(folder: Path) -> tuple[bytes, bytes, str]:

@@ -5,7 +5,6 @@ import logging
 import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Mapping
-from contextlib import suppress
 from typing import Annotated, NamedTuple
 
 import msgspec
@@ -104,9 +103,11 @@ class Polled(Protocol):
                 feed.connected()
                 if poll.trouble:
                     feed.failed(poll.trouble)
-            with suppress(TimeoutError):
+            try:
                 async with asyncio.timeout(_QUEUE_S):
                     await feed.put(poll.finish(source), poll.decode)
+            except TimeoutError:
+                feed.failed("A reading was dropped, since Motorwatch cannot store them as fast as they come.")
             pause_s = min(self.interval_s, _AGAIN_S) if poll.is_empty else self.interval_s
             if not (poll.is_cut_short or task.cancelling()):
                 await asyncio.sleep(began + pause_s - time.monotonic())
@@ -167,7 +168,7 @@ class Poll:
     def finish(self, source: str) -> Message:
         """Return the raw numbers, and why the others are missing, as the message that users see."""
         self._finished_at = time.monotonic()
-        return Message(source, msgspec.json.encode(self._shown))
+        return Message(source, msgspec.json.format(msgspec.json.encode(self._shown), indent=0))
 
     def decode(self, _: Message, into: Collector) -> None:
         """Date each value by when it was read, which a slow answer may have put well before the arrival."""

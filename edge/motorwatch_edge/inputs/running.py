@@ -59,7 +59,8 @@ class _Run:
                 pause_s = _FIRST_PAUSE_S if feed.state == "connected" else min(2 * pause_s, _LONGEST_PAUSE_S)
                 feed.lost(str(error) or f"The connection failed ({type(error).__name__}).")
                 _log.warn(feed.name, f"Input {feed.name!r} is lost: {feed.status().trouble}")
-            await asyncio.sleep(pause_s)
+            if not self._stopping.is_set():  # A library may have swallowed the cancellation.
+                await asyncio.sleep(pause_s)
 
 
 def _outline(status: InputStatus) -> tuple[object, ...]:

@@ -30,8 +30,16 @@ class Scaling(BaseModel):
     scale: float = Field(1.0, description="The raw number is multiplied by this, such as 0.1 for tenths.")
     offset: float = Field(0.0, description="This is added after the scale.")
     invalid: tuple[float, ...] = Field(
-        (), max_length=_INVALID_VALUES, description="Raw numbers that mean no value."
+        (), max_length=_INVALID_VALUES, description="Raw numbers that mean no value, such as -999 or 0x8001."
     )
+
+    @field_validator("invalid", mode="before")
+    @classmethod
+    def _may_be_hex(cls, given: object) -> object:
+        """Manuals print these patterns in hex."""
+        if not isinstance(given, list | tuple):
+            return given
+        return [int(one, 16) if str(one).lower().startswith("0x") else one for one in given]
 
     @field_validator("scale")
     @classmethod

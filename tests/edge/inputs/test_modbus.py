@@ -131,7 +131,7 @@ def test_a_drive_in_reverse_gives_its_speed_without_the_sign(gateway, poll):
         ({"type": "uint64"}, [0xFFFF] * 4),
         ({"type": "float32"}, words(">f", math.nan)),
         ({"type": "float32", "invalid": [-999.9]}, words(">f", -999.9)),
-        ({"type": "int16", "invalid": [0xFFFF]}, [0xFFFF]),
+        ({"type": "int16", "invalid": ["0xFFFF"]}, [0xFFFF]),
     ],
 )
 def test_a_pattern_for_no_value_is_no_measurement_and_is_shown(gateway, poll, field, registers):

@@ -274,6 +274,21 @@ def test_security_that_is_asked_for_is_never_given_up(poll):
     assert poll(security="Sign").trouble() == "The server does not offer the security Sign. It offers None."
 
 
+def test_security_that_a_server_has_had_is_given_up_only_by_an_admin(poll, request):
+    with poll(security="strongest") as polling:
+        polling.values()
+    request.getfixturevalue("unencrypted")
+    with poll(security="strongest") as polling:
+        assert "had the security SignAndEncrypt, and now offers only None" in polling.trouble()
+        assert polling.records() == []
+    assert poll(security="None").values() == {"speed": 1468}
+
+
+@pytest.mark.usefixtures("unencrypted")
+def test_a_server_that_has_never_had_security_is_read(poll):
+    assert poll(security="strongest").values() == {"speed": 1468}
+
+
 def test_a_wrong_password_is_named(poll):
     assert "Check the username and the password" in poll(username="reader", password="wrong").trouble()
 
