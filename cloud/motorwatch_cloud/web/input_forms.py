@@ -1,8 +1,10 @@
 """Makes the form of an input from the JSON Schema of its settings, so that a new protocol needs no page."""
 
+import inspect
 import json
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, replace
+from itertools import dropwhile
 from typing import Any, Literal
 
 from motorwatch_cloud.web import words
@@ -12,7 +14,11 @@ Schema = Mapping[str, Any]
 Widget = Literal["text", "lines", "number", "boolean", "choice", "secret", "list", "json"]
 
 _NOT_IN_THE_FORM = ("kind", "site", "enabled", "preset")  # The page has its own controls for these.
-_EVERYDAY = ("unit", "scale")  # A row shows these and those that it needs. The others are folded away.
+_EVERYDAY = (
+    "type",
+    "unit",
+    "scale",
+)  # A row shows these and those that it needs. The others are folded away.
 _LONG_TEXT = 10_000  # A text that may be longer than this, such as a certificate, gets several lines.
 _WIDGETS: dict[str, Widget] = {
     "string": "text",
@@ -56,14 +62,14 @@ class Table:
 def form_of(kind: type[InputSettings], values: Mapping[str, Any]) -> tuple[list[Control], list[Table]]:
     schema = kind.model_json_schema()
     controls, tables = [], []
-    for control, own in _controls(schema, schema):
+    for control, own in _controls(schema, schema, inspect.get_annotations(kind)):
         if control.name in _NOT_IN_THE_FORM:
             continue
         row = _row_of(own, schema)
         if row is None:
             controls.append(control.filled(values))
             continue
-        columns = [column for column, _ in _controls(row, schema)]
+        columns = [column for column, _ in _controls(row, schema, _from_the_address_on(row))]
         rows = {}
         for name, given in (values.get(control.name) or {}).items():
             cells = given if isinstance(given, Mapping) else {columns[0].name: given}
@@ -72,8 +78,8 @@ def form_of(kind: type[InputSettings], values: Mapping[str, Any]) -> tuple[list[
     return controls, tables
 
 
-def _controls(model: Schema, root: Schema) -> list[tuple[Control, Schema]]:
-    """Those that must be given come first."""
+def _controls(model: Schema, root: Schema, early: Container[str]) -> list[tuple[Control, Schema]]:
+    """Those that must be given come first, and then the `early` ones, so that a port follows its host."""
     found = []
     for name, own in model["properties"].items():
         options = _options(own, root)
@@ -85,7 +91,12 @@ def _controls(model: Schema, root: Schema) -> list[tuple[Control, Schema]]:
         found.append(
             (Control(name, label, own.get("description", ""), widget, required, default, choices), own)
         )
-    return sorted(found, key=lambda pair: not pair[0].required)
+    return sorted(found, key=lambda pair: (not pair[0].required, pair[0].name not in early))
+
+
+def _from_the_address_on(row: Schema) -> list[str]:
+    """A row's own settings begin with the first that it needs. Those before are shared by all protocols."""
+    return list(dropwhile(lambda name: name not in row.get("required", ()), row["properties"]))
 
 
 def _options(own: Schema, root: Schema) -> list[Schema]:

@@ -42,7 +42,7 @@ def input_form(visit: Visit, _: Admin, name: Id | None = None, kind: Id = "", pr
     shown: dict[str, object] = {
         "saved": saved,
         "kind": kind,
-        "title": kinds[kind].model_config["title"],
+        "title": kinds[kind].model_config.get("title", kind),
         "preset": preset,
         "sites": sites,
     }
@@ -52,7 +52,10 @@ def input_form(visit: Visit, _: Admin, name: Id | None = None, kind: Id = "", pr
 
 @router.get("/trial")
 def trial(visit: Visit, admin: Admin, name: Id) -> Response:
-    found = routes.get_trial(name, visit.services, admin)
+    try:
+        found = routes.get_trial(name, visit.services, admin)
+    except NotFoundError:
+        return visit.page("input_trial", trial=None, message=None)
     return visit.page("input_trial", trial=found, message=found.last_message, meaning_of=meaning_of)
 
 

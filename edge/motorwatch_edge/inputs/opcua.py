@@ -52,7 +52,8 @@ class OpcUa(Polled):
 
     url: str = Field(max_length=2048, description="Such as opc.tcp://plc:4840.")
     security: Literal["strongest", "SignAndEncrypt", "Sign", "None"] = Field(
-        "strongest", description="By default, the strongest that the server offers, and never less than before."
+        "strongest",
+        description="By default, the strongest that the server offers, and never less than before.",
     )
     username: str | None = Field(None, max_length=256, description="Leave it out to log in anonymously.")
     password: SecretStr | None = Field(None, max_length=1024, description="It is only sent encrypted.")

@@ -72,7 +72,7 @@ export async function attempt(form, action) {
   try {
     await action();
   } catch (error) {
-    (form.querySelector("[data-errors]") ?? form).append(Object.assign(document.createElement("p"), { className: "error", role: "alert", textContent: error.message }));
+    (form.querySelector("[data-errors]") ?? form).append(Object.assign(document.createElement("p"), { className: "error", role: "alert", textContent: error.message.replace(/^body: /, "") }));
   }
   form.ariaBusy = null;
 }
