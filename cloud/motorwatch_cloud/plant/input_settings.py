@@ -13,6 +13,7 @@ Kinds = Mapping[str, type[InputSettings]]
 class CheckedSettings(NamedTuple):
     settings: InputSettings
     stored: str  # This is the JSON to store: what was given, with the secrets that were kept.
+    kept: list[str]  # These name those secrets.
 
 
 def check(given: Mapping[str, Any], kinds: Kinds, before: str | None) -> CheckedSettings:
@@ -30,7 +31,7 @@ def check(given: Mapping[str, Any], kinds: Kinds, before: str | None) -> Checked
     settings = kinds[kind].model_validate(whole)
     if kept and earlier and earlier.destination != settings.destination:
         raise InputError(f"{next(iter(kept))}: give it again, or null, since it would go to another address")
-    return CheckedSettings(settings, json.dumps(whole))
+    return CheckedSettings(settings, json.dumps(whole), list(kept))
 
 
 def without_secrets(stored: str, kinds: Kinds) -> dict[str, Any]:

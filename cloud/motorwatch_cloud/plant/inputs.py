@@ -1,5 +1,6 @@
 """The users' inputs: their settings, and what each last reported of itself."""
 
+import json
 import secrets
 from collections.abc import Mapping
 
@@ -25,7 +26,8 @@ inputs = sa.Table(
     sa.Column("revision", sa.Text, nullable=False),
     sa.Column("trial_ends_at", sa.Double),
     sa.Column("status", sa.Text),
-    sa.Column("trouble", sa.Text),  # This is that of its status, which is too large to read every second.
+    # This says why it was last lost. It lasts through an edit or a restart, until the input has connected.
+    sa.Column("trouble", sa.Text),
 )
 WITH_SITES = sa.select(inputs, sites.c.offline.label("site_offline")).outerjoin(
     sites, sites.c.id == inputs.c.site
@@ -51,9 +53,10 @@ def save(
     is_trial, before = key != name_in(key), find(db, key)
     if not is_trial:
         db.execute(inputs.delete().filter_by(key=trial_of(key)))
-    if not before and db.scalars(sa.select(sa.func.count()).where(inputs.c.site == site)).one() >= MAX_INPUTS:
+    others = sa.select(sa.func.count()).where(inputs.c.site == site, inputs.c.key != key)
+    if (not before or before.site != site) and db.scalars(others).one() >= MAX_INPUTS:
         raise ConflictError(f"A server or an edge runs at most {MAX_INPUTS} inputs. Add an edge for more.")
-    if is_trial or not before or (before.settings, before.site) != (given, site):
+    if is_trial or not before or _in_force(before.settings, before.site) != _in_force(given, site):
         row: dict[str, object] = {
             "key": key,
             "site": site,
@@ -61,8 +64,14 @@ def save(
             "settings": given,
         }
         row |= {"revision": secrets.token_hex(8), "trial_ends_at": now + TRIAL_S if is_trial else None}
-        upsert(db, inputs, [row | {"status": None, "trouble": None}])
+        trouble = before.trouble if before and before.enabled else None
+        upsert(db, inputs, [row | {"status": None, "trouble": trouble}])
     changed(db)
+
+
+def _in_force(settings: str, site: str | None) -> dict[str, object]:
+    """The answer to a GET has its own order, and spells these two out."""
+    return {"enabled": True, **json.loads(settings), "site": site}
 
 
 def remove(db: sa.Connection, key: str) -> None:
@@ -87,14 +96,15 @@ def record(db: sa.Connection, site: str | None, statuses: Mapping[str, InputStat
     """Note how a site's inputs do. A status of earlier settings, or of another site, is passed over."""
     for key, status in statuses.items():
         own = inputs.update().filter_by(key=key, site=site, revision=status.revision)
-        db.execute(own.values(status=msgspec.json.encode(status).decode(), trouble=status.trouble))
+        trouble = inputs.c.trouble if status.state == "connecting" else status.trouble
+        db.execute(own.values(status=msgspec.json.encode(status).decode(), trouble=trouble))
 
 
 def troubles(db: sa.Connection, for_edges: bool) -> dict[str, str | None]:
     """Return why each input that should be running is lost, or None. `cloud` runs none itself."""
     rows = db.execute(sa.select(*inputs.c["key", "site", "trouble"]).where(IS_SAVED, inputs.c.enabled))
-    return {row.key: trouble_of(row, for_edges) for row in rows}
+    return {row.key: why_not_run(row, for_edges) or row.trouble for row in rows}
 
 
-def trouble_of(row: StoredRow, for_edges: bool) -> str | None:
-    return "No edge runs it. Give it a `site`." if for_edges and row.site is None else row.trouble
+def why_not_run(row: StoredRow, for_edges: bool) -> str | None:
+    return "No edge runs it. Give it a `site`." if for_edges and row.site is None else None

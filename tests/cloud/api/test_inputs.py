@@ -80,6 +80,21 @@ def test_a_saved_secret_is_not_sent_to_another_address(api, database, path):
     assert stored(database) == before
 
 
+def test_a_saved_secret_is_not_sent_to_the_same_address_at_another_site(api, edge):
+    edge("north"), edge("south")
+    shown = api.put("/inputs/oven", json=OVEN | {"site": "north"}).json()
+    assert "password: give it again" in api.put("/inputs/oven", json=shown | {"site": "south"}).text
+    assert api.put("/inputs/oven", json=OVEN | {"site": "south"}).is_success
+
+
+def test_settings_that_are_sent_back_unchanged_do_not_restart_the_input(api, edge):
+    north = edge("north")
+    shown = api.put("/inputs/oven", json={"password": SECRET} | OVEN | {"site": "north"}).json()
+    before = north.settings("").inputs
+    api.put("/inputs/oven", json=shown).raise_for_status()
+    assert north.settings("").inputs == before
+
+
 def test_only_an_admin_sets_tries_or_sees_inputs(api, database):
     api.put("/inputs/oven", json=OVEN)
     before = stored(database)
@@ -125,6 +140,7 @@ def test_a_trial_that_is_forgotten_ends_by_itself(api, services, clock):
     clock.now += inputs.TRIAL_S + 1
     upkeep.end_overdue_trials(services)
     assert api.get("/inputs/oven/trial").status_code == 404
+    assert "has ended" in api.get(api.base_url.join("/setup/inputs/trial?name=oven")).text
 
 
 def test_an_input_goes_only_to_its_site_and_no_other_can_speak_for_it(api, edge):

@@ -54,6 +54,19 @@ def test_a_lost_input_is_one_alert_and_its_motors_are_offline(api, plant, hearin
     assert states(api, "/nodes") == {"d1": "offline", "d2": "offline", "other": "online"}
 
 
+def test_an_edit_or_a_restart_does_not_end_the_alert_of_an_input_that_stays_lost(api, plant, hearing):
+    plant.lose()
+    with plant.database.write() as db:
+        inputs.save(db, "drives", InputSettings(kind="made_up"), '{"kind": "made_up", "port": 503}', None, 0)
+    hearing.wait(2)
+    with plant.database.write() as db:
+        inputs.record(db, None, {"drives": InputStatus(inputs.get(db, "drives").revision, "connecting")})
+    hearing.wait(2)
+    assert api.get("/inputs/drives").json()["state"] == "connecting"
+    plant.lose()
+    assert alerts(api) == [("drives", "active")]
+
+
 def test_after_its_return_only_the_node_that_stays_away_has_an_alert(api, plant, hearing):
     plant.lose()
     hearing.wait(600)

@@ -140,7 +140,7 @@ def end_trial(name: Id, services: Context, _: Admin) -> None:
 def preview(name: Id, sample: Sample, services: Context, _: Admin) -> MessageView:
     """Show what a message would become. Nothing is connected to or stored."""
     with services.database.read() as db:
-        given = sample.settings or msgspec.json.decode(inputs.get(db, name).settings)
+        given = sample.settings or json.loads(inputs.get(db, name).settings)
         checked = _checked(db, name, given, services)
     text = sample.payload if isinstance(sample.payload, str) else json.dumps(sample.payload)
     message = checked.settings.preview(sample.topic, text.encode(errors="replace"))
@@ -150,7 +150,9 @@ def preview(name: Id, sample: Sample, services: Context, _: Admin) -> MessageVie
 def input_view(row: StoredRow, services: Services) -> InputView:
     status = msgspec.json.decode(row.status, type=InputStatus) if row.status else InputStatus(row.revision)
     silent = row.site_offline and "Nothing comes from the edge of its site."
-    trouble = (silent or inputs.trouble_of(row, services.for_edges)) if row.enabled else None
+    trouble = (
+        (silent or inputs.why_not_run(row, services.for_edges) or status.trouble) if row.enabled else None
+    )
     shown = input_settings.without_secrets(row.settings, services.input_kinds)
     shown |= {"name": name_in(row.key), "site": row.site, "enabled": row.enabled, "trouble": trouble}
     shown |= {"last_message": status.last_message, "last_error": status.last_error}
@@ -171,8 +173,12 @@ def _get(key: str, services: Services) -> InputView:
 
 def _put(key: str, given: dict[str, Any], services: Services) -> InputView:
     with services.database.read() as db:  # Measurements wait for a write, so the checking is done before.
-        settings, stored = _checked(db, name_in(key), given, services)
+        settings, stored, kept = _checked(db, name_in(key), given, services)
         site = _site(db, settings.site, services.for_edges)
+        if kept and settings.destination and site != inputs.get(db, name_in(key)).site:
+            raise InputError(
+                f"{kept[0]}: give it again, or null, since it would go to another site's network"
+            )
     with services.database.write() as db:
         inputs.save(db, key, settings, stored, site, services.clock())
         view = input_view(inputs.get(db, key), services)
