@@ -29,6 +29,10 @@ _TEMPERATURES = {
     **dict.fromkeys(("bearing", "brg"), "bearing_temperature"),
     **dict.fromkeys(("ambient", "room", "outside", "outdoor"), "ambient_temperature"),
 }
+_BY_WORD = {word: one for one in QUANTITIES.values() for word in (one.name, *one.synonyms)}
+# These are found inside a word too, the longest first.
+_INNER_WORDS = sorted((word for word in _BY_WORD if len(word) > 3 or word == "vib"), key=len, reverse=True)
+_HINT = re.compile("|".join([*_BY_WORD, *_TEMPERATURES, "vel"]))
 _SHORT_FOR = {"ib": "inboard", "ob": "outboard"}
 # These tell like sensors apart. After a vibration, a higher number could as well be a frequency.
 _VIBRATION_SENSOR = re.compile(r"\d|no|nr")
@@ -62,6 +66,11 @@ def meaning_of(field: str) -> Meaning:
     # What a gateway nests beside the measurements is mostly about its radio or itself.
     is_nested = re.search(r"\.\D", bare) and not (alike or _find_quantity(header.key))
     return Meaning(field, unit, "recorded" if is_nested else "condition", understood=False)
+
+
+def may_name_a_quantity(text: str) -> bool:
+    """Rule out most of a plant's other tags, far quicker than `meaning_of` would."""
+    return not text.isascii() or bool(_HINT.search(text.lower()))
 
 
 def _understand(key: str, unit: str) -> Meaning | None:
@@ -107,15 +116,14 @@ def _on_a_named_axis(header: Header) -> Meaning | None:
 
 def _find_quantity(key: str) -> tuple[Quantity, list[str]] | None:
     """Return the first quantity that a key names, and the key's other words."""
-    names = {word: one for one in QUANTITIES.values() for word in (one.name, *one.synonyms)}
     words = key.split("_")
     for at, word in enumerate(words):
-        if word in names:
-            return names[word], words[:at] + words[at + 1 :]
-    for name in sorted(names, key=len, reverse=True):  # Lower case runs `windingTemp` into one word.
+        if word in _BY_WORD:
+            return _BY_WORD[word], words[:at] + words[at + 1 :]
+    for name in _INNER_WORDS:  # Lower case runs `windingTemp` into one word.
         before, found, after = key.partition(name)
-        if found and (len(name) > 3 or name == "vib"):
-            return names[name], [word for word in f"{before}_{after}".split("_") if word]
+        if found:
+            return _BY_WORD[name], [word for word in f"{before}_{after}".split("_") if word]
     return None
 
 

@@ -12,7 +12,7 @@ from pydantic import AfterValidator, BaseModel, Field, field_validator, model_va
 from motorwatch_core import limits
 from motorwatch_core.data.headers import Header, key_of
 from motorwatch_core.errors import InputError
-from motorwatch_core.plant.field_names import ENVELOPES, meaning_of
+from motorwatch_core.plant.field_names import ENVELOPES, may_name_a_quantity, meaning_of
 from motorwatch_core.plant.points import ENDS
 from motorwatch_core.protocol.wire import check_id
 from motorwatch_edge.inputs.scaling import Converter, Scaling, converters
@@ -20,6 +20,7 @@ from motorwatch_edge.inputs.sparkplug.births import Birth, Source
 from motorwatch_edge.inputs.sparkplug.payloads import BD_SEQ, BOOLEAN, NUMBERS
 
 _PLACEHOLDER = re.compile(r"([-_. ]?)\{(group|edge_node|device|folder)\}")
+_TAG_NUMBER = re.compile(r"(?<!\d)(?!1000?(?!\d))\d{3,}")  # A Pt100 or Pt1000 is a kind of thermometer.
 _HOUSEKEEPING = ("Node Control/", "Node Info/", "Device Control/", "Device Info/", "Properties/")
 # A folder stands for a machine, unless its name says nothing, or says what is measured or where.
 _SAYS_NOTHING = {*ENVELOPES, "inputs", "tags", "motor", "sensor", "analog"}
@@ -148,12 +149,13 @@ def _by_name(birth: Birth) -> Iterator[tuple[str, _Candidate]]:
 @lru_cache(maxsize=4096)
 def _parts_of(path: str, name_has_quantity: bool) -> tuple[str, str]:
     """Return the folders that stand for a machine, and those that belong in front of a metric's name."""
-    folders, words = [one for one in path.split("/") if one and key_of(one) not in _SAYS_NOTHING], ""
-    while folders and _describes(key_of(folders[-1])):
-        folder = folders.pop()
-        if not name_has_quantity or _SAYS_WHERE.fullmatch(key_of(folder)):
+    keyed = ((one, key_of(one)) for one in path.split("/") if one)
+    folders, words = [(one, key) for one, key in keyed if key not in _SAYS_NOTHING], ""
+    while folders and _describes(folders[-1][1]):
+        folder, key = folders.pop()
+        if not name_has_quantity or _SAYS_WHERE.fullmatch(key):
             words = f"{folder} {words}"
-    return "-".join(folders), words
+    return "-".join(folder for folder, _ in folders), words
 
 
 def _describes(folder: str) -> bool:
@@ -170,8 +172,13 @@ def _shows_a_motor(candidate: _Candidate) -> bool:
     return _is_judged(candidate.name, candidate.scaling.unit)
 
 
-@lru_cache(maxsize=4096)
 def _is_judged(name: str, unit: str) -> bool:
+    """Most of a large birth is ruled out at a glance, or differs from another name only in a tag's number."""
+    return may_name_a_quantity(name) and _has_judged_meaning(_TAG_NUMBER.sub("999", name), unit)
+
+
+@lru_cache(maxsize=limits.MAX_SPARKPLUG_METRICS)
+def _has_judged_meaning(name: str, unit: str) -> bool:
     header = Header.parse(name)
     unit = unit or header.unit
     meanings = map(meaning_of, [header.key, f"{header.key} ({unit})"] if unit else [header.key])
@@ -187,7 +194,7 @@ def _converters(candidates: list[_Candidate], errors: list[str]) -> dict[str, Co
             break
         try:
             _of_fields(((one.name, one.scaling),))
-            if (other := taken.setdefault(Header.parse(one.name).key, one)) is not one:
+            if (other := taken.setdefault(_key_of_field(one.name), one)) is not one:
                 raise InputError(f"{other.metric!r} is that field already; put {{folder}} in `node`")
         except InputError as error:
             errors.append(f"the metric {one.metric!r} is left out: {error}")
@@ -197,6 +204,11 @@ def _converters(candidates: list[_Candidate], errors: list[str]) -> dict[str, Co
         errors.append(f"the metrics beside {candidates[0].metric!r} are left out: {error}")
         return {}
     return {one.metric: found[one.name] for one in taken.values()}
+
+
+@lru_cache(maxsize=4096)
+def _key_of_field(name: str) -> str:
+    return Header.parse(name).key
 
 
 @lru_cache(maxsize=4096)  # A plant's devices are much alike, and all are born again at once.
