@@ -49,9 +49,8 @@ class Readings(msgspec.Struct, tag="readings", eq=False, gc=False):
         boots = np.array([NO_SEQUENCE if one.seq is None else one.boot for one in records], np.int64)
         seqs = np.array([NO_SEQUENCE if one.seq is None else one.seq for one in records], np.int64)
         timeless = True in [one.stamp == "none" for one in records if one.seq is not None]
-        return cls(
-            first.node, first.point, fields, times, values, boots, seqs, timeless=timeless, held=first.held
-        )
+        held = records[-1].held  # A sensor is judged to be frozen by its latest values.
+        return cls(first.node, first.point, fields, times, values, boots, seqs, timeless=timeless, held=held)
 
     @classmethod
     def unnumbered(

@@ -14,6 +14,9 @@ _ONE_READING_S = 1.0  # Changes of different metrics that are dated this close i
 _JUST_AFTER_S = 0.001
 # A gateway dates a change when it measures, and may send it this much later, behind a repeat of ours.
 _OVERTAKEN_S = 60
+# A device that has sent all of its values so many times in a row reports by the clock, and not by exception.
+# That is as many as a frozen sensor is known by, so none of those is a repeat of ours.
+_WHOLE_REPORTS = 40
 
 
 class HeldValues:
@@ -25,7 +28,7 @@ class HeldValues:
         self._values: dict[str, float] = {}
         self._missing: set[str] = set()  # These fields are null, or of bad quality.
         self._told: list[str] | None = None
-        self._repeated_at = -math.inf
+        self._repeated_at, self._whole_reports = -math.inf, 0
 
     def forget(self) -> None:
         self._values, self.sent_s = {}, None
@@ -49,13 +52,13 @@ class HeldValues:
                 continue
             at = (None if is_birth else metric.time) or time or into.arrived
             if changed and (field in changed or abs(at - first) > _ONE_READING_S):
-                readings += self._reading(last, time is not None)
+                readings += self._reading(last, time is not None, changed)
                 changed.clear()
             first, last = (first, max(last, at)) if changed else (at, at)
             changed.add(field)
             self._set(field, value, metric, into)
         if changed:
-            readings += self._reading(last, time is not None)
+            readings += self._reading(last, time is not None, set() if is_birth else changed)
         past = [Reading(self.node, at, history[at], stamp="kept", held=True) for at in sorted(history)]
         into.add(self.node, past)
         into.add(self.node, readings)
@@ -64,7 +67,7 @@ class HeldValues:
     def repeat(self, time: float | None, into: Collector) -> None:
         """Say that the node is still there, with the same values."""
         into.hear(self.node)
-        into.add(self.node, self._reading(time or into.arrived, time is not None))
+        into.add(self.node, self._reading(time or into.arrived, time is not None, set()))
         self._repeated_at = time or into.arrived
 
     def _value(self, metric: Metric) -> float | None:
@@ -85,11 +88,13 @@ class HeldValues:
             why = metric.doubt or f"is {metric.raw!r}, which means no value"
             into.refuse(self.node, WireError("bad_quality", f"the metric {metric.name!r} {why}"))
 
-    def _reading(self, time: float, is_dated: bool) -> list[Reading]:
+    def _reading(self, time: float, is_dated: bool, measured: set[str]) -> list[Reading]:
         if 0 <= self._repeated_at - time < _OVERTAKEN_S:
             time = self._repeated_at = self._repeated_at + _JUST_AFTER_S
+        self._whole_reports = self._whole_reports + 1 if self._values.keys() <= measured else 0
+        held = self._whole_reports < _WHOLE_REPORTS
         reading = Reading(
-            self.node, time, dict(self._values), stamp="plain" if is_dated else "none", held=True
+            self.node, time, dict(self._values), stamp="plain" if is_dated else "none", held=held
         )
         return [reading] if self._values else []
 

@@ -45,6 +45,19 @@ def test_a_vibration_that_rises_and_then_stands_raises_its_alert(server):
     assert server.api.get("/motors/fan").json()["state"] == "fault"
 
 
+def test_a_sensor_that_freezes_is_noticed_if_its_gateway_sends_every_value(server):
+    began = time.time() - 1800
+    with Connected(server.mqtt_port, "polling", LOGIN) as gateway:
+        gateway.birth(at=began)
+        gateway.say(
+            "DBIRTH", "mill", metric("Vibration", 2, alias=1), metric("Current", 40, alias=2), at=began
+        )
+        for step in range(1, 181):
+            own = metric(1, 2 + min(step, 90) % 7 / 100), metric(2, 40 + step % 5 / 10)
+            gateway.say("DDATA", "mill", *own, at=began + 10 * step)
+        assert eventually(lambda: server.items("/alerts", motor="mill"), 15)[0]["fault"] == "sensor_fault"
+
+
 def test_the_embedded_broker_passes_on_the_request_for_a_rebirth_and_the_will(server):
     with Connected(server.mqtt_port, "late", LOGIN) as gateway:
         gateway.say("DDATA", "pump", metric(1, 9.9))
