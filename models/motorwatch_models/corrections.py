@@ -1,4 +1,4 @@
-"""Takes in what people did to a motor: repairs, verdicts, moves and relearning.
+"""Takes in what people did to a motor: repairs, verdicts, moves, relearning and changes of its routes.
 
 Each function returns the tracks that it dropped.
 """
@@ -12,6 +12,7 @@ from motorwatch_models.detectors.series_fit import forget_baselines
 from motorwatch_models.findings.tracker import drop
 from motorwatch_models.state import stations
 from motorwatch_models.state.last_seen import forget_levels
+from motorwatch_models.state.routes import is_on_route, is_superseded
 from motorwatch_models.state.saved import Baseline, Memory, ReadingQueue, Station, Track
 
 _ABANDONED_S = 3 * DAY_S  # Of running, without a look at a track. Daily captures are still within it.
@@ -26,6 +27,47 @@ def take_in(memory: Memory, interventions: Sequence[Intervention], generation: i
         gone += _relearn(memory)
     memory.interventions, memory.generation = tuple(done.id for done in interventions), generation
     return gone
+
+
+def replace_station(memory: Memory, point: str, node: str, rejudged: Memory) -> list[Track]:
+    """Take a handheld's station from another memory. A fault that both show goes on, under the same word."""
+    old, new = (stations.find(one, point, node) for one in (memory, rejudged))
+    earlier = {stations.kind_of(track): track for track in stations.tracks_of(memory, old)} if old else {}
+    memory.tracks = [track for track in memory.tracks if track not in earlier.values()]
+    for track in rejudged.tracks:
+        before = earlier.get(stations.kind_of(track))
+        if track.outdated and not (before and before.outdated):
+            for capture in rejudged.outcomes:  # Its alert is over, but what showed it is no sign of health.
+                if capture.axis == track.axis:
+                    capture.state, capture.reason = "cannot_assess", "Nothing is kept from after its repair."
+            continue
+        if before:
+            del earlier[stations.kind_of(track)]
+            track.episode = before.episode if track.severity else None
+            track.closed, track.repaired = before.closed, before.repaired
+            track.outdated = before.outdated and track.last_seen <= before.last_seen
+            if track.last_seen != before.last_seen:
+                track.note = "Its recordings have changed."
+        elif track.quiet or (new and _nodes_know_better(memory, new, track)):
+            continue  # Something later has not shown it.
+        else:
+            track.episode, track.closed = None, False
+        memory.tracks.append(track)
+    memory.tracks += [track for track in earlier.values() if track.left]  # A node showed these.
+    memory.stations = [one for one in (*memory.stations, new) if one and one is not old]
+    of_nodes = [one for one in memory.outcomes if one.point != point or not is_on_route(one)]
+    memory.outcomes = sorted([*of_nodes, *rejudged.outcomes], key=lambda one: one.time)
+    if old and memory.time == old.waveform_clock.time:
+        memory.time = max((one.time for one in memory.stations), default=0.0)
+    memory.time = max(memory.time, rejudged.time)
+    gone = [track for track in earlier.values() if not track.left]
+    return drop(memory, gone, "The recordings that are kept now do not show it.")
+
+
+def _nodes_know_better(memory: Memory, station: Station, track: Track) -> bool:
+    channel = track.symptom.evidence.channel or "vibration"
+    rates = (one.rate_hz for one in station.waveforms.captures if one.axis == track.axis)
+    return is_superseded(memory, station.point, track.time, channel, max(rates, default=0.0))
 
 
 def _do(memory: Memory, done: Intervention) -> list[Track]:

@@ -13,6 +13,7 @@ from motorwatch_core.plant.motor import Motor
 from motorwatch_core.plant.points import DRIVE_END
 from motorwatch_core.plant.series import Meaning, SeriesKey
 from motorwatch_core.plant.settings import Intervention
+from motorwatch_core.protocol.posts import Rejudged
 from motorwatch_models import corrections, rejudging
 from motorwatch_models.detectors import activity, anomaly, classes, imported_baseline, readings
 from motorwatch_models.detectors.anomaly import Learning
@@ -46,7 +47,7 @@ from motorwatch_models.state.saved import (
     Station,
     WaveformsState,
 )
-from motorwatch_models.state.stations import station_of, succeed, tracks_of
+from motorwatch_models.state.stations import find, station_of, succeed, tracks_of
 
 
 class MonitorResult(msgspec.Struct):
@@ -94,6 +95,14 @@ class Monitor:
         gone = corrections.take_in(self._memory, interventions, motor.baseline_generation)
         gone += rejudging.rejudge(self._memory, self._limits, self._meanings_at, self.networks.bearings)
         following.take_in(self._memory, relearned)
+        return tracker.update(self._memory, self._memory.time, gone)
+
+    def take_rejudged(self, post: Rejudged) -> list[Finding]:
+        """Go by this judgement of a handheld's recordings, and return the findings that changed."""
+        self._condition, rejudged = None, recall(self.motor, post.memory)
+        gone = corrections.replace_station(self._memory, post.point, post.node, rejudged)
+        if station := find(self._memory, post.point, post.node):
+            tracker.redate(self._memory, station, station.waveform_clock.time)
         return tracker.update(self._memory, self._memory.time, gone)
 
     def conclude(self) -> MonitorResult:

@@ -7,6 +7,7 @@ from tests.models.signals import FITTED, PARTS, RPM, signal
 from motorwatch_core.data.measurement import Waveform
 from motorwatch_core.data.times import DAY_S
 from motorwatch_core.plant.handheld import node_of
+from motorwatch_core.protocol.posts import Rejudged
 
 DAMAGE = PARTS[0]
 
@@ -53,6 +54,17 @@ def test_a_nodes_sound_readings_neither_hide_nor_end_a_handhelds_finding():
     logger = Logger(interval_s=600)
     watched = fed(*logger(20), recording(-5, DAMAGE), *logger(300))
     assert faults(watched.findings) == [DAMAGE]
+
+
+def test_a_thermometer_does_not_make_a_recording_of_six_weeks_ago_history():
+    assert faults(fed(*Logger(interval_s=600)(20), recording(-42, DAMAGE)).findings) == [DAMAGE]
+
+
+@pytest.mark.parametrize(("fault", "by_node"), [(DAMAGE, None), (None, DAMAGE)])
+def test_rejudged_recordings_leave_the_last_word_to_a_later_node(fault, by_node):
+    watched = fed(*(recording(n / 100, by_node, node="m") for n in range(4)))
+    watched.take_rejudged(Rejudged(node_of("m"), "drive_end", fed(recording(-5, fault)).checkpoint()))
+    assert faults(watched.findings) == [by_node] * bool(by_node)
 
 
 def test_a_sound_route_ends_no_finding_of_a_node():

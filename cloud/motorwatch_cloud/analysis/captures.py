@@ -20,7 +20,7 @@ ROUND_S = 60  # A node takes all of its kinds of capture within this.
 _RATE_SHARE = 0.1  # Measured rates of one kind of capture differ by less.
 _SPEED_SHARE = 0.02  # At speeds this close, a reference is as good as any.
 _CANDIDATES = 100  # Of the earliest captures; later ones may hold a fault that no alert shows yet.
-_ISO_STEP_S = 1e-6  # A time that was written as text is rounded to this.
+ISO_STEP_S = 1e-6  # A time that was written as text is rounded to this.
 
 _TIME = waveforms.c.time
 
@@ -57,7 +57,7 @@ def up_to(db: sa.Connection, motor: str, kind: Kind, time: float | None, count: 
     """Return those that were taken by then, the newest first. By default, that is the motor's present."""
     query = kind.among(motor).order_by(_TIME.desc(), waveforms.c.axis, waveforms.c.mark).limit(count)
     until = (newest_time(db, motor) or 0.0) if time is None else time
-    found = db.execute(query.where(until + _ISO_STEP_S >= _TIME)).all()
+    found = db.execute(query.where(until + ISO_STEP_S >= _TIME)).all()
     return db.execute(query).all() if time is None and not found else found
 
 

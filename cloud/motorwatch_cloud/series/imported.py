@@ -11,7 +11,7 @@ from typing import Literal
 import numpy as np
 import sqlalchemy as sa
 
-from motorwatch_cloud.series import blocks, latest, layout, newest, rollups, sources, tallies
+from motorwatch_cloud.series import blocks, erasing, latest, layout, newest, rollups, sources, tallies
 from motorwatch_cloud.series.high_water import HighWater
 from motorwatch_cloud.series.layout import Extent, Rewrite
 from motorwatch_cloud.series.newest import Newest
@@ -85,11 +85,7 @@ def delete(db: sa.Connection, motor: str) -> int:
     """Delete all of a motor's imported history, and return how many series it had."""
     own = of_motor(db, motor)
     for source in own:
-        layout.delete(db, source)
-        rollups.delete(db, source)
-        db.execute(tallies.tallies.delete().filter_by(source=source.id))
-        db.execute(sources.series.delete().filter_by(source=source.id))
-        db.execute(sources.sources.delete().filter_by(id=source.id))
+        erasing.delete(db, source)
     latest.save_imported(db, motor, [])
     return sum(len(source.fields.names) for source in own)
 

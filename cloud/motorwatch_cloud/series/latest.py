@@ -106,6 +106,18 @@ def save_imported(db: sa.Connection, motor: str, tallies: Sequence[Tally]) -> No
         upsert_tuples(db, latest, [(motor, end.time, None, 0, channels, end.indicators, True)])
 
 
+def rewind(db: sa.Connection, motor: str, tallies: Sequence[Tally], last_waveform: float | None) -> None:
+    """Go back to what is left after a deletion. `tallies` holds all of the motor's own."""
+    present = presents(db, [motor])[motor]
+    db.execute(latest.delete().filter_by(motor=motor))
+    times = [tally.newest.time for tally in tallies if not is_imported(tally.key.node)]
+    if times or last_waveform:
+        newest = min(present.time, max(last_waveform or 0.0, 0.0, *times))
+        save(db, {motor: Present(newest, last_waveform)}, tallies)
+    else:
+        save_imported(db, motor, tallies)
+
+
 def _channels(sent: Sequence[Tally], present: Present) -> dict[str, tuple[float, float]]:
     now, channels = min(present.time, present.horizon), {}
     # A source that has not sent since it was dated ahead must not stand for the present.

@@ -3,12 +3,12 @@
 from fastapi import APIRouter, Response
 
 from motorwatch_cloud.analysis.captures import Capture
+from motorwatch_cloud.analysis.route_replays import recordings_of
 from motorwatch_cloud.api.concurrency_limits import limited
 from motorwatch_cloud.api.fields import Id
 from motorwatch_cloud.api.motor_views import MotorView
 from motorwatch_cloud.api.routes.handheld import KeptRecording, KeptRoute
 from motorwatch_cloud.series import meanings
-from motorwatch_cloud.series.waveforms import captures, waveforms
 from motorwatch_cloud.services import Services
 from motorwatch_cloud.web import trend_charts
 from motorwatch_cloud.web.charts import Chart
@@ -24,13 +24,13 @@ _TRENDED = (*WAVEFORM_CHANNELS, "acceleration", "acceleration_peak")
 
 
 @router.get("/motors/{id}/routes", dependencies=[limited("analyses")])
-def routes(id: Id, visit: Visit) -> Response:
+def routes(id: Id, visit: Visit, all: bool = False) -> Response:
     head = head_of(visit.services, id)
     with visit.services.database.read() as db:
-        own = captures(id).filter_by(node=handheld.node_of(id))
-        kept = db.execute(own.order_by(waveforms.c.time.desc(), waveforms.c.point, waveforms.c.axis)).all()
+        kept = sorted(db.execute(recordings_of(id)), key=lambda one: -one.time)
     trends = _trends(visit.services, head["motor"], kept[-1], kept[0]) if kept else []
-    return visit.page("motor_routes", **head, recordings=kept[:ROWS], count=len(kept), trends=trends)
+    shown = kept if all else kept[:ROWS]
+    return visit.page("motor_routes", **head, recordings=shown, count=len(kept), trends=trends)
 
 
 @router.post("/upload/recording/{id}")

@@ -46,7 +46,15 @@ class Measured(msgspec.Struct, tag="measured"):
     measurements: list[Measurement]
 
 
-Post = NodePost | InputPost | Measured
+class Rejudged(msgspec.Struct, tag="rejudged"):
+    """This replaces all that a motor's monitor knows from a handheld's recordings of one point."""
+
+    node: str
+    point: str
+    memory: bytes  # It is that of a monitor which has seen only those recordings.
+
+
+Post = NodePost | InputPost | Measured | Rejudged
 
 
 class Refusal(msgspec.Struct, omit_defaults=True):
@@ -67,7 +75,7 @@ class Pending:
 
     def __init__(self, post: Post, due: float | None = None) -> None:
         self.post = post
-        wait_s = _MEASURED_WAIT_S if isinstance(post, Measured) else MAX_POST_WAIT_S
+        wait_s = _MEASURED_WAIT_S if isinstance(post, Measured | Rejudged) else MAX_POST_WAIT_S
         self.due = due or time.monotonic() + wait_s
         self.future: Future[Outcome] = Future()
         self.future.set_running_or_notify_cancel()  # A caller that gives up does not withdraw it.

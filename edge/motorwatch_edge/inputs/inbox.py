@@ -12,6 +12,7 @@ from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 from motorwatch_core.finding import Condition, Finding
 from motorwatch_core.protocol.batch import NodeReport, Rejection
+from motorwatch_core.protocol.posts import Rejudged
 
 # A batch is all that has queued, so this also bounds the work of one commit: some 15,000 readings.
 MAX_BYTES = 3 << 20
@@ -45,6 +46,7 @@ class Arrivals(NamedTuple):
     reports: list[NodeReport]  # The pipeline places each, and takes its repeats out.
     rejections: list[Rejection]
     acknowledge: Callable[[Mapping[str, MotorSummary]], None]  # It gets the reports' motors, by id.
+    rejudged: Sequence[Rejudged] = ()
 
 
 class Input(Protocol[AnyMessage]):

@@ -97,6 +97,8 @@ class Intake(threading.Thread):
         batch = Batch(reports, rejections=[rejection for own in arrivals for rejection in own.rejections])
         received = _records_in(reports)
         self._retry_until_stored(partial(self._watch.place, reports))
+        for post in (post for own in arrivals for post in own.rejudged):
+            self._retry_until_stored(partial(self._watch.take_rejudged, post))
         self._retry_until_stored(partial(self._drop_repeats, reports))
         if silent := self._roll_call.call(reports):
             self._retry_until_stored(partial(self._watch.place, silent))

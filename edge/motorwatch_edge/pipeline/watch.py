@@ -11,6 +11,7 @@ from motorwatch_core.finding import Condition, Finding
 from motorwatch_core.plant.motor import Motor
 from motorwatch_core.plant.settings import MotorSettings, Settings
 from motorwatch_core.protocol.batch import Batch, MotorReport, NodeReport, Sink
+from motorwatch_core.protocol.posts import Rejudged
 from motorwatch_core.quiet import QuietLog
 from motorwatch_edge.inputs.inbox import MotorSummary
 from motorwatch_edge.pipeline.journal import Journal, unsaved_reports
@@ -46,6 +47,7 @@ class Watch:
         self._motors: dict[str, _Watched] = {}
         self._waiting: dict[str, None] = {}  # These are to be judged again and reported, heard or not,
         self._ready: dict[str, None] = {}  # and these are so with the next batch.
+        self._rejudged: dict[str, list[Rejudged]] = {}
         self._journal, self._cores = Journal(), SecondCore()
         self._log = QuietLog(__name__)
 
@@ -79,6 +81,13 @@ class Watch:
             self._ready[motor] = self._waiting.pop(motor)
         for report, placement in zip(reports, placements, strict=True):
             report.place(placement.motor, placement.point)
+
+    def take_rejudged(self, post: Rejudged) -> None:
+        """Have a motor's monitor take it up before the next measurements, and after the present settings."""
+        motor = self._settings.placement(post.node).motor
+        self._load(motor)
+        self._rejudged.setdefault(motor, []).append(post)
+        self._ready[motor] = None
 
     def judge(self, batch: Batch) -> None:
         """Add the indicators, the motors' reports that are due, and their memories or the journal's entry."""
@@ -161,6 +170,12 @@ class Watch:
                     found = watched.monitor.reconfigure(
                         motor, dict(settings.meanings), settings.interventions
                     )
+                    self._take_result(id, MonitorResult(found))
+                except Exception as error:
+                    self._take_result(id, error)
+            for post in self._rejudged.pop(id, ()):
+                try:
+                    found = watched.monitor.take_rejudged(post) if watched.monitor else []
                     self._take_result(id, MonitorResult(found))
                 except Exception as error:
                     self._take_result(id, error)

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 import numpy as np
 from numpy.typing import NDArray
 
+from motorwatch_core.plant.handheld import is_handheld
 from motorwatch_core.protocol import duplicates
 from motorwatch_core.protocol.batch import NodeReport
 
@@ -20,7 +21,9 @@ _STORED_AS = "<i8"
 
 
 def marks_of(reports: Sequence[NodeReport]) -> list[int]:
-    return duplicates.marks(*(one for report in reports for one in report.measurements))
+    """A handheld's recordings have none: the cloud leaves out their repeats, and may have deleted one."""
+    sent = (report for report in reports if not is_handheld(report.node))
+    return duplicates.marks(*(one for report in sent for one in report.measurements))
 
 
 class RecentMarks:

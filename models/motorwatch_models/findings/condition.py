@@ -4,13 +4,14 @@ from collections.abc import Iterable
 
 from motorwatch_core.data.times import DAY_S, SAME_MOMENT_S
 from motorwatch_core.finding import Condition, ConditionState
-from motorwatch_core.plant.handheld import HOLDS_S, is_handheld
+from motorwatch_core.plant.handheld import is_handheld
 from motorwatch_core.plant.motor import Nameplate
 from motorwatch_core.plant.series import Meaning
 from motorwatch_models.findings.coverage import coverage, level_check
 from motorwatch_models.kinematics.running import Sign
 from motorwatch_models.state.clock import pace_s
 from motorwatch_models.state.counters import is_counter
+from motorwatch_models.state.routes import CAPTURE_INTERVAL_S
 from motorwatch_models.state.saved import Activity, LastCapture, Memory, ReadingsState, Station
 from motorwatch_models.state.stations import MISSED_INTERVALS, find, patience_s
 
@@ -72,7 +73,7 @@ def note_capture(memory: Memory, capture: LastCapture) -> None:
             memory.outcomes.remove(old)
     handhelds = (one for one in memory.stations if is_handheld(one.node) and one.point == capture.point)
     if any(one.waveform_clock.time == capture.time for one in handhelds):
-        capture.interval_s = HOLDS_S / MISSED_INTERVALS
+        capture.interval_s = CAPTURE_INTERVAL_S
     memory.outcomes = [*memory.outcomes, capture][-_MAX_CAPTURES:]
 
 

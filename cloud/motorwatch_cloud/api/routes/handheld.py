@@ -6,16 +6,33 @@ from fastapi import APIRouter, Depends, Query
 from pydantic import BaseModel, Field
 
 from motorwatch_cloud.analysis import route_files, route_posts, uploads
-from motorwatch_cloud.analysis.route_files import Plant, Recording, Route
-from motorwatch_cloud.analysis.route_posts import Status
+from motorwatch_cloud.analysis.captures import ISO_STEP_S
+from motorwatch_cloud.analysis.route_files import Plant, Route
+from motorwatch_cloud.analysis.route_posts import Compared, Status
+from motorwatch_cloud.analysis.route_replays import recordings_of, replay
+from motorwatch_cloud.api.concurrency_limits import limited
 from motorwatch_cloud.api.context import Context
-from motorwatch_cloud.api.fields import FILE_BODY, File, Id, Label, Moment, epoch
+from motorwatch_cloud.api.fields import (
+    FILE_BODY,
+    AxisName,
+    File,
+    From,
+    Id,
+    Label,
+    Moment,
+    PointName,
+    To,
+    epoch,
+)
+from motorwatch_cloud.api.motor_views import MotorView
 from motorwatch_cloud.api.routes.motors import get_motor
 from motorwatch_cloud.api.routes.recordings import FileName, GivenHints
 from motorwatch_cloud.iso_time import Time
 from motorwatch_cloud.plant import motors
 from motorwatch_cloud.series.latest import newest_time
+from motorwatch_cloud.series.waveforms import waveforms
 from motorwatch_cloud.services import Services
+from motorwatch_cloud.store.database import NotFoundError
 from motorwatch_core.data.times import DAY_S
 from motorwatch_core.errors import InputError
 from motorwatch_core.limits import MAX_TIME_S, MAX_VALUE
@@ -44,7 +61,8 @@ class RecordingView(BaseModel):
     status: Status
 
     @classmethod
-    def of(cls, recording: Recording, status: Status) -> "RecordingView":
+    def of(cls, compared: Compared) -> "RecordingView":
+        recording, status = compared.recording, compared.status
         own = {name: getattr(recording.waveform, name, None) for name in cls.model_fields}
         named = {"file": recording.file, "motor": recording.motor, "axis": own["axis"] or None}
         return cls.model_validate(own | named | {"status": status})
@@ -62,6 +80,11 @@ class KeptRecordings(BaseModel):
     recordings: list[RecordingView] = Field(description="One for each axis of each file.")
     motors: list[VisitedMotor] = Field(description="As they are afterwards.")
     warnings: list[str]
+
+
+class DeletedRecordings(BaseModel):
+    deleted: int = Field(description="Each axis counts as one.")
+    motor: VisitedMotor = Field(description="As it is afterwards.")
 
 
 def keep_recording(
@@ -106,6 +129,41 @@ KeptRecording = Annotated[KeptRecordings, Depends(keep_recording)]
 KeptRoute = Annotated[KeptRecordings, Depends(keep_route)]
 
 
+@router.delete("/motors/{id}/recordings", dependencies=[limited("analyses")])
+def delete_recordings(
+    id: Id,
+    services: Context,
+    time: Annotated[Moment | None, Query(description="As it is listed; or give `from` and `to`.")] = None,
+    start: From = None,
+    to: To = None,
+    point: PointName | None = None,
+    axis: AxisName | None = None,
+    mark: Annotated[int | None, Query(include_in_schema=False)] = None,  # By this, a page names just one.
+) -> DeletedRecordings:
+    """Delete a handheld's recordings. The trends and alerts become those of the ones that are left."""
+    get_motor(id, services)
+    start, to = (time, time) if time else (start, to)
+    if not (start and to):
+        raise InputError("time: say when it was taken, or give both `from` and `to`")
+    with services.database.read() as db:
+        span = waveforms.c.time.between(epoch(start) - ISO_STEP_S, epoch(to) + ISO_STEP_S)
+        found = db.execute(recordings_of(id).where(span)).all()
+    chosen = [
+        one
+        for one in found
+        if point in (None, one.point) and axis in (None, one.axis) and mark in (None, one.mark)
+    ]
+    if not chosen:
+        raise NotFoundError(f"Motor {id!r} has no such recording from a handheld.")
+    for own in dict.fromkeys(one.point for one in chosen):
+        replay(services, id, own, [one for one in chosen if one.point == own])
+    return DeletedRecordings(deleted=len(chosen), motor=_visited(get_motor(id, services)))
+
+
+def _visited(motor: MotorView) -> VisitedMotor:
+    return VisitedMotor.model_validate(motor, from_attributes=True)
+
+
 def _plant(services: Services, motor: str | None, timezone: str | None) -> Plant:
     with naming("timezone"):
         zone = zone_named(timezone) if timezone else UTC
@@ -118,7 +176,7 @@ def _keep(services: Services, route: Route, preview: bool) -> KeptRecordings:
         compared = [route_posts.compare(db, one) for one in route.recordings]
         newest = {id: newest_time(db, id) or 0 for id in dict.fromkeys(one.motor for one in route.recordings)}
     if not preview:
-        route_posts.keep(services, [one.waveform for one, status in compared if status != "repeat"])
+        route_posts.keep(services, compared)
     visited = [get_motor(id, services) for id in newest]
     without_bearing = (one.id for one in visited if one.id in route.with_bearing and not fitted_bearings(one))
     doubted = {
@@ -126,17 +184,17 @@ def _keep(services: Services, route: Route, preview: bool) -> KeptRecordings:
         "These have no known unit, so their levels are not held against limits": (
             one.file for one in route.recordings if not one.waveform.calibration
         ),
-        "These motors have later measurements, so a recording may be trended but not judged": (
+        "These motors have later measurements, which may count for more than a recording": (
             one.motor
-            for one, status in compared
-            if status != "repeat" and newest[one.motor] - one.waveform.time > DAY_S
+            for one, status, *_ in compared
+            if status == "new" and newest[one.motor] - one.waveform.time > DAY_S
         ),
         "A manifest's bearings are not used. Enter them on the nameplates of these motors": without_bearing,
     }
     return KeptRecordings(
         preview=preview,
-        recordings=[RecordingView.of(*one) for one in compared],
-        motors=[VisitedMotor.model_validate(one, from_attributes=True) for one in visited],
+        recordings=list(map(RecordingView.of, compared)),
+        motors=list(map(_visited, visited)),
         warnings=[
             f"{text}: {listed}."
             for text, names in doubted.items()

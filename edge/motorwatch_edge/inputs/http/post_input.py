@@ -18,6 +18,7 @@ from motorwatch_core.protocol.posts import (
     Pending,
     Post,
     Refusal,
+    Rejudged,
 )
 from motorwatch_core.protocol.wire import WireError
 from motorwatch_edge.inputs.collector import Collector, Decoder
@@ -91,7 +92,8 @@ class PostInput:
             for pending, outcome in outcomes:
                 pending.settle(outcome)
 
-        return Arrivals(reports + measured, rejections, acknowledge)
+        rejudged = [one.post for one, _ in outcomes if isinstance(one.post, Rejudged)]
+        return Arrivals(reports + measured, rejections, acknowledge, rejudged)
 
     def _queue_what_fits(self) -> None:
         """One goes in however full the inbox is, so that `decode` is called and looks at the others again."""
@@ -111,6 +113,8 @@ class PostInput:
     def _read(self, post: Post, measured: list[NodeReport]) -> Outcome:
         into = self._collector
         into.latest, into.refused = [], []
+        if isinstance(post, Rejudged):
+            return Outcome(arrived=into.arrived)
         if isinstance(post, Measured):
             measured.append(NodeReport(post.node, motor="", point="", measurements=post.measurements))
             return Outcome({post.node: count_of(post.measurements)}, arrived=into.arrived)
@@ -136,6 +140,8 @@ class PostInput:
 
 
 def _size(post: Post) -> int:
+    if isinstance(post, Rejudged):
+        return len(post.memory)
     if not isinstance(post, Measured):
         return len(post.payload)
     return sum(
