@@ -17,7 +17,7 @@ from motorwatch_cloud.upkeep import warnings
 from motorwatch_cloud.web.plant_rows import plant_rows
 from motorwatch_cloud.web.rendering import ROWS, PageRoute, Visit
 from motorwatch_cloud.web.words import STALE_S
-from motorwatch_core.protocol.batch import BROKER_GAP
+from motorwatch_core.protocol.batch import BROKER_GAP, UNREAD_TOPIC
 
 router = APIRouter(route_class=PageRoute)
 
@@ -61,7 +61,8 @@ def _refusals(db: sa.Connection, now: float) -> list[str]:
     """Tell of the latest of each kind, if it is recent."""
     column = rejections.rejections.c
     recent, twins = column.last_at > now - STALE_S, column.reason == rejections.SAME_ID
-    refused = ~twins & (column.reason != BROKER_GAP)  # A gap is among the warnings.
+    # A gap is among the warnings, and sound devices send on topics that no input reads.
+    refused = ~twins & column.reason.not_in([BROKER_GAP, UNREAD_TOPIC])
     kinds = {"Two boards seem to share the id {!r}.": twins, "A message from {!r} was refused.": refused}
     return [
         text.format(last.node or last.topic)

@@ -12,6 +12,7 @@ from motorwatch_core.finding import Condition, Finding
 from motorwatch_core.plant.settings import Settings
 
 BROKER_GAP = "broker_gap"  # This reason of a rejection stands for messages that never arrived.
+UNREAD_TOPIC = "unread_topic"  # This one stands for a topic that is mistyped, or of no use to us.
 
 
 class NodeReport(msgspec.Struct):

@@ -1,6 +1,5 @@
 """What each kind of client may publish and receive: an admin, a node, or an input's device."""
 
-import logging
 import re
 import secrets
 from collections.abc import Iterable, Sequence
@@ -8,15 +7,10 @@ from collections.abc import Iterable, Sequence
 from paho.mqtt.matcher import MQTTMatcher
 
 from motorwatch_core.protocol.wire import ADMIN, FROM_NODE, PREFIX
+from motorwatch_edge.broker.strings import is_topic
 from motorwatch_edge.inputs.mqtt.device_login import DeviceLogin
 
-log = logging.getLogger(__name__)
-
-# Subscribers hang up on a topic with a wildcard, a control character or one of Unicode's noncharacters.
-_PLANE_ENDS = "".join(chr(plane << 16 | last) for plane in range(17) for last in (0xFFFE, 0xFFFF))
-_NOT_IN_A_TOPIC = re.compile(rf"[+#\x00-\x1f\x7f-\x9f\ufdd0-\ufdef{_PLANE_ENDS}]")
 _OURS = re.compile(r"\W*motorwatch(/|$)", re.IGNORECASE)
-_TOPICS_LOGGED = 20  # Of those that a login's devices send in vain. That shows a mistyped one.
 
 
 class Rights:
@@ -25,12 +19,10 @@ class Rights:
     account = ADMIN  # Clients of one account share their client ids and their part of a batch.
 
     def may_publish(self, topic: str) -> bool:
-        if topic.isprintable():  # This is quicker, and says the same of nearly every topic.
-            return topic != "" and "+" not in topic and "#" not in topic
-        return not _NOT_IN_A_TOPIC.search(topic)
+        return is_topic(topic)
 
     def refusal(self, topic: str) -> str:
-        """Say why a topic is forbidden. Return nothing if that is no fault of the client's."""
+        """Say why a topic is forbidden. Return nothing if it is only that no input reads it."""
         return "a topic is not empty, and has no +, # or control character"
 
     def may_subscribe(self, topic_filter: str) -> bool:
@@ -64,18 +56,14 @@ class DeviceRights(Rights):
         self.account = f"devices/{self._username}"  # No node's id holds a slash.
         self._publishes = _matcher(name for login in logins for name in login.publishes)
         self._hears = _matcher(name for login in logins for name in login.hears)
-        self._dropped: set[str] = set()
 
     def may_publish(self, topic: str) -> bool:
-        return super().may_publish(topic) and _is_foreign_match(self._publishes, topic)
+        return is_topic(topic) and _is_foreign_match(self._publishes, topic)
 
     def refusal(self, topic: str) -> str:
         if _OURS.match(topic):
             return f"{self._username!r} is the login of an input's devices, and motorwatch/ is for nodes"
-        if topic not in self._dropped and len(self._dropped) < _TOPICS_LOGGED:
-            self._dropped.add(topic)
-            log.info("No input of the login %r reads %.200r, so it is dropped.", self._username, topic)
-        return ""
+        return "" if is_topic(topic) else super().refusal(topic)
 
     def may_subscribe(self, topic_filter: str) -> bool:
         return not _OURS.match(topic_filter)

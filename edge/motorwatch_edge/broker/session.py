@@ -23,7 +23,7 @@ from motorwatch_edge.inputs.mqtt.link import Message, Receiver
 
 _KEEP_ALIVE_ALLOWANCE = 1.5  # From the MQTT standard.
 _DUP = 0x08
-# Dropped messages take no room in the inbox, so this many reads with unsent answers also pause a client.
+# A PUBREL or a repeat takes no room in the inbox, so this many unanswered reads also pause a client.
 _MAX_UNANSWERED_READS = 1_000
 
 
@@ -135,10 +135,11 @@ class ClientSession:
                     if answer:
                         taken.packet_id, taken.redelivered = answer[2] << 8 | answer[3], packet[0] & _DUP > 0
                     if not may_publish(message.topic):
+                        messages.append(taken)
                         if refusal := self.rights.refusal(message.topic):
-                            taken.refusal = refusal
-                            messages.append(taken)
-                            answer = self._dialect.forbid(answer)
+                            taken.refusal, answer = refusal, self._dialect.forbid(answer)
+                        else:
+                            taken.unread_login = self.login.user
                     elif message.qos < 2 or not self._is_repeat(message, taken):
                         messages.append(taken)
                         if len(message.payload) <= limits.MAX_MESSAGE_BYTES:

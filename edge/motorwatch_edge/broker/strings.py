@@ -1,7 +1,6 @@
-"""Checks that the strings of an MQTT 5 packet are UTF-8, before the `mqtt5` codec gets it.
+"""Checks the strings that clients send, before the `mqtt5` codec or a subscriber fails on them."""
 
-The codec panics at one that is not, and writes that to the log itself. Anybody could so fill the log.
-"""
+import re
 
 from motorwatch_edge.inputs.mqtt import packets
 from motorwatch_edge.inputs.mqtt.packets import read_field, read_length
@@ -13,10 +12,24 @@ _BINARY = (9, 22)
 _SUBSCRIPTION_ID = 11
 _CONNECT_FLAGS_AT, _CONNECT_PROPERTIES_AT = 7, 10
 _WILL, _USER = 0x04, 0x80
+# Subscribers hang up on a string with a control character or one of Unicode's noncharacters.
+_PLANE_ENDS = "".join(chr(plane << 16 | last) for plane in range(17) for last in (0xFFFE, 0xFFFF))
+_NOT_TEXT = re.compile(rf"[\x00-\x1f\x7f-\x9f\ufdd0-\ufdef{_PLANE_ENDS}]")
+
+
+def is_text(string: str) -> bool:
+    return string.isprintable() or not _NOT_TEXT.search(string)  # The first is quicker.
+
+
+def is_topic(string: str) -> bool:
+    return string != "" and "+" not in string and "#" not in string and is_text(string)
 
 
 def check_strings(packet: bytes) -> None:
-    """Raise one of `packets.MALFORMED` at a wrong CONNECT, PUBLISH, SUBSCRIBE or UNSUBSCRIBE."""
+    """Raise one of `packets.MALFORMED` at a wrong CONNECT, PUBLISH, SUBSCRIBE or UNSUBSCRIBE of MQTT 5.
+
+    The codec panics at a string that is not UTF-8, and writes that to the log itself.
+    """
     kind, at = packet[0] >> 4, read_length(packet, 1)[1]
     if kind == packets.CONNECT:
         flags = packet[at + _CONNECT_FLAGS_AT]

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import mqtt5
 
 from motorwatch_edge.broker.dialect import BreachError, Login, LoginRefusedError, Publication, Subscription
-from motorwatch_edge.broker.strings import check_strings
+from motorwatch_edge.broker.strings import check_strings, is_text, is_topic
 from motorwatch_edge.inputs.mqtt import packets
 
 PROTOCOL = b"\0\4MQTT\5"  # Its CONNECT begins with this.
@@ -110,10 +110,9 @@ def _read(packet: bytes, kind: type[AnyPacket]) -> AnyPacket:
 
 def _publication(sent: mqtt5.PublishPacket | mqtt5.Will) -> Publication:
     """Properties on which a subscriber's library would fail are not passed on."""
-    response_topic = sent.response_topic or ""
-    text = "".join([sent.content_type or "", response_topic, *map("".join, sent.user_properties)])
-    has_bad_topic = sent.response_topic == "" or "+" in response_topic or "#" in response_topic
-    is_sound = text.isprintable() and sent.payload_format_indicator <= 1 and not has_bad_topic
+    text = "".join([sent.content_type or "", *map("".join, sent.user_properties)])
+    has_bad_topic = sent.response_topic is not None and not is_topic(sent.response_topic)
+    is_sound = is_text(text) and sent.payload_format_indicator <= 1 and not has_bad_topic
     return Publication(
         sent.topic, sent.payload or b"", sent.qos.value, sent.retain, sent if is_sound else None
     )

@@ -56,6 +56,7 @@ class Feed:
         self._trouble: str | None = None
         self._lost_at_s = 0.0
         self._last_error: LastError | None = None
+        self._why_waiting: LastError | None = None
         self._last_message: tuple[Message, float, Sequence[Record], Sequence[str]] | None = None
         self._collector, self._of_trial = Collector(host.clocks), Collector(Clocks())
 
@@ -76,7 +77,12 @@ class Feed:
 
     def failed(self, what: str) -> None:
         """Show an error that does not stop the rest, such as one register that cannot be read."""
-        self._last_error = LastError(time.time(), self._without_secrets(what)[:_ERROR_LENGTH])
+        self._last_error = self._error(what)
+
+    def waiting(self, why: str) -> None:
+        """Show what may keep the first message from coming. It stands as the last error until one has."""
+        if not self._last_message:
+            self._why_waiting = self._error(why)
 
     async def put(
         self, message: Message, decoder: Decoder, committed: Callable[[], None] = lambda: None
@@ -112,7 +118,11 @@ class Feed:
     def status(self) -> InputStatus:
         if last := self._last_message and previews.shown(*self._last_message):
             last.text = self._without_secrets(last.text)
-        return InputStatus(self._revision, self.state, self._trouble, last, self._last_error)
+        error = self._last_error or (None if last else self._why_waiting)
+        return InputStatus(self._revision, self.state, self._trouble, last, error)
+
+    def _error(self, text: str) -> LastError:
+        return LastError(time.time(), self._without_secrets(text)[:_ERROR_LENGTH])
 
     def _without_secrets(self, text: str) -> str:
         """A NUL goes too, since PostgreSQL stores none, and so does half of a surrogate pair."""

@@ -74,7 +74,29 @@ def test_a_device_publishes_only_what_its_input_reads(server, admin, version):
             assert client.publish(topic, b"%d" % len(topic)) == b"\x40\2\0\1"
         assert watcher.topics_so_far() == [f"{name}/{name}"]
     assert flows(server, name) == [len(f"{name}/{name}")]
-    assert f"No input of the login '{name}' reads 'tele/{name}'" in server.output
+
+
+def unread_topics(server):
+    reasons = {item["reason"]: item["samples"] for item in server.items("/rejections")}
+    return [sample["topic"] for sample in reasons.get("unread_topic", [])]
+
+
+def last_error(server, name):
+    return server.api.get(f"/inputs/{name}").json()["last_error"]
+
+
+@pytest.mark.parametrize("login", ["typo", "admin"])
+def test_a_topic_that_no_input_reads_is_listed_once_and_shown_until_a_message_comes(server, admin, login):
+    name = f"of_{login}"
+    set_input(server, name, username="typo")
+    with admin() if login == "admin" else device(server, login) as client:
+        for topic in (f"/{name}/m", f"/{name}/m", "homeassistant/status"):
+            client.publish(topic, b"1")
+        assert unread_topics(server).count(f"/{name}/m") == 1
+        assert "homeassistant/status" not in unread_topics(server)
+        assert f"A message came on /{name}/m," in eventually(lambda: last_error(server, name))["text"]
+        client.publish(f"{name}/m", b"1")
+    eventually(lambda: last_error(server, name) is None)
 
 
 def test_a_device_is_no_node_though_its_input_reads_everything_and_a_node_has_its_name(server, node):

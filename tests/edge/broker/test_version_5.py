@@ -220,6 +220,14 @@ def test_properties_on_which_a_subscriber_would_fail_are_not_passed_on(admin):
         assert client.until_pong() == [client.packet("odd", b"1", qos=0)] * 4
 
 
+def test_a_property_may_hold_any_text(admin):
+    sent = mqtt5.PublishPacket("text", b"1", user_properties=[("range", "16\xa0g")])
+    with admin() as client:
+        client.subscribe("text")
+        client.send(sent.write())
+        assert decoded(client.next()).user_properties == sent.user_properties
+
+
 def test_a_topic_on_which_a_subscriber_would_hang_up_is_refused(admin):
     with admin() as client:
         client.subscribe("odd/+")

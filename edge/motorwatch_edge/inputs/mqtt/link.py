@@ -27,6 +27,7 @@ class Message(msgspec.Struct, gc=False):
     payload: bytes
     retained: bool = False  # The broker repeats such an old message to each new subscription.
     refusal: str = ""  # This says why the broker let it go no further. It is only listed.
+    unread_login: str = ""  # A device has this login, whose inputs do not read the topic. No other may.
     dropped: int = 0  # It stands for so many messages that the broker has dropped, and is only listed.
     packet_id: int = 0  # It is 0 at QoS 0.
     redelivered: bool = False  # This is the DUP flag: its acknowledgement may have been lost.

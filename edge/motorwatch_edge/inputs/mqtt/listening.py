@@ -50,10 +50,15 @@ class BrokerInput(BrokerSettings, Protocol):
             if message.dropped or (matching.match(message.topic) and (self.broker or not is_ours(message))):
                 feed.read(copy(message), bounded, into)  # A decoder may change how it is shown.
 
+        def missed(topic: str) -> None:
+            feed.waiting(
+                f"Nothing has come on {filters[0]}. A message came on {topic}, which it does not read."
+            )
+
         if not self.broker:
             password = self.secrets.get("password", "")
             login = DeviceLogin(self.username, password, (*filters,), (*hears,)) if self.username else None
-            own.routes.attach(key, Route(self, matching, read, login))
+            own.routes.attach(key, Route(self, matching, read, login, missed))
         if not (address := self.address or own.address):
             feed.connected()
             yield Listening(own.publish, lambda: None)

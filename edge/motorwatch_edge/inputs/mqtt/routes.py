@@ -12,8 +12,10 @@ from motorwatch_edge.inputs.collector import Collector, Decoder
 from motorwatch_edge.inputs.mqtt.device_login import DeviceLogin
 from motorwatch_edge.inputs.mqtt.link import Message
 from motorwatch_edge.inputs.mqtt.settings import BrokerSettings
+from motorwatch_edge.inputs.mqtt.unread_topics import UnreadTopics
 
 _REMEMBERED_TOPICS = 4096  # Of each input. The same ones come again and again.
+_FOR_HOME_ASSISTANT = "homeassistant/"
 _BEGIN_S = 3  # An input attaches itself first of all, so only a starved machine takes this long.
 
 
@@ -33,6 +35,7 @@ class Route(NamedTuple):
     filters: Filters
     read: Decoder
     login: DeviceLogin | None
+    missed: Callable[[str], None]  # It is given the topic of a message that may have been meant for it.
 
 
 def is_ours(message: Message) -> bool:
@@ -52,6 +55,7 @@ class Routes:
         self._routes: dict[str, Route] = {}  # It is replaced, never changed, so any thread may read it.
         self._expected: dict[str, BrokerSettings] = {}
         self._ready = True
+        self._unread = UnreadTopics()
         self._held: dict[object, list[Callable[[], None]]] = {}  # These are by client.
         self._changing, self._holding = threading.Lock(), threading.Condition()
 
@@ -62,7 +66,7 @@ class Routes:
                 key: one for key, one in inputs.items() if isinstance(one, BrokerSettings) and not one.broker
             }
             kept = {key: route for key, route in self._routes.items() if key in self._expected}
-            self._routes = kept
+            self._routes, self._unread = kept, UnreadTopics()
             self._admit_devices()
             self._release_if_ready()
 
@@ -90,11 +94,17 @@ class Routes:
                 self._held.setdefault(client, []).append(queue)
 
     def read(self, message: Message, into: Collector) -> bool:
-        """Have each input that wants the message decode it, and say whether there was one."""
-        routes = [route for route in self._routes.values() if route.filters.match(message.topic)]
-        for route in routes:
+        """Have each input that wants the message decode it, and show it if there is none."""
+        routes = self._routes.values()
+        wanting = [] if message.unread_login else [one for one in routes if one.filters.match(message.topic)]
+        for route in wanting:
             route.read(message, into)
-        return bool(routes)
+        if routes and not wanting and not message.topic.startswith(_FOR_HOME_ASSISTANT):
+            into.decode(message, self._unread.decode)
+            for route in routes:
+                if message.unread_login in ("", route.settings.username):
+                    route.missed(message.topic)
+        return bool(wanting)
 
     def _admit_devices(self) -> None:
         """A trial comes last, since a broker may have only one password for a name."""
