@@ -30,7 +30,7 @@ def check(given: Mapping[str, Any], kinds: Kinds, before: str | None) -> Checked
     whole = {name: value for name, value in (dict(given) | kept).items() if value is not None}
     settings = kinds[kind].model_validate(whole)
     if kept and earlier and earlier.destination != settings.destination:
-        raise InputError(f"{next(iter(kept))}: give it again, or null, since it would go to another address")
+        raise InputError(f"{next(iter(kept))}: give it again or remove it, since its address has changed")
     return CheckedSettings(settings, json.dumps(whole), list(kept))
 
 

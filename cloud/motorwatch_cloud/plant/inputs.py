@@ -87,9 +87,9 @@ def overdue_trials(db: sa.Connection, now: float) -> list[str]:
 
 
 def of_site(db: sa.Connection, site: str | None) -> dict[str, SavedInput]:
-    """Return those that a site's edge runs, or with None this server. No other is given their secrets."""
-    running = sa.select(*inputs.c["key", "revision", "settings"]).filter_by(site=site, enabled=True)
-    return {key: SavedInput(revision, settings) for key, revision, settings in db.execute(running)}
+    """Return those of a site's edge, or with None of this server. No other is given their secrets."""
+    own = sa.select(*inputs.c["key", "revision", "settings", "enabled"]).filter_by(site=site)
+    return {key: SavedInput(*saved) for key, *saved in db.execute(own)}
 
 
 def record(db: sa.Connection, site: str | None, statuses: Mapping[str, InputStatus]) -> None:

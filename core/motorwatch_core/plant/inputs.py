@@ -50,6 +50,7 @@ class InputStatus(msgspec.Struct):
 class SavedInput(msgspec.Struct, frozen=True):
     revision: str  # Each change of the settings gives a new one.
     settings: str  # This is JSON, and holds the secrets.
+    enabled: bool = True
 
 
 class InputSettings(BaseModel):

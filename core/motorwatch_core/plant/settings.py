@@ -58,7 +58,7 @@ class Settings(msgspec.Struct):
     nodes: dict[str, Placement] = {}
     passwords: dict[str, str] = {}  # Hashed, by node.
     assignments: list[Assignment] = []
-    inputs: dict[str, SavedInput] = {}  # These are the ones that this pipeline runs, and their trials.
+    inputs: dict[str, SavedInput] = {}  # These are this pipeline's own, with their trials.
     operators: list[str] | None = None  # These are the hashes of the tokens that may post to an edge.
     restored: str = ""  # It changes when a backup is restored, and the store has lost what it was told.
 

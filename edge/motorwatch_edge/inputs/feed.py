@@ -35,7 +35,7 @@ class Protocol(InputSettings):
     async def run(self, feed: "Feed") -> None:
         """Connect, and feed measurements until cancelled. It has a thread and an event loop to itself.
 
-        When it raises, the input is lost for that reason, and this is called again after a pause.
+        When it raises or returns, the input is lost for that reason, and this is called again after a pause.
         """
         raise NotImplementedError
 

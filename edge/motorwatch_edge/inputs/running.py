@@ -53,14 +53,14 @@ class _Run:
         while not self._stopping.is_set():
             try:
                 await protocol.run(feed)
+                raise MotorwatchError("The connection has ended.")
             except (Exception, asyncio.CancelledError) as error:  # A library may cancel its own request.
                 if self._stopping.is_set():
                     return
                 pause_s = _FIRST_PAUSE_S if feed.state == "connected" else min(2 * pause_s, _LONGEST_PAUSE_S)
                 feed.lost(str(error) or f"The connection failed ({type(error).__name__}).")
                 _log.warn(feed.name, f"Input {feed.name!r} is lost: {feed.status().trouble}")
-            if not self._stopping.is_set():  # A library may have swallowed the cancellation.
-                await asyncio.sleep(pause_s)
+            await asyncio.sleep(pause_s)
 
 
 def _outline(status: InputStatus) -> tuple[object, ...]:
@@ -80,12 +80,14 @@ class RunningInputs:
     def __init__(self, host: Host) -> None:
         self._host = host
         self._runs: dict[str, _Run] = {}  # It is replaced, never changed, so any thread may read it.
+        self._off: set[str] = set()
         self._changing, self._closed = threading.Lock(), False
 
     def follow(self, inputs: Mapping[str, SavedInput]) -> None:
         """Start, restart and stop inputs, so that just these run. Those that are unchanged go on."""
         with self._changing:
-            wanted = {} if self._closed else inputs
+            wanted = {key: one for key, one in inputs.items() if one.enabled and not self._closed}
+            self._off = {key for key, one in inputs.items() if not one.enabled}
             kept = {key: run for key, run in self._runs.items() if wanted.get(key) == run.saved}
             ending = [run for key, run in self._runs.items() if key not in kept]
             protocols = {
@@ -125,5 +127,5 @@ class RunningInputs:
             runs[key].told, runs[key].told_s = status, now_s
 
     def lost(self) -> set[str]:
-        """Return those that have been lost for long enough to have an alert."""
-        return {key for key, run in self._runs.items() if run.feed.lost_for_s >= TROUBLE_S}
+        """Return those that explain their nodes' silence: switched off, or lost and with an alert."""
+        return self._off | {key for key, run in self._runs.items() if run.feed.lost_for_s >= TROUBLE_S}

@@ -42,7 +42,7 @@ def edge(api, started):
 
 def stored(database):
     with database.read() as db:
-        return {key: one.settings for key, one in inputs.of_site(db, None).items()}
+        return {key: one.settings for key, one in inputs.of_site(db, None).items() if one.enabled}
 
 
 def test_a_secret_is_never_shown_again(api):

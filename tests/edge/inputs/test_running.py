@@ -2,9 +2,10 @@
 
 import asyncio
 import json
-import time
+import threading
 
 import pytest
+from msgspec.structs import replace
 from pydantic import SecretStr
 from tests.running import eventually
 
@@ -17,6 +18,8 @@ from motorwatch_edge.inputs.kinds import KINDS
 from motorwatch_edge.inputs.mqtt.link import Message
 from motorwatch_edge.inputs.running import RunningInputs
 
+UNSTUCK = threading.Event()
+
 
 class Thermometer(Protocol):
     celsius: float = 60
@@ -25,7 +28,9 @@ class Thermometer(Protocol):
 
     async def run(self, feed):
         if self.trouble == "hangs":
-            time.sleep(2)
+            UNSTUCK.wait()
+        if self.trouble == "ends":
+            return
         if self.trouble:
             raise MotorwatchError(f"It refused {self.password and self.password.get_secret_value()}.\0")
         feed.connected()
@@ -78,6 +83,14 @@ def test_only_the_input_whose_settings_change_starts_again(running, inbox):
     assert report.measurements[0].values.tolist() == [[70]]
 
 
+def test_an_input_that_is_switched_off_does_not_run_and_explains_the_silence_of_its_nodes(running):
+    running.follow({"oven": replace(saved(), enabled=False)})
+    assert running.statuses() == {}
+    assert running.lost() == {"oven"}
+    running.follow({})
+    assert running.lost() == set()
+
+
 def test_a_trial_shows_its_message_and_stores_nothing(running, inbox):
     running.follow({trial_of("oven"): saved()})
     assert reports(inbox) == []
@@ -88,11 +101,17 @@ def test_an_input_that_blocks_holds_up_no_other(running, inbox):
     running.follow({"stuck": saved(trouble="hangs"), "oven": saved()})
     assert [report.input for report in reports(inbox)] == ["oven"]
     assert running.statuses()["stuck"].state == "connecting"
+    UNSTUCK.set()
 
 
 def test_an_error_is_shown_without_the_secret(running):
     running.follow({"oven": saved(trouble="refuses", password="hunter2")})
     assert eventually(lambda: running.statuses()["oven"].trouble) == "It refused ***.\\0"
+
+
+def test_an_input_whose_protocol_has_ended_is_lost(running):
+    running.follow({"oven": saved(trouble="ends")})
+    assert eventually(lambda: running.statuses()["oven"].trouble) == "The connection has ended."
 
 
 def test_settings_of_a_newer_version_make_only_their_input_lost(running, inbox):

@@ -176,9 +176,7 @@ def _put(key: str, given: dict[str, Any], services: Services) -> InputView:
         settings, stored, kept = _checked(db, name_in(key), given, services)
         site = _site(db, settings.site, services.for_edges)
         if kept and settings.destination and site != inputs.get(db, name_in(key)).site:
-            raise InputError(
-                f"{kept[0]}: give it again, or null, since it would go to another site's network"
-            )
+            raise InputError(f"{kept[0]}: give it again or remove it, since its site has changed")
     with services.database.write() as db:
         inputs.save(db, key, settings, stored, site, services.clock())
         view = input_view(inputs.get(db, key), services)
