@@ -255,7 +255,7 @@ def _take_in(
         address = BrokerAddress(process.host, listener.getsockname()[1], tls=bool(process.tls))
         link = embedded = EmbeddedBroker(listener, may_connect, process.tls)
         own.routes = Routes(embedded.admit)
-        own.publish = lambda reply: link.settle([], [reply], [])
+        own.publish = embedded.publish
     mqtt = MqttInput(inbox, link, options.home_assistant, clocks, own.routes if embedded else None)
     of_users = RunningInputs(Host(inbox, clocks, own, options.data))
     roll_call = RollCall(lambda: link.trouble, lost_inputs=of_users.lost)

@@ -14,7 +14,7 @@ from motorwatch_edge.broker.listener import Listener
 from motorwatch_edge.broker.rights import Devices
 from motorwatch_edge.broker.session import BrokerState
 from motorwatch_edge.inputs.mqtt.device_login import DeviceLogin
-from motorwatch_edge.inputs.mqtt.link import Receiver, Reply
+from motorwatch_edge.inputs.mqtt.link import Receiver, Reply, by_qos
 from motorwatch_edge.loop_thread import LoopThread
 
 
@@ -30,6 +30,7 @@ class EmbeddedBroker:
         self._listening, self._may_connect, self._tls = listener, may_connect, tls
         self._logins: Sequence[DeviceLogin] = ()
         self._is_open = False
+        self._early: dict[str, Reply] = {}  # Inputs begin before the broker opens. These are by topic.
         self._changing = threading.Lock()  # An input may begin or end while the broker opens or closes.
 
     def open(self, receiver: Receiver) -> None:
@@ -39,6 +40,7 @@ class EmbeddedBroker:
             self._loop = LoopThread("broker")
             self._loop.run(self._open())
             self._is_open = True
+            self.settle([], [], [reply for reply in self._early.values() if reply.retain])
 
     def close(self) -> None:
         with self._changing:
@@ -53,6 +55,14 @@ class EmbeddedBroker:
         others: Sequence[Reply],
     ) -> None:
         self._loop.soon(partial(self._settle, acknowledgements, receipts, others))
+
+    def publish(self, reply: Reply) -> None:
+        """Publish a message of a user's input."""
+        with self._changing:
+            if self._is_open:
+                self.settle([], *by_qos(reply))
+            else:
+                self._early[reply.topic] = reply
 
     def disconnect(self, username: str) -> None:
         self._loop.run(self._disconnect(username))

@@ -10,7 +10,7 @@ from motorwatch_edge.inputs.feed import Host
 from motorwatch_edge.inputs.inbox import Arrivals, MotorSummary, ReceivedMessages
 from motorwatch_edge.inputs.mqtt import timing
 from motorwatch_edge.inputs.mqtt.address import BrokerAddress
-from motorwatch_edge.inputs.mqtt.link import Message, Reply, Subscription
+from motorwatch_edge.inputs.mqtt.link import Message, Reply, Subscription, by_qos
 from motorwatch_edge.inputs.mqtt.subscriber import Subscriber
 
 
@@ -39,8 +39,7 @@ class InputSession:
         return self._opened
 
     def publish(self, reply: Reply) -> None:
-        """Send a message at QoS 0."""
-        self._subscriber.settle([], [reply], [])
+        self._subscriber.settle([], *by_qos(reply))
 
     def end(self, dropping: Sequence[str]) -> None:
         self._dropping = dropping

@@ -12,6 +12,12 @@ from motorwatch_edge.inputs.mqtt import timing
 FILTERS = tuple(f"{PREFIX}/+/{kind}" for kind in FROM_NODE)
 
 
+class Reply(NamedTuple):
+    topic: str
+    payload: bytes
+    retain: bool = False
+
+
 @dataclass(frozen=True)
 class Subscription:
     """This is what a subscriber asks of a broker."""
@@ -20,6 +26,7 @@ class Subscription:
     outdated: Sequence[str] = ()  # The session may still have these filters, and is to drop them.
     persistent: bool = True  # The broker queues messages while the subscriber is away.
     keep_alive_s: int = field(default_factory=lambda: timing.KEEP_ALIVE_S)
+    will: Reply | None = None  # The broker publishes it at QoS 1 if the connection breaks.
 
 
 class Message(msgspec.Struct, gc=False):
@@ -39,10 +46,9 @@ def less_replays(messages: list[Message], resumed: bool) -> list[Message]:
     return [one for one in messages if not (one.retained and resumed) or one.topic.endswith("/status")]
 
 
-class Reply(NamedTuple):
-    topic: str
-    payload: bytes
-    retain: bool = False
+def by_qos(reply: Reply) -> tuple[list[Reply], list[Reply]]:
+    """Return an input's message as `Link.settle` takes it: at QoS 1 if it is retained, and else at 0."""
+    return ([], [reply]) if reply.retain else ([reply], [])
 
 
 class Receiver(Protocol):

@@ -26,8 +26,15 @@ _END_S = 2.5  # An input that ends waits this long for its last acknowledgements
 
 
 class Listening(NamedTuple):
-    publish: Callable[[Reply], None]  # It sends at QoS 0.
+    publish: Callable[[Reply], None]  # It sends at QoS 0, or at 1 if the message is retained.
     check: Callable[[], object]  # It raises once the broker is lost.
+
+
+class Will(NamedTuple):
+    """It is published when the input ends, in whatever way."""
+
+    message: Reply
+    hear: Callable[[bytes], None]  # It gets what another broker has on the same topic.
 
 
 class BrokerInput(BrokerSettings, Protocol):
@@ -40,14 +47,21 @@ class BrokerInput(BrokerSettings, Protocol):
 
     @asynccontextmanager
     async def subscribed(
-        self, feed: Feed, filters: Sequence[str], decoder: Decoder, hears: Sequence[str] = ()
+        self,
+        feed: Feed,
+        filters: Sequence[str],
+        decoder: Decoder,
+        hears: Sequence[str] = (),
+        will: Will | None = None,
     ) -> AsyncIterator[Listening]:
         """Do the same while the block runs. `hears` is what the devices get from the server's own broker."""
         own, key = feed.host.broker, trial_of(feed.name) if feed.is_trial else feed.name
         matching, bounded = Filters(filters), partial(_decode_if_whole, decoder)
 
         def read(message: Message, into: Collector) -> None:
-            if message.dropped or (matching.match(message.topic) and (self.broker or not is_ours(message))):
+            if will and message.topic == will.message.topic:
+                will.hear(message.payload)
+            elif message.dropped or (matching.match(message.topic) and (self.broker or not is_ours(message))):
                 feed.read(copy(message), bounded, into)  # A decoder may change how it is shown.
 
         def missed(topic: str) -> None:
@@ -61,13 +75,20 @@ class BrokerInput(BrokerSettings, Protocol):
             own.routes.attach(key, Route(self, matching, read, login, missed))
         if not (address := self.address or own.address):
             feed.connected()
-            yield Listening(own.publish, lambda: None)
+            try:
+                yield Listening(own.publish, lambda: None)
+            finally:
+                if will:
+                    own.publish(will.message)
             return
+        filters = [*filters, will.message.topic] if will else filters
         client_id = own.client_id_of(key)
         outdated = [name for name in own.sessions.filters(client_id) if name not in filters]
         if not feed.is_trial:
             own.sessions.note(client_id, [*filters, *outdated[:_OUTDATED_FILTERS]])
-        subscription = Subscription(filters, outdated, not feed.is_trial, timing.INPUT_KEEP_ALIVE_S)
+        subscription = Subscription(
+            filters, outdated, not feed.is_trial, timing.INPUT_KEEP_ALIVE_S, will.message if will else None
+        )
         session = InputSession(feed.host, address, client_id, subscription, read)
         try:
             while not session.is_listening():
@@ -75,6 +96,8 @@ class BrokerInput(BrokerSettings, Protocol):
             feed.connected()
             yield Listening(session.publish, session.is_listening)
         finally:
+            if will:  # A broker drops the will of a client that says goodbye.
+                session.publish(will.message)
             has_left = own.has_left(key, self.broker) and not feed.host.inbox.closed
             session.end(filters if has_left else ())
             await asyncio.to_thread(session.thread.join, _END_S)

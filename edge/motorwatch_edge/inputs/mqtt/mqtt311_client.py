@@ -26,6 +26,8 @@ class Mqtt311Client:
         self._client = Client(
             CallbackAPIVersion.VERSION2, client_id, clean_session=not wanted.persistent, manual_ack=True
         )
+        if will := wanted.will:
+            self._client.will_set(will.topic, will.payload, 1, will.retain)
         self._client.on_message = lambda _client, _data, message: self._receive(message)
         self._connection = Connection(
             address,

@@ -70,6 +70,7 @@ class Mqtt5Connection:
             keep_alive=self._keep_alive_s,
             session_expiry_interval=_FOR_EVER_S if subscription.persistent else 0,
             receive_max=WINDOW,
+            will=_will(subscription.will) if subscription.will else None,
         )
         self._write(login.write())
         try:
@@ -203,6 +204,10 @@ def read_message(packet: bytes) -> tuple[Message, bytes]:
         topic, payload, packet_id = publish.topic, publish.payload, publish.packet_id or 0
         answer = mqtt5.PubAckPacket(packet_id).write() if packet_id else b""
     return Message(topic, payload, retained, packet_id=packet_id, redelivered=redelivered), answer
+
+
+def _will(reply: Reply) -> mqtt5.Will:
+    return mqtt5.Will(reply.topic, payload=reply.payload, qos=mqtt5.QoS.AT_LEAST_ONCE, retain=reply.retain)
 
 
 def _decode(packet: bytes) -> object:

@@ -12,11 +12,12 @@ from motorwatch_edge.inputs.dating.clocks import Clocks
 from motorwatch_edge.inputs.feed import Feed
 from motorwatch_edge.inputs.inbox import Arrivals, ReceivedMessages
 from motorwatch_edge.inputs.mqtt.link import Message, Reply
-from motorwatch_edge.inputs.mqtt.listening import BrokerInput
+from motorwatch_edge.inputs.mqtt.listening import BrokerInput, Will
 from motorwatch_edge.inputs.sparkplug import payloads
 from motorwatch_edge.inputs.sparkplug.births import BirthFile, Source
 from motorwatch_edge.inputs.sparkplug.edge_nodes import EdgeNodes, Pace
-from motorwatch_edge.inputs.sparkplug.naming import Naming
+from motorwatch_edge.inputs.sparkplug.naming import Id, Naming
+from motorwatch_edge.inputs.sparkplug.primary_host import PrimaryHost
 
 _NAMESPACE = "spBv1.0"
 _LOOK_S = 0.25  # A request for a rebirth, and the saving of a birth, wait this long at most.
@@ -36,6 +37,10 @@ class Sparkplug(Naming, BrokerInput):
         600, ge=1, le=86_400, description="An edge node that is silent for so long must answer that request."
     )
 
+    host_id: Id | None = Field(
+        None, description="The primary host's id, if the edge nodes wait for Motorwatch. Never your SCADA's."
+    )
+
     async def run(self, feed: Feed) -> None:
         edges = EdgeNodes(self, Pace(self.interval_s, self.silence_s if self.rebirth else None))
         own = feed.host.broker
@@ -48,10 +53,16 @@ class Sparkplug(Naming, BrokerInput):
         events = ("BIRTH", "DATA", "DEATH")
         filters = [self._topic(f"N{event}") for event in events]
         filters += [self._topic(f"D{event}") + "/+" for event in events]
+        state = f"{_NAMESPACE}/STATE/{self.host_id}"
+        hears = [self._topic("NCMD"), state] if self.host_id else [self._topic("NCMD")]
+        primary = PrimaryHost(state) if self.host_id and not feed.is_trial else None
+        will = Will(primary.will, primary.hear) if primary else None
         try:
-            async with self.subscribed(feed, filters, edges.decode, [self._topic("NCMD")]) as listening:
+            async with self.subscribed(feed, filters, edges.decode, hears, will) as listening:
                 looks = _Looks(feed, edges, listening.publish)
                 while True:
+                    if primary:
+                        primary.announce(listening.publish)
                     await asyncio.sleep(_LOOK_S)
                     listening.check()
                     looks.queue()
@@ -102,7 +113,7 @@ class _Looks:
         self._to_ask = self._edges.look(into)
 
     def _ask(self) -> None:
-        """This is all that the input ever publishes."""
+        """This is the only command that the input ever sends."""
         while self._to_ask:
             source = self._to_ask.pop()
             topic = f"{_NAMESPACE}/{source.group}/NCMD/{source.edge_node}"

@@ -33,7 +33,7 @@ def _one_level(text: str) -> str:
     return text
 
 
-_Id = Annotated[str, Field(max_length=limits.MAX_FILTER_LENGTH), AfterValidator(_one_level)]
+Id = Annotated[str, Field(max_length=limits.MAX_FILTER_LENGTH), AfterValidator(_one_level)]
 
 
 class MetricField(Scaling):
@@ -61,9 +61,9 @@ class _Candidate(NamedTuple):
 
 
 class Naming(BaseModel):
-    group: _Id | None = Field(None, description="Only this group. Leave it empty for all.")
-    edge_node: _Id | None = Field(None, description="Only this edge node. Leave it empty for all.")
-    device: _Id | None = Field(None, description="Only this device. Leave it empty for all.")
+    group: Id | None = Field(None, description="Only this group. Leave it empty for all.")
+    edge_node: Id | None = Field(None, description="Only this edge node. Leave it empty for all.")
+    device: Id | None = Field(None, description="Only this device. Leave it empty for all.")
     node: str = Field(
         "{group}-{edge_node}-{device}-{folder}",
         max_length=limits.MAX_FILTER_LENGTH,

@@ -63,10 +63,11 @@ class Connected(Gateway):
     def __init__(self, port, name="gw", login=(None, None), qos=0):
         super().__init__(self._publish, name)
         self.heard, self._qos, subscribed = [], qos, []
+        topics = f"spBv1.0/plant/NCMD/{name}", "spBv1.0/STATE/watch"
         self.client = Client(CallbackAPIVersion.VERSION2, reconnect_on_failure=False)
         self.client.username_pw_set(*login)
         self.client.will_set(*self.will(), qos=1)
-        self.client.on_connect = lambda *_: self.client.subscribe(f"spBv1.0/plant/NCMD/{name}")
+        self.client.on_connect = lambda *_: self.client.subscribe([(one, 1) for one in topics])
         self.client.on_subscribe = lambda *_: subscribed.append(True)
         self.client.on_message = lambda *call: self.heard.append(call[2])
         self.client.connect("127.0.0.1", port)

@@ -1,5 +1,6 @@
 """A Sparkplug input in a running server, with an edge node on a real broker."""
 
+import json
 import time
 
 import pysparkplug as spb
@@ -72,6 +73,26 @@ def test_the_embedded_broker_passes_on_the_request_for_a_rebirth_and_the_will(se
     assert asked.value is True
     assert not request.retain
     assert eventually(lambda: server.api.get("/nodes/pump").json()["state"] != "online")
+
+
+@pytest.mark.parametrize("is_embedded", [True, False])
+def test_an_edge_node_hears_that_its_primary_host_comes_and_goes(server, request, is_embedded):
+    other = None if is_embedded else request.getfixturevalue("mosquitto")
+    settings = {"broker": other.url} if other else {"username": LOGIN[0], "password": LOGIN[1]}
+    put(server, "primary", host_id="watch", group="none", **settings)
+    with Connected(other.port if other else server.mqtt_port, "waiting", LOGIN) as gateway:
+        eventually(lambda: gateway.heard)
+        if other:  # This is the late will of an earlier connection.
+            gateway.client.publish("spBv1.0/STATE/watch", b'{"online": false, "timestamp": 1}', retain=True)
+            eventually(lambda: len(gateway.heard) == 3)
+        online = gateway.heard[-1]
+        put(server, "primary", host_id="another", group="none", **settings)
+        if other:
+            eventually(lambda: len(gateway.heard) == 4)
+            assert json.loads(gateway.heard[-1].payload) == json.loads(online.payload) | {"online": False}
+    server.api.delete("/inputs/primary").raise_for_status()
+    assert json.loads(online.payload)["online"] is True
+    assert online.qos == 1
 
 
 def test_aliased_data_outlasts_a_kill_and_a_restart_of_the_broker_brings_a_rebirth(
