@@ -72,14 +72,20 @@ class FrozenValues:
 
 
 def _resting(fields: Mapping[str, Watched], values: Mapping[str, float]) -> set[str]:
-    """Return the nodes whose motor is at rest, where nothing needs to change."""
-    shows_running: dict[str, dict[str, bool]] = defaultdict(dict)
+    """Return the nodes whose motor is at rest, where nothing needs to change.
+
+    No vibration at all counts too, since a current may show an offset then. If the motor runs after all,
+    its monitor finds that sensor dead.
+    """
+    highest: dict[str, dict[str, float]] = defaultdict(dict)
     for key, value in values.items():
         if (channel := fields[key].meaning.channel) in _FLOORS:
-            own = shows_running[fields[key].node]
-            own[channel] = own.get(channel, False) or value > _FLOORS[channel]
+            own = highest[fields[key].node]
+            own[channel] = max(own.get(channel, value), value)
     return {
-        node for node, own in shows_running.items() if not next(own[one] for one in _FLOORS if one in own)
+        node
+        for node, own in highest.items()
+        if own.get("vibration") == 0 or next(own[one] <= _FLOORS[one] for one in _FLOORS if one in own)
     }
 
 

@@ -27,7 +27,10 @@ def test_a_value_that_moves_seldom_is_not_frozen():
     assert first_frozen(lambda second: {"vibration": 2.8 + second // 3000 % 2 / 10}) == {}
 
 
-@pytest.mark.parametrize("rest", [{"speed": 0, "vibration": 0.6}, {"current": 0}, {"vibration": 0.2}])
+@pytest.mark.parametrize(
+    "rest",
+    [{"speed": 0, "vibration": 0.6}, {"current": 0}, {"vibration": 0.2}, {"current": 0.1, "vibration": 0}],
+)
 def test_nothing_is_frozen_while_the_motor_rests(rest):
     assert first_frozen(lambda _: {"temperature": 21} | rest) == {}
 
