@@ -2,11 +2,14 @@
 
 import json
 import subprocess
+from contextlib import closing
 
 import pytest
 from playwright.sync_api import expect
 from tests import needs
 from tests.browsing import press, sign_in, tab
+from tests.edge.inputs.device_servers import PASSWORD, Gateway, Plc
+from tests.edge.inputs.devices import Loop
 from tests.running import Served, eventually
 
 PLUG = json.dumps(
@@ -93,10 +96,22 @@ def with_paths(settings):
     return {"fields": {name: {"path": one} if isinstance(one, str) else one for name, one in fields}}
 
 
-def test_an_input_set_in_the_cloud_runs_at_its_edge_and_is_shown_in_the_cloud(started, tmp_path, postgres):
+def set_a_drive_and_a_plc(server, started):
+    loop = started(Loop())
+    gateway, plc = started(Gateway(loop)), started(closing(Plc(loop)))
+    drive = {"kind": "modbus", "host": "127.0.0.1", "port": gateway.port}
+    drive["fields"] = {"speed": 0, "current": {"address": 1, "scale": 0.1}}
+    line = {"kind": "opcua", "url": f"opc.tcp://127.0.0.1:{plc.port}", "username": "reader"}
+    line |= {"password": PASSWORD, "fields": {"temperature": plc.add(140.0, unit="°F")}}
+    for name, settings in (("pump", drive), ("fan", line)):
+        server.api.put(f"/inputs/{name}", json=settings | {"node": name}).raise_for_status()
+
+
+def test_inputs_set_in_the_cloud_run_at_their_edge_and_are_shown_in_the_cloud(started, tmp_path, postgres):
     cloud = started(Served(None, "--database", postgres, command="cloud"))
     token = cloud.api.post("/tokens", json={"name": "box", "role": "edge", "site": "north"}).json()["token"]
     edge = started(Served(tmp_path, "--cloud", cloud.url, "--token", token, command="edge"))
+    set_a_drive_and_a_plc(cloud, started)
     login = {"username": "plugs", "password": "devices-password"}
     assert (
         cloud.api.put("/inputs/plugs", json={"kind": "mqtt", "preset": "tasmota"} | login).json()["site"]
@@ -106,6 +121,10 @@ def test_an_input_set_in_the_cloud_runs_at_its_edge_and_is_shown_in_the_cloud(st
     publish(edge, "tele/saw/SENSOR", PLUG)
     assert eventually(lambda: cloud.items("/motors/saw/readings"))[0]["current"] == 8.25
     assert eventually(lambda: cloud.api.get("/inputs/plugs").json()["last_message"])["text"] == PLUG
+    assert eventually(lambda: cloud.items("/motors/fan/readings"))[0]["temperature"] == 60
+    assert eventually(lambda: cloud.items("/motors/pump/readings"))[0]["current"] == 19
+    assert PASSWORD not in cloud.api.get("/inputs").text + cloud.output + edge.output
+    assert (tmp_path / "opcua" / "client.der").exists()
 
     cloud.kill()
     edge.kill()

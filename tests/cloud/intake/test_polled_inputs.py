@@ -48,10 +48,8 @@ def input_kinds():
 
 @pytest.fixture(scope="module")
 def plc():
-    with Loop() as loop:
-        plc = Plc(loop)
+    with Loop() as loop, closing(Plc(loop)) as plc:
         yield plc
-        loop.run(plc.server.stop())
 
 
 @pytest.fixture

@@ -57,6 +57,7 @@ class Plc:
         self.loop, self.port, self.server = loop, free_port(), Server(user_manager=self)
         self.server.set_endpoint(f"opc.tcp://127.0.0.1:{self.port}")
         self.server.set_security_policy(SECURE)
+        self.server.disable_clock()  # A stop would wait up to a second for it.
         loop.run(self._start())
 
     async def _start(self):
@@ -68,6 +69,9 @@ class Plc:
         await self.server.load_private_key(cert_gen.dump_private_key_as_pem(key), format="pem")
         self.index = await self.server.register_namespace(PLANT)
         await self.server.start()
+
+    def close(self):
+        self.loop.run(self.server.stop())
 
     def get_user(self, _, username=None, password=None, certificate=None):
         return User(role=UserRole.Admin) if not username or password == PASSWORD else None

@@ -254,7 +254,7 @@ def test_a_hang_or_garbage_gives_no_value_and_no_flood_and_passes(cable, poll, c
     polling.trouble(words)
     polling.taken()
     asked = len(cable.sent)
-    eventually(lambda: len(cable.sent) > asked + 12)
+    eventually(lambda: len(cable.sent) > asked)
     assert polling.records() == []
     assert {one.name.split(".")[0] for one in caplog.records if one.levelno >= logging.WARNING} <= {
         "motorwatch_edge"

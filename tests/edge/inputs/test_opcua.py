@@ -3,6 +3,7 @@
 import json
 import math
 import stat
+from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime
 
@@ -28,10 +29,8 @@ def _short_pauses(monkeypatch):
 
 @pytest.fixture(scope="module")
 def plc():
-    with Loop() as loop:
-        plc = Plc(loop)
+    with Loop() as loop, closing(Plc(loop)) as plc:
         yield plc
-        loop.run(plc.server.stop())
 
 
 @pytest.fixture
@@ -193,7 +192,7 @@ def test_it_is_lost_while_the_server_is_down_and_reads_again_after_its_restart(p
     where = {"kind": "opcua", "url": f"opc.tcp://127.0.0.1:{plc.port}"}
     polling = started(Polling(tmp_path, where | {"fields": {"speed": (id := plc.add(1468.0))}}))
     polling.values()
-    plc.loop.run(plc.server.stop())
+    plc.close()
     polling.trouble("takes no connection")
     plc.set(id, 750.0)
     plc.loop.run(plc.server.start())
