@@ -14,13 +14,13 @@ _ONE_OF_SEVERAL = re.compile(r"[dyΔ∆]*\s*(\d[\d.,]*)\s*(k?[vw]|a|hp|hz|rpm|)\
 _BETWEEN = re.compile(r"[/\N{EN DASH}-]")
 # These stand beside a rating: the phases, the connection, a tolerance, and the service factor's name.
 _BESIDE = re.compile(
-    r"^(?:[13]\s*~|s\.?f\.?)\s*|\s*±\s*\d+\s*%$|(?<=[\d\sv])\(?[dyΔ∆]+(?:/[dyΔ∆]+)?\)?$", re.I
+    r"^(?:[13]\s*~|3\s*[x×](?=\s*\d+\s*v)|s\.?f\.?|fla)\s*|\s*±\s*\d+\s*%$|(?<=[\d\sv])\(?[dyΔ∆]+(?:/[dyΔ∆]+)?\)?$",
+    re.I,
 )
 _WITH_UNIT = re.compile(r"([\d.,]+)\s*(\D.*)?")
-_IN_THOUSANDS = re.compile(
-    r"[1-9]\d?[.,]\d{3}"
-)  # No motor is rated at 1.470 rpm, or at 4,160 V read as 4.16.
-_TWO_POWERS = re.compile(r"([\d.,]+)\s*(kw|hp)\s*[/(]\s*([\d.,]+)\s*(?!\2)(?:kw|hp)\)?", re.I)
+# No motor is rated at 1.47 rpm, 4.16 V or 1.5 W, so the mark in 1.470, 4,160 and 1.500 parts thousands.
+_IN_THOUSANDS = re.compile(r"[1-9]\d?[.,]\d{3}")
+_TWO_POWERS = re.compile(r"([\d.,]+)\s*(kw|hp)\s*[-/(]\s*([\d.,]+)\s*(?!\2)(?:kw|hp)\)?", re.I)
 _HP_KW = next(unit.factor for unit in UNITS if unit.symbol == "hp")
 _METRIC_HP, _METRIC_HP_KW = ("ps", "cv", "ch"), 0.7355
 _SAME_POWER = 0.05  # Plates round: 11 kW is printed beside 15 hp, which is 11.19.
@@ -50,7 +50,7 @@ def bare(text: str, usual_unit: str) -> str:
     digits, unit = found[1], find_unit(found[2] or usual_unit)
     if not unit:
         return text
-    if unit.symbol in ("rpm", "V") and _IN_THOUSANDS.fullmatch(digits):
+    if unit.symbol in ("rpm", "V", "W") and _IN_THOUSANDS.fullmatch(digits):
         digits = re.sub("[.,]", "", digits)
     return f"{digits} {unit.symbol}" if found[2] else digits
 
