@@ -40,19 +40,9 @@ def replace_station(memory: Memory, point: str, node: str, rejudged: Memory) -> 
             for capture in rejudged.outcomes:  # Its alert is over, but what showed it is no sign of health.
                 if capture.axis == track.axis:
                     capture.state, capture.reason = "cannot_assess", "Nothing is kept from after its repair."
-            continue
-        if before:
-            del earlier[stations.kind_of(track)]
-            track.episode = before.episode if track.severity else None
-            track.closed, track.repaired = before.closed, before.repaired
-            track.outdated = before.outdated and track.last_seen <= before.last_seen
-            if track.last_seen != before.last_seen:
-                track.note = "Its recordings have changed."
-        elif track.quiet or (new and _nodes_know_better(memory, new, track)):
-            continue  # Something later has not shown it.
-        else:
-            track.episode, track.closed = None, False
-        memory.tracks.append(track)
+        elif _was_raised(memory, before, track.last_seen) or not (new and _is_denied(memory, new, track)):
+            _go_on_from(earlier.pop(stations.kind_of(track), None), track)
+            memory.tracks.append(track)
     memory.tracks += [track for track in earlier.values() if track.left]  # A node showed these.
     memory.stations = [one for one in (*memory.stations, new) if one and one is not old]
     of_nodes = [one for one in memory.outcomes if one.point != point or not is_on_route(one)]
@@ -64,10 +54,26 @@ def replace_station(memory: Memory, point: str, node: str, rejudged: Memory) -> 
     return drop(memory, gone, "The recordings that are kept now do not show it.")
 
 
-def _nodes_know_better(memory: Memory, station: Station, track: Track) -> bool:
+def _was_raised(memory: Memory, track: Track | None, by: float) -> bool:
+    return any(track and one.episode == track.episode and one.raised_at <= by for one in memory.open)
+
+
+def _is_denied(memory: Memory, station: Station, track: Track) -> bool:
+    """Say whether a later recording, or a node, speaks against raising a handheld's track now."""
     channel = track.symptom.evidence.channel or "vibration"
-    rates = (one.rate_hz for one in station.waveforms.captures if one.axis == track.axis)
-    return is_superseded(memory, station.point, track.time, channel, max(rates, default=0.0))
+    rate_hz = max((one.rate_hz for one in station.waveforms.captures if one.axis == track.axis), default=0)
+    return bool(track.quiet) or is_superseded(memory, station.point, track.time, channel, rate_hz)
+
+
+def _go_on_from(before: Track | None, track: Track) -> None:
+    """Give a track of another memory its finding in this one, and what people have said of that."""
+    track.episode, track.closed = None, False
+    if before:
+        track.episode = before.episode if track.severity else None
+        track.closed, track.repaired = before.closed, before.repaired
+        track.outdated = before.outdated and track.last_seen <= before.last_seen
+        if track.last_seen != before.last_seen:
+            track.note = "Its recordings have changed."
 
 
 def _do(memory: Memory, done: Intervention) -> list[Track]:

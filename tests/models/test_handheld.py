@@ -67,6 +67,21 @@ def test_rejudged_recordings_leave_the_last_word_to_a_later_node(fault, by_node)
     assert faults(watched.findings) == [by_node] * bool(by_node)
 
 
+def test_an_older_recording_that_a_node_has_overruled_does_not_keep_a_deleted_ones_finding():
+    watched = fed(recording(0, node="m"), recording(-5, DAMAGE), recording(0.1, DAMAGE))
+    assert faults(watched.findings) == [DAMAGE]
+    watched.take_rejudged(Rejudged(node_of("m"), "drive_end", fed(recording(-5, DAMAGE)).checkpoint()))
+    assert not watched.findings
+
+
+def test_a_finding_outlasts_a_rejudging_in_which_one_sound_route_follows_it():
+    routes = recording(0, DAMAGE), recording(30)
+    watched = fed(*routes)
+    before = watched.findings
+    watched.take_rejudged(Rejudged(node_of("m"), "drive_end", fed(recording(-30), *routes).checkpoint()))
+    assert [one.episode for one in watched.findings] == [before[0].episode]
+
+
 def test_a_sound_route_ends_no_finding_of_a_node():
     captures = (recording(n / 100, DAMAGE, node="m") for n in range(4))
     assert faults(fed(*captures, *(recording(day) for day in (1, 2, 3))).findings) == [DAMAGE]
