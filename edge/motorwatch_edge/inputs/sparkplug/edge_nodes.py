@@ -284,10 +284,10 @@ class EdgeNodes:
             raise WireError("oversized", f"more than {limits.MAX_DECLARED_METRICS} metrics; give a `group`")
         plan = self._naming.plan(source, birth)
         nodes = [
-            HeldValues(node, own, {metric: birth.metrics[metric].datatype for metric in own})
-            for node, own in plan.nodes.items()
+            HeldValues(node, plan.nodes.get(node, {}), plan.arrays.get(node, {}), birth.metrics)
+            for node in plan.nodes | plan.arrays
         ]
-        by_metric = {metric: held for held in nodes for metric in held.converters}
+        by_metric = {metric: held for held in nodes for metric in held.converters | held.arrays}
         edge.devices[source.device], self.births[source] = _Device(birth, nodes, by_metric), birth
         self._declared += len(birth.metrics) + 1
         self.revision += 1
@@ -324,6 +324,8 @@ def _as_text(payload: Payload, device: _Device | None) -> bytes:
     def value(one: Metric) -> object:
         declared = device.birth.metrics.get(one.name) if device else None
         number = one.number(declared.datatype if declared else one.datatype)
+        if isinstance(one.raw, bytes):
+            return f"{len(one.raw)} bytes"
         return one.doubt or (number if type(one.raw) is int else one.raw)
 
     shown = islice((one for one in payload.metrics if not one.is_definition), _SHOWN_METRICS)

@@ -8,6 +8,8 @@ from motorwatch_core.plant.field_names import meaning_of
 from motorwatch_core.protocol.wire import WireError
 from motorwatch_edge.inputs.collector import Collector
 from motorwatch_edge.inputs.scaling import Converter
+from motorwatch_edge.inputs.sparkplug.arrays import ArrayField
+from motorwatch_edge.inputs.sparkplug.births import Declared
 from motorwatch_edge.inputs.sparkplug.payloads import Metric
 
 _ONE_READING_S = 1.0  # Changes of different metrics that are dated this close in a message are one reading.
@@ -22,8 +24,14 @@ _WHOLE_REPORTS = 40
 class HeldValues:
     """These are the present values of one node. Their times are those of the edge node's clock."""
 
-    def __init__(self, node: str, converters: Mapping[str, Converter], datatypes: Mapping[str, int]) -> None:
-        self.node, self.converters, self._datatypes = node, converters, datatypes
+    def __init__(
+        self,
+        node: str,
+        converters: dict[str, Converter],
+        arrays: dict[str, ArrayField],
+        declared: Mapping[str, Declared],
+    ) -> None:
+        self.node, self.converters, self.arrays, self._declared = node, converters, arrays, declared
         self.sent_s: float | None = None  # It was last heard or repeated then. It is None while in doubt.
         self._values: dict[str, float] = {}
         self._missing: set[str] = set()  # These fields are null, or of bad quality.
@@ -37,9 +45,13 @@ class HeldValues:
         """Take a message's metrics. A birth's values are of its own time, however long ago they changed."""
         readings: list[Reading] = []
         history: dict[float, dict[str, float]] = {}
+        captures: list[Metric] = []
         changed: set[str] = set()
         first = last = 0.0
         for metric in metrics:
+            if metric.name in self.arrays:
+                captures.append(metric)
+                continue
             field, value = self.converters[metric.name].field, self._value(metric)
             if metric.is_historical:
                 if not metric.time:
@@ -61,7 +73,9 @@ class HeldValues:
             readings += self._reading(last, time is not None, set() if is_birth else changed)
         past = [Reading(self.node, at, history[at], stamp="kept", held=True) for at in sorted(history)]
         into.add(self.node, past)
-        into.add(self.node, readings)
+        into.add(self.node, readings)  # They go first, since a capture is judged by their speed.
+        for metric in () if is_birth else captures:  # A birth repeats the last one, which may be of any age.
+            self._capture(metric, time, into)
         self._tell_of_sensors(into)
 
     def repeat(self, time: float | None, into: Collector) -> None:
@@ -70,9 +84,16 @@ class HeldValues:
         into.add(self.node, self._reading(time or into.arrived, time is not None, set()))
         self._repeated_at = time or into.arrived
 
+    def _capture(self, metric: Metric, time: float | None, into: Collector) -> None:
+        array, datatype = self.arrays[metric.name], self._declared[metric.name].datatype
+        try:
+            into.add(self.node, array.read(self.node, metric, datatype, time, into.arrived))
+        except WireError as error:
+            into.refuse(self.node, error)
+
     def _value(self, metric: Metric) -> float | None:
         converter = self.converters[metric.name]
-        number = None if metric.doubt else metric.number(self._datatypes[metric.name])
+        number = None if metric.doubt else metric.number(self._declared[metric.name].datatype)
         value = None if number is None else converter.value(number)
         # A drive gives the direction as the sign.
         return abs(value) if value and meaning_of(converter.field).channel == "speed" else value

@@ -16,6 +16,7 @@ from motorwatch_core.plant.field_names import ENVELOPES, may_name_a_quantity, me
 from motorwatch_core.plant.points import ENDS
 from motorwatch_core.protocol.wire import check_id
 from motorwatch_edge.inputs.scaling import Converter, Scaling, converters
+from motorwatch_edge.inputs.sparkplug.arrays import ARRAYS, ArrayField
 from motorwatch_edge.inputs.sparkplug.births import Birth, Source
 from motorwatch_edge.inputs.sparkplug.payloads import BD_SEQ, BOOLEAN, NUMBERS
 
@@ -42,6 +43,9 @@ class MetricField(Scaling):
         max_length=limits.MAX_METRIC_NAME_LENGTH,
         description="The metric's name. Folders that are left out in front become the node's {folder}.",
     )
+    rate: float | None = Field(
+        None, gt=0, description="This makes an array a waveform: its samples a second."
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -51,6 +55,7 @@ class MetricField(Scaling):
 
 class Plan(NamedTuple):
     nodes: dict[str, dict[str, Converter]]  # Each node has these by the name of the metric.
+    arrays: dict[str, dict[str, ArrayField]]  # So it has these.
     errors: list[str]
 
 
@@ -58,6 +63,7 @@ class _Candidate(NamedTuple):
     metric: str
     name: str
     scaling: Scaling
+    rate_hz: float | None = None
 
 
 class Naming(BaseModel):
@@ -84,13 +90,16 @@ class Naming(BaseModel):
 
     @model_validator(mode="after")
     def _has_fields_that_can_be_stored(self) -> Self:
-        converters(self.fields)
+        converters({name: field for name, field in self.fields.items() if not field.rate})
+        for name, field in self.fields.items():
+            if field.rate:
+                ArrayField(name, field, field.rate)
         if len({field.metric for field in self.fields.values()}) < len(self.fields):
             raise ValueError("fields: two have the same metric")
         return self
 
     def plan(self, source: Source, birth: Birth) -> Plan:
-        plan = Plan({}, [])
+        plan = Plan({}, {}, [])
         if self.device and source.device != self.device:
             return plan
         folders: dict[str, list[_Candidate]] = defaultdict(list)
@@ -101,8 +110,12 @@ class Naming(BaseModel):
             if self.fields or any(map(_shows_a_motor, candidates)):
                 nodes[self._node_of(source, folder)] += candidates
         for node, candidates in nodes.items():
-            if found := _converters(candidates, plan.errors):
+            if found := _converters([one for one in candidates if not one.rate_hz], plan.errors):
                 plan.nodes[node] = found
+            if arrays := _arrays(candidates, plan.errors):
+                plan.arrays[node] = arrays
+        if not self.fields and (array := next(_arrays_of_motors(birth), None)):
+            plan.errors.append(f"the array {array!r} is left out; list it in `fields`, with its `rate`")
         if source.device and not nodes and (self.device or (folders and not self.fields)):
             plan.errors.append(f"no metric of {source} is taken; give the names of those to take in `fields`")
         return plan
@@ -114,14 +127,21 @@ class Naming(BaseModel):
             at = next((at for at in range(len(levels)) if "/".join(levels[at:]) in wanted), None)
             if at is None:
                 continue
-            if datatype not in (*NUMBERS, BOOLEAN):
-                errors.append(f"the metric {metric!r} is left out, since it is not a number")
-                continue
             name, field = wanted["/".join(levels[at:])]
+            if datatype not in (ARRAYS if field.rate else (*NUMBERS, BOOLEAN)):
+                why = (
+                    "is not an array"
+                    if field.rate
+                    else "needs a `rate`"
+                    if datatype in ARRAYS
+                    else "is not a number"
+                )
+                errors.append(f"the metric {metric!r} is left out, since it {why}")
+                continue
             # The birth's unit is that of the raw number, and so says nothing of a scaled one.
             is_raw = field.scale == 1 and not (field.offset or field.unit or Header.parse(name).unit)
             scaling = field.model_copy(update={"unit": unit}) if is_raw else field
-            yield "-".join(levels[:at]), _Candidate(metric, name, scaling)
+            yield "-".join(levels[:at]), _Candidate(metric, name, scaling, field.rate)
 
     def _node_of(self, source: Source, folder: str) -> str:
         parts = source._asdict() | {"folder": folder}
@@ -185,25 +205,50 @@ def _has_judged_meaning(name: str, unit: str) -> bool:
     return any(one.quantity and one.role != "recorded" for one in meanings)
 
 
+def _arrays_of_motors(birth: Birth) -> Iterator[str]:
+    return (
+        name for name, one in birth.metrics.items() if one.datatype in ARRAYS and may_name_a_quantity(name)
+    )
+
+
+def _arrays(candidates: list[_Candidate], errors: list[str]) -> dict[str, ArrayField]:
+    found: dict[str, ArrayField] = {}
+    metrics: dict[str, str] = {}  # These are by field.
+    for one in candidates:
+        if one.rate_hz:
+            try:
+                _claim(metrics, one.name, one.metric)
+                found[one.metric] = ArrayField(one.name, one.scaling, one.rate_hz)
+            except InputError as error:
+                errors.append(f"the metric {one.metric!r} is left out: {error}")
+    return found
+
+
+def _claim(metrics: dict[str, str], field: str, metric: str) -> None:
+    if (other := metrics.setdefault(field, metric)) != metric:
+        raise InputError(f"{other!r} is that field already; put {{folder}} in `node`")
+
+
 def _converters(candidates: list[_Candidate], errors: list[str]) -> dict[str, Converter]:
     """Return them by metric, for as many as fit in a reading. Those that are understood come first."""
-    taken: dict[str, _Candidate] = {}
+    taken: list[_Candidate] = []
+    metrics: dict[str, str] = {}  # These are by field.
     for one in sorted(candidates, key=lambda one: not _shows_a_motor(one)):
         if len(taken) == limits.MAX_EXTRA_CHANNELS:
             errors.append(f"{one.metric!r} and further metrics are left out; choose a node's in `fields`")
             break
         try:
             _of_fields(((one.name, one.scaling),))
-            if (other := taken.setdefault(_key_of_field(one.name), one)) is not one:
-                raise InputError(f"{other.metric!r} is that field already; put {{folder}} in `node`")
+            _claim(metrics, _key_of_field(one.name), one.metric)
+            taken.append(one)
         except InputError as error:
             errors.append(f"the metric {one.metric!r} is left out: {error}")
     try:
-        found = _of_fields(tuple((one.name, one.scaling) for one in taken.values()))
+        found = _of_fields(tuple((one.name, one.scaling) for one in taken))
     except InputError as error:
         errors.append(f"the metrics beside {candidates[0].metric!r} are left out: {error}")
         return {}
-    return {one.metric: found[one.name] for one in taken.values()}
+    return {one.metric: found[one.name] for one in taken}
 
 
 @lru_cache(maxsize=4096)

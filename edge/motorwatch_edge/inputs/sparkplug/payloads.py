@@ -44,6 +44,7 @@ _SCHEMA = {
         "as_double": (13, "double"),
         "as_boolean": (14, "bool"),
         "as_text": (15, "bytes"),
+        "as_bytes": (16, "bytes"),
         "as_template": (18, "Template"),
     },
     "Properties": {"keys": (1, "bytes[]"), "values": (2, "Property[]")},
@@ -84,7 +85,7 @@ class Metric(msgspec.Struct, gc=False):
     datatype: int
     time: float | None
     is_historical: bool
-    raw: float | str | None = None
+    raw: float | str | bytes | None = None
     doubt: str = ""  # This says why it has no value that can be trusted.
     unit: str = ""
     defined_as: str = ""  # A member has this name in the definition of its template.
@@ -95,7 +96,7 @@ class Metric(msgspec.Struct, gc=False):
         if type(self.raw) is int and (bits := _SIGNED_BITS.get(datatype)):
             half = 1 << bits - 1
             return float((self.raw + half) % (2 * half) - half)
-        return None if self.raw is None or isinstance(self.raw, str) else float(self.raw)
+        return float(self.raw) if isinstance(self.raw, int | float) else None
 
 
 class Payload(msgspec.Struct, gc=False):

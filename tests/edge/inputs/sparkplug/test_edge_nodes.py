@@ -14,6 +14,7 @@ from tests.edge.inputs.sparkplug.gateway import Gateway, metric, template
 from motorwatch_core import limits
 from motorwatch_core.availability.habit import Habit
 from motorwatch_core.availability.presence import WILL_GRACE_S, Presence
+from motorwatch_core.data.measurement import Waveform
 from motorwatch_edge.inputs.collector import Collector
 from motorwatch_edge.inputs.dating.clocks import Clocks
 from motorwatch_edge.inputs.inbox import ReceivedMessages
@@ -30,14 +31,8 @@ class Plant:
     qos, continues = 0, False
 
     def __init__(self, silence_s=600, **given):
-        self.now, self.asked, self.readings, self.errors, self.gone, self.failed = (
-            START,
-            [],
-            [],
-            [],
-            set(),
-            {},
-        )
+        self.now, self.gone, self.failed = START, set(), {}
+        self.asked, self.readings, self.waveforms, self.errors = [], [], [], []
         naming = Sparkplug(kind="sparkplug", **{"node": "{device}-{folder}"} | given)
         self.edges = EdgeNodes(naming, Pace(10, silence_s), lambda: self.now)
         self.gateway = Gateway(self.send, clock=lambda: self.now)
@@ -71,7 +66,9 @@ class Plant:
         reports, rejections = self._collector.finish()
         self.errors += [one.detail for one in rejections]
         for report in reports:
-            self.readings += [one for block in report.measurements for one in block.records()]
+            blocks = [one for one in report.measurements if not isinstance(one, Waveform)]
+            self.readings += [one for block in blocks for one in block.records()]
+            self.waveforms += [one for one in report.measurements if isinstance(one, Waveform)]
             (self.gone.add if report.gone_at else self.gone.discard)(report.node)
             if report.status:
                 self.failed[report.node] = report.status.failed_sensors
@@ -286,6 +283,42 @@ def test_listed_fields_are_all_that_is_taken():
     assert plant.values == [{"vibration": 2.54, "current": 12.3}]
 
 
+@pytest.mark.parametrize("datatype", [DataType.FLOAT_ARRAY, DataType.DOUBLE_ARRAY, DataType.INT16_ARRAY])
+def test_an_array_with_a_rate_is_a_waveform_in_the_unit_of_its_birth(datatype):
+    plant = Plant(
+        fields={"vibration": "Vibration", "vibration_de_x_waveform": {"metric": "Raw", "rate": 800}}
+    )
+    samples = (0, 3, 0, -3) * 200
+    plant.born(*PUMP, metric("Raw", (0,) * 800, datatype, alias=3, unit="g"))
+    plant.data(metric(3, samples, datatype))
+    (waveform,) = plant.waveforms
+    assert waveform.values().ravel() == pytest.approx(samples)
+    assert waveform.unit == "g"
+    assert waveform.axis == "x"
+    assert waveform.duration_s == 1
+    assert plant.values == [{"vibration": 2.3}]
+
+
+@pytest.mark.parametrize(
+    "bad",
+    [
+        metric(3, 1.5),
+        metric(3, (1,) * 801, DataType.INT8_ARRAY),
+        metric(3, (1,) * 800, DataType.FLOAT_ARRAY, quality=0),
+    ],
+)
+def test_an_array_that_is_broken_or_bad_is_refused(bad):
+    plant = Plant(fields={"vibration": {"metric": "Raw", "rate": 800}})
+    plant.born(metric("Raw", None, DataType.FLOAT_ARRAY, alias=3)).data(bad)
+    assert plant.waveforms == []
+    assert "the metric 'Raw'" in plant.errors[0]
+
+
+@pytest.mark.parametrize("fields", [{}, {"vibration": "Vibration X"}])
+def test_an_array_without_a_rate_asks_for_one(fields):
+    assert "`rate`" in Plant(fields=fields).born(metric("Vibration X", None, DataType.FLOAT_ARRAY)).errors[0]
+
+
 def test_a_device_of_which_nothing_is_taken_says_so():
     assert "give the names" in Plant().born(metric("VT-101", 1)).errors[0]
 
@@ -401,6 +434,7 @@ def test_a_garbled_message_gets_a_reason_and_spoils_no_later_one(at, garbage, to
         {"edge_node": "#"},
         {"node": "{1}"},
         {"node": "a/b"},
+        {"fields": {"flow": {"metric": "x", "rate": 100}}},
         {"fields": {"a": "x", "b": "x"}},
     ],
 )
