@@ -93,7 +93,8 @@ class RunningInputs:
             protocols = {
                 key: kept[key].protocol if key in kept else _protocol_of(wanted[key]) for key in wanted
             }
-            self._host.broker.expect(protocols)  # It holds their messages back until they have begun.
+            if not self._closed:  # Their devices keep their logins, so that a broker queues for our return.
+                self._host.broker.expect(protocols)  # It holds their messages back until they have begun.
             for run in ending:
                 run.stop()
             deadline = time.monotonic() + _STOP_S
