@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from urllib.parse import unquote, urlsplit
 
 import pytest
 from tests.edge.broker.bare_client import BareClient
@@ -83,6 +84,23 @@ def test_an_input_reads_its_devices_which_have_no_other_rights_and_end_with_it(c
         assert plug.until_pong() == []
         cloud.api.delete("/inputs/plug").raise_for_status()
         assert len(list(iter(plug.next, None))) <= 1  # It may say why it hangs up.
+
+
+def test_the_messages_of_a_device_are_queued_while_the_edge_is_stopped(cloud, edge):
+    with device(cloud, edge, "meter", "meter/flow") as meter:
+        assert edge.stop() == 0
+        assert "meter:" in (edge.mosquitto.folder / "logins/nodes").read_text()
+        meter.publish("meter/flow", b"3")
+        edge.start()
+    assert [reading["flow"] for reading in eventually(lambda: cloud.items("/motors/meter/readings"))] == [3]
+
+
+def test_the_edge_can_ask_a_device_for_a_rebirth_and_cannot_switch_one(edge):
+    url = urlsplit(edge.mosquitto.url)
+    with BareClient(edge.mqtt_port, unquote(url.username), url.password) as client:
+        assert client.publish("spBv1.0/hall/NCMD/plc", b"")[4:5] != bytes([NOT_AUTHORIZED])
+        assert client.publish("spBv1.0/hall/DCMD/plc/pump", b"")[4] == NOT_AUTHORIZED
+        assert client.publish("cmnd/plug/POWER", b"OFF")[4] == NOT_AUTHORIZED
 
 
 def test_home_assistant_is_told_of_a_node(edge):
