@@ -71,6 +71,11 @@ class InputSettings(BaseModel):
         return ""
 
     @property
+    def device_login(self) -> tuple[str, str] | None:
+        """This is the user name and the password that its devices have at the server's own broker."""
+        return None
+
+    @property
     def secrets(self) -> dict[str, str]:
         return {name: value.get_secret_value() for name, value in self if isinstance(value, SecretStr)}
 

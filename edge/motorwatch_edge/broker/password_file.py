@@ -55,14 +55,13 @@ class PasswordFile:
 
 
 def _device_lines(logins: Sequence[DeviceLogin], nodes: Mapping[str, str]) -> Iterator[str]:
-    """Mosquitto has one password for a name. It is the node's, or else that of the first input."""
+    """Mosquitto has one password for a name. The cloud refuses a clash, but for a trial of a new password."""
     by_name: dict[str, list[DeviceLogin]] = {}
     for login in logins:
         alike = by_name.get(login.username, [])
         if login.username in nodes or (alike and alike[0].password != login.password):
-            _leave_out(login, "a node or another input has that name, with another password")
-        elif not passwords.fits_mosquitto(login.username):
-            _leave_out(login, "it takes no name with # in front, or with a space at either end")
+            why = "a node or another input has that name, with another password"
+            _log.warn(login.username, f"Devices cannot log in to Mosquitto as {login.username!r:.80}: {why}.")
         else:
             by_name[login.username] = [*alike, login]
     for name, alike in by_name.items():
@@ -72,7 +71,3 @@ def _device_lines(logins: Sequence[DeviceLogin], nodes: Mapping[str, str]) -> It
         for login in alike:
             for access, filters in (("write", login.publishes), ("read", login.hears)):
                 yield from (f"{_RIGHT}topic {access} {one}" for one in filters if one.isprintable())
-
-
-def _leave_out(login: DeviceLogin, why: str) -> None:
-    _log.warn(login.username, f"Devices cannot log in to Mosquitto as {login.username!r:.80}: {why}.")

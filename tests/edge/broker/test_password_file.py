@@ -16,7 +16,6 @@ LOGINS = [
     DeviceLogin("Mühle 2", "second", ("theirs/#",)),
     DeviceLogin("pump", "of a device", ("#",)),
     DeviceLogin("wide", "first", ("#",), ("#",)),
-    DeviceLogin("#acl topic #/x", "first", ("#",)),
 ]
 
 

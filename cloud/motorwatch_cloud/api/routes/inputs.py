@@ -13,7 +13,7 @@ from motorwatch_cloud.api.context import Admin, Context
 from motorwatch_cloud.api.fields import Id
 from motorwatch_cloud.api.listing import Listing, Page
 from motorwatch_cloud.iso_time import Time
-from motorwatch_cloud.plant import input_settings, inputs
+from motorwatch_cloud.plant import broker_names, input_settings, inputs
 from motorwatch_cloud.plant.input_settings import CheckedSettings
 from motorwatch_cloud.plant.sites import sites
 from motorwatch_cloud.services import Services
@@ -177,6 +177,7 @@ def _put(key: str, given: dict[str, Any], services: Services) -> InputView:
         site = _site(db, settings.site, services.for_edges)
         if kept and settings.destination and site != inputs.get(db, name_in(key)).site:
             raise InputError(f"{kept[0]}: give it again or remove it, since its site has changed")
+        broker_names.check_devices(db, services.input_kinds, name_in(key), settings, site)
     with services.database.write() as db:
         inputs.save(db, key, settings, stored, site, services.clock())
         view = input_view(inputs.get(db, key), services)

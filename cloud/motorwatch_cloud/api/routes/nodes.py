@@ -9,7 +9,7 @@ from motorwatch_cloud.api.fields import Id, PointName
 from motorwatch_cloud.api.listing import Listing, Page
 from motorwatch_cloud.availability import node_alerts
 from motorwatch_cloud.iso_time import Time
-from motorwatch_cloud.plant import node_passwords, nodes
+from motorwatch_cloud.plant import broker_names, node_passwords, nodes
 from motorwatch_cloud.plant.sites import NODES_AND_SITES
 from motorwatch_cloud.store.database import StoredRow
 from motorwatch_core.availability.presence import UNHEARD
@@ -72,6 +72,8 @@ def add_node(node: NewNode, services: Context) -> Login:
         raise InputError(f"id: {ADMIN!r} is the broker's own user; choose another")
     if services.for_edges and not fits_mosquitto(node.id):
         raise InputError("id: Mosquitto takes no user name with a colon, or with a space at either end")
+    with services.database.read() as db:
+        broker_names.check_node(db, services.input_kinds, node.id)
     with services.database.write() as db:
         nodes.place(db, node.id, node.motor, node.point)
         password = node_passwords.renew(db, node.id) if services.broker or services.for_edges else None

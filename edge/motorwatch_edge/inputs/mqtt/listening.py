@@ -70,8 +70,7 @@ class BrokerInput(BrokerSettings, Protocol):
             )
 
         if not self.broker:
-            password = self.secrets.get("password", "")
-            login = DeviceLogin(self.username, password, (*filters,), (*hears,)) if self.username else None
+            login = DeviceLogin(*self.device_login, (*filters,), (*hears,)) if self.device_login else None
             own.routes.attach(key, Route(self, matching, read, login, missed))
         if not (address := self.address or own.address):
             feed.connected()

@@ -10,6 +10,8 @@ from pydantic import AfterValidator, Field, SecretStr, field_validator, model_va
 from motorwatch_core import limits
 from motorwatch_core.errors import MotorwatchError
 from motorwatch_core.plant.inputs import InputSettings
+from motorwatch_core.protocol.passwords import fits_mosquitto
+from motorwatch_core.protocol.wire import ADMIN
 from motorwatch_edge.inputs.mqtt.address import BrokerAddress
 
 _TEXT_LENGTH = 4096  # Some brokers take a signed token for a password.
@@ -85,8 +87,11 @@ class BrokerSettings(InputSettings):
         if self.ca_certificate and not (self.address and self.address.tls):
             raise ValueError("ca_certificate needs a broker whose address begins with mqtts://")
         if not self.broker and self.username:
-            if self.username == "admin" or "/" in self.username or ":" in self.username:
-                raise ValueError("the devices' username must not be admin, nor hold / or :")
+            if self.username == ADMIN or "/" in self.username or not fits_mosquitto(self.username):
+                raise ValueError(
+                    "the devices' username must not be admin, hold / or :, begin with #, "
+                    "or have a space at either end"
+                )
             if not self.password:
                 raise ValueError("the devices' login needs a password")
         return self
@@ -95,6 +100,12 @@ class BrokerSettings(InputSettings):
     def destination(self) -> str:
         """Another authority could vouch for another server under the same name."""
         return (self.broker or "") + (self.ca_certificate or "")
+
+    @property
+    def device_login(self) -> tuple[str, str] | None:
+        return (
+            (self.username, self.secrets.get("password", "")) if self.username and not self.broker else None
+        )
 
     @property
     def address(self) -> BrokerAddress | None:
