@@ -50,6 +50,7 @@ class Plant:
     def send(self, topic, payload, retained=False):
         message = Message(topic, payload, retained, packet_id=self.qos, continues=self.continues)
         self._decode(message, self.edges.decode)
+        self.shown = message.payload
 
     def wait(self, seconds):
         for _ in range(seconds):
@@ -79,6 +80,7 @@ def test_a_change_is_read_by_its_alias_and_the_other_values_hold():
     plant.data(metric(1, 4.1))
     assert plant.values == [{"vibration": 2.3, "temperature": 60}, {"vibration": 4.1, "temperature": 60}]
     assert plant.errors == []
+    assert plant.shown == b'{"Vibration":4.1}'
 
 
 def test_a_steady_value_is_repeated_and_a_birth_is_of_the_present():

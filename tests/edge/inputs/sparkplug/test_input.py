@@ -12,8 +12,13 @@ LOGIN = "gateway", "secret"
 
 
 @pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    with Served(tmp_path_factory.mktemp("data")) as served:
+def data(tmp_path_factory):
+    return tmp_path_factory.mktemp("data")
+
+
+@pytest.fixture(scope="module")
+def server(data):
+    with Served(data) as served:
         put(served, username=LOGIN[0], password=LOGIN[1], interval_s=1)
         yield served
 
@@ -66,8 +71,6 @@ def test_the_embedded_broker_passes_on_the_request_for_a_rebirth_and_the_will(se
         gateway.birth()
         gateway.say("DBIRTH", "pump", metric("Vibration", 2.3, alias=1))
         assert set(eventually(lambda: vibrations(server, "pump")[1:])) == {2.3}
-        shown = eventually(lambda: "Vibration" in (text := server.api.get("/inputs/plant").text) and text)
-        assert '{\\"Vibration\\":2.3}' in shown
     (asked,) = spb.NCmd.decode(request.payload).metrics
     assert asked.name == "Node Control/Rebirth"
     assert asked.value is True
@@ -86,39 +89,37 @@ def test_an_edge_node_hears_that_its_primary_host_comes_and_goes(server, request
             gateway.client.publish("spBv1.0/STATE/watch", b'{"online": false, "timestamp": 1}', retain=True)
             eventually(lambda: len(gateway.heard) == 3)
         online = gateway.heard[-1]
-        put(server, "primary", host_id="another", group="none", **settings)
-        if other:
-            eventually(lambda: len(gateway.heard) == 4)
-            assert json.loads(gateway.heard[-1].payload) == json.loads(online.payload) | {"online": False}
+        before = len(gateway.heard)
+        put(server, "primary", host_id="watch", group="other", **settings)
+        offline = eventually(lambda: gateway.heard[before:])[0]
     server.api.delete("/inputs/primary").raise_for_status()
+    assert json.loads(offline.payload) == json.loads(online.payload) | {"online": False}
     assert json.loads(online.payload)["online"] is True
     assert online.qos == 1
 
 
-def test_aliased_data_outlasts_a_kill_and_a_restart_of_the_broker_brings_a_rebirth(
-    serve, mosquitto, tmp_path
-):
-    server = serve()
-    put(server, broker=mosquitto.url)
+def test_aliased_data_outlasts_a_kill_and_a_restart_of_the_broker_brings_a_rebirth(server, mosquitto, data):
+    def saved():
+        return [file for file in data.glob("births-*.json") if "Queued" in file.read_text()]
+
+    put(server, "other", broker=mosquitto.url, fields={"vibration": "Queued"}, node="kept")
     with Connected(mosquitto.port, qos=1) as gateway:
         gateway.birth()
-        gateway.say("DBIRTH", "pump", metric("Vibration", 0, alias=1))
-        eventually(
-            lambda: any("Vibration" in file.read_text() for file in tmp_path.glob("data/births-*.json"))
-        )
+        gateway.say("DBIRTH", "pump", metric("Queued", 0, alias=1))
+        (file,) = eventually(saved)
         for number in range(1, 400):
             gateway.say("DDATA", "pump", metric(1, number))
             if number == 200:
                 server.kill()
         server.start()
-        assert set(eventually(lambda: 399 in (all := vibrations(server, "pump")) and all)) == set(range(400))
+        assert set(eventually(lambda: 399 in (all := vibrations(server, "kept")) and all)) == set(range(400))
         eventually(lambda: gateway.heard)
         gateway.birth()
-        gateway.say("DBIRTH", "pump", metric("Vibration", 400, alias=1))
-        eventually(lambda: 400 in vibrations(server, "pump"))
+        gateway.say("DBIRTH", "pump", metric("Queued", 400, alias=1))
+        eventually(lambda: 400 in vibrations(server, "kept"))
         mosquitto.kill()
     mosquitto.start()
     with Connected(mosquitto.port) as gateway:
         assert eventually(lambda: gateway.heard)
-    server.api.delete("/inputs/plant").raise_for_status()
-    assert not any(tmp_path.glob("data/births-*"))
+    server.api.delete("/inputs/other").raise_for_status()
+    assert not file.exists()
