@@ -134,7 +134,7 @@ class PostInput:
         if not (feed and isinstance(protocol, Webhook)):
             return key != name_in(key)
         if feed not in self._decoders:
-            self._decoders[feed] = protocol.decoder()
+            self._decoders[feed] = protocol.decoder(feed.is_trial)
         feed.read(message, self._decoders[feed], self._collector)
         return True
 
