@@ -22,9 +22,10 @@ from motorwatch_edge.inputs.mapping.paths import TooSlowError
 from motorwatch_edge.inputs.mapping.quality import Quality
 from motorwatch_edge.inputs.mapping.readers import EveryKey, NamedFields, Reader, Tag, TaggedValue
 from motorwatch_edge.inputs.mapping.schema import MappedField, Mapping
-from motorwatch_edge.inputs.mapping.stamps import Stamps, zone_of
+from motorwatch_edge.inputs.mapping.stamps import Stamps
 from motorwatch_edge.inputs.mapping.waveforms import WaveformField
 from motorwatch_edge.inputs.mqtt.link import Message
+from motorwatch_models.files.history.options import zone_named
 
 _NOT_IN_AN_ID = re.compile("[/+#]")
 _EVERY_KEY = "*"
@@ -53,7 +54,7 @@ class MappingDecoder:
         with _setting("records"):
             self._records = compiler.optional_path(mapping.records)
         with _setting("timezone"):
-            zone = zone_of(mapping.timezone) if mapping.timezone else None
+            zone = zone_named(mapping.timezone) if mapping.timezone else None
         with _setting("time"):
             self._stamps = Stamps(compiler.optional_path(mapping.time), zone)
         with _setting("quality"):
@@ -70,17 +71,19 @@ class MappingDecoder:
             raise WireError("unknown_topic", f"the mapping reads only the topic {self._mapping.topic}")
         levels, document, found = topic.groups(), document_of(message.payload, self._max_bytes), Gathering()
         retained = message.retained and not self._is_trial
-        self._interpreter.start()
+        self._interpreter.start(len(message.payload))
         try:
             for record in self._records_in(document, found):
                 try:
                     self._read(Scope(levels, record, document), retained, into, found)
                 except WireError as error:
                     found.refuse(error)
+                if found.has_values:
+                    self._interpreter.allow_for_record()
                 self._interpreter.check()
         except TooSlowError:
-            problem = f"the mapping needs more than {limits.MAX_MAPPING_CPU_S} s for this message"
-            raise WireError("oversized", f"{problem}; simplify its paths, or send less at a time") from None
+            problem = "the mapping is too slow for this message; simplify its paths, or send less at a time"
+            raise WireError("oversized", problem) from None
         for records in found.streams():
             if retained:
                 _add_retained(records, into)
@@ -109,7 +112,7 @@ class MappingDecoder:
         return records
 
     def _read(self, scope: Scope, retained: bool, into: Collector, found: Gathering) -> None:
-        found.node = ""
+        found.node, found.has_values = "", False
         if self._when and not self._when.find(scope.record):
             found.passed_over = "`when` does not hold for it"
             return

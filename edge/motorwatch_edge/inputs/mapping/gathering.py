@@ -15,6 +15,7 @@ class Gathering:
     time = 0.0
     stamp: Stamp = "none"
     doubt: WireError | None = None  # This says why its values must not be stored.
+    has_values = False
 
     def __init__(self) -> None:
         self.records: list[Record] = []
@@ -27,6 +28,7 @@ class Gathering:
         if self.doubt:
             self.refuse(self.doubt)
             values = {}
+        self.has_values |= bool(values)
         if axis := axis or self.axis:
             values = values_on_axis(values, axis)
         key = node or self.node, point or self.point, self.time

@@ -1,6 +1,7 @@
 """Parses a JMESPath expression, and refuses one that is wrong, deep, or could blow a message up."""
 
-from collections import defaultdict
+import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
@@ -28,7 +29,8 @@ def parse(text: str) -> Tree:
     try:
         tree: Tree = jmespath.compile(text).parsed
         _check(tree, 1)
-        _copies(tree, 1)
+        if _copies(tree) > (most := limits.MAX_PATH_COPIES):
+            raise InputError(f"could make more than {most} copies of a message, and be slow")
     except RecursionError:
         raise InputError(f"the path {text!r:.80} {_TOO_DEEP}") from None
     except InputError as error:
@@ -71,49 +73,24 @@ def _check_call(name: str, arguments: Sequence[Tree]) -> None:
         raise InputError(f"must give join() a separator of up to {_SEPARATOR_LENGTH} characters, such as '-'")
 
 
-def _copies(tree: Tree, copies: int) -> int:
-    """Return how often a result can hold a part of the message, if its input holds it `copies` times.
+def _copies(tree: Tree) -> int:
+    """Return at most how often a result can hold a part of the message.
 
     Steps are timed while they run, but one step can flatten or sort all of these copies at once.
     """
     kind, children = tree["type"], _branches(tree)
-    if kind in _CHAINS:
-        for child in children:
-            copies = _copies(child, copies)
-    elif kind == "filter_projection":
-        copies = _copies(children[0], copies)
-        _copies(children[2], copies)
-        copies = _copies(children[1], copies)
-    elif kind == "literal":
-        copies *= 1 + len(str(tree["value"])) // _LITERAL_LENGTH
-    elif kind in _MULTI_SELECTS:
-        copies = _copies_together(children, copies)
-    elif kind == "function_expression":
-        copies = _copies_of_call(tree["value"], children, copies)
-    else:
-        copies = max([_copies(child, copies) for child in children], default=copies)
-    if copies > limits.MAX_PATH_COPIES:
-        raise InputError(f"could make more than {limits.MAX_PATH_COPIES} copies of a message, and be slow")
-    return copies
+    function = tree["value"] if kind == "function_expression" else ""
+    if kind == "literal":
+        return 1 + len(str(tree["value"])) // _LITERAL_LENGTH
+    own = 2 if function in _WRITERS else 1
+    if kind in _MULTI_SELECTS or function == "merge":
+        # Parts that begin with different keys, such as those of `[x, y, z]`, share nothing.
+        by_key = Counter(map(_first_key, children))
+        own = by_key.pop(None, 0) + max(by_key.values(), default=0)
+    return own * math.prod(map(_copies, children))
 
 
-def _copies_together(parts: Sequence[Tree], copies: int) -> int:
-    """Parts that begin with different keys, such as those of `[x, y, z]`, share nothing."""
-    by_key: dict[str | None, int] = defaultdict(int)
-    for part in parts:
-        step = part
-        while step["type"] in (*_CHAINS, "filter_projection", "key_val_pair"):
-            step = step["children"][0]
-        by_key[step["value"] if step["type"] == "field" else None] += _copies(part, copies)
-    return by_key.pop(None, 0) + max(by_key.values(), default=0)
-
-
-def _copies_of_call(name: str, arguments: Sequence[Tree], copies: int) -> int:
-    values = [one for one in arguments if one["type"] != "expref"]
-    if name == "merge":
-        copies = _copies_together(values, copies)
-    else:
-        copies = max([_copies(one, copies) for one in values], default=copies)
-    for applied in (one for one in arguments if one["type"] == "expref"):
-        copies = _copies(applied, copies)
-    return copies * (2 if name in _WRITERS else 1)
+def _first_key(tree: Tree) -> str | None:
+    while tree["type"] in (*_CHAINS, "filter_projection", "key_val_pair"):
+        tree = tree["children"][0]
+    return tree["value"] if tree["type"] == "field" else None

@@ -11,7 +11,10 @@ from motorwatch_core import limits
 from motorwatch_core.protocol.wire import WireError
 from motorwatch_edge.inputs.mapping.path_checks import Tree, parse
 
-_LOOK_S = 0.01  # The thread's clock is a system call, so it is only read this often, and for most never.
+_LOOK_S = 0.005  # The thread's clock is a system call, so it is only read this often, and for most never.
+_CPU_S_PER_RECORD = 1e-4  # A usual record needs a quarter of this, so a slow machine loses no backlog.
+_WARY_S = 60  # For so long after a slow message, one of at least half its size
+_WARY_CPU_S = 0.01  # gets only this, so that a device which repeats it holds up no other input.
 
 
 class TooSlowError(Exception):
@@ -21,15 +24,26 @@ class TooSlowError(Exception):
 class TimedInterpreter(TreeInterpreter):
     """All inputs share the pipeline's thread. This counts its CPU time, so a busy machine loses nothing."""
 
-    def start(self) -> None:
-        self._look_at, self._until = time.monotonic() + _LOOK_S, 0.0
+    _slow_bytes, _wary_until = 0, 0.0
+
+    def start(self, size_bytes: int) -> None:
+        now, self._bytes = time.monotonic(), size_bytes
+        self._look_at, self._began = now + _LOOK_S, 0.0
+        self._is_wary = now < self._wary_until and size_bytes >= self._slow_bytes / 2
+        self._allowed_s = _WARY_CPU_S if self._is_wary else limits.MAX_MAPPING_CPU_MS / 1000
+
+    def allow_for_record(self) -> None:
+        self._allowed_s += _CPU_S_PER_RECORD
 
     def check(self) -> None:
-        if (now := time.monotonic()) > self._look_at:
-            self._look_at, used = now + _LOOK_S, time.thread_time()
-            self._until = self._until or used + limits.MAX_MAPPING_CPU_S
-            if used > self._until:
-                raise TooSlowError
+        if (now := time.monotonic()) <= self._look_at:
+            return
+        self._look_at, used = now + _LOOK_S, time.thread_time()
+        self._began = self._began or used
+        if used - self._began > self._allowed_s:
+            if not self._is_wary:
+                self._slow_bytes, self._wary_until = self._bytes, now + _WARY_S
+            raise TooSlowError
 
     def visit(self, node: Any, *args: Any, **kwargs: Any) -> Any:
         self.check()

@@ -1,15 +1,12 @@
 """Finds the time of a record, and reads one without a zone in the zone of its device."""
 
-import re
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from datetime import UTC, datetime, tzinfo
 from functools import lru_cache
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from motorwatch_core.data.measurement import Stamp
 from motorwatch_core.data.times import FIRST_EPOCH_S, is_set
-from motorwatch_core.errors import InputError
 from motorwatch_core.protocol.fields import WireError, take_stamp
 from motorwatch_edge.inputs.dating.eras import RIGHT_S
 from motorwatch_edge.inputs.mapping.labels import Scope
@@ -22,17 +19,6 @@ TIME_KEYS = tuple(
     for spelled in dict.fromkeys((key.lower(), key, key.title(), key[0].upper() + key[1:], key.upper()))
 )
 _ANY_TIME_KEY = frozenset(TIME_KEYS)
-_OFFSET = re.compile(r"(?:UTC|GMT)?([-+])(0?\d|1[0-4])(?::?([0-5]\d))?")
-
-
-def zone_of(name: str) -> tzinfo:
-    if offset := _OFFSET.fullmatch(name):
-        sign, hours, minutes = offset.groups("0")
-        return timezone(timedelta(hours=int(sign + hours), minutes=int(sign + minutes)))
-    try:
-        return ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
-        raise InputError(f"{name!r:.80} is no time zone; give one such as Europe/Berlin or +05:30") from None
 
 
 class Stamps:

@@ -1,3 +1,4 @@
+import itertools
 import json
 from datetime import UTC, datetime
 
@@ -251,9 +252,17 @@ def test_a_message_that_does_not_fit_is_refused_with_its_cause(payload, settings
     assert problem in error(payload, T, **settings)
 
 
-def test_a_message_that_takes_too_long_is_refused_and_the_next_is_read(monkeypatch):
-    monkeypatch.setattr(limits, "MAX_MAPPING_CPU_S", 0.02)
+def test_a_slow_message_is_refused_and_its_repeats_sooner_but_the_next_is_read(monkeypatch):
+    looks = itertools.count(1)  # Each look at the clock finds that another 20 ms have been used.
+    monkeypatch.setattr("time.thread_time", lambda: next(looks) * 0.02)
     slow = mapping({"current": "max(a" + "[*].abs(@) | @" * 5 + ")"})
-    (report,), (rejection,) = live(slow, (NOON, {"a": [1] * 300_000}), (NOON, {"a": [-19]}))
-    assert "simplify its paths" in rejection.detail
+    (report,), rejections = live(slow, *[(NOON, {"a": [1] * 300_000})] * 5, (NOON, {"a": [-19]}))
+    assert ["simplify its paths" in one.detail for one in rejections] == [True] * 5
+    assert next(looks) * 20 < 2 * limits.MAX_MAPPING_CPU_MS
     assert report.measurements[0].values.tolist() == [[19]]
+
+
+def test_a_long_backlog_gets_time_for_each_record(monkeypatch):
+    monkeypatch.setattr(limits, "MAX_MAPPING_CPU_MS", 0)
+    monkeypatch.setattr("time.thread_time", itertools.count(1, 1e-5).__next__)
+    assert len(decoded([{"t": 60, "ts": NOON + at} for at in range(5000)], T)) > 1
