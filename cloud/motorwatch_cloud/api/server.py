@@ -13,6 +13,8 @@ from starlette.types import ASGIApp
 from motorwatch_cloud.api.connection import Connection
 
 _LAST_REQUESTS_S = 3  # At a stop, the time that running requests get.
+# asyncio accepts a whole backlog before one connection too many is refused, which could take every open file.
+_ACCEPTED_AT_ONCE = 32
 
 
 @contextmanager
@@ -25,6 +27,7 @@ def serving(app: ASGIApp, listener: socket.socket, tls: ssl.SSLContext | None = 
         access_log=False,
         http=Connection,
         ws="none",
+        backlog=_ACCEPTED_AT_ONCE,
         timeout_graceful_shutdown=_LAST_REQUESTS_S,
     )
     server = uvicorn.Server(config)
@@ -33,6 +36,8 @@ def serving(app: ASGIApp, listener: socket.socket, tls: ssl.SSLContext | None = 
     try:
         while not server.started and thread.is_alive():
             time.sleep(0.01)
+        if server.started:
+            listener.listen(socket.SOMAXCONN)  # The rest wait in the system's queue, and take no file there.
         yield
     finally:
         server.should_exit = True

@@ -1,6 +1,7 @@
 """More nodes than the usual limit on open files."""
 
 import resource
+import signal
 import socket
 from contextlib import ExitStack
 
@@ -38,6 +39,19 @@ def test_a_low_soft_limit_is_raised(tmp_path):
             client.send(client.packet(f"{PREFIX}/m{number % 10}/readings", b'{"flow": 1}'))
         assert {client.next() for client in clients} == {b"\x40\2\0\1"}
         assert server.metrics()["stored_total"] == NODES
+
+
+def test_as_many_nodes_that_post_at_once_are_answered_under_a_low_hard_limit(server):
+    resource.prlimit(server.process.pid, resource.RLIMIT_NOFILE, (FILES, FILES))
+    with ExitStack() as stack:
+        server.process.send_signal(signal.SIGSTOP)
+        try:
+            address = "127.0.0.1", server.api.base_url.port
+            lines = [stack.enter_context(socket.create_connection(address, 30)) for _ in range(NODES)]
+        finally:
+            server.process.send_signal(signal.SIGCONT)
+        assert lines[-1].recv(12) == b"HTTP/1.1 429"
+    assert "Too many open files" not in server.output
 
 
 def test_under_a_low_hard_limit_the_rest_are_refused_and_all_else_works(server):
