@@ -71,9 +71,9 @@ class ClientSession:
         except TimeoutError:
             self.end(DisconnectReasonCode.KEEP_ALIVE_TIMEOUT)
         except BreachError as breach:
-            self.end(breach.code)
-        except packets.MALFORMED:
-            self.end(DisconnectReasonCode.MALFORMED_PACKET)
+            self._cut_off(breach.code, breach)
+        except packets.MALFORMED as error:
+            self._cut_off(DisconnectReasonCode.MALFORMED_PACKET, error)
         finally:
             self.end()
 
@@ -100,6 +100,12 @@ class ClientSession:
         if will and self.rights.may_publish(will.topic):
             broker.receiver.receive([Message(will.topic, will.payload)], lambda: None, self.rights.account)
             broker.exchange.publish(will, self._subscriptions)
+
+    def _cut_off(self, reason: DisconnectReasonCode, error: Exception) -> None:
+        """The client may send the same packet on each connection, and 3.1.1 cannot tell it why that fails."""
+        who = f"{self.login.user!r:.80} at {self._connection.address}"
+        self._broker.log.warn(reason.name, f"Cut off {who}, which sent a wrong packet: {error!s:.200}")
+        self.end(reason)
 
     def _begin(self) -> None:
         broker, will = self._broker, self.login.will

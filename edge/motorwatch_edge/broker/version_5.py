@@ -19,7 +19,11 @@ AnyPacket = TypeVar("AnyPacket")
 
 class Version5:
     def read_login(self, packet: bytes) -> Login:
-        connect = _read(packet, mqtt5.ConnectPacket)
+        try:
+            connect = _read(packet, mqtt5.ConnectPacket)
+        except packets.MALFORMED as error:
+            code = mqtt5.ConnAckReasonCode.MALFORMED_PACKET
+            raise LoginRefusedError(code, f"its CONNECT is malformed ({error!s:.200})") from None
         if connect.authentication_method is not None:
             code = mqtt5.ConnAckReasonCode.BAD_AUTHENTICATION_METHOD
             raise LoginRefusedError(code, "the embedded broker takes only a user name and a password")

@@ -141,7 +141,7 @@ def test_what_a_device_has_acknowledged_survives_a_kill_and_it_is_read_at_once_a
         client.send(b"".join(client.packet("killed/m", b"%d" % n, 1, n + 1) for n in range(count)))
         acknowledged = [packets.packet_id_of(client.next()) for _ in range(count // 2)]
         server.stop(signal.SIGKILL)
-    server.start()
+    server = serve()
     with device(server, "killed") as client:
         client.publish("killed/after", b"1")
     assert acknowledged == list(range(1, count // 2 + 1))

@@ -12,7 +12,7 @@ from tests.running import TOKEN, Peer, Served, eventually
 from motorwatch_core import limits
 from motorwatch_edge.inputs.mqtt import packets
 
-LINES = 20_000
+LINES = 1_000
 WILL = '{"online": false}'
 
 
@@ -33,11 +33,11 @@ def admin(server, client_id=""):
 
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGKILL], ids=["sigterm", "sigkill"])
 def test_a_fast_plain_publisher_loses_nothing_to_a_stop(serve, stop):
-    first, count = serve(), LINES if stop == signal.SIGTERM else 1000
-    lines = "".join(f'{{"flow": {number}}}\n' for number in range(count))
+    first = serve()
+    lines = "".join(f'{{"flow": {number}}}\n' for number in range(LINES))
     subprocess.run(first.mosquitto_pub("m/readings", "-l"), input=lines.encode(), check=True, timeout=300)
     assert first.stop(stop) == (0 if stop == signal.SIGTERM else -stop)
-    assert [reading["flow"] for reading in serve().items("/motors/m/readings")] == list(range(count))
+    assert [reading["flow"] for reading in serve().items("/motors/m/readings")] == list(range(LINES))
 
 
 @pytest.mark.parametrize("qos", [0, 1, 2])

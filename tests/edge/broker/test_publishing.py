@@ -2,7 +2,7 @@
 
 import mqtt5
 import pytest
-from tests.edge.broker.bare_client import PREFIX
+from tests.edge.broker.bare_client import PREFIX, string
 from tests.running import eventually
 
 from motorwatch_edge.inputs.mqtt import packets
@@ -100,6 +100,13 @@ def test_a_released_packet_id_serves_for_the_same_values_again(server, node, ver
             client.release()
             client.publish(f"{PREFIX}/{name}/readings", READING, qos=2, duplicate=True)
     assert len(server.items(f"/motors/{name}/readings")) == 3
+
+
+def test_the_log_names_a_node_that_is_cut_off_for_a_topic_in_latin_1(server, node, version):
+    with node(f"mill{version}", version=version) as mill:
+        mill.send(packets.frame(packets.PUBLISH << 4, string("Mühle".encode("latin-1"))))
+        list(iter(mill.next, None))
+    assert "at 127.0.0.1, which sent a wrong packet: 'utf-8'" in server.output
 
 
 def test_a_new_subscriber_gets_more_retained_messages_than_it_may_leave_unread(admin, version):

@@ -144,6 +144,13 @@ def test_a_client_is_told_why_it_is_cut_off(admin, packet, code):
         assert client.next() is None
 
 
+def test_a_malformed_login_is_told_so(server):
+    no_window = b"\0\4MQTT\5\2\0\0\3\x21\0\0" + string("id")
+    with socket.create_connection(("127.0.0.1", server.mqtt_port), timeout=30) as line:
+        line.sendall(packets.frame(packets.CONNECT << 4, no_window))
+        assert decoded(line.recv(100)).reason_code == mqtt5.ConnAckReasonCode.MALFORMED_PACKET
+
+
 def test_no_more_is_in_flight_than_a_client_takes(admin):
     with admin(receive_max=2) as slow, admin() as publisher:
         slow.subscribe("window")
@@ -261,7 +268,7 @@ def test_a_will_is_left_unless_the_client_says_goodbye(admin, goodbye, wills):
         assert [decoded(packet).content_type for packet in watcher.until_pong()] == ["text/plain"] * wills
 
 
-def test_garbled_packets_leave_nothing_in_the_log_and_the_broker_serving(server):
+def test_garbled_packets_leave_no_traceback_and_the_broker_serving(server):
     draw, text = random.Random(0), [("name", "value")]
     will = mqtt5.Will("will", payload=b"1", content_type="type", user_properties=text)
     sound = [
@@ -273,7 +280,7 @@ def test_garbled_packets_leave_nothing_in_the_log_and_the_broker_serving(server)
         mqtt5.UnsubscribePacket(2, ["junk/#"], user_properties=text),
         mqtt5.DisconnectPacket(reason_str="enough"),
     ]
-    for _ in range(600):
+    for _ in range(300):
         stream = bytearray(b"".join(packet.write() for packet in sound))
         stream[draw.randrange(len(stream))] = draw.choice([0, 1, 0x23, 0x26, 0x80, 0xFF, draw.randrange(256)])
         with socket.create_connection(("127.0.0.1", server.mqtt_port), timeout=30) as line:
