@@ -33,7 +33,7 @@ _PLAIN_UNITS = (
     Unit("mm/s2", "acceleration", 1e-3, spellings=("mms2",)),
     Unit("g", "acceleration", G_M_S2),
     Unit("mg", "acceleration", G_M_S2 / 1000),
-    Unit("°C", "temperature", spellings=("celsius",)),
+    Unit("°C", "temperature", spellings=("celsius", "cel")),
     Unit("°F", "temperature", 5 / 9, -160 / 9, ("fahrenheit",)),
     Unit("K", "temperature", 1, -273.15, ("kelvin",)),
     Unit("A", "current", spellings=("amp", "amps", "ampere", "amperes")),

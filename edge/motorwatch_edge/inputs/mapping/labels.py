@@ -9,10 +9,9 @@ import msgspec
 from motorwatch_core import limits
 from motorwatch_core.errors import InputError
 from motorwatch_core.protocol.fields import WireError, wrong
-from motorwatch_edge.inputs.mapping.paths import Path, TimedInterpreter
+from motorwatch_edge.inputs.mapping.paths import Path, TimedInterpreter, only_one
 
 _BRACES = re.compile(r"\{([^{}]*)\}")
-_SCALARS = (str, int, float)
 _WORD = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _LIKE_A_PATH = re.compile(r"""[.\[("'@]""")
 
@@ -39,6 +38,7 @@ class Compiler:
     def __init__(self, wildcards: int) -> None:
         self.interpreter, self._wildcards = TimedInterpreter(), wildcards
         self.paths: list[Path] = []  # These are all that it has made.
+        self.naming_keys: set[str] = set()  # These words are in the node, the point or the axis.
 
     def path(self, text: str) -> Path:
         self.paths.append(path := Path(text, self.interpreter))
@@ -61,9 +61,9 @@ class Compiler:
 
     def label(self, text: str, what: str, names: Container[str] = ()) -> Label:
         """Take a template, path or name. A word is a key if the message has it, unless it is in `names`."""
+        self.naming_keys.update(_WORD.findall(text))
         if _WORD.fullmatch(text) and text.lower() not in names:
-            path = self.path(text)
-            return lambda scope: _text(one if type(one := scope.find(path)) in _SCALARS else text, path, what)
+            return _key_or_name(self.path(text), what)
         is_path = not is_name(text) and not is_template(text)
         return self._placeholder(text, what) if is_path else self.template(text, what)
 
@@ -85,13 +85,25 @@ def is_name(text: str) -> bool:
     return not is_template(text) and not _LIKE_A_PATH.search(text)
 
 
+def _key_or_name(path: Path, what: str) -> Label:
+    """Once a message has had the key, one without it is refused, or all such would make up one node."""
+    is_key = False
+
+    def label(scope: Scope) -> str:
+        nonlocal is_key
+        found = scope.find(path)
+        is_key = is_key or type(found) in (str, int) or (type(found) is float and found.is_integer())
+        return _text(found, path, what) if is_key else path.text
+
+    return label
+
+
 def _constant(text: str) -> Label:
     return lambda _: text
 
 
 def _text(found: object, path: Path, what: str) -> str:
-    if type(found) is list and len(found) == 1:
-        found = found[0]
+    found = only_one(found)
     if type(found) is str and len(found) <= limits.MAX_PATH_LENGTH:
         return found.strip()
     if type(found) in (int, float):  # Some encoders know only floats, and write the id 7 as 7.0.

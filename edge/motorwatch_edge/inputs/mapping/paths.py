@@ -1,5 +1,6 @@
 """Finds a value in a message by a JMESPath expression, in a bounded time."""
 
+import re
 import time
 from collections.abc import Sequence
 from typing import Any
@@ -11,6 +12,7 @@ from motorwatch_core import limits
 from motorwatch_core.protocol.wire import WireError
 from motorwatch_edge.inputs.mapping.path_checks import Tree, parse
 
+_LAST_KEY = re.compile(r"(.+)\.\w+(\s*\|\s*\[0\])?")  # As in `data[?name == 'rpm'].value | [0]`.
 _LOOK_S = 0.005  # The thread's clock is a system call, so it is only read this often, and for most never.
 _CPU_S_PER_RECORD = 1e-4  # A usual record needs a quarter of this, so a slow machine loses no backlog.
 _WARY_S = 60  # For so long after a slow message, one of at least half its size
@@ -55,24 +57,35 @@ class Path:
         self.text, self._tree, self._interpreter = text, parse(text), interpreter
         self._choices = _plain_choices(self._tree)  # To follow them is ten times as fast as to interpret.
         self.keys = self._choices[0] if len(self._choices) == 1 else None
+        steps = _LAST_KEY.fullmatch(text.strip())
+        self._holder = parse("".join(steps.groups(""))) if steps else None
 
     def find(self, document: Any) -> Any:
         """Return None if there is nothing, or a null."""
+        return self.locate(document)[0] if self._choices else self._search(self._tree, document)
+
+    def locate(self, document: Any) -> tuple[Any, Any]:
+        """Return the value and the object that holds it, in which its unit and its quality may be."""
         if not self._choices:
-            return self._search(document)
+            found = self._search(self._tree, document)
+            holder = self._search(self._holder, document) if self._holder and found is not None else document
+            return found, only_one(holder)
         for keys in self._choices:
-            if (found := follow(document, keys)) or type(found) in (int, float):
+            holder, found = None, document
+            for key in keys:
+                holder, found = found, found.get(key) if type(found) is dict else None
+            if found or type(found) in (int, float):
                 break
-        return found
+        return found, holder
 
     def is_null(self, document: Any) -> bool:
         """Say whether the last key is there and holds null, as it does for a sensor that has failed."""
-        holders = ((follow(document, keys[:-1]), keys[-1]) for keys in self._choices if keys)
+        holders = ((_follow(document, keys[:-1]), keys[-1]) for keys in self._choices if keys)
         return any(type(holder) is dict and holder.get(key, key) is None for holder, key in holders)
 
-    def _search(self, document: Any) -> Any:
+    def _search(self, tree: Tree, document: Any) -> Any:
         try:
-            found = self._interpreter.visit(self._tree, document)
+            found = self._interpreter.visit(tree, document)
         except JMESPathTypeError as error:
             if error.current_value is None:  # The message lacks what the function is given.
                 return None
@@ -80,12 +93,17 @@ class Path:
         except (TypeError, ValueError, ArithmeticError, RecursionError):
             problem = "does not fit the values in this message"
         else:  # A filter that nothing passes gives an empty list, and `Tag == 'rpm' && Value` false.
-            is_unmet = found == [] or (found is False and self._tree["type"] == "and_expression")
+            is_unmet = found == [] or (found is False and tree["type"] == "and_expression")
             return None if is_unmet else found
         raise WireError("wrong_type", f"the path `{self.text:.80}` {problem}")
 
 
-def follow(value: Any, keys: Sequence[str]) -> Any:
+def only_one(found: Any) -> Any:
+    """A filter gives a list, also of one."""
+    return found[0] if type(found) is list and len(found) == 1 else found
+
+
+def _follow(value: Any, keys: Sequence[str]) -> Any:
     for key in keys:
         if type(value) is not dict:
             return None

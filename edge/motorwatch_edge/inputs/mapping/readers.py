@@ -1,25 +1,24 @@
 """A reader takes fields out of a record. There is one for each way in which a mapping names a field."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from motorwatch_core import limits
 from motorwatch_core.errors import InputError
 from motorwatch_core.plant.field_names import meaning_of
+from motorwatch_core.plant.field_naming import channel_of_key
 from motorwatch_core.plant.points import point_name
 from motorwatch_core.protocol.fields import channel_values, fields_of, is_channel_name, take_labels, wrong
 from motorwatch_core.protocol.wire import WireError, check_id
 from motorwatch_edge.inputs.mapping.gathering import Gathering
 from motorwatch_edge.inputs.mapping.labels import Compiler, Scope, is_template
-from motorwatch_edge.inputs.mapping.paths import follow
-from motorwatch_edge.inputs.mapping.quality import flagged_bad
+from motorwatch_edge.inputs.mapping.quality import VALUE_KEYS, flagged_bad
 from motorwatch_edge.inputs.mapping.schema import MappedField, MappedTag
 from motorwatch_edge.inputs.mapping.stamps import TIME_KEYS
-from motorwatch_edge.inputs.mapping.values import Numbers
+from motorwatch_edge.inputs.mapping.values import Numbers, unit_beside
 from motorwatch_edge.inputs.scaling import Converter, Scaling, converters
 
 Reader = Callable[[Scope, Gathering], None]
-_VALUE_KEYS = ("value", "val", "v")  # Beside one of these, a quality flag is about that value.
 
 
 class Tag(NamedTuple):
@@ -38,13 +37,8 @@ class Tag(NamedTuple):
         place = tag.node and check_id(tag.node), tag.point and point_name(tag.point)
         return cls(numbers, numbers.converter(tag.field.strip().lower()), *place)
 
-    def read(self, raw: Any, scope: Scope, into: Gathering) -> None:
-        values: dict[str, float] = {}
-        try:
-            self.numbers.read(raw, self.converter, scope, values)
-        except WireError as error:
-            into.refuse(error)
-        into.add(values, self.node, self.point)
+    def read(self, raw: Any, holder: Any, scope: Scope, into: Gathering) -> None:
+        into.add(self.numbers.read(raw, holder, self.converter, scope, into), self.node, self.point)
 
 
 class NamedFields:
@@ -53,24 +47,20 @@ class NamedFields:
     def __init__(self, fields: Mapping[str, MappedField], compiler: Compiler) -> None:
         numbers = {name: Numbers(field, compiler, field.axes) for name, field in fields.items()}
         named = converters({name: one.scaling for name, one in numbers.items()})
-        self._fields = []
-        for name, field in fields.items():
-            keys = (path := compiler.path(field.path)).keys or ("",)
-            holder = keys[:-1] if keys[-1].lower() in _VALUE_KEYS else ()
-            self._fields.append((path, holder, numbers[name], named[name]))
+        self._fields = [(compiler.path(one.path), numbers[name], named[name]) for name, one in fields.items()]
 
     def __call__(self, scope: Scope, into: Gathering) -> None:
         values: dict[str, float] = {}
         record, is_found = scope.record, False
-        for path, holder, numbers, converter in self._fields:
+        for path, numbers, converter in self._fields:
             try:
-                if (raw := path.find(record)) is not None:
-                    is_found = True
-                    if holder and (doubt := flagged_bad(follow(record, holder))):
-                        raise doubt
-                    numbers.read(raw, converter, scope, values)
+                raw, holder = path.locate(record)
             except WireError as error:
                 into.refuse(error)
+                continue
+            if raw is not None:
+                is_found = True
+                values |= numbers.read(raw, holder, converter, scope, into)
         if is_found or any(path.is_null(record) for path, *_ in self._fields):
             into.add(values)
 
@@ -83,17 +73,18 @@ class TaggedValue:
         self._numbers, self._tags = Numbers(field, compiler, field.axes), tags
 
     def __call__(self, scope: Scope, into: Gathering) -> None:
-        if (raw := self._path.find(scope.record)) is None and not self._path.is_null(scope.record):
+        raw, holder = self._path.locate(scope.record)
+        if raw is None and not self._path.is_null(scope.record):
             return
         name = self._name(scope).lower()
         if tag := self._tags.get(name):
-            tag.read(raw, scope, into)
+            tag.read(raw, holder, scope, into)
         elif self._tags:
             into.passed_over = f"`tags` does not list {name!r:.80}"
         elif type(raw) is str and not meaning_of(name).quantity and not _holds_a_number(name, raw):
             into.passed_over = f"{name!r:.80} holds text"  # It is a state, a version or an address.
         else:
-            Tag(self._numbers, self._numbers.converter(name)).read(raw, scope, into)
+            Tag(self._numbers, self._numbers.converter(name)).read(raw, holder, scope, into)
 
 
 class EveryKey:
@@ -104,6 +95,7 @@ class EveryKey:
         if not tags and field != MappedField(path=field.path):
             raise InputError("it takes only a path; give a key with a unit or a scale a field of its own")
         self._path, self._tags, self._interpreter = compiler.path(field.path), tags, compiler.interpreter
+        self._numbers = Numbers(field, compiler)
         siblings = [one.keys for one in compiler.paths if one.keys and one.keys[:-1] == self._path.keys]
         self._taken = {*TIME_KEYS, *(keys[-1] for keys in siblings)}
 
@@ -114,15 +106,16 @@ class EveryKey:
             raise wrong(self._path.text, found, f"must be an object with up to {limits.MAX_SERIES} keys")
         into.doubt = into.doubt or flagged_bad(found)
         if not self._tags:
-            self._read_all(found, into)
+            self._read_all(found, scope, into)
             return
-        for name, raw in found.items():
-            if tag := self._tags.get(name.strip().lower()):
-                tag.read(raw, scope, into)
+        for name, raw, holder in _keys_in(found):
+            self._interpreter.check()
+            if tag := self._tags.get(name):
+                tag.read(raw, holder, scope, into)
             else:
                 into.passed_over = f"`tags` does not list {name!r:.80}"
 
-    def _read_all(self, found: dict[str, Any], into: Gathering) -> None:
+    def _read_all(self, found: dict[str, Any], scope: Scope, into: Gathering) -> None:
         fields = fields_of({key: one for key, one in found.items() if key not in self._taken})
         point, axis = take_labels(fields)
         for key, one in list(fields.items()):
@@ -140,8 +133,34 @@ class EveryKey:
                     values |= channel_values({key: one})
                 except WireError as error:
                     into.refuse(error)
+        if dict in map(type, fields.values()) or unit_beside(fields):
+            self._read_in_units_beside(fields, values, scope, into)
         if values or any(meaning_of(key).quantity for key in fields):
             into.add(values, point="" if into.point else point, axis="" if into.axis else axis)
+
+    def _read_in_units_beside(
+        self, found: dict[str, Any], values: dict[str, float], scope: Scope, into: Gathering
+    ) -> None:
+        """Read those values again whose object gives a unit, as `{"value": 0.4, "unit": "in/s"}` does."""
+        for name, raw, holder in _keys_in(found):
+            self._interpreter.check()
+            if type(raw) is dict or not (unit_beside(holder) and is_channel_name(name)):
+                continue
+            stored = name if name in values else channel_of_key(name)[0]
+            if values.pop(stored, None) is not None:
+                outer, _, key = name.rpartition(".")
+                converter = self._numbers.converter(outer if outer and key in VALUE_KEYS else name)
+                values |= self._numbers.read(raw, holder, converter, scope, into)
+
+
+def _keys_in(
+    holder: dict[str, Any], outer: str = "", depth: int = 0
+) -> Iterator[tuple[str, Any, dict[str, Any]]]:
+    """Yield each name, such as `probe.temp` for a nested key, with its value and the object that holds it."""
+    for key, raw in holder.items():
+        yield (name := outer + key.strip().lower()), raw, holder
+        if type(raw) is dict and depth < limits.MAX_FIELD_DEPTH:
+            yield from _keys_in(raw, f"{name}.", depth + 1)
 
 
 def _holds_a_number(name: str, text: str) -> bool:

@@ -66,8 +66,9 @@ def _offsets_s(zone: tzinfo, minute: float) -> list[float]:
 
 
 def _usual_time(record: Any, arrived: float) -> tuple[float, Stamp] | None:
-    if type(record) is dict and not _ANY_TIME_KEY.isdisjoint(record):
-        for key in filter(record.__contains__, TIME_KEYS):
+    if type(record) is dict and ("v" in record or not _ANY_TIME_KEY.isdisjoint(record)):
+        # OPC gateways write a value, its quality and its time as `v`, `q` and `t`.
+        for key in filter(record.__contains__, (*TIME_KEYS, "t") if "v" in record else TIME_KEYS):
             with suppress(WireError):  # It may as well be a count since the start, or a duration.
                 time, stamp, _, _ = take_stamp({"time": record[key]}, arrived)
                 if stamp != "none" and time >= FIRST_EPOCH_S:

@@ -1,5 +1,8 @@
 """Reads a waveform whose samples are a JSON array."""
 
+import re
+from collections.abc import Iterable
+from itertools import islice
 from typing import Any
 
 import msgspec
@@ -10,17 +13,21 @@ from motorwatch_core import limits
 from motorwatch_core.data.headers import Header
 from motorwatch_core.data.measurement import Waveform
 from motorwatch_core.data.quantities import ELECTRICAL, SHAKING, WAVEFORM_CHANNELS, waveform_unit
+from motorwatch_core.data.spelling import split_unit
+from motorwatch_core.data.units import conversion
 from motorwatch_core.errors import InputError
 from motorwatch_core.plant.field_names import meaning_of
 from motorwatch_core.plant.labels import axis_in
+from motorwatch_core.plant.points import AXES, PHASES
 from motorwatch_core.protocol import wire
-from motorwatch_core.protocol.fields import wrong
+from motorwatch_core.protocol.fields import number, wrong
 from motorwatch_edge.inputs.mapping.gathering import Gathering
 from motorwatch_edge.inputs.mapping.labels import Compiler, Scope, is_template
 from motorwatch_edge.inputs.mapping.paths import Path
 from motorwatch_edge.inputs.mapping.schema import MappedField
 from motorwatch_edge.inputs.mapping.values import axes_in
 
+_PROJECTION = re.compile(r"""([\w."@-]+)\[\*?\].*""")  # As in `samples[*].x`.
 _THREE_AXES = ("x", "y", "z")
 _PHASES = {"a": "l1", "b": "l2", "c": "l3"}
 _FEWEST_SAMPLES = limits.MAX_AXES + 1  # With fewer, rows could not be told from columns.
@@ -53,21 +60,25 @@ class WaveformField:
         self._rate = compiler.path(rate) if isinstance(rate, str) else float(rate or 0)
         self._rpm = Path(field.rpm, compiler.interpreter) if field.rpm else None  # * reads its key too.
         self._path = compiler.path(field.path)
+        # A projection leaves out what is null, so its samples are counted against the list that they are in.
+        steps = _PROJECTION.fullmatch(field.path.strip())
+        self._list = Path(steps[1], compiler.interpreter) if steps else None
 
     def read(self, scope: Scope, into: Gathering) -> None:
         if (raw := self._path.find(scope.record)) is None:
             return
         self._interpreter.check()
+        listed = self._list.find(scope.record) if self._list else None
+        if type(listed) is type(raw) is list and len(listed) > len(raw) >= _FEWEST_SAMPLES:
+            raise wrong(self._name, raw, "has a sample that is missing or invalid")
         values, axes = self._tracks(raw)
         header = {
             "channel": self._channel,
             "unit": self._unit(scope),
-            "rate": self._rate if isinstance(self._rate, float) else scope.find(self._rate),
+            "rate": self._rate if isinstance(self._rate, float) else _rate_hz(self._rate, scope),
             "rpm": scope.find(self._rpm) if self._rpm else None,
             "point": self._meaning.point or into.point,
         }
-        if not isinstance(self._rate, float) and header["rate"] is None:
-            raise wire.WireError("not_found", f"the message has no sample rate at `{self._rate.text:.80}`")
         if values.shape[1] == 1:
             header["axis"] = axes[0] if axes else self._axis or into.axis
         elif self._channel in ELECTRICAL:
@@ -82,10 +93,12 @@ class WaveformField:
     def _tracks(self, raw: Any) -> tuple[NDArray[np.float64], tuple[str, ...]]:
         """Return the samples with a column for each axis or phase, and the axes if they are named."""
         axes = self._axes
-        if type(raw) is dict:
-            lists = {axis_in(key): one for key, one in raw.items() if type(one) is list}
-            axes = axes or tuple(lists)
-            raw = [lists.get(axis) for axis in axes]
+        if type(raw) is list and raw and type(raw[0]) is dict:
+            axes, keys = self._named_tracks(raw[0], raw)
+            raw = [[one.get(key) if type(one) is dict else None for one in raw] for key in keys]
+        elif type(raw) is dict:
+            axes, keys = self._named_tracks([key for key, one in raw.items() if type(one) is list], raw)
+            raw = [raw.get(key) for key in keys]
         try:
             values = np.array(raw, float)
             if values.ndim == 1:
@@ -103,3 +116,20 @@ class WaveformField:
         if has_gap or not (np.abs(values) <= limits.MAX_VALUE).all():
             raise wrong(self._name, raw, "has a sample that is missing or invalid")
         return values, axes
+
+    def _named_tracks(self, keys: Iterable[str], raw: Any) -> tuple[tuple[str, ...], list[str]]:
+        """Return the axes and their keys. Any other key, such as that of the times, is no track."""
+        by_axis = {axis_in(key): key for key in islice(keys, limits.MAX_MAPPING_FIELDS)}
+        known = PHASES if self._channel in ELECTRICAL else AXES
+        axes = self._axes or tuple(axis for axis in by_axis if axis in known and axis != "t")
+        if not axes or not by_axis.keys() >= set(axes):
+            raise wrong(self._name, raw, "has no key for each axis; name them in `axes`, or in the path")
+        return axes, [by_axis[axis] for axis in axes]
+
+
+def _rate_hz(path: Path, scope: Scope) -> Any:
+    if (rate := scope.find(path)) is None:
+        raise wire.WireError("not_found", f"the message has no sample rate at `{path.text:.80}`")
+    digits, unit = split_unit(rate.strip()) if type(rate) is str else ("", "")
+    to_hz = conversion(unit, "Hz") if unit else None
+    return (number("rate", digits) or 0) * to_hz[0] if to_hz else rate

@@ -93,6 +93,65 @@ def test_the_unit_of_a_quantity_is_not_guessed(payload, problem):
     assert problem in error(payload, {"temperature": {"path": "t", "unit": "{unit}"}})
 
 
+@pytest.mark.parametrize(
+    ("payload", "fields"),
+    [
+        ({"Tag": "vibration", "Value": "0.4", "Unit": "in/s"}, TAGGED),
+        ({"rms": 0.4, "units": "ips"}, {"vibration": "rms"}),
+        ({"a": {"value": 0.4, "unit": "in/s"}}, {"vibration": "a.value"}),
+        ({"a": {"value": 0.4, "unit": "in/s"}}, {"vibration": "a"}),
+        ({"a": [{"n": 1, "v": 0.4, "uom": "in/s"}]}, {"vibration": "a[?n == `1`].v"}),
+        ({"a": [{"n": 1, "v": 0.4, "uom": "in/s"}]}, {"vibration": "a[?n == `1`].v | [0]"}),
+        ({"vibration": {"value": 0.4, "unit": "in/s"}}, {"*": "@"}),
+        ({"vibration": 0.4, "unit": "in/s"}, {"*": "@"}),
+        ({"rms": 0.4, "unit": "in/s"}, {"vibration": {"path": "rms", "scale": 25.4}}),
+        ({"rms": 10.16, "unit": "in/s"}, {"vibration": {"path": "rms", "unit": "mm/s"}}),
+        ({"rms": 10.16, "unit": "g"}, {"vibration": "rms"}),
+        ({"value": 10.16, "unit": "Line 2"}, {"vibration": "value"}),
+    ],
+)
+def test_a_unit_beside_a_value_is_heeded_unless_the_mapping_has_its_own(payload, fields):
+    assert values(payload, fields) == {"vibration": pytest.approx(10.16)}
+
+
+def test_a_unit_beside_a_value_must_fit_it():
+    assert "cannot be measured in" in error({"Tag": "vibration", "Value": 40, "Unit": "µm"}, TAGGED)
+
+
+def test_a_unit_beside_a_value_yields_to_one_in_its_name():
+    assert values({"temp_c": 60, "unit": "F"}, {"*": "@"}) == {"temp_c": 60}
+
+
+def test_a_unit_that_names_the_node_is_no_unit_of_measure():
+    assert values({"unit": "F", "value": 60}, {"temperature": "value"}, node="{unit}") == {"temperature": 60}
+
+
+def test_a_bad_phase_does_not_cost_the_others():
+    (reading,) = preview({"i": [19, "over", 21]}, {"current": "i"}).decoded
+    assert reading.values == {"current_l1": 19, "current_l3": 21}
+
+
+def test_a_message_without_the_key_that_others_have_makes_no_node_of_that_word():
+    reports, (rejection,) = live(mapping(T, node="id"), (NOON, {"id": "fan", "t": 1}), (NOON, {"t": 2}))
+    assert [report.node for report in reports] == ["fan"]
+    assert "no node at `id`" in rejection.detail
+
+
+def test_a_nested_key_can_be_a_tag():
+    assert values({"Probe": {"Val1": 60}}, {"*": "@"}, tags={"probe.val1": "temp"}) == {"temp": 60}
+
+
+def test_the_buffered_values_of_an_opc_gateway_keep_their_own_times():
+    rows = [{"id": "temperature", "v": 60, "q": True, "t": (NOON + at) * 1000} for at in (0, 60)]
+    found = decoded({"timestamp": (NOON + 900) * 1000, "values": rows}, {"{id}": "v"}, records="values")
+    assert [one.time for one in found] == [NOON, NOON + 60]
+
+
+def test_a_quality_of_0_is_bad_once_192_has_been_good():
+    rows = [{"Tag": "temperature", "Value": 60, "Quality": 192}, {"Tag": "speed", "Value": 0, "Quality": 0}]
+    assert preview(rows, TAGGED).decoded[0].values == {"temperature": 60}
+
+
 @pytest.mark.parametrize("fields", [{"temperature": "temperature", "current": "current"}, {"*": "@"}])
 def test_one_bad_value_does_not_cost_the_others(fields):
     shown = preview({"temperature": "hot", "current": 19}, fields)
@@ -170,6 +229,10 @@ def test_what_is_left_out_on_purpose_is_no_rejection_but_a_preview_says_why(payl
     ("payload", "fields", "settings"),
     [
         ({"t": 0, "quality": "Bad_NotConnected"}, T, {}),
+        ({"Tag": "speed", "Value": 0, "Quality": 24}, TAGGED, {}),
+        ({"Tag": "speed", "Value": 0, "Quality": 0x808A0000}, TAGGED, {}),
+        ({"Tag": "speed", "a": {"v": 0, "q": "bad"}}, {"{Tag}": "a.v"}, {}),
+        ({"a": [{"n": "t", "v": 0, "q": "bad"}]}, {"temperature": "a[?n == 't'].v"}, {}),
         ({"t": 0, "ok": 0}, T, {"quality": "ok"}),
         ({"t": 0}, T, {"quality": "ok"}),
         ({"t": 0, "status": 192}, T, {"quality": "status", "good": [0]}),

@@ -29,6 +29,12 @@ def test_tasmota_gives_numbered_probes_in_its_unit_but_not_its_own_heat():
     assert found == {"temperature_1": 60, "temperature_2": 100, "ambient_temperature": 20}
 
 
+def test_no_probe_of_tasmota_hides_another():
+    sensors = {"DS18B20": 50, "MAX31865-0": 60, "MAX31865-1": 70, "MAX6675": 80, "MCP9808": 90}
+    payload = {name: {"Temperature": degrees} for name, degrees in sensors.items()}
+    assert sorted(values(payload | {"Time": NOON}, **TASMOTA).values()) == [50, 60, 70, 80, 90]
+
+
 def test_tasmota_gives_three_phases():
     found = values({"Time": NOON, "ENERGY": {"Current": [4, 5, 6]}}, **TASMOTA)
     assert found == {"current_l1": 4, "current_l2": 5, "current_l3": 6}

@@ -37,8 +37,10 @@ def test_raw_counts_are_scaled_and_take_rate_and_speed_from_the_message():
         (TRACKS.ravel().tolist(), {"axes": ["x", "y", "z"]}),
         (dict(zip("XYZ", TRACKS.T.tolist(), strict=True)), {}),
         ([dict(zip("xyz", row, strict=True)) for row in TRACKS.tolist()], {"path": "a[*].[x, y, z]"}),
+        ([dict(zip("txyz", [at, *row], strict=True)) for at, row in enumerate(TRACKS.tolist())], {}),
+        (dict(zip("txyz", [list(range(200)), *TRACKS.T.tolist()], strict=True)), {}),
     ],
-    ids=["rows", "columns", "interleaved", "named", "objects"],
+    ids=["rows", "columns", "interleaved", "named", "picked", "objects", "named with times"],
 )
 def test_three_axes_are_read_in_any_layout(samples, field):
     found = waveforms({"a": samples}, "acceleration", **field)
@@ -84,3 +86,15 @@ def test_a_level_and_a_waveform_share_a_message():
 )
 def test_samples_that_would_be_misread_are_refused(payload, problem):
     assert problem in error(payload, {"vibration": {"path": "a", "rate": "fs"}})
+
+
+@pytest.mark.parametrize("path", ["a", "a[*].x"])
+def test_an_object_without_its_sample_is_a_gap(path):
+    samples = [{"x": one} for one in X]
+    samples[50] = {}
+    assert "missing or invalid" in error({"a": samples}, {"vibration": {"path": path, "rate": 100}})
+
+
+@pytest.mark.parametrize("rate", ["3200Hz", "3.2 kHz"])
+def test_a_rate_may_come_with_its_unit(rate):
+    assert waveforms({"a": X, "odr": rate}, "vibration", rate="odr")[0].rate_hz == 3200
