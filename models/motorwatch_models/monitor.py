@@ -214,7 +214,7 @@ class Monitor:
         if before != (station.readings.fields, station.readings.refused, len(station.readings.recorded)):
             self._condition = None
         if self.imported_baseline and imported_baseline.take_up(
-            station, memory.stations, self.imported_baseline, forgotten
+            station, memory.stations, self.imported_baseline, forgotten, bool(tracks_of(memory, station))
         ):
             self._condition = None
         progress.current, progress.row = (station, measurement, Arrived.of(measurement, times, values)), 0

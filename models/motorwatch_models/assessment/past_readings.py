@@ -57,7 +57,7 @@ def learn_from(
     learner.trusted = True
     for piece in sound:  # One call for all would keep all that it saw.
         learner.observe([piece])
-    if baseline := _baseline(_state(learner), series):
+    if baseline := _baseline(_state(learner), series, trusted):
         return Lesson(baseline, first, float(sound[-1].times[-1]), findings)
     if faults:
         raise InputError(
@@ -65,7 +65,7 @@ def learn_from(
             "Choose another time, or say with `trusted` that the motor was sound."
         )
     raise InputError(
-        f"a baseline takes an hour of steady running, which that time lacks. {learner.why_unchecked}".strip()
+        f"that time has too little steady running for a baseline. {learner.why_unchecked}".strip()
     )
 
 
@@ -101,7 +101,9 @@ def _judged(
     return pieces, list(findings.values())
 
 
-def _baseline(state: ReadingsState, series: Mapping[str, PlacedField]) -> ImportedBaseline | None:
+def _baseline(
+    state: ReadingsState, series: Mapping[str, PlacedField], trusted: bool
+) -> ImportedBaseline | None:
     """Return None if nothing was learned that can show the motor's condition."""
     states = [one for one in state.baseline.states if one.progress == 1]
     thermals = {
@@ -113,4 +115,4 @@ def _baseline(state: ReadingsState, series: Mapping[str, PlacedField]) -> Import
     learned = {name: one for name, one in series.items() if name in names}
     if not states or not any(one.meaning.role == "condition" for one in learned.values()):
         return None
-    return ImportedBaseline(learned, Baseline(states, state.baseline.seconds, 1.0), thermals)
+    return ImportedBaseline(learned, Baseline(states, state.baseline.seconds, 1.0), thermals, trusted)

@@ -1,6 +1,7 @@
 """Gives a station what was learned from its motor's imported history, for each field that measures the same.
 
-This ends no finding. One that rests on the old baseline goes on until readings are normal by the new one.
+The history may be that of a worn motor. So it loosens nothing that a station has learned, and ends no
+finding, unless the user has vouched for it.
 """
 
 import math
@@ -8,25 +9,38 @@ import zlib
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from copy import copy
 
+from msgspec.structs import replace
+
 from motorwatch_core.plant.series import Meaning
 from motorwatch_core.protocol import packing
+from motorwatch_models.detectors import thermal
+from motorwatch_models.detectors.expectation import Traits, traits
 from motorwatch_models.detectors.reading_block import DUTY, is_duty
 from motorwatch_models.detectors.series_fit import forget_baselines
-from motorwatch_models.state.baseline import OperatingPoint, within_band
+from motorwatch_models.state.baseline import BAND, MIN_SAMPLES, OperatingPoint, reference, within_band
 from motorwatch_models.state.saved import (
     Baseline,
     ImportedBaseline,
     Normal,
     OperatingState,
+    Pair,
     PlacedField,
     Station,
+    Thermal,
 )
 
 # These are the same wherever on the motor their sensor is said to be.
 _OF_THE_WHOLE_MOTOR = ("current", "voltage", "speed", "humidity", "winding_temperature")
+_NO_GAP = (0.0, 0.0)
 
 
-def take_up(station: Station, stations: Sequence[Station], packed: bytes, forgotten: Collection[str]) -> bool:
+def take_up(
+    station: Station,
+    stations: Sequence[Station],
+    packed: bytes,
+    forgotten: Collection[str],
+    has_finding: bool,
+) -> bool:
     """Say whether its baseline has changed. A field takes its past once, and again with a new duty sensor."""
     state = station.readings
     meanings = [meaning for one in stations if not one.departed for meaning in one.readings.meanings]
@@ -42,16 +56,84 @@ def take_up(station: Station, stations: Sequence[Station], packed: bytes, forgot
     names = {own: name for own, name in counterparts(live, past.series).items() if own not in done}
     if not names:
         return False
+    if past.trusted:
+        forget_baselines(state, names)
+    kinds = {name: traits(meaning) for name, meaning in zip(state.fields, state.meanings, strict=True)}
+    offered = [
+        OperatingState(
+            at.at,
+            sum(one.count for one in group),
+            sum(one.seconds for one in group),
+            _pooled(group, names),
+            progress=1.0,
+        )
+        for at, group in _as_seen(past.baseline.states, duty)
+    ]
+    states = _joined(state.baseline.states, offered, kinds, has_finding)
+    thermals = {own: past.thermals[name] for own, name in names.items() if name in past.thermals}
+    for name, own in state.thermals.items():
+        if name not in thermals or _warmest(own, state.live.at) <= _warmest(thermals[name], state.live.at):
+            thermals[name] = own
     forget_baselines(state, names)
-    states = []
-    for at, group in _as_seen(past.baseline.states, duty):
-        beside = [one for one in state.baseline.states if within_band(at.gap(one.at))]
-        normals = _pooled(beside, {name: name for name in state.fields}) | _pooled(group, names)
-        count, seconds = sum(one.count for one in group), sum(one.seconds for one in group)
-        states.append(OperatingState(at.at, count, seconds, normals, progress=1.0))
     state.baseline = Baseline(states, max(state.baseline.seconds, past.baseline.seconds), 1.0)
-    state.thermals |= {own: copy(past.thermals[name]) for own, name in names.items() if name in past.thermals}
+    state.thermals = thermals
     return True
+
+
+def _joined(
+    own: Sequence[OperatingState],
+    offered: Sequence[OperatingState],
+    kinds: Mapping[str, Traits],
+    has_finding: bool,
+) -> list[OperatingState]:
+    """Return the states that the station has learned, made stricter by the history, and the history's others.
+
+    A state from before a duty sensor was fitted gives way to those that tell the loads apart.
+    """
+    kept = [
+        replace(one, normals=dict(one.normals))
+        for one in own
+        if one.progress == 1 and not any(_is_blurred(one.at, other.at) for other in offered)
+    ]
+    for state in kept:
+        for name, kind in kinds.items():
+            holders = Baseline([one for one in offered if name in one.normals])
+            if found := reference(holders, OperatingPoint(state.at)):
+                past, gap = found
+                if normal := _stricter(kind, past.normals[name], gap, state.normals.get(name), has_finding):
+                    state.normals[name] = normal
+    added = []
+    for state in offered:
+        at = OperatingPoint(state.at)
+        # A state that overlaps a learned one would take its readings, and might lack its other fields.
+        if not any(within_band(OperatingPoint(state.at, BAND).gap(one.at)) for one in kept):
+            beside = [one for one in own if within_band(at.gap(one.at))]
+            others = _pooled(beside, {name: name for name in kinds})
+            added.append(replace(state, normals=others | state.normals))
+    return kept + added
+
+
+def _stricter(kind: Traits, past: Normal, gap: Pair, own: Normal | None, has_finding: bool) -> Normal | None:
+    """Return what the history's normal means at `gap` from its state, or None if the own one stays."""
+    own = own if own and own.samples >= MIN_SAMPLES else None
+    if kind.worry == "rise" and kind.leeway:
+        alarm = past.mean + 2 * kind.leeway.sigma(past, gap)
+        if own and own.mean + 2 * kind.leeway.sigma(own, _NO_GAP) <= alarm:
+            return None
+        return replace(past, mean=alarm - 2 * kind.leeway.sigma(past, _NO_GAP))
+    stays = own and (has_finding or (kind.worry == "rise" and own.mean <= past.mean))
+    return copy(past) if within_band(gap) and not stays else None
+
+
+def _warmest(learned: Thermal, at: Pair) -> float:
+    """Return the highest temperature that is normal at this operating point."""
+    expected = thermal.expect(replace(learned, heat=-math.inf), learned.time, OperatingPoint(at))
+    return expected[0] if expected else math.inf
+
+
+def _is_blurred(seen: Pair, at: Pair) -> bool:
+    """Say whether `seen` lacks a part of the duty that `at` has."""
+    return any(math.isnan(one) > math.isnan(other) for one, other in zip(seen, at, strict=True))
 
 
 def counterparts(live: Sequence[PlacedField], past: Mapping[str, PlacedField]) -> dict[str, str]:
@@ -83,9 +165,7 @@ def _as_seen(
             at if channel in duty else math.nan for channel, at in zip(DUTY, state.at, strict=True)
         )
         point = OperatingPoint((speed, load))
-        is_blurred = any(
-            math.isnan(seen) > math.isnan(at) for seen, at in zip(point.at, state.at, strict=True)
-        )
+        is_blurred = _is_blurred(point.at, state.at)
         group = next((own for at, own in groups if is_blurred and within_band(at.gap(point.at))), None)
         if group is None:
             groups.append((point, group := []))

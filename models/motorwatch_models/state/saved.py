@@ -193,6 +193,7 @@ class ImportedBaseline(Struct):
     series: dict[str, PlacedField]  # By their names in the two below.
     baseline: Baseline
     thermals: dict[str, Thermal]
+    trusted: bool  # The user has vouched for that time, so it may loosen what a station has learned.
 
 
 class CaptureState(Struct):

@@ -50,9 +50,7 @@ def test_a_new_node_is_compared_with_the_history_at_once(api, database):
 
 
 def test_a_fault_that_a_node_took_for_normal_shows_against_the_history(api, database):
-    motor = WatchedMotor(database)
-    for start in (0, 60, 120, 180):
-        motor.send(today(start, vibration=2.2, current=21))
+    motor = learned_motor(database, vibration=2.2, current=21)
     assert motor.state == "healthy"
     assert learn(api, table()).json()["series"][0]["nodes"] == ["m"]
     assert motor.send(today(240, vibration=2.2, current=21)) == [("anomaly", "active")]
@@ -60,6 +58,37 @@ def test_a_fault_that_a_node_took_for_normal_shows_against_the_history(api, data
     api.post("/motors/m/baseline").raise_for_status()
     motor.restart()
     assert motor.settle() == [("anomaly", "active")]
+
+
+def learned_motor(database, **levels):
+    motor = WatchedMotor(database)
+    for start in (0, 60, 120, 180):
+        motor.send(today(start, **levels))
+    return motor
+
+
+def test_the_history_of_a_fault_ends_its_alert_only_if_it_is_trusted(api, database):
+    motor = learned_motor(database, vibration=1.0, current=21)
+    assert motor.send(today(240, vibration=2.2, current=21)) == [("anomaly", "active")]
+    learn(api, table(1, lambda *_: 2.2)).raise_for_status()
+    for start in range(300, 660, 60):
+        assert motor.send(today(start, vibration=2.2, current=21)) == [("anomaly", "active")]
+    api.post("/motors/m/baseline?trusted=true").raise_for_status()
+    for start in range(660, 1020, 60):
+        motor.send(today(start, vibration=2.2, current=21))
+    assert motor.state == "healthy"
+
+
+@pytest.mark.parametrize(
+    ("field", "level", "current"), [("vibration", 2.2, 21), ("vibration", 1.0, 12), ("temperature", 45, 12)]
+)
+def test_a_history_hides_no_change_that_the_node_alone_would_show(api, database, field, level, current):
+    motor = learned_motor(database, vibration=1.0, current=21)
+    motor.send(today(240, vibration=1.0, current=21, temperature=50))
+    rows = [f"{iso(START + 300 * at)},{level + at % 5 / 100},{current + at % 3 / 100}" for at in range(288)]
+    imports(api, "\n".join([f"time,{field},current", *rows]))
+    api.post("/motors/m/baseline").raise_for_status()
+    assert motor.send(today(300, vibration=2.2, current=21, temperature=50)) == [("anomaly", "active")]
 
 
 def test_a_node_that_cannot_tell_the_load_gets_the_range_of_all_loads(api, database):
