@@ -39,6 +39,6 @@ class ArrayField:
         into, samples = Gathering(), np.frombuffer(metric.raw, ARRAYS[datatype]).tolist()
         into.node, into.time = node, metric.time or time or arrived
         into.stamp = "kept" if metric.is_historical else "plain" if metric.time or time else "none"
-        self._compiler.interpreter.start()
+        self._compiler.interpreter.start(len(metric.raw))
         self._field.read(Scope((), samples, samples), into)
         return into.records
