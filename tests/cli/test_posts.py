@@ -286,6 +286,13 @@ def test_a_trial_shows_a_message_and_does_not_claim_to_have_stored_it(way, name)
     assert flows(way.store, name) == []
 
 
+def test_a_trial_says_why_a_post_is_passed_over(plant, name):
+    plant.serve.api.put(f"/inputs/{name}/trial", json=FLAT | {"when": "running"}).raise_for_status()
+    post(plant.serve, f"/inputs/{name}/messages", SECRET, json={"id": name, "flow": 1})
+    shown = eventually(lambda: plant.serve.api.get(f"/inputs/{name}/trial").json()["last_message"])
+    assert "`when` does not hold" in shown["errors"][0]
+
+
 def test_each_change_of_a_mapping_holds_for_the_next_post_beside_a_trial(way, name):
     for scale in (1, 2, 3):
         put_input(way.store, name, FLAT | {"fields": {"flow": {"path": "flow", "scale": scale}}})

@@ -59,6 +59,8 @@ class Path:
         self.keys = self._choices[0] if len(self._choices) == 1 else None
         steps = _LAST_KEY.fullmatch(text.strip())
         self._holder = parse("".join(steps.groups(""))) if steps else None
+        is_filter = self._tree["type"] == "filter_projection" and self._tree["children"][1]["type"] == "field"
+        self._filtered_key = self._tree["children"][1]["value"] if is_filter else None
 
     def find(self, document: Any) -> Any:
         """Return None if there is nothing, or a null."""
@@ -66,6 +68,10 @@ class Path:
 
     def locate(self, document: Any) -> tuple[Any, Any]:
         """Return the value and the object that holds it, in which its unit and its quality may be."""
+        if self._holder and (key := self._filtered_key):  # One pass through the list gives both.
+            passed = self._search(self._holder, document) or ()
+            holders = [one for one in passed if _follow(one, [key]) is not None]
+            return [one[key] for one in holders] or None, only_one(holders)
         if not self._choices:
             found = self._search(self._tree, document)
             holder = self._search(self._holder, document) if self._holder and found is not None else document
