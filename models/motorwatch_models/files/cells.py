@@ -71,7 +71,9 @@ class Cells:
         year_first = all(cell[:4].isdigit() for cell in self.first(1))
         dates = () if year_first else self._distinct("./-")
         day_first = next((order for order in map(spelling.is_day_first, dates) if order is not None), None)
-        return self.values(partial(spelling.moment, day_first=day_first), _iso_times)
+        return self.values(
+            partial(spelling.moment, day_first=day_first), lambda block: iso_times(block.split(_END))
+        )
 
     def times_of_day(self) -> Values:
         """Seconds from the first midnight, for clock times without a date."""
@@ -104,8 +106,8 @@ class Cells:
         return np.concatenate(parts)
 
 
-def _iso_times(block: str) -> Values:
+def iso_times(cells: Iterable[str]) -> Values:
     """A TypeError where only some have a zone."""
-    moments = list(map(datetime.fromisoformat, block.split(_END)))
+    moments = list(map(datetime.fromisoformat, cells))
     epoch = _EPOCH if moments[0].tzinfo else _EPOCH.replace(tzinfo=None)
     return np.array([(moment - epoch).total_seconds() for moment in moments])

@@ -13,9 +13,13 @@ RATE = re.compile(
 )
 
 _FOOT = 4_096  # Characters at the end in which sums are looked for.
-_SUMS = r"(?:grand |sub)?totals?|sum|summe|gesamt"
+_SUMS = r"(?:grand |sub)?totals?|sum|summe|gesamt|rt_count\$"  # WinCC ends a log with $RT_COUNT$.
 _STATISTICS = r"|average|avg|mean|median|min(?:imum)?|max(?:imum)?|count|st(?:d|dev)"
 _BARE_UNIT = re.compile(rf"[(\[].*[)\]]|{UNIT.pattern}", re.I)
+_UNITS_LABEL = re.compile(
+    r"(?:eng\w*\W*)?units?:?|uom|einheit(?:en)?|utc|gmt|(?:yy|dd|mm|hh)[ymdhs\W]+", re.I
+)
+_RATIO = re.compile(r"\S{1,6}/\S{1,4}")
 _DATE = re.compile(r"\d:\d\d|\d[-/.]\w{1,9}[-/.]\d")
 _COMMENT = re.compile(r"(?:[#%]|//)(?:\s|$)|.*[:=]$")
 # A value that cannot be read: a spreadsheet's error, or a fraction with something round it.
@@ -80,10 +84,10 @@ def find_header(rows: list[list[str]], wanted: Iterable[str]) -> tuple[int, list
         if not headers:
             return first, None, first
         index = headers[-1]
-        if index - 1 in headers and _are_units(rows[index], rows[index - 1]):
+        if index - 1 in headers and _are_units(rows[index], rows[index - 1], valued):
             index -= 1
     names, below = rows[index], rows[index + 1] if index + 1 < len(rows) else []
-    if not _are_units(below, names):
+    if not _are_units(below, names, set() if named else valued):
         return index, names, index + 1
     units = zip_longest(names, (cell.strip("()[]") for cell in below), fillvalue="")
     return index, [name if is_missing(unit) else f"{name} ({unit})" for name, unit in units], index + 2
@@ -122,7 +126,19 @@ def _is_title(rows: list[list[str]], index: int) -> bool:
     return bool(in_a_block or _COMMENT.match(name))
 
 
-def _are_units(row: list[str], names: list[str]) -> bool:
+def _are_units(row: list[str], names: list[str], valued: set[int]) -> bool:
+    """Above `valued` columns, a row may hold unknown units too, if its first cell shows what it is."""
     filled = [cell for cell in row if not is_missing(cell)]
     under_names = len(row) <= len(names) and all(names[1 : len(row)])
-    return bool(filled) and under_names and all(map(_BARE_UNIT.fullmatch, filled))
+    if not filled or not under_names:
+        return False
+    if all(map(_BARE_UNIT.fullmatch, filled)):
+        return True
+    units = {column: cell for column, cell in enumerate(row) if column and not is_missing(cell)}
+    if not units or not units.keys() <= valued or any(map(_is_value, units.values())):
+        return False
+    is_one_sure = any(
+        len(cell) > 1 and (UNIT.fullmatch(cell) or _RATIO.fullmatch(cell)) for cell in units.values()
+    )
+    has_no_name = is_missing(row[0]) or row[0] in ("s", "sec", "ms")
+    return bool(_UNITS_LABEL.fullmatch(row[0]) or (names[0] and has_no_name and is_one_sure))

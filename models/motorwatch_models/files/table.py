@@ -129,13 +129,15 @@ class Table:
     def numbers(self, column: int) -> Values:
         """In the unit of the header. Missing cells are NaN."""
         if column not in self._numbers:
-            mark, doubted = self.marks(column)
-            unit = self.headers[column].unit
-            read = self.reader(column, unit)
-            sure = mark or (None if "." in doubted else ".")
-            suffix = unit if any(cell.endswith(unit) for cell in self.first_cells(column)) else ""
-            self._numbers[column] = self.parse(column, lambda cells: cells.numbers(read, sure, suffix))
+            read = self.reader(column, self.headers[column].unit)
+            self._numbers[column] = self.numbers_by(column, read, self.marks(column)[0])
         return self._numbers[column]
+
+    def numbers_by(self, column: int, read: Callable[[str], float], mark: str | None) -> Values:
+        """`read` gets the cells that are no plain numbers. `mark` is the decimal mark, if it is known."""
+        unit, sure = self.headers[column].unit, mark or (None if self._separator == ";" else ".")
+        suffix = unit if any(cell.endswith(unit) for cell in self.first_cells(column)) else ""
+        return self.parse(column, lambda cells: cells.numbers(read, sure, suffix))
 
     def reader(self, column: int, wanted: str, usual: str = "") -> Callable[[str], float]:
         """Return what reads a cell into the `wanted` unit, from its own, the header's or else the `usual`."""

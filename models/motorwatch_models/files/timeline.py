@@ -31,6 +31,7 @@ SPREADSHEET_DAYS = (30_000, 73_000)  # 1982 to 2099, as a spreadsheet counts dat
 SPREADSHEET_DAYS_AT_EPOCH = 25_569
 
 _ROUNDED = re.compile(r"\d[.,]\d{1,5}E\+(09|1\d)")  # An epoch time as a spreadsheet shortens it.
+_DIGITS_OF_A_DATE = re.compile(r"\d+\.\d\d?\.\d+|(19|20)\d\d[01]\d[0-3]\d(\d{6})?")
 _TIME = re.compile(
     r"(?:(?:elapsed|unix|epoch|local|utc|sample)_?)?(?:t|ts|time|date|date_?time|time_?stamp|elapsed|epoch|zeit|datum|x_value)"
     rf"(?:_utc|_({'|'.join(SECONDS_IN)}))?|(seconds|sec|ms|millis|micros)(?:_elapsed)?"
@@ -73,12 +74,15 @@ def timeline_of(table: Table, columns: list[int]) -> Timeline:
     return Timeline(columns, dates, True)
 
 
+def counts_time(table: Table, column: int) -> bool:
+    """Say whether a column's times are plain numbers. A date such as 1.2.2024 or 20240201 is none."""
+    return table.is_numeric(column) and not _DIGITS_OF_A_DATE.fullmatch(table.first_cells(column)[0])
+
+
 def read_times(table: Table, column: int) -> NDArray[np.float64]:
     """A column of dates, epoch times or elapsed times, in seconds. Missing cells are NaN."""
     header, first = table.headers[column], table.first_cells(column)
-    if table.is_numeric(column) and not re.fullmatch(
-        r"\d+\.\d\d?\.\d+|(19|20)\d\d[01]\d[0-3]\d(\d{6})?", first[0]
-    ):
+    if counts_time(table, column):
         seconds = table.numbers(column).copy()
         if _ROUNDED.fullmatch(first[0]) and first[1:2] == first[:1]:
             raise table.error(0, column, "has lost its digits; save the column as whole numbers or as dates")

@@ -43,6 +43,12 @@ def values(history):
         "t_stamp,TT1,VI1\n1736755200000,61.5,2.25\n",
         "TT1 time,TT1,VI1 time,VI1\n2025-01-13 08:00,61.5,2025-01-13 08:00,2.25\n",
         "time,TT1,VI1\r\n2025-01-13 08:00,61.5,2.25\r\n".encode("utf-16"),
+        "tagpath,intvalue,floatvalue,dataintegrity,t_stamp\nTT1,,61.5,192,1736755200000\n"
+        "VI1,,2.25,192,1736755200000\nVI1,,0,0,1736755260000\n",
+        "ValueName;Timestamp;RealValue;Quality;Flags\nTT1;2025-01-13 08:00;61,5;128;8392704\n"
+        "VI1;2025-01-13 08:00;2,25;192;8392704\nVI1;2025-01-13 08:01;0;24;8392704\n",
+        '"VarName";"TimeString";"VarValue";"Validity"\n"TT1";"13.01.2025 08:00:00";61,5;1\n'
+        '"VI1";"13.01.2025 08:00:00";2,25;1\n"$RT_OFF$";"13.01.2025 08:01:00";0;2\n"$RT_COUNT$";4;;\n',
     ],
 )
 def test_historians_layouts_give_the_same_values(read, table):
@@ -65,6 +71,24 @@ def test_a_row_of_units_is_read_and_an_empty_one_counts_nothing(read):
     history = read("time,temperature,pressure\n,degF,bar\n" + rows)
     assert [tag.header.unit for tag in history.tags] == ["degF", "bar"]
     assert read("time,temperature,pressure\n,-,-\n" + rows).missing_cells == {}
+
+
+@pytest.mark.parametrize("first", ["", "UTC", "Units"])
+def test_a_row_of_units_may_hold_an_unknown_one(read, first):
+    history = read(f"time,temperature,flow\n{first},degF,Nm3/hr\n2025-01-13,140,5\n2025-01-14,141,6\n")
+    assert [tag.name for tag in history.tags] == ["temperature (degF)", "flow (Nm3/hr)"]
+
+
+def test_whole_numbers_may_have_a_column_of_their_own(read):
+    history = read("time,tagpath,intvalue,floatvalue\n2025-01-13,a,1470,NULL\n2025-01-13,b,NULL,2.5\n")
+    assert [value for *_, value in values(history)] == [1470, 2.5]
+    assert history.missing_cells == {}
+
+
+def test_the_short_names_of_the_given_zone_are_read(read):
+    table = "time,a\nSun Oct 26 02:30:00 CET 2025,2\nSun Oct 26 02:30:00 CEST 2025,1\n"
+    found = values(read(table, zone=BERLIN))
+    assert found == [("2025-10-26T00:30:00Z", "a", 1), ("2025-10-26T01:30:00Z", "a", 2)]
 
 
 def test_a_tag_is_one_in_any_case_and_form_of_unicode(read):
@@ -144,6 +168,7 @@ def test_a_bad_time_in_a_later_part_is_named_by_its_line(read, in_small_parts):
         ("time,a\n01/02/2025 08:00,1\n", "day_first"),
         ("time;a\n2025-01-13;1.468\n", "decimal"),
         ("time,a\n2025-03-30 02:30,1\n", "skipped in Europe/Berlin"),
+        ("time,a\n2025-01-13 08:00 CST,1\n", "with `timezone`"),
         ("time,a\n2099-01-01,1\n", "future"),
         ("time,a\n0,1\n1,2\n", "since 1980"),
         ("time,a\n2025-01-13,1\n,2\n", "line 3 has a value but no time"),

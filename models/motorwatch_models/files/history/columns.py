@@ -22,15 +22,18 @@ _PLAIN_TIME = re.compile(
 )
 # These are the names of a column of tags, the likeliest first.
 _TAGS = (
-    r"(pi_?)?tag_?(name|path)?|pi_?point|var_?name",
+    r"(pi_?)?tag_?(name|path)?|pi_?point|(var|value)_?name",
     r"(signal|channel|parameter|metric|field|variable|item|attribute|series|quantity|data_?point)_?(name|path)?",
     r"name|messstelle|topic|path|address|entity_id|key",
-    r"(tag|signal|channel|parameter|variable|item)_?id|measurement|sensor_?(id|name)?|point_?(id|name)?",
+    r"(tag|signal|channel|parameter|variable|item|value)_?id|measurement|sensor_?(id|name)?|point_?(id|name)?",
 )
-_VALUES = (r"(tag_?|var_?|float_?|numeric_?)?value|val|wert|messwert|reading", r"average|avg|mean|state")
+_VALUES = (
+    r"((tag|var|float|real|double|numeric|process)_?)?value|val|wert|messwert|reading",
+    r"average|avg|mean|state",
+)
 _QUALITIES = (
     r"opc_?quality",
-    r"(data_?|value_?)?quality(_?code)?|qualität",
+    r"(data_?|value_?)?quality(_?code)?|qualität|data_?integrity",
     r"status(_?code)?|(is_?)?good|validity",
 )
 _UNITS = (r"units?|uom|eng(ineering)?_?units?|einheit|units_?abbreviation",)
@@ -50,6 +53,7 @@ class ValueColumn:
     at: int
     times: tuple[int, ...]  # This is one column, or a date and a time of day.
     quality: int | None
+    whole: int | None  # Ignition keeps the values of whole-numbered tags in a column of their own.
 
 
 @dataclass
@@ -85,6 +89,7 @@ def find_columns(head: Table) -> Columns:
     if not measured:
         raise InputError("no column holds measured values")
     _check_names(head, measured)
+    whole = _named(head, ["int_?value"], left) if measured == [value] else None
     if len(measured) > 1:
         labels.pop("unit", None)
         if (
@@ -92,9 +97,9 @@ def find_columns(head: Table) -> Columns:
         ):  # Each row is then a reading of the sensor that it names.
             labels["node"] = labels.pop("tag")
     return Columns(
-        [ValueColumn(at, _clock_of(at, clocks), own_qualities.get(at, quality)) for at in measured],
+        [ValueColumn(at, _clock_of(at, clocks), own_qualities.get(at, quality), whole) for at in measured],
         labels,
-        [at for at in left if at not in measured],
+        [at for at in left if at not in measured and at != whole],
     )
 
 

@@ -38,8 +38,7 @@ class NumberReader:
                     return float(cell.replace(",", ".") if plain == "," else cell)
             return self._closer_look(cell, unit, doubted)
 
-        suffix = unit if any(cell.endswith(unit) for cell in part.first_cells(column)) else ""
-        values = part.parse(column, lambda own: own.numbers(read, plain, suffix))
+        values = part.numbers_by(column, read, self._mark)
         values[missing := ~(np.abs(values) <= MAX_VALUE)] = np.nan
         for word, count in Counter(map(cells.__getitem__, np.flatnonzero(missing & dated).tolist())).items():
             self.count(word, count)

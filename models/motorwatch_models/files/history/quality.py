@@ -8,6 +8,7 @@ from motorwatch_core.errors import InputError
 _GOOD = re.compile(r"good(?!.*(limited|overflow)).*|gut|ok|okay|valid|normal|true|yes|wahr")
 _NOT_GOOD = re.compile(r"bad.*|uncertain.*|questionable|invalid|schlecht")
 _OPC_DA_GOOD = (192, 216)  # Good, and good with a local override. The codes between mark a value at a limit.
+_PROFIBUS_GOOD = 128  # WinCC writes it. OPC DA leaves it unused.
 _PERCENT_GOOD = 100
 
 
@@ -30,8 +31,8 @@ def good_ones(qualities: Collection[str], column: str, given: str | None) -> set
 
 def _good_codes(codes: set[int], column: str) -> Collection[int]:
     """Zero is good for OPC UA and in a status, and bad for OPC DA, in a percentage and in a flag."""
-    if not codes.isdisjoint(_OPC_DA_GOOD) or "opc" in column:
-        return _OPC_DA_GOOD
+    if not codes.isdisjoint(opc := (*_OPC_DA_GOOD, _PROFIBUS_GOOD)) or "opc" in column:
+        return opc
     if _PERCENT_GOOD in codes:
         return [_PERCENT_GOOD]
     if codes == {1} or "good" in column or "valid" in column:

@@ -93,7 +93,7 @@ class _Reader:
         nameless = np.array([labels.get("tag") == "" for labels in label_sets])[set_of_row]
         for column in columns.values:
             records, (times, repeated) = np.zeros(len(part), VALUE), clocks[column.times]
-            records["time"], records["value"] = times, self._numbers.read(part, column.at, ~np.isnan(times))
+            records["time"], records["value"] = times, self._values(part, column, ~np.isnan(times))
             filled = ~np.isnan(records["value"])
             for lacking, what in ((np.isnan(times), "time"), (nameless, "tag")):
                 for row in np.flatnonzero(filled & lacking)[:1]:
@@ -130,9 +130,15 @@ class _Reader:
             )
         return history
 
+    def _values(self, part: Table, column: ValueColumn, dated: Flags) -> Values:
+        if column.whole is None:
+            return self._numbers.read(part, column.at, dated)
+        whole = self._numbers.read(part, column.whole, np.zeros_like(dated))
+        return np.where(np.isnan(whole), self._numbers.read(part, column.at, dated & np.isnan(whole)), whole)
+
     def _times(self, part: Table, columns: tuple[int, ...], day_first: bool | None) -> tuple[Values, Flags]:
         """Return the rows' times in UTC, but for those that are flagged as lying in a repeated hour."""
-        times, local = stamps.read_stamps(part, columns, day_first)
+        times, local = stamps.read_stamps(part, columns, day_first, self._options.zone)
         for row in np.flatnonzero((times < FIRST_EPOCH_S) | (times > self._latest))[:1]:
             problem = "is in the future" if times[row] > self._latest else "is no date since 1980"
             raise part.error(int(row), columns[0], problem)

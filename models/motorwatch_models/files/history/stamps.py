@@ -3,26 +3,29 @@
 import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import datetime, tzinfo
 from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from motorwatch_core.data import spelling
-from motorwatch_core.data.spelling import CLOCK, AmbiguousError
+from motorwatch_core.data.spelling import CLOCK
 from motorwatch_core.data.times import DAY_S, FIRST_EPOCH_S
-from motorwatch_models.files.cells import Values
+from motorwatch_models.files.cells import Values, iso_times
 from motorwatch_models.files.table import Table
-from motorwatch_models.files.timeline import read_times
+from motorwatch_models.files.timeline import counts_time, read_times
 
 Flags = NDArray[np.bool_]
 
-_EPOCH = datetime.fromtimestamp(0, UTC)
 _ZONE = re.compile(r"\s*(?:Z\b|UTC|GMT|[-+]\d\d)", re.I)  # Just after the time of day.
 _EITHER_ORDER = re.compile(r"(?<![\d:./-])\d\d?([./-])\d\d?\1\d{2,4}(?!\d)")
-_DIGITS_OF_A_DATE = re.compile(r"\d+\.\d\d?\.\d+|(19|20)\d\d[01]\d[0-3]\d(\d{6})?")
+_ZONE_NAME = re.compile(r"(?<= )[A-Z]{3,4}\b")
 _DAY = re.compile(r"\d{1,4}([./-])\w{1,9}\1\d{1,4}")
+_ADVICE = {  # By what the error says. An option saves the user from editing the table.
+    "month/day": "could be day/month or month/day; say which with `day_first`",
+    "has the zone": "has a zone's short name; say which zone that is with `timezone`, such as Europe/Berlin",
+}
 
 
 def day_order(parts: Iterable[Table], column: int) -> bool | None:
@@ -36,16 +39,20 @@ def day_order(parts: Iterable[Table], column: int) -> bool | None:
     return None
 
 
-def read_stamps(part: Table, columns: tuple[int, ...], day_first: bool | None) -> tuple[Values, Flags]:
+def read_stamps(
+    part: Table, columns: tuple[int, ...], day_first: bool | None, zone: tzinfo | None
+) -> tuple[Values, Flags]:
     """Return each row's time, as if it were UTC where it names no zone, and whether that is so."""
     column, header = columns[0], part.headers[columns[0]]
-    if not (first := part.first_cells(column)):
+    if not part.first_cells(column):
         return np.full(len(part), np.nan), np.zeros(len(part), bool)
-    if part.is_numeric(column) and not _DIGITS_OF_A_DATE.fullmatch(first[0]):
+    if counts_time(part, column):
         seconds = read_times(part, column)
         local = part.numbers(column) < FIRST_EPOCH_S  # These are a spreadsheet's days.
     else:
-        seconds, local = _each(part, column, lambda cell: _stamp(cell, day_first), _iso_stamps)
+        seconds, local = _each(
+            part, column, lambda cell: _stamp(_with_offset(cell, zone), day_first), _iso_stamps
+        )
     if len(columns) > 1 and not np.nansum(seconds % DAY_S):
         of_day, local = _each(part, columns[1], _time_of_day)
         seconds += of_day
@@ -71,19 +78,25 @@ def _each(
         try:
             stamps.append((np.nan, False) if spelling.is_missing(cell) else read(cell))
         except ValueError as error:
-            unsure = isinstance(error, AmbiguousError) and "month/day" in str(error)
-            problem = "could be day/month or month/day; say which with `day_first`" if unsure else str(error)
+            problem = next((advice for sign, advice in _ADVICE.items() if sign in str(error)), str(error))
             raise part.error(cells.index(cell), column, problem) from None
     seconds, flags = np.array(stamps)[rows].T
     return seconds, flags > 0
 
 
 def _iso_stamps(cells: list[str]) -> tuple[Values, Flags]:
-    """It is a TypeError if only some have a zone."""
-    moments = list(map(datetime.fromisoformat, cells))
-    local = moments[0].tzinfo is None
-    epoch = _EPOCH.replace(tzinfo=None) if local else _EPOCH
-    return np.array([(moment - epoch).total_seconds() for moment in moments]), np.full(len(cells), local)
+    return iso_times(cells), np.full(len(cells), datetime.fromisoformat(cells[0]).tzinfo is None)
+
+
+def _with_offset(cell: str, zone: tzinfo | None) -> str:
+    """A short name such as CST stands for several zones, so only those of the user's zone are read."""
+    return _ZONE_NAME.sub(lambda name: _offsets(zone).get(name[0], name[0]), cell) if zone else cell
+
+
+@lru_cache(maxsize=16)
+def _offsets(zone: tzinfo) -> dict[str, str]:
+    seasons = (datetime.now(zone).replace(month=month, day=1) for month in (1, 7))
+    return {f"{one:%Z}": f"{one:%z}" for one in seasons}
 
 
 def _stamp(cell: str, day_first: bool | None) -> tuple[float, bool]:
