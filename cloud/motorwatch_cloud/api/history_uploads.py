@@ -36,6 +36,7 @@ class ImportRequest(BaseModel):
 
     motor: Id = Field(description="It is added if it is new.")
     preview: bool = Field(False, description="Read the whole table, and store nothing.")
+    replace: bool = Field(False, description="Correct imported values that differ from the table's.")
     tags: str = Field("{}", description='JSON, such as `{"TT101": {"channel": "temperature"}, "FT7": null}`.')
     timezone: Label | None = Field(None, description="Of times that name none: `Europe/Berlin` or `+01:00`.")
     day_first: bool | None = Field(None, description="Whether 01/02/2024 is in February.")

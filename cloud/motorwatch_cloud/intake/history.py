@@ -63,7 +63,7 @@ def plan(
     return Plan(motor, history, tag_series.targets(motor, history.tags, mapped, stored))
 
 
-def store(database: Database, planned: Plan, report: Report) -> Counter[Fate]:
+def store(database: Database, planned: Plan, replace: bool, report: Report) -> Counter[Fate]:
     """Each step is durable by itself. After an interruption, the same import adds what is lacking."""
     by_source, wanted = defaultdict[SourceKey, dict[int, Target]](dict), dict[SourceKey, dict[str, Meaning]]()
     for number, target in planned.targets.items():
@@ -77,7 +77,7 @@ def store(database: Database, planned: Plan, report: Report) -> Counter[Fate]:
         good = history.measured(window)
         for key, targets in by_source.items():
             for readings in _in_columns(good, targets, fates):
-                for step in imported.merge(database, admitted[key], readings):
+                for step in imported.merge(database, admitted[key], readings, replace):
                     fates.update(step)
                     report("storing", done / history.values.count)
                     time.sleep(_PAUSE_S)

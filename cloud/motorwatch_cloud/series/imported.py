@@ -25,8 +25,8 @@ from motorwatch_core.limits import MAX_HISTORY_SERIES
 from motorwatch_core.plant.historian import is_imported
 from motorwatch_core.plant.series import Meaning
 
-# A value is new, or its series has the same one at that time, or another one, which stays.
-Fate = Literal["stored", "repeated", "conflicting"]
+# A value is new, or its series has the same one at that time, or another one, which stays or gives way.
+Fate = Literal["stored", "repeated", "conflicting", "replaced"]
 
 _CHUNKS_A_STEP = 4
 _SMALL_VALUES = 50_000  # A chunk with more is not worth writing again for the sake of filling it up.
@@ -59,13 +59,13 @@ def admit(
     return admitted
 
 
-def merge(database: Database, admitted: Source, readings: Readings) -> Iterator[Counter[Fate]]:
+def merge(database: Database, admitted: Source, readings: Readings, replace: bool) -> Iterator[Counter[Fate]]:
     """Add readings whose times rise. This yields what became of the values of each step."""
     while len(readings):
         with database.snapshot() as db:
             source = _as_it_is_now(db, admitted)
             step, touched = _next_step(db, source, readings)
-            merged, new, fates = _merged(list(layout.read_chunks(db, source, touched)), step)
+            merged, new, fates = _merged(list(layout.read_chunks(db, source, touched)), step, replace)
             if len(new):
                 until = _rolled_until(db, source, float(new.times[-1]))
                 rows = rollups.advanced(db, source, [new[new.times < until]], until)
@@ -75,8 +75,11 @@ def merge(database: Database, admitted: Source, readings: Readings) -> Iterator[
                 if not sources.claim(db, source, rolled_until=until):
                     continue
                 layout.rewrite(db, chunks)
-                rollups.save(db, rows)
-                _note_newest(db, source, new)
+                if fates["replaced"]:  # No value can be taken out of a rollup, so sealing makes them anew.
+                    rollups.undo(db, source)
+                else:
+                    rollups.save(db, rows)
+                _note_newest(db, source, new, bool(fates["replaced"]))
         readings = readings[len(step) :]
         yield fates
 
@@ -112,8 +115,10 @@ def _next_step(db: sa.Connection, source: Source, readings: Readings) -> tuple[R
     return step, touched
 
 
-def _merged(stored: list[Readings], given: Readings) -> tuple[Readings, Readings, Counter[Fate]]:
-    """Return one reading for each time of both, and the given ones with only the values that are new."""
+def _merged(
+    stored: list[Readings], given: Readings, replace: bool
+) -> tuple[Readings, Readings, Counter[Fate]]:
+    """Return one reading for each time of both, and the given ones with only the values that are taken."""
     both = blocks.joined([given, *stored])
     times, places = np.unique(both.times, return_inverse=True)
     own, width = places[: len(given)], len(given.fields)
@@ -121,11 +126,12 @@ def _merged(stored: list[Readings], given: Readings) -> tuple[Readings, Readings
     values[:, places[len(given) :]] = both.values[:, len(given) :]
     before, filled = values[:width, own], ~np.isnan(given.values)
     is_new, is_same = filled & np.isnan(before), before == given.values
-    values[:width, own] = np.where(is_new, given.values, before)
+    is_taken = filled & ~is_same if replace else is_new
+    values[:width, own] = np.where(is_taken, given.values, before)
     fates = Counter[Fate]({"stored": int(is_new.sum()), "repeated": int(is_same.sum())})
-    fates["conflicting"] = int(filled.sum()) - fates.total()
-    new = Readings.unnumbered("", "", given.fields, given.times, np.where(is_new, given.values, np.nan))
-    return Readings.unnumbered("", "", both.fields, times, values), new[is_new.any(axis=0)], fates
+    fates["replaced" if replace else "conflicting"] = int(filled.sum()) - fates.total()
+    new = Readings.unnumbered("", "", given.fields, given.times, np.where(is_taken, given.values, np.nan))
+    return Readings.unnumbered("", "", both.fields, times, values), new[is_taken.any(axis=0)], fates
 
 
 def _rolled_until(db: sa.Connection, source: Source, last: float) -> float:
@@ -135,8 +141,9 @@ def _rolled_until(db: sa.Connection, source: Source, last: float) -> float:
     return max(source.rolled_until, (last // HOUR_S + 1) * HOUR_S)
 
 
-def _note_newest(db: sa.Connection, source: Source, new: Readings) -> None:
+def _note_newest(db: sa.Connection, source: Source, new: Readings, is_due: bool) -> None:
     tally, slots = tallies.get(db, source.id), [source.fields.slots[name] for name in new.fields]
     newest.update([tally.newest], [math.inf], new, [0, len(new)], slots, source.fields.meanings)
+    tally.due_at = 0.0 if is_due else tally.due_at
     tallies.save(db, [tally])
     latest.save_imported(db, source.key.motor, tallies.of_motor(db, source.key.motor))

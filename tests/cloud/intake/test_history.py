@@ -106,6 +106,16 @@ class TestImporting:
         assert imports(api, long_table(later))["conflicting"] == 2
         assert [one["vibration"] for one in values(api)] == [1.5, 1.6, 2]
 
+    def test_a_value_is_corrected_in_the_readings_the_trend_and_the_latest(self, api, database):
+        imports(api, WIDE)
+        assert imports(api, WIDE.replace("1.6", "0.5"), replace=True)["replaced"] == 1
+        assert [one["vibration"] for one in values(api)] == [1.5, 0.5]
+        assert series(api)[0][-1] == 0.5
+        trend = api.get("/motors/m/trend", params={"from": iso(START), "points": 1}).json()
+        assert [point["max"] for point in trend["vibration"]] == [1.5]
+        list(sealing.seal_all(database, START))
+        assert [row.total for row in rows_of(database, rollups.rollups)] == [2, 121]
+
     def test_a_preview_stores_nothing(self, api, database):
         result = imports(api, WIDE, preview=True)
         assert result["values"] == 4
@@ -211,8 +221,8 @@ class TestImporting:
     def test_an_interrupted_import_is_completed_by_the_next(self, api, monkeypatch):
         merge = imported.merge
 
-        def until_the_disk_is_full(database, source, readings):
-            yield from merge(database, source, readings[:1])
+        def until_the_disk_is_full(database, source, readings, replace):
+            yield from merge(database, source, readings[:1], replace)
             raise sa.exc.OperationalError("", {}, OSError("database or disk is full"))
 
         with monkeypatch.context() as patch:

@@ -75,6 +75,7 @@ class HistoryImport(BaseModel):
     stored: int = Field(description="Values that were new.")
     repeated: int = Field(description="Values that their series already had.")
     conflicting: int = Field(description="Values whose series had another at that time, which stays.")
+    replaced: int = Field(description="Values that took the place of another, with `replace`.")
     first: Time
     last: Time
     timezone: str | None = Field(description="That in which times were read, if any named no zone.")
@@ -124,7 +125,7 @@ def import_readings(upload: HistoryUpload) -> HistoryImport:
     plan = history.plan(
         database, asked.motor, upload.path, asked.options(), asked.tag_map(), now, upload.report
     )
-    fates = Counter[Fate]() if asked.preview else history.store(database, plan, upload.report)
+    fates = Counter[Fate]() if asked.preview else history.store(database, plan, asked.replace, upload.report)
     read = plan.history
     taken = [read.tags[number] for number in plan.targets]
     return HistoryImport(
@@ -138,6 +139,7 @@ def import_readings(upload: HistoryUpload) -> HistoryImport:
         stored=fates["stored"],
         repeated=fates["repeated"],
         conflicting=fates["conflicting"],
+        replaced=fates["replaced"],
         first=min(tag.first for tag in taken),
         last=max(tag.last for tag in taken),
         timezone=(asked.timezone or "UTC") if read.has_local_times else None,
