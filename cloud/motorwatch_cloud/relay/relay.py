@@ -1,5 +1,6 @@
 """One thread moves all of a server's posts, so that many share a query and a commit."""
 
+import math
 import threading
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -11,8 +12,8 @@ from typing import TypeVar
 from motorwatch_cloud.relay import late_refusals, relayed, routing
 from motorwatch_cloud.relay.asking_edges import AskingEdges
 from motorwatch_cloud.store.database import Database
-from motorwatch_core.protocol import packing
-from motorwatch_core.protocol.posts import Outcome, Pending
+from motorwatch_core.limits import MAX_WEBHOOK_WAIT_S
+from motorwatch_core.protocol.posts import Outcome, Pending, kept_for
 from motorwatch_core.quiet import QuietLog
 
 Item = TypeVar("Item")
@@ -20,7 +21,7 @@ Item = TypeVar("Item")
 # What other servers have written is looked for after this share of the time since the last post, within
 # these bounds. So a run of posts is followed closely, and a server at rest does next to nothing.
 _LOOK_SHARE, _SOONEST_LOOK_S, _LATEST_LOOK_S = 0.1, 0.02, 0.5
-_TIDY_S = 0.5  # Answered posts leave the store with the next new one, or else after this long.
+_TIDY_S = 10  # This often, the posts that are done with leave the store.
 _log = QuietLog(__name__)
 
 
@@ -40,8 +41,7 @@ class Relay:
         self._edges = AskingEdges()
         self._woken, self._starting, self._runs = threading.Event(), threading.Lock(), False
         self._at_edges: dict[str, Pending] = {}
-        self._finished: set[str] = set()
-        self._busy_at = self._written_at = 0.0
+        self._busy_at = self._tidied_at = -math.inf
 
     def take(self, pending: Pending) -> None:
         self._new.put(pending)
@@ -62,16 +62,19 @@ class Relay:
 
     def _work(self) -> None:
         while self._has_work():
-            self._at_edges = {id: one for id, one in self._at_edges.items() if one.left_s > 0}
-            self._keep_for_edges(self._route(_all_of(self._new)))
-            self._exchange_with_edges()
+            if for_edges := self._route(_all_of(self._new)):
+                self._store_for_edges(for_edges)
+            if for_edges or self._at_edges or self._edges.open():
+                self._tidy()
+                self._exchange_with_edges()
+                self._stop_waiting()
             self._answer(_all_of(self._committed))
 
     def _has_work(self) -> bool:
         quiet_s = time.monotonic() - self._busy_at
         self._woken.wait(min(max(_SOONEST_LOOK_S, _LOOK_SHARE * quiet_s), _LATEST_LOOK_S))
         with self._starting:
-            self._runs = bool(self._woken.is_set() or self._edges or self._at_edges or self._finished)
+            self._runs = bool(self._woken.is_set() or self._edges.open() or self._at_edges)
             self._woken.clear()
             return self._runs
 
@@ -101,31 +104,57 @@ class Relay:
         own.future.add_done_callback(committed)
         self._pipeline(own)
 
-    def _keep_for_edges(self, new: Sequence[tuple[str, Pending]]) -> None:
-        if new or (self._finished and time.monotonic() - self._written_at > _TIDY_S):
-            finished, self._finished, self._written_at = self._finished, set(), time.monotonic()
-            with _or_unavailable([pending for _, pending in new]):
-                with self._database.write() as db:
-                    relayed.remove(db, finished)
-                    added = relayed.add(db, new, self._clock())
-                self._at_edges |= added
+    def _store_for_edges(self, new: Sequence[tuple[str, Pending]]) -> None:
+        with _or_unavailable([pending for _, pending in new]):
+            with self._database.read() as db:
+                keeping = {site for site, pending in new if kept_for(pending.post)}
+                full = {site for site in keeping if not relayed.has_room(db, site)}
+                away = keeping - routing.heard_since(db, self._clock() - MAX_WEBHOOK_WAIT_S)
+            fitting = []
+            for site, pending in new:
+                if site in full and kept_for(pending.post):
+                    _log.warn(site, trouble := f"No more webhooks can be kept for the edge of site {site!r}.")
+                    pending.settle(Outcome(trouble=trouble))
+                else:
+                    fitting.append((site, pending))
+            with self._database.write() as db:
+                ids = relayed.add(db, fitting, self._clock())
+            for id, (site, pending) in zip(ids, fitting, strict=True):
+                if site in away and kept_for(pending.post):
+                    pending.settle(Outcome(is_kept=True))
+                else:
+                    self._at_edges[id] = pending
+
+    def _tidy(self) -> None:
+        if time.monotonic() - self._tidied_at > _TIDY_S:
+            self._tidied_at = time.monotonic()
+            with _or_unavailable([]), self._database.write() as db:
+                relayed.tidy(db, self._clock())
 
     def _exchange_with_edges(self) -> None:
         """Offer the edges their posts, and pick up the outcomes of ours."""
-        if not (self._edges or self._at_edges):
-            return
-        waiting, now = [], self._clock()
         with _or_unavailable([]), self._database.read() as db:
-            for row in relayed.outlines(db):
-                if row.outcome is not None and row.id in self._at_edges:
-                    self._committed.put((self._at_edges.pop(row.id), packing.decode(row.outcome, Outcome)))
-                    self._finished.add(row.id)
-                elif relayed.is_stale(row, now):
-                    self._finished.add(row.id)
-                elif row.outcome is None and row.due > now:
-                    waiting.append(row)
+            for id, outcome in relayed.outcomes_of(db, self._at_edges).items():
+                self._committed.put((self._at_edges.pop(id), outcome))
+            with_posts = relayed.sites_with_posts(db) if self._edges.open() else set()
+            for request in self._edges.open():
+                if request.site in with_posts and (
+                    ids := relayed.next_ids(db, request.site, request.held, self._clock())
+                ):
+                    request.answer(ids)
                     self._busy_at = time.monotonic()
-        self._edges.offer(waiting, even_none=self._stopping())
+        if self._at_edges:
+            self._busy_at = time.monotonic()
+        if self._stopping():
+            for request in self._edges.open():
+                request.answer([])
+
+    def _stop_waiting(self) -> None:
+        for id, pending in list(self._at_edges.items()):
+            if kept_for(pending.post) and (pending.age_s > MAX_WEBHOOK_WAIT_S or self._stopping()):
+                self._at_edges.pop(id).settle(Outcome(is_kept=True))
+            elif pending.left_s <= 0:
+                del self._at_edges[id]
 
     def _answer(self, committed: Sequence[tuple[Pending, Outcome]]) -> None:
         if committed:

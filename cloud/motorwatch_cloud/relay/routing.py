@@ -11,7 +11,7 @@ from motorwatch_cloud.store.bulk import among, select_among
 from motorwatch_cloud.store.database import ConflictError
 from motorwatch_core.errors import MotorwatchError
 from motorwatch_core.plant import handheld
-from motorwatch_core.protocol.posts import InputPost, Post, UnavailableError
+from motorwatch_core.protocol.posts import InputPost, Post, UnavailableError, kept_for
 from motorwatch_core.protocol.uplink import EdgeStatus
 
 _MOTORS = sa.select(nodes.c.id, nodes.c.motor).where(among(nodes.c.id))
@@ -41,9 +41,15 @@ def sites_of(
             return ConflictError(f"{what} has no site yet. Assign it to one of {', '.join(sorted(known))}.")
         if (site := site or next(iter(known), None)) is None:
             return UnavailableError("No edge has connected yet, and only an edge takes measurements in.")
-        return UnavailableError(f"The edge of site {site!r} is away.") if known.get(site, True) else site
+        if known.get(site, True) and not kept_for(post):
+            return UnavailableError(f"The edge of site {site!r} is away.")
+        return site
 
     return list(map(checked, posts, chosen))
+
+
+def heard_since(db: sa.Connection, date: float) -> set[str]:
+    return set(db.scalars(sa.select(sites.sites.c.id).where(sites.sites.c.last_seen >= date)))
 
 
 def _is_away(offline: bool, status: str) -> bool:

@@ -11,6 +11,7 @@ import msgspec
 from motorwatch_core.data.columns import Measurement
 from motorwatch_core.errors import MotorwatchError
 from motorwatch_core.limits import MAX_POST_WAIT_S
+from motorwatch_core.plant.inputs import name_in
 
 OTHER_SITE = "other_site"  # A record of another site's motor is refused for this reason,
 OTHER_NODE = "other_node"  # and for this one an input's record of a node that logs in by itself.
@@ -57,6 +58,13 @@ class Rejudged(msgspec.Struct, tag="rejudged"):
 Post = NodePost | InputPost | Measured | Rejudged
 
 
+def kept_for(post: Post) -> str | None:
+    """Return the saved input for which a post is kept while its edge is away, if it is such a one."""
+    if isinstance(post, InputPost) and post.site and post.keys[0] == name_in(post.keys[0]):
+        return post.keys[0]
+    return None
+
+
 class Refusal(msgspec.Struct, omit_defaults=True):
     reason: str
     detail: str
@@ -68,17 +76,22 @@ class Outcome(msgspec.Struct):
     refused: list[Refusal] = []
     arrived: float = 0.0
     trouble: str | None = None  # This says why the pipeline did not take the post.
+    is_kept: bool = False  # The store has it as it came, and its edge will judge it later.
 
 
 class Pending:
     """This is a post on its way. A thread calls `result` for its outcome, and a coroutine awaits it."""
 
-    def __init__(self, post: Post, due: float | None = None) -> None:
-        self.post = post
+    def __init__(self, post: Post, due: float | None = None, age_s: float = 0.0) -> None:
+        self.post, self._came = post, time.monotonic() - age_s
         wait_s = _MEASURED_WAIT_S if isinstance(post, Measured | Rejudged) else MAX_POST_WAIT_S
         self.due = due or time.monotonic() + wait_s
         self.future: Future[Outcome] = Future()
         self.future.set_running_or_notify_cancel()  # A caller that gives up does not withdraw it.
+
+    @property
+    def age_s(self) -> float:
+        return time.monotonic() - self._came
 
     @property
     def left_s(self) -> float:

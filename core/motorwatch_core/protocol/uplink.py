@@ -33,6 +33,11 @@ class Delivery(msgspec.Struct):
     outcomes: dict[str, Outcome] = {}  # These are of the posts that the cloud has handed us, by id.
 
 
+class RelayedPost(msgspec.Struct):
+    body: bytes  # This is an encoded `Post`.
+    age_s: float  # It came this long ago. A date would be by the cloud's clock, and not by the edge's.
+
+
 class Answer(msgspec.Struct):
     """Everything of a delivery is stored, but for `refused`: a batch of what belongs to other sites."""
 

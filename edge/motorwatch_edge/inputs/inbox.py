@@ -77,12 +77,17 @@ class Inbox:
         payload_bytes: int,
         acknowledge: Callable[[], None],
         client: object = None,
+        age_s: float = 0.0,
     ) -> None:
-        """Queue messages. Those that come after the close stay unacknowledged, and so with their sender."""
+        """Queue messages. Those that come after the close stay unacknowledged, and so with their sender.
+
+        `age_s` is how long ago they reached Motorwatch.
+        """
         size = payload_bytes + _MESSAGE_BYTES * len(messages)
         with self._changed:
             if not self.closed:
-                received = ReceivedMessages(self._clock(), messages, acknowledge, time.monotonic())
+                arrived, uptime_s = self._clock() - age_s, time.monotonic() - age_s
+                received = ReceivedMessages(arrived, messages, acknowledge, uptime_s)
                 self._queued.setdefault(source, []).append(received)
                 self._bytes += size
                 self._shares[client] += size

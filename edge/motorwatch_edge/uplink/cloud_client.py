@@ -11,7 +11,7 @@ from motorwatch_core.availability.presence import Presence
 from motorwatch_core.errors import InputError, MotorwatchError
 from motorwatch_core.plant.settings import Settings
 from motorwatch_core.protocol import uplink
-from motorwatch_core.protocol.uplink import Answer, Delivery
+from motorwatch_core.protocol.uplink import Answer, Delivery, RelayedPost
 
 Document = TypeVar("Document")
 
@@ -65,9 +65,9 @@ class CloudClient:
         path = f"revision?{httpx.QueryParams(known=known_revision, wait=wait)}"
         return self._ask(path, str, timeout_s=_SILENCE_S + wait * uplink.LONG_POLL_S)
 
-    def next_posts(self, held: list[str]) -> dict[str, bytes]:
+    def next_posts(self, held: list[str]) -> dict[str, RelayedPost]:
         """Return the site's posts by id, once there are others than those that we hold."""
-        return self._ask("posts", dict[str, bytes], uplink.pack(held), _SILENCE_S + uplink.LONG_POLL_S)
+        return self._ask("posts", dict[str, RelayedPost], uplink.pack(held), _SILENCE_S + uplink.LONG_POLL_S)
 
     def memories(self) -> dict[str, bytes]:
         memories: dict[str, bytes] = {}

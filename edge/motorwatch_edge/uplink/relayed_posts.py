@@ -7,9 +7,10 @@ import msgspec
 
 from motorwatch_core.protocol import packing
 from motorwatch_core.protocol.posts import Outcome, Pending, Post
+from motorwatch_core.protocol.uplink import RelayedPost
 from motorwatch_edge.uplink.cloud_client import CloudClient, CloudError
 
-_RETRY_S = 1.0  # A cloud that did not answer is asked again after this long.
+_RETRY_S = 1.0  # After a failure, be it the cloud's or our own, posts are asked for again after this long.
 
 
 class RelayedPosts:
@@ -18,6 +19,7 @@ class RelayedPosts:
     ) -> None:
         self._cloud, self._take, self._settled = cloud, take, settled
         self._held: dict[str, Outcome | None] = {}  # These are ours until the cloud has their outcomes.
+        self._turned_away = threading.Event()
 
     @property
     def are_awaited(self) -> bool:
@@ -37,19 +39,24 @@ class RelayedPosts:
     def _keep_fetching(self, stop: threading.Event) -> None:
         while not stop.is_set():
             try:
-                for id, body in self._cloud.next_posts(list(self._held.copy())).items():
-                    self._hand_on(id, body)
+                for id, post in self._cloud.next_posts(list(self._held.copy())).items():
+                    self._hand_on(id, post)
             except CloudError:  # The courier meets the same error, and reports it.
                 stop.wait(_RETRY_S)
+            if self._turned_away.is_set():  # The cloud would offer a kept post again at once.
+                self._turned_away.clear()
+                stop.wait(_RETRY_S)
 
-    def _hand_on(self, id: str, body: bytes) -> None:
+    def _hand_on(self, id: str, post: RelayedPost) -> None:
         def keep(outcome: Outcome) -> None:
+            if outcome.trouble:
+                self._turned_away.set()
             self._held[id] = outcome
             self._settled()
 
         self._held[id] = None
         try:
-            pending = Pending(packing.decode(body, Post))  # type: ignore[arg-type]
+            pending = Pending(packing.decode(post.body, Post), age_s=post.age_s)  # type: ignore[arg-type]
         except msgspec.DecodeError:
             keep(Outcome(trouble="The edge of its site cannot read it. Upgrade Motorwatch there."))
         else:

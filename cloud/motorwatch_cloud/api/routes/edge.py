@@ -61,7 +61,7 @@ async def hand_over_posts(site: Site, services: Context, body: Annotated[bytes, 
 
     def read(ids: list[str]) -> Response:
         with services.database.read() as db:
-            return _packed(relayed.bodies(db, ids))
+            return _packed(relayed.handed_over(db, ids, services.clock()))
 
     waiting = services.relay.next_for(site, uplink.unpack(body, frozenset[str]))
     try:

@@ -35,6 +35,7 @@ class Stored(BaseModel):
 
 
 _TAKES_BYTES: dict[str, Any] = {"response_model": Stored, "openapi_extra": FILE_BODY}
+_KEPT = {"model": Stored, "description": "It is kept as it came, until the edge of its site can judge it."}
 
 
 @public.post("/nodes/{id}/readings", **_TAKES_BYTES)
@@ -49,7 +50,7 @@ async def post_waveform(id: Id, request: Request) -> Response:
     return await _post_own(id, "waveform", request)
 
 
-@public.post("/inputs/{name}/messages", **_TAKES_BYTES)
+@public.post("/inputs/{name}/messages", **_TAKES_BYTES, responses={202: _KEPT})
 @public.post("/inputs/{name}/messages/{topic:path}", include_in_schema=False)
 async def post_to_input(name: Id, request: Request) -> Response:
     """Store a message by the input's mapping. Any further levels of the path are its topic."""
@@ -82,7 +83,7 @@ def _answer(outcome: Outcome, a_part_will_do: bool = False) -> Response:
     stored, reasons = sum(outcome.stored.values()), {one.reason for one in outcome.refused}
     if not reasons or (a_part_will_do and stored and not reasons & _FORBIDDEN):
         answer = msgspec.json.encode({"stored": stored, "refused": outcome.refused})
-        return Response(answer, media_type="application/json")
+        return Response(answer, 202 if outcome.is_kept else 200, media_type="application/json")
     errors = list(map(_as_error, outcome.refused))
     detail = "; ".join(f"{error.field}: {error.detail}" for error in errors[:_CAUSES_SHOWN])
     status = 403 if reasons & _FORBIDDEN else 413 if reasons == {"oversized"} and not stored else 422

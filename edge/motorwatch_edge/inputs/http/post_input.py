@@ -107,7 +107,7 @@ class PostInput:
                 held_back.add(sender)
                 self._waiting.append(pending)
             else:
-                self._inbox.put(self, [pending], _size(post), lambda: None, sender)
+                self._inbox.put(self, [pending], _size(post), lambda: None, sender, pending.age_s)
                 self._has_queued = True
 
     def _read(self, post: Post, measured: list[NodeReport]) -> Outcome:
@@ -131,12 +131,18 @@ class PostInput:
     def _hand_to_input(self, key: str, message: Message) -> bool:
         """Say whether the input got it. A trial that has just ended need not."""
         protocol, feed = self._find_input(key) or (None, None)
-        if not (feed and isinstance(protocol, Webhook)):
+        if not (feed and protocol and protocol.kind):  # One whose settings cannot be read has no kind.
             return key != name_in(key)
         if feed not in self._decoders:
-            self._decoders[feed] = protocol.decoder(feed.is_trial)
+            self._decoders[feed] = (
+                protocol.decoder(feed.is_trial) if isinstance(protocol, Webhook) else _refuse
+            )
         feed.read(message, self._decoders[feed], self._collector)
         return True
+
+
+def _refuse(message: Message, into: Collector) -> None:
+    raise WireError("unknown_topic", "it was posted while the input was still of the kind `http`")
 
 
 def _size(post: Post) -> int:
