@@ -88,7 +88,7 @@ class PostGate:
 
         def running_input(key: str) -> _Input | None:
             saved = settings().inputs.get(key)
-            return _decode(saved.settings) if saved else None
+            return _decode(saved.settings) if saved and saved.enabled else None
 
         def hand_on(post: Post) -> Pending:
             take(pending := Pending(post))
