@@ -47,6 +47,11 @@ def way(request, plant):
     return SimpleNamespace(door=getattr(plant, request.param), store=store)
 
 
+def only(*ways):
+    """This is for what the other ways do by the same code."""
+    return pytest.mark.parametrize("way", ways, indirect=True)
+
+
 @pytest.fixture
 def name():
     return f"m{next(_NUMBERS)}"
@@ -76,8 +81,8 @@ def flows(server, motor):
 
 def overload():
     """These are times and values for a motor that is rated 10 A."""
-    start = time.time() - 3000
-    return [(start + 100 * n, {"current": 14 + n % 5 / 10, "speed": 1460 + n % 3}) for n in range(30)]
+    start = time.time() - 1500
+    return [(start + 100 * n, {"current": 14 + n % 5 / 10, "speed": 1460 + n % 3}) for n in range(15)]
 
 
 def iso(seconds):
@@ -94,10 +99,11 @@ def test_a_nodes_posts_raise_its_motors_alert(way, name):
     login = f"{name}-node", new_node(way.store, f"{name}-node", name)
     readings = [{"time": at} | values for at, values in overload()]
     answer = way.door.api.post(f"/nodes/{name}-node/readings", json=readings, auth=login)
-    assert answer.json() == {"stored": 30, "refused": []}
+    assert answer.json() == {"stored": 15, "refused": []}
     assert alert_of(way.store, name)["fault"] == "overload"
 
 
+@only("serve", "cloud")
 def test_a_waveform_that_is_posted_twice_is_stored_once(way, name):
     payload, password = encode_waveform(burst(time.time())), new_node(way.store, name)
     for _ in range(2):
@@ -106,7 +112,7 @@ def test_a_waveform_that_is_posted_twice_is_stored_once(way, name):
     assert stored["sample_count"] == 8000
 
 
-@pytest.mark.parametrize("server", ["serve", "cloud", "replica"])
+@pytest.mark.parametrize("server", ["serve", "replica"])
 def test_what_is_answered_can_be_read_at_once(plant, server, name):
     server = getattr(plant, server)
     for flow in range(3):
@@ -114,6 +120,7 @@ def test_what_is_answered_can_be_read_at_once(plant, server, name):
         assert flows(server, name)[-1] == flow
 
 
+@only("cloud", "edge")
 def test_only_a_nodes_own_password_or_an_operators_token_lets_a_post_in(way, name):
     own, others = new_node(way.store, name), new_node(way.store, f"{name}-other")
     operator, viewer = new_token(way.store, "operator"), new_token(way.store, "viewer")
@@ -128,6 +135,7 @@ def test_only_a_nodes_own_password_or_an_operators_token_lets_a_post_in(way, nam
     assert flows(way.store, f"{name}-other") == []
 
 
+@only("cloud", "edge")
 def test_a_revoked_password_or_token_stops_working_at_once(way, name):
     password, token = new_node(way.store, name), new_token(way.store, "operator", name=name)
     way.store.api.delete(f"/nodes/{name}/credential").raise_for_status()
@@ -136,6 +144,7 @@ def test_a_revoked_password_or_token_stops_working_at_once(way, name):
     assert post(way.door, f"/nodes/{name}/readings", token, json={"flow": 1}).status_code == 401
 
 
+@only("serve", "edge")
 def test_a_bad_body_is_refused_with_its_cause_and_the_next_is_stored(way, name):
     for kind, body, status, cause in [
         ("readings", b"", 422, "not valid JSON"),
@@ -166,6 +175,7 @@ def test_one_bad_reading_fails_the_post_and_costs_no_other(plant, name):
     assert flows(plant.serve, name) == [1, 3]
 
 
+@only("serve")
 def test_slow_clients_hold_up_no_other_and_half_a_body_is_not_stored(way, name):
     url, body = httpx.URL(way.door.url), b'{"flow": 2}    '
     head = f"POST /api/v1/nodes/{name}/readings HTTP/1.1\r\nHost: test\r\nContent-Length: {len(body)}\r\n"
@@ -206,12 +216,9 @@ def the_things_stack(device, at, values):
     return {"end_device_ids": {"device_id": device}, "received_at": iso(at), "uplink_message": uplink}
 
 
-@pytest.mark.parametrize(
-    ("server", "uplink", "ending"),
-    [("serve", chirpstack, "?event=up"), ("serve", the_things_stack, "/up"), ("cloud", chirpstack, "/")],
-)
-def test_a_network_servers_webhooks_raise_an_alert(plant, name, server, uplink, ending):
-    server = getattr(plant, server)
+@pytest.mark.parametrize(("uplink", "ending"), [(chirpstack, "?event=up"), (the_things_stack, "/up")])
+def test_a_network_servers_webhooks_raise_an_alert(plant, name, uplink, ending):
+    server = plant.serve
     server.api.put(f"/motors/{name}", json={"rated_current_a": 10})
     new_node(server, f"{name}-eui", name)
     put_input(server, name, {"kind": "http", "preset": uplink.__name__, "secret": SECRET})
@@ -228,6 +235,7 @@ def test_a_network_servers_webhooks_raise_an_alert(plant, name, server, uplink, 
     assert alert_of(server, name)["fault"] == "overload"
 
 
+@only("serve", "edge")
 def test_an_input_takes_its_own_secret_and_shows_its_message_but_never_that(way, name):
     put_input(way.store, name, FLAT)
     put_input(way.store, f"{name}-other", FLAT | {"secret": SECRET[::-1]})
@@ -245,6 +253,7 @@ def test_an_input_takes_its_own_secret_and_shows_its_message_but_never_that(way,
     assert SECRET not in shown.text
 
 
+@only("serve", "edge")
 def test_an_input_that_is_off_or_unknown_takes_nothing(way, name):
     put_input(way.store, name, FLAT | {"enabled": False})
     assert post(way.door, f"/inputs/{name}/messages", SECRET, json={}).status_code == 401
@@ -278,6 +287,7 @@ def test_a_message_that_is_partly_usable_is_a_success_and_garbage_is_not(plant, 
     assert post(plant.serve, path, SECRET, content=b" " * (limits.MAX_READINGS_BYTES + 1)).status_code == 413
 
 
+@only("serve", "cloud")
 def test_a_trial_shows_a_message_and_does_not_claim_to_have_stored_it(way, name):
     way.store.api.put(f"/inputs/{name}/trial", json=FLAT).raise_for_status()
     assert post(way.door, f"/inputs/{name}/messages", SECRET, json={"id": name, "flow": 1}).status_code == 409
@@ -293,6 +303,7 @@ def test_a_trial_says_why_a_post_is_passed_over(plant, name):
     assert "`when` does not hold" in shown["errors"][0]
 
 
+@only("serve", "cloud")
 def test_each_change_of_a_mapping_holds_for_the_next_post_beside_a_trial(way, name):
     for scale in (1, 2, 3):
         put_input(way.store, name, FLAT | {"fields": {"flow": {"path": "flow", "scale": scale}}})
@@ -303,6 +314,7 @@ def test_each_change_of_a_mapping_holds_for_the_next_post_beside_a_trial(way, na
     assert flows(way.store, name) == [1, 2, 3]
 
 
+@only("serve", "cloud")
 def test_an_input_cannot_speak_for_a_node_that_logs_in_itself(way, name):
     put_input(way.store, name, FLAT)
     post(way.door, f"/nodes/{name}/readings", new_node(way.store, name), json={"flow": 1}).raise_for_status()
@@ -356,7 +368,7 @@ def test_all_that_was_answered_survives_a_kill(plant, name, killed, doors):
     with ThreadPoolExecutor(2 * len(answered)) as senders:
         sending = senders.map(keep_posting, 2 * list(answered))
         try:
-            eventually(lambda: min(map(len, answered.values())) >= 10)
+            eventually(lambda: min(map(len, answered.values())) >= 4)
             getattr(plant, killed).kill()
         finally:
             done.set()

@@ -28,7 +28,7 @@ def input_kinds():
 
 @pytest.fixture
 def edge_of(api, monkeypatch):
-    monkeypatch.setattr(uplink, "LONG_POLL_S", 0.1)
+    monkeypatch.setattr(uplink, "LONG_POLL_S", 0.05)
     with ExitStack() as stack:
 
         def edge_of(site):
