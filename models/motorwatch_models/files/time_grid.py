@@ -22,7 +22,11 @@ EVEN_STEPS = 0.02  # Stamps that keep this close to a grid shift no tone by more
 MAX_RATE_RATIO = 1.35  # Between two stretches of a recording. One row in eight, lost at random, gives less.
 MAX_CLOCK_ERROR = 0.005  # Rows that come within this share of a stated rate are all there.
 
-_STRETCH_ROWS = 128
+_STRETCH_ROWS, _SHORT_STRETCH_ROWS = 128, 16
+_COARSE_STEPS = 0.6  # Rounding to this much of a step takes 4% off a tone at a quarter of the rate.
+_FASTER_RATIO = 1.6  # Between the mean step and a short stretch's. A loop of uneven length gives less.
+_MIN_SCATTERED = 32  # Among fewer stamps, lost rows look just like late ones.
+_MAX_RMS_ERROR = 0.05  # A curve that changes the samples' RMS by more has invented part of the signal.
 _CROWDED_STEPS = 0.35  # A curve through two samples that are this close would magnify their noise.
 _CROWDED_SHARE = 0.05  # With more such rows, the clock is too coarse or too late to time a single row.
 _BURST_SHARE = 0.02  # Crowded rows that take more of the time were sampled so, with pauses between.
@@ -30,6 +34,10 @@ _MAX_TICKS_OFF = 3  # No row of a coarse clock is further from its time.
 _SPLINE_DEGREE = 7  # A cubic one loses a tenth of a tone at a third of the rate.
 _COMPARED_ROWS, _COMPARED_SIGNALS, _OVERSAMPLING = 8_192, 4, 16
 _SPLIT = "split the recording there"
+_TOO_COARSE = (
+    "rows are missing or the rate changes near here, and the times are too coarse to place the rows; "
+    "export finer times, or cut out an even part"
+)
 
 
 class _StampError(Exception):
@@ -82,18 +90,19 @@ def on_grid(
     rows = slice(timed[0], timed[-1] + 1)
     stamps = np.interp(np.arange(timed[0], timed[-1] + 1), timed, seconds[timed] - seconds[timed[0]])
     try:
-        timings = _timings(stamps, stated_hz)
+        compared = [signal.samples[rows] for signal in signals[:_COMPARED_SIGNALS]]
+        timing = _sharpest(_timings(stamps, stated_hz), stamps, compared)
+        if not timing.is_even or timing.slots[-1] >= len(stamps):
+            signals = [replace(one, samples=_placed(one.samples[rows], timing)) for one in signals]
     except _StampError as error:
         raise InputError(f"{place(int(timed[0]) + error.row)}: {error}") from None
-    timing = _sharpest(timings, stamps, [signal.samples[rows] for signal in signals[:_COMPARED_SIGNALS]])
-    rate_hz = stated_hz or float(f"{1 / timing.step_s:.7g}")
-    if timing.is_even and timing.slots[-1] < len(stamps):
-        return [replace(signal, rate_hz=rate_hz) for signal in signals]
-    return [replace(one, samples=_placed(one.samples[rows], timing), rate_hz=rate_hz) for one in signals]
+    return [replace(signal, rate_hz=stated_hz or float(f"{1 / timing.step_s:.7g}")) for signal in signals]
 
 
 def _timings(stamps: Floats, stated_hz: float | None) -> list[_Timing]:
     """Return each account that the stamps allow."""
+    from scipy.ndimage import uniform_filter1d
+
     steps, rows = np.diff(stamps), np.arange(len(stamps))
     for row in np.flatnonzero(steps < 0)[:1]:
         raise _StampError(int(row) + 1, f"time goes back by {-steps[row]:.6g} s; {_SPLIT}")
@@ -113,11 +122,28 @@ def _timings(stamps: Floats, stated_hz: float | None) -> list[_Timing]:
         raise
     dropped = _even(slots, stamps)
     errors = stamps - dropped.seconds
-    if slots[-1] >= len(stamps) and _keeps_to(errors, dropped.step_s):
+    is_coarse = _tick_s(steps) >= _COARSE_STEPS * dropped.step_s
+    # Where rows share a stamp, a dropped one may leave no longer step, so only an exact fit shows them all.
+    may_hide_rows = is_coarse and not steps.all() and not timings and np.ptp(errors) > 1.05 * dropped.step_s
+    if slots[-1] >= len(stamps) and _keeps_to(errors, dropped.step_s) and not may_hide_rows:
         timings.insert(0, dropped)
-    if np.abs(errors).max() > EVEN_STEPS * dropped.step_s:
-        timings.append(_Timing(slots, stamps, False))
+    if np.abs(errors).max() <= EVEN_STEPS * dropped.step_s:
+        return timings
+    if not is_coarse:
+        # The samples were taken when the stamps say, or at a rate that drifts beneath the stamps' scatter.
+        drift = uniform_filter1d(errors, _SHORT_STRETCH_ROWS + 1, mode="nearest")
+        timings += [_Timing(slots, stamps, False), _Timing(slots, dropped.seconds + drift, False)]
+    if not timings:
+        raise _StampError(int(np.argmax(np.abs(errors))), _TOO_COARSE)
     return timings
+
+
+def _tick_s(steps: Floats) -> float:
+    """Return what the stamps are rounded to. It is 0 if their steps show nothing of it."""
+    apart = np.diff(np.unique(steps))
+    apart = apart[apart > EVEN_STEPS * steps.mean()]
+    is_rounded = len(apart) and np.abs(steps / apart.min() - np.round(steps / apart.min())).max() < 0.1
+    return float(apart.min()) if is_rounded else 0.0
 
 
 def _even(slots: NDArray[np.intp], stamps: Floats, fitted: Any = slice(None)) -> _Timing:
@@ -149,16 +175,18 @@ def _by_ticks(stamps: Floats, is_crowded: NDArray[np.bool_], stated_hz: float | 
             return even
         are_bursts = steps[is_crowded].sum() > _BURST_SHARE * stamps[-1] or not is_waveform_step(even.step_s)
         if _keeps_to(errors[ticks], even.step_s) and not are_bursts:
-            return even
+            if len(ticks) >= _MIN_SCATTERED or np.ptp(errors[ticks]) <= 1.5 * even.step_s:
+                return even
+            raise _StampError(
+                int(ticks[np.argmax(np.abs(errors[ticks]))]),
+                "the times are too coarse to show whether rows are missing near here; export finer times, "
+                "or give --rate if no row was lost",
+            )
     if steps.all():  # Such a clock is fine enough to show a pause, or a change of rate.
         _slots(stamps)
     _refuse_long_gaps(np.where(steps > _MAX_TICKS_OFF * tick_s, steps * len(steps) / stamps[-1], 0), stamps)
     behind = stamps[ticks] - np.interp(ticks, ticks[[0, -1]], stamps[ticks[[0, -1]]])
-    raise _StampError(
-        int(ticks[np.argmax(np.abs(behind))]),
-        "rows are missing or the rate changes near here, and the times are too coarse to place the rows; "
-        "export finer times, or cut out an even part",
-    )
+    raise _StampError(int(ticks[np.argmax(np.abs(behind))]), _TOO_COARSE)
 
 
 def _slots(stamps: Floats) -> NDArray[np.intp]:
@@ -178,7 +206,10 @@ def _refuse_rate_change(capped: Floats, steps: Floats) -> None:
     size = min(_STRETCH_ROWS, max(MAX_SHORT_GAP, len(steps) // 4))
     elapsed = np.append(0, np.cumsum(capped))
     stretches = elapsed[size:] - elapsed[:-size]
-    if len(stretches) and stretches.max() > MAX_RATE_RATIO * stretches.min():
+    # Dropped rows can slow a short stretch down, but only another rate can speed it up.
+    short = (elapsed[_SHORT_STRETCH_ROWS:] - elapsed[:-_SHORT_STRETCH_ROWS]) / _SHORT_STRETCH_ROWS
+    speeds_up = len(short) and capped.mean() > _FASTER_RATIO * short.min()
+    if speeds_up or (len(stretches) and stretches.max() > MAX_RATE_RATIO * stretches.min()):
         knee = int(np.argmax(np.abs(elapsed - np.linspace(0, elapsed[-1], len(elapsed)))))
         before, after = (1 / part.mean() for part in (steps[:knee][-size:], steps[knee:][:size]))
         raise _StampError(knee + 1, f"the rate changes from {before:.4g} to {after:.4g} Hz; {_SPLIT}")
@@ -240,9 +271,16 @@ def _placed(samples: NDArray[Any], timing: _Timing) -> Floats:
     slots = np.arange(known[0], known[-1] + 1)
     steps = np.interp(slots, timing.slots, timing.seconds) / timing.step_s
     apart = np.append(True, np.diff(steps) > _CROWDED_STEPS)
-    curve = make_interp_spline(steps[apart], filled(placed[slots])[apart], _SPLINE_DEGREE)
+    whole = filled(placed[slots])
+    curve = make_interp_spline(steps[apart], whole[apart], _SPLINE_DEGREE)
     # Near its ends, such a curve swings widely, so those are left out.
     inner = slice(_SPLINE_DEGREE // 2, -(_SPLINE_DEGREE // 2))
     grid = np.arange(len(placed))
     inside = (grid >= steps[apart][inner][0]) & (grid <= steps[apart][inner][-1])
-    return np.where(inside, curve(grid), np.nan)
+    resampled = np.where(inside, curve(grid), np.nan)
+    if abs(np.nanstd(resampled) - whole.std()) > _MAX_RMS_ERROR * whole.std() + 1e-9 * abs(whole[0]):
+        raise _StampError(
+            int(np.argmin(np.diff(timing.seconds))) + 1,
+            "the rows are too uneven for a signal that changes this fast; sample it evenly, or faster",
+        )
+    return resampled

@@ -59,6 +59,8 @@ def in_packets(rate_hz, rows):
     return (np.arange(ROWS) // rows * rows + late + np.arange(ROWS) % rows * 0.01) / rate_hz
 
 
+DRIFTING = np.cumsum(np.linspace(0.95, 1.05, ROWS)) / 2000
+
 # Each has its rate, the times of the samples, the stamps if they differ, and the decimals of those.
 READ = {
     "5% dropped": (2000, dropped(even(2000)), None, 7),
@@ -74,7 +76,8 @@ READ = {
     "sampled with jitter": (2000, jittered(2000, 0.3), None, 7),
     "stamped with jitter": (2000, even(2000), jittered(2000, 0.3), 7),
     "a loop of uneven length": (2000, np.cumsum(chance().uniform(0.8, 1.2, ROWS)) / 2000, None, 7),
-    "a rate that drifts": (2000, np.cumsum(np.linspace(0.95, 1.05, ROWS)) / 2000, None, 7),
+    "a rate that drifts": (2000, DRIFTING, None, 7),
+    "a rate that drifts under late stamps": (2000, DRIFTING, DRIFTING + jittered(2000, 0.3) - even(2000), 7),
     "600 Hz in milliseconds": (600, even(600), None, 3),
     "800 Hz in milliseconds": (800, even(800), None, 3),
     "950 Hz in milliseconds": (950, even(950), None, 3),
@@ -131,6 +134,20 @@ def halved(at, ratio=2):
 def test_what_no_grid_fits_is_refused_at_its_line(tmp_path, times, digits, message, hints):
     with pytest.raises(InputError, match=message):
         read(write(tmp_path / "a.csv", 2000, times, None, digits), **hints)
+
+
+@pytest.mark.parametrize(
+    ("rate_hz", "times", "digits"),
+    [
+        (1024, dropped(even(1024), 0.01), 3),
+        (1024, dropped(even(1024), 0.1), 3),
+        (25_600, dropped(even(25_600), 0.1)[:300], 3),
+        (2000, halved(30)[:300], 7),
+    ],
+)
+def test_rows_that_their_stamps_cannot_place_are_refused(tmp_path, rate_hz, times, digits):
+    with pytest.raises(InputError, match=r"line \d+: "):
+        read(write(tmp_path / "a.csv", rate_hz, times, None, digits))
 
 
 def test_time_that_goes_back_is_refused_unless_a_rate_stands_in_for_it(tmp_path):
