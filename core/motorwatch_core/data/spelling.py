@@ -10,6 +10,7 @@ from motorwatch_core.data.times import HOUR_S
 MISSING = {"", "nan", "-nan", "na", "n/a", "#n/a", "null", "none", "-", "--", "\N{EN DASH}", "\N{EM DASH}"}
 UNIT = re.compile(
     r"(?:°|deg ?)?[cf]|[mµu]?s|sec|m?g|[mk]?[avw]|hp|pa|dba?|rpm|k?hz|m?bar|psi|%\w*"
+    r"|[km]?(?:wh|varh?|vah?)|[km]pa|n[·.]?m|[mµ\N{GREEK SMALL LETTER MU}u]m|mils?|gpm|cfm|m3/h"
     r"|(?:mm?|in|[l1ru]|k?s)/\w{1,3}\W?\d?"
     r"|(?:m?g|ips|(?:mm?|in)/s(?:ec)?\^?2?) ?(?:rms|(?:0-)?(?:pk|peak)|pk-pk|p-?p)?",
     re.I,
@@ -20,11 +21,11 @@ CLOCK = re.compile(
 
 _LONGEST = 64  # Characters of a number or a time. The patterns and dateutil are slow on long texts.
 _NUMBER = re.compile(
-    r"[-+−]?(?:[.,]?\d[\d.,'\u2019\u00a0\u202f]*+(?: \d{3}[\d.,]*)*(?:e[-+]?\d+)?|inf(?:inity)?)", re.I
+    r"[-+−]?(?:[.,]?\d[\d.,'\u2019\u00a0\u202f]*+(?: \d{3}[\d.,]*)*(?:e[-+]?\d+)?|inf(?:inity)?|∞)", re.I
 )
 _EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # A fraction, or a thousand times that.
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,]\d{2,3})*[.,]\d{3}")
-_PLAIN = str.maketrans("−", "-", " '\u2019\u00a0\u202f")
+_PLAIN = str.maketrans({"−": "-", "∞": "inf"} | dict.fromkeys(" '\u2019\u00a0\u202f", ""))
 _YEAR_LAST = re.compile(r"(?<![\d:./-])(\d\d?)([./-])(\d\d?)\2(\d{4}|\d\d)(?!\d)")
 
 

@@ -31,6 +31,7 @@ _PLAIN_UNITS = (
     Unit("in/s", "velocity", 0.0254, spellings=("ins", "insec", "ips", "inch/s")),
     Unit("m/s2", "acceleration", spellings=("ms2", "m/s/s", "mps2")),
     Unit("mm/s2", "acceleration", 1e-3, spellings=("mms2",)),
+    Unit("in/s2", "acceleration", 0.0254, spellings=("ins2", "ips2")),
     Unit("g", "acceleration", G_M_S2),
     Unit("mg", "acceleration", G_M_S2 / 1000),
     Unit("°C", "temperature", spellings=("celsius", "cel")),
@@ -123,6 +124,7 @@ def conversion(given: str, wanted: str) -> Conversion | None:
 
 def _plain(text: str) -> str:
     text = unicodedata.normalize("NFKC", text.replace("º", "")).lower().replace("%", "pct").replace("^", "")
+    text = re.sub(r"^g['-]s\b", "g", text)  # Analysers write G's or G-s.
     words = [word for word in re.findall(r"[^\W_]+", text) if word not in ("per", "rms", "deg", "degrees")]
     plain = "/".join(re.sub(r"^sec(?:ond)?(?=2?$)", "s", word) for word in words)
     plain = _PEAK.sub(lambda peak: "/pk-pk" if peak["both"] else "/pk", plain)

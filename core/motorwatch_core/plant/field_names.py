@@ -34,6 +34,12 @@ _BY_WORD = {word: one for one in QUANTITIES.values() for word in (one.name, *one
 _INNER_WORDS = sorted((word for word in _BY_WORD if len(word) > 3 or word == "vib"), key=len, reverse=True)
 _HINT = re.compile("|".join([*_BY_WORD, *_TEMPERATURES, "vel"]))
 _SHORT_FOR = {"ib": "inboard", "ob": "outboard"}
+# A meter exports its columns in its own language. `tension` is left out, since it may be a belt's.
+_IN_ENGLISH = {
+    **dict.fromkeys(("strom", "courant", "corrente", "corriente"), "current"),
+    **dict.fromkeys(("spannung", "tensione", "tensão", "tensión"), "voltage"),
+    **dict.fromkeys(("temperatur", "température", "temperatura"), "temperature"),
+}
 # These tell like sensors apart. After a vibration, a higher number could as well be a frequency.
 _VIBRATION_SENSOR = re.compile(r"\d|no|nr")
 _THERMOMETER = re.compile(r"\d\d?|no|nr")
@@ -46,7 +52,7 @@ _HOUSEKEEPING = re.compile(
     r"|(^|_)(vsys|vbus|vref|vsupply|3v3|supply_mv|(solar|usb|cell|sensor|node|logic)_(m?v|volts?|voltage))(_|$)"
 )
 _COUNTERS = re.compile(
-    r"count|energy|kwh|kvarh|hours|runtime|cycles|starts|sequence|serial|millis|totali[sz]er|epoch|timestamp"
+    r"count|energ[yií]|kwh|kvarh|hours|runtime|cycles|starts|sequence|serial|millis|totali[sz]er|epoch|timestamp"
     r"|(^|_)(f?cnt|frames?|packets?|msgs?|messages?|seq|index|idx|id|nr|no|num|number|[mk]?wh|hrs|total"
     r"|time|ts|ticks?|boots?|reboots|signal|port|fport|interval|lat|lon|latitude|longitude|memory)(_|$)"
 )
@@ -95,6 +101,7 @@ def _understand(key: str, unit: str) -> Meaning | None:
 
 def _spelled_out(key: str, unit: str) -> str:
     """Return a key with its words apart, and with the quantity that the other words leave no doubt of."""
+    key = "_".join(_IN_ENGLISH.get(word, word) for word in key.split("_"))
     words = [_SHORT_FOR.get(word, word) for word in _RUN_TOGETHER.sub(r"_\g<0>_", key).split("_") if word]
     if "vel" in words and any(word in AXES or word == "rms" for word in words):  # Alone, it may be a speed.
         words[words.index("vel")] = "velocity"

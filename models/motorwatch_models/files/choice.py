@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from motorwatch_core.data.headers import Header, key_of
-from motorwatch_core.data.quantities import ELECTRICAL
+from motorwatch_core.data.quantities import ELECTRICAL, waveform_unit
 from motorwatch_core.errors import InputError
 from motorwatch_core.plant.points import AXES, ENDS
 from motorwatch_models.files.hints import Hints
@@ -58,7 +58,11 @@ def choose(signals: list[Signal], hints: Hints) -> list[list[Signal]]:
     places = {(signal.point, signal.axis) for signal in found} - {("", "")}
     if found and len(places) == len(found) and (len(quantities) == 1 or quantities == {"vibration", None}):
         return [[signal] for signal in found]
-    raise InputError(f"{problem}; choose with --channel, by name or by index from 0: {_listing(signals)}")
+    in_volts = quantities == {None} and all(waveform_unit("voltage", hints.unit or s.unit) for s in found)
+    also = "; any sensor can give volts, so give --quantity too" if in_volts else ""
+    raise InputError(
+        f"{problem}; choose with --channel, by name or by index from 0: {_listing(signals)}{also}"
+    )
 
 
 def _quantity(signal: Signal, hints: Hints) -> str | None:

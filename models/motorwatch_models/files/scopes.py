@@ -17,27 +17,50 @@ def scope_heading(text: str) -> Heading | None:
     """Return the heading of a scope's file, or None for any other table."""
     separator, top = top_rows(text)
     rows = [row for _, row in top]
-    if any(
-        key_of(row[0]) == "record_length" and len(row) >= 5 and spelling.is_number(row[3]) for row in rows
-    ):
-        first = next(at for at, row in enumerate(rows) if key_of(row[0]) == "record_length")
-        return Heading(_beside_settings(rows[first:]), separator, top[first][0] - 1)
-    for names, (line, units) in zip(rows, top[1:], strict=False):
-        keys = list(map(key_of, names))
-        if "increment" in keys and "start" in keys and len(units) > (at := keys.index("increment")):
-            if not spelling.is_number(units[at]) or spelling.is_number(units[0]):
-                continue
-            channels = [_named(*pair) for pair in zip(names[: keys.index("start")], units, strict=False)]
-            if keys[0] == "x":  # This column numbers the samples.
-                channels[0] = ""
-            return Heading(
-                channels + [""] * (len(names) - len(channels)), separator, line, _rate(units[at], line)
-            )
-        is_scope = keys[0] in ("", "x", "x_axis", "source", "time") and key_of(units[0]) == "second"
-        if is_scope and all(map(_SCOPE_UNIT.fullmatch, units[1:])):
-            channels = [_named(*pair) for pair in zip_longest(names[1:], units[1:], fillvalue="")]
-            return Heading(["Time (s)", *channels], separator, line)
+    settings: dict[str, str] = {}
+    for at, (line, row) in enumerate(top):
+        keys, above = list(map(key_of, row)), rows[at - 1] if at else []
+        if keys[0] == "record_length" and len(row) >= 5 and spelling.is_number(row[3]):
+            return Heading(_beside_settings(rows[at:]), separator, line - 1)
+        if {"start", "increment"} <= set(map(key_of, above)) and (stepped := _stepped(above, row, line)):
+            return Heading(stepped[0], separator, line, stepped[1])
+        if names := _with_seconds(above, row, settings.get("vertical_units", "")):
+            return Heading(names, separator, line)
+        if len(row) > 1 and row[0][:1].isalpha():
+            settings[keys[0]] = row[1]
     return None
+
+
+def _stepped(names: list[str], units: list[str], line: int) -> tuple[list[str], float] | None:
+    """Rigol writes the step among the units, and may number the samples in a column `X`."""
+    cells = dict(zip(map(key_of, names), units, strict=False))
+    if not spelling.is_number(cells.get("increment", "")) or sum(map(spelling.is_number, units)) > 2:
+        return None
+    channels = [
+        "" if key_of(name) in ("", "x", "start", "increment") else _named(name, unit)
+        for name, unit in zip_longest(names, units, fillvalue="")
+    ]
+    return channels, _rate(cells["increment"], line)
+
+
+def _with_seconds(above: list[str], row: list[str], stated_unit: str) -> list[str] | None:
+    """Return the columns' names if this row heads a scope's times and samples."""
+    keys = list(map(key_of, row))
+    if stated_unit and keys[0] == "time" and all(re.fullmatch(r"ch\d|", key) for key in keys[1:]):
+        return ["Time (s)", *(name and _named(name, stated_unit) for name in row[1:])]
+    # An older Siglent keeps its settings in three columns on the left.
+    first = 3 if keys[0] == "sample_interval" else 0
+    units = [key for key in keys[first:] if key != "second"]
+    if len(units) != len(keys[first:]) - 1 or not any(units) or not all(map(_SCOPE_UNIT.fullmatch, units)):
+        return None
+    clock = keys.index("second", first)
+    is_named = len(above) > clock and key_of(above[clock]) in ("", "x", "x_axis", "source", "time")
+    names = [""] * first
+    for at in range(first, len(row)):
+        name = above[at] if is_named and at < len(above) else ""
+        unit = stated_unit if keys[at] == "value" and stated_unit else row[at]
+        names.append("Time (s)" if at == clock else _named(name or str(at - first), unit) if unit else "")
+    return names
 
 
 def _beside_settings(rows: list[list[str]]) -> list[str]:

@@ -12,6 +12,7 @@ from motorwatch_core.data import spelling
 from motorwatch_core.data.headers import key_of
 from motorwatch_core.data.quantities import ELECTRICAL, WAVEFORM_CHANNELS, waveform_unit
 from motorwatch_core.errors import InputError
+from motorwatch_models.files.cells import Values
 from motorwatch_models.files.choice import place_in_name
 from motorwatch_models.files.field_naming import channel_in
 from motorwatch_models.files.hints import Hints
@@ -30,6 +31,7 @@ MIN_SHEET_ROWS = 32  # Beside a longer sheet, a shorter one holds settings or a 
 
 _RAW_AXIS = re.compile(r"(a|acc|accel|acceleration|linear_acceleration|accelerometer|gf)?_?[xyz]")
 _ACCOUNTING = re.compile(r"\(\d+[.,]\d+\)|\d+[.,]\d+-")
+_WITH_UNIT = re.compile(r"[-+]?\d+(?:[.,]\d+ ?| )([^\d\s.,:-]\S{0,9})")
 _G_FORCE = re.compile(r"gf[xyz]")
 
 
@@ -88,6 +90,7 @@ def read_table(table: Table, hints: Hints) -> list[Signal] | ReadingTable:
     ]
     if not columns:
         raise InputError("no column holds measured numbers")
+    _refuse_unknown_units(table, {*columns, *labels.values(), *(timeline.columns if timeline else ())})
     if not timeline and is_over_frequency(table.headers[columns[0]], table.numbers(columns[0])):
         raise InputError("holds a spectrum, and no time waveform; export the time waveform")
     if not named and not timeline and len(columns) > 1 and is_ramp(table.numbers(columns[0])):
@@ -127,6 +130,19 @@ def _has_numbers(table: Table, column: int) -> bool:
     return table.is_numeric(column) or any(map(_ACCOUNTING.fullmatch, table.first_cells(column)))
 
 
+def _refuse_unknown_units(table: Table, read: set[int]) -> None:
+    """A measurement must not be passed over as a column of notes because of the unit in its cells."""
+    for column, header in enumerate(table.headers):
+        cells = table.first_cells(column)
+        found = [match for cell in cells if (match := _WITH_UNIT.fullmatch(cell))]
+        is_measurement = 2 * len(found) > len(cells) and len({match[1] for match in found}) == 1
+        if is_measurement and column not in read and is_measured(header) and len(set(cells)) > 1:
+            problem = (
+                f"has a unit that is not known; move it to the header, as in '{header.key} ({found[0][1]})'"
+            )
+            raise table.error(table.texts(column).index(found[0][0]), column, problem)
+
+
 def _counts_milliseconds(table: Table, columns: list[int], timeline: Timeline, step_s: float) -> bool:
     """Edge Impulse's `timestamp` counts milliseconds and does not say so. Steps of 1 may be row numbers."""
     header = table.headers[timeline.columns[0]]
@@ -146,22 +162,22 @@ def _signals(
 ) -> list[Signal]:
     start = table.heading.start if table.heading else None
     start = float(np.nanmin(timeline.seconds)) if timeline and timeline.dated else start
-    # An axis whose column is empty must not go unnoticed beside the others.
+    # An axis whose column is empty, or is mostly words such as OVL, must not go unnoticed beside the others.
     axes = {
         c for c, one in enumerate(table.headers) if place_in_name(one.text)[1] and not is_time_header(one)
     }
-    empty = sorted(column for column in axes if not table.first_cells(column)) if axes & {*columns} else []
+    unread = sorted(c for c in axes - {*columns} if _is_spoiled(table, c)) if axes & {*columns} else []
     signals = []
     for group in groups:
         rows, sensor = (
             (group.rows, (group.node, group.point, group.axis)) if groups[1:] else (slice(None), ())
         )
         by_clock: dict[int, list[Signal]] = {}
-        for column in (*columns, *empty):
+        for column in (*columns, *unread):
             header = table.headers[column]
             name = " ".join(filter(None, (*sensor, header.text)))
             facts = header.unit or _unit_in(header.key), rate_hz, None, start, group.point, group.axis
-            signal = Signal(name, table.numbers(column)[rows], 1.0, *facts, None if name else "")
+            signal = Signal(name, _clipped(table.numbers(column)[rows]), 1.0, *facts, None if name else "")
             by_clock.setdefault(_own_clock(table, timeline, column), []).append(signal)
         for clock, own in by_clock.items():
             if timeline:
@@ -169,6 +185,21 @@ def _signals(
                 own = on_grid(own, seconds, rate_hz, partial(_line, table, group))
             signals += own
     return with_speed(signals)
+
+
+def _is_spoiled(table: Table, column: int) -> bool:
+    """Say whether a column is empty, or is named as an axis and nothing else, or has a number somewhere."""
+    is_bare = not table.first_cells(column) or _RAW_AXIS.fullmatch(table.headers[column].key)
+    return bool(is_bare) or (
+        is_measured(table.headers[column]) and any(map(spelling.is_number, table.texts(column)))
+    )
+
+
+def _clipped(samples: Values) -> Values:
+    """A scope writes infinity beyond its range. Filled in as gaps, a bearing's impacts would vanish."""
+    if not np.isinf(samples).any() or not len(finite := samples[np.isfinite(samples)]):
+        return samples
+    return np.clip(samples, finite.min(), finite.max())
 
 
 def _own_clock(table: Table, timeline: Timeline | None, column: int) -> int:

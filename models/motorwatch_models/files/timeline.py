@@ -7,11 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from motorwatch_core.data.headers import Header, key_of
-from motorwatch_core.data.spelling import CLOCK
+from motorwatch_core.data.spelling import CLOCK, is_number
 from motorwatch_core.data.times import DAY_S, FIRST_EPOCH_S, HOUR_S, ticks_per_second
 from motorwatch_core.limits import MAX_TIME_S
 from motorwatch_models.files.cells import Cells
 from motorwatch_models.files.layout import is_time
+from motorwatch_models.files.signals import is_ramp
 from motorwatch_models.files.table import Table
 
 SECONDS_IN = {
@@ -32,6 +33,11 @@ SPREADSHEET_DAYS_AT_EPOCH = 25_569
 
 _ROUNDED = re.compile(r"\d[.,]\d{1,5}E\+(09|1\d)")  # An epoch time as a spreadsheet shortens it.
 _DIGITS_OF_A_DATE = re.compile(r"\d+\.\d\d?\.\d+|(19|20)\d\d[01]\d[0-3]\d(\d{6})?")
+_DAY = re.compile(
+    r"\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d{4}|(\d\d?[ -])?(jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)"
+    r"[a-z]*\.?[ -](?(1)|\d\d?,? )\d\d(\d\d)?",
+    re.I,
+)
 _TIME = re.compile(
     r"(?:(?:elapsed|unix|epoch|local|utc|sample)_?)?(?:t|ts|time|date|date_?time|time_?stamp|elapsed|epoch|zeit|datum|x_value)"
     rf"(?:_utc|_({'|'.join(SECONDS_IN)}))?|(seconds|sec|ms|millis|micros)(?:_elapsed)?"
@@ -59,7 +65,24 @@ def find_timeline(table: Table) -> Timeline | None:
         columns = [clocked[0] - 1, clocked[0]] if is_time(before) else clocked[:1]
     elif columns and columns[-1] + 1 in clocked and CLOCK.fullmatch(firsts[columns[-1] + 1]):
         columns.append(columns[-1] + 1)
+    elif not columns and _starts_with_times(table):
+        columns = [0]
     return timeline_of(table, columns) if columns else None
+
+
+def _starts_with_times(table: Table) -> bool:
+    """Say whether a first column holds times, though its name is missing or not known here."""
+    header, cells = table.headers[0], table.first_cells(0)
+    if len(cells) < 2 or not any(one.key for one in table.headers[1:]):
+        return False
+    if all(_DAY.fullmatch(cell) for cell in cells):
+        return 2 * len(set(cells)) > len(cells)
+    is_elapsed = 0 < SECONDS_IN.get(key_of(header.unit), 0) <= 1
+    if (header.key and not is_elapsed) or not all(map(is_number, cells)):
+        return False
+    # With no name, whole numbers count the rows, unless they are as large as an epoch time.
+    values = table.numbers(0)
+    return is_ramp(values) and bool(is_elapsed or np.nansum(values % 1) or np.nanmin(values) > FIRST_EPOCH_S)
 
 
 def timeline_of(table: Table, columns: list[int]) -> Timeline:

@@ -84,8 +84,10 @@ def _signal(dataset: Dataset, per_metre: float | None, hints: Hints) -> Signal:
     point = axis = ""
     if quantity_of(name, unit) in ("vibration", None):
         direction = _DIRECTIONS.get(abs(dataset["rsp_dir"]), "")
-        named = place_in_name(name)
-        point, axis = named if named[1] else place_in_name(f"{name} {direction}")
+        named, directed = place_in_name(name), place_in_name(f"{name} {direction}")
+        # `NDE A` is axial whatever the direction was left at, but `Pump A` names no axis.
+        point, axis = named if named[0] or not directed[1] else directed
+        name += f" {direction}" if direction and (point, axis) != named else ""
     name += f" node {dataset['rsp_node']}" if dataset["rsp_node"] else ""
     signal = Signal(name.strip(), samples, scale, unit, None, None, _start(dataset["id3"]), point, axis)
     seconds = SECONDS_IN.get(key_of(_unit(dataset["abscissa_axis_units_lab"])), 1)

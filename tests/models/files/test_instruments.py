@@ -8,6 +8,7 @@ from nptdms import ChannelObject, TdmsWriter
 from tests import needs
 
 from motorwatch_core.errors import InputError
+from motorwatch_core.plant.field_names import meaning_of
 from motorwatch_models.files import Hints, is_manifest, read_file
 
 RATE_HZ = 1024
@@ -208,6 +209,14 @@ SCOPES = {
     "Rigol with no numbers": "CH1,CH2,Start,Increment,\nVolt,Volt,-1.0e-02,2.0e-04\n" + rows(0 * TONE, TONE),
     "Keysight": "x-axis,1,2\nsecond,Volt,Volt\n" + rows(FAST, 0 * TONE, TONE),
     "Siglent": "Record Length,Analog:600\nSource,CH1,CH2\nSecond,Value,Value\n" + rows(FAST, 0 * TONE, TONE),
+    "Siglent with no names": "Record Length,Analog:600\nHorizontal Scale, 0.01\nSecond,Volt,Volt\n"
+    + rows(FAST, 0 * TONE, TONE),
+    "old Siglent": "Record Length,600,,Source,CH1,CH2\nSample Interval,CH1:2e-4,,Second,Volt,Volt\n"
+    + "".join(f",,,{line}\n" for line in rows(FAST, 0 * TONE, TONE).split()),
+    "Tektronix MSO": "Model,MSO2024\nVertical Units,V\nLabel,\nTIME,CH2\n" + rows(FAST, TONE),
+    "Keysight reordered": "2,x-axis\nVolt,second\n" + rows(TONE, FAST),
+    "Rigol reordered": "CH2,X,Increment,Start\nVolt,Sequence,2e-4,0\n" + rows(TONE, range(600)),
+    "Pico in French": "Temps,CH2\n(ms),(V)\n\n" + rows(1000 * FAST, TONE),
     "Tektronix": "".join(
         f"{setting},,{time:.9f},{value:.5f},\n"
         for setting, time, value in zip(SETTINGS + [","] * 600, FAST, TONE, strict=False)
@@ -227,6 +236,38 @@ def test_a_scopes_file_is_a_waveform_in_volts(tmp_path, scope, spelling):
     assert waveform.values()[:, 0] == pytest.approx(TONE, abs=1e-3)
     with pytest.raises(InputError, match="any sensor can give volts"):
         read(path, channel="CH2")
+
+
+@pytest.mark.parametrize("word", ["∞", "Infinity"])
+def test_an_impact_beyond_a_scopes_range_is_not_smoothed_away(tmp_path, word):
+    samples = TONE / 10
+    samples[[50, 300]] = 1, np.inf
+    [waveform] = read(
+        saved(tmp_path / "a.csv", "Time,A\n(s),(g)\n" + rows(FAST, samples).replace("inf", word))
+    )
+    assert waveform.values()[300, 0] == pytest.approx(1)
+
+
+def test_a_letter_in_a_uff_title_does_not_outweigh_the_direction(tmp_path):
+    content = b"".join(dataset(one, at + 1, place="Pump A") for at, one in enumerate(AXES.values()))
+    assert_axes(read(saved(tmp_path / "a.uff", content)), "g")
+
+
+@pytest.mark.parametrize("days", ['"March {}, 2024"', "{}-Mar-2024", "2024-03-{}", "453{}.25"])
+def test_a_meters_table_keeps_its_unnamed_dates_and_the_units_in_its_cells(tmp_path, days):
+    body = "".join(f"{days.format(day)},45.5,{day}.7 kWh\n" for day in range(13, 23))
+    [readings] = read(saved(tmp_path / "a.csv", ",Corrente (A),Energia\n" + body))
+    assert readings.times[0] > 1.7e9
+    assert readings.times[1] - readings.times[0] == 86_400
+    assert readings.values[:, 0].tolist() == [45.5, 13.7]
+    assert [meaning_of(field).role for field in readings.fields] == ["duty", "recorded"]
+
+
+@pytest.mark.parametrize(("cell", "message"), [("{:.3f} gSE", "unit that is not known"), ("OVL", "column y")])
+def test_an_axis_that_is_not_numbers_is_not_passed_over(tmp_path, cell, message):
+    body = "".join(f"{time},{value},{cell.format(value)}\n" for time, value in zip(TIME, TONE, strict=True))
+    with pytest.raises(InputError, match=message):
+        read(saved(tmp_path / "a.csv", "t,x,y\n" + body))
 
 
 SLOW = np.arange(len(TONE)) / 100
