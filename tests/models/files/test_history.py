@@ -169,6 +169,7 @@ def test_a_bad_time_in_a_later_part_is_named_by_its_line(read, in_small_parts):
         ("time;a\n2025-01-13;1.468\n", "decimal"),
         ("time,a\n2025-03-30 02:30,1\n", "skipped in Europe/Berlin"),
         ("time,a\n2025-01-13 08:00 CST,1\n", "with `timezone`"),
+        ("time,tag,value,status\n2025-01-13,a,1,Raw\n", "'quality Raw'; say with `good_quality`"),
         ("time,a\n2099-01-01,1\n", "future"),
         ("time,a\n0,1\n1,2\n", "since 1980"),
         ("time,a\n2025-01-13,1\n,2\n", "line 3 has a value but no time"),

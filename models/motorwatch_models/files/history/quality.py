@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection
 
 from motorwatch_core.errors import InputError
+from motorwatch_models.files.history.tags import spelled
 
 _GOOD = re.compile(r"good(?!.*(limited|overflow)).*|gut|ok|okay|valid|normal|true|yes|wahr")
 _NOT_GOOD = re.compile(r"bad.*|uncertain.*|questionable|invalid|schlecht")
@@ -26,7 +27,7 @@ def good_ones(qualities: Collection[str], column: str, given: str | None) -> set
         }
     codes = {one: code for one in qualities if (code := _code(one)) is not None}
     good = _good_codes(set(codes.values()), column) if codes else ()
-    return {one for one in qualities if not one or _GOOD.fullmatch(one.lower()) or codes.get(one) in good}
+    return {one for one in qualities if not one or _GOOD.fullmatch(spelled(one)) or codes.get(one) in good}
 
 
 def _good_codes(codes: set[int], column: str) -> Collection[int]:

@@ -125,8 +125,9 @@ class _Reader:
         history.missing_cells = self._numbers.words
         if not any(tag.values for tag in history.tags):
             listed = ", ".join(repr(word) for word, _ in history.missing_cells.most_common(3))
+            advice = "; say with `good_quality` which is good" if history.values.count else ""
             raise InputError(
-                f"the table holds no good values, only {listed}" if listed else "no sheet has times"
+                f"the table holds no good values, only {listed}{advice}" if listed else "no sheet has times"
             )
         return history
 
