@@ -137,6 +137,8 @@ def conclude(state: ReadingsState, step: Comparison, score: WindowScore | None) 
                 thermal.learn(own, step.time, step.samples.pop(name).level, step.point, young)
         unfrozen = step.samples if step.learning == "trusted" else step.wandering
         baseline.learn(state.baseline, step.point, step.samples, step.count, step.seconds, unfrozen)
+        if state.first_hand:
+            baseline.learn(state.first_hand, step.point, step.samples, step.count, step.seconds)
     return result
 
 

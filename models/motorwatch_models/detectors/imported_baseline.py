@@ -25,6 +25,7 @@ from motorwatch_models.state.saved import (
     OperatingState,
     Pair,
     PlacedField,
+    ReadingsState,
     Station,
     Thermal,
 )
@@ -32,6 +33,7 @@ from motorwatch_models.state.saved import (
 # These are the same wherever on the motor their sensor is said to be.
 _OF_THE_WHOLE_MOTOR = ("current", "voltage", "speed", "humidity", "winding_temperature")
 _NO_GAP = (0.0, 0.0)
+_CLEARLY_SIGMAS = 1.5
 
 
 def take_up(
@@ -43,6 +45,9 @@ def take_up(
 ) -> bool:
     """Say whether its baseline has changed. A field takes its past once, and again with a new duty sensor."""
     state = station.readings
+    if state.first_hand and state.first_hand.progress == 1:
+        _lower_to(state, state.first_hand)
+        state.first_hand = None
     meanings = [meaning for one in stations if not one.departed for meaning in one.readings.meanings]
     duty = tuple(channel for channel in DUTY if any(is_duty(meaning, channel) for meaning in meanings))
     version = zlib.crc32(packed)
@@ -75,9 +80,26 @@ def take_up(
         if name not in thermals or _warmest(own, state.live.at) <= _warmest(thermals[name], state.live.at):
             thermals[name] = own
     forget_baselines(state, names)
-    state.baseline = Baseline(states, max(state.baseline.seconds, past.baseline.seconds), 1.0)
+    seconds = state.baseline.seconds  # What a station has begun to learn, it goes on learning.
+    if state.baseline.progress < 1:
+        seconds, state.first_hand = max(seconds, past.baseline.seconds), Baseline()
+    if past.trusted:
+        state.first_hand = None
+    state.baseline = Baseline(states, seconds, 1.0)
     state.thermals = thermals
     return True
+
+
+def _lower_to(state: ReadingsState, first_hand: Baseline) -> None:
+    """A level far under the history's shows an overhaul since then, or a sensor that reads lower."""
+    own = max(first_hand.states, key=lambda one: one.progress)
+    past, gap = reference(state.baseline, OperatingPoint(own.at)) or (own, _NO_GAP)
+    for name, kind in zip(state.fields, map(traits, state.meanings), strict=True):
+        if kind.worry == "rise" and kind.leeway and name in own.normals and name in past.normals:
+            drop = past.normals[name].mean - own.normals[name].mean
+            if drop > _CLEARLY_SIGMAS * kind.leeway.sigma(past.normals[name], gap):
+                for normal in (one.normals[name] for one in state.baseline.states if name in one.normals):
+                    normal.mean -= drop
 
 
 def _joined(

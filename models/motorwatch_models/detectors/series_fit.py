@@ -82,7 +82,8 @@ def fit(
 def forget_baselines(state: ReadingsState, names: Collection[str]) -> None:
     """Have these fields learned anew, as if their sensors had just been fitted."""
     by_field: list[dict[str, Any]] = [state.thermals, state.expected, state.normal, state.aside_s]
-    by_field += [learned.normals for learned in state.baseline.states]
+    for baseline in filter(None, (state.baseline, state.first_hand)):
+        by_field += [learned.normals for learned in baseline.states]
     for queue in filter(None, (state.live, state.late)):
         window, queue.calm = queue.window, {}
         kept = tuple(name for name in window.fields if name not in names)

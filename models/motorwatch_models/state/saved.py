@@ -172,6 +172,7 @@ class ReadingsState(Struct):
     imported_version: int | None = None  # This is the checksum of the last imported baseline,
     imported_fields: tuple[str, ...] = ()  # these fields have been looked up in it,
     imported_duty: tuple[str, ...] = ()  # and these parts of the duty were measured then.
+    first_hand: Baseline | None = None  # A new station learns this beside an imported baseline, to check it.
 
 
 class PlacedField(Struct, frozen=True):

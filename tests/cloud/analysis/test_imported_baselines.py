@@ -91,9 +91,16 @@ def test_a_history_hides_no_change_that_the_node_alone_would_show(api, database,
     assert motor.send(today(300, vibration=2.2, current=21, temperature=50)) == [("anomaly", "active")]
 
 
+def test_the_history_of_a_worn_motor_hides_no_wear_after_its_overhaul(api, database):
+    learn(api, table(1, lambda *_: 2.2)).raise_for_status()
+    motor = learned_motor(database, vibration=1.0, current=21)
+    assert motor.send(today(240, vibration=1.0, current=21)) == []
+    assert motor.send(today(300, vibration=2.2, current=21)) == [("anomaly", "active")]
+
+
 def test_a_node_that_cannot_tell_the_load_gets_the_range_of_all_loads(api, database):
     assert learn(api, table(vibration=lambda day, loaded: 2.0 if loaded else 0.9)).json()["findings"] == []
-    assert WatchedMotor(database).send(today(vibration=2.0)) == []
+    assert learned_motor(database, vibration=0.9).send(today(240, vibration=2.0)) == []
 
 
 def test_the_fault_at_the_end_of_a_history_is_not_learned(api, database):
