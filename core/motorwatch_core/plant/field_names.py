@@ -32,7 +32,6 @@ _TEMPERATURES = {
 _BY_WORD = {word: one for one in QUANTITIES.values() for word in (one.name, *one.synonyms)}
 # These are found inside a word too, the longest first.
 _INNER_WORDS = sorted((word for word in _BY_WORD if len(word) > 3 or word == "vib"), key=len, reverse=True)
-_HINT = re.compile("|".join([*_BY_WORD, *_TEMPERATURES, "vel"]))
 _SHORT_FOR = {"ib": "inboard", "ob": "outboard"}
 # A meter exports its columns in its own language. `tension` is left out, since it may be a belt's.
 _IN_ENGLISH = {
@@ -40,6 +39,7 @@ _IN_ENGLISH = {
     **dict.fromkeys(("spannung", "tensione", "tensão", "tensión"), "voltage"),
     **dict.fromkeys(("temperatur", "température", "temperatura"), "temperature"),
 }
+_HINT = re.compile("|".join([*_BY_WORD, *_TEMPERATURES, *_IN_ENGLISH, "vel"]))
 # These tell like sensors apart. After a vibration, a higher number could as well be a frequency.
 _VIBRATION_SENSOR = re.compile(r"\d|no|nr")
 _THERMOMETER = re.compile(r"\d\d?|no|nr")

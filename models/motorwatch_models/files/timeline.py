@@ -59,7 +59,8 @@ def find_timeline(table: Table) -> Timeline | None:
     columns = [c for c, header in enumerate(table.headers) if is_time_header(header) and table.first_cells(c)]
     firsts = {c: cells[0] for c in range(len(table.headers)) if (cells := table.first_cells(c))}
     # A spreadsheet writes midnight as a bare date.
-    clocked = [c for c, cell in firsts.items() if is_time(cell) and ":" in "".join(table.first_cells(c))]
+    timed = [c for c, cell in firsts.items() if is_time(cell) or _DAY.fullmatch(cell)]
+    clocked = [c for c in timed if ":" in "".join(table.first_cells(c))]
     if not columns and clocked:  # Under a name that is not known here; the date may be just before it.
         before = firsts.get(clocked[0] - 1, "")
         columns = [clocked[0] - 1, clocked[0]] if is_time(before) else clocked[:1]

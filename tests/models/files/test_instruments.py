@@ -263,6 +263,11 @@ def test_a_meters_table_keeps_its_unnamed_dates_and_the_units_in_its_cells(tmp_p
     assert [meaning_of(field).role for field in readings.fields] == ["duty", "recorded"]
 
 
+def test_a_first_row_at_midnight_may_have_a_bare_date(tmp_path):
+    [readings] = read(saved(tmp_path / "a.csv", ",Vibration\n13 Mar 2024,1.5\n13 Mar 2024 10:00:00,1.6\n"))
+    assert readings.times.tolist() == [START - 36_000, START]
+
+
 @pytest.mark.parametrize(("cell", "message"), [("{:.3f} gSE", "unit that is not known"), ("OVL", "column y")])
 def test_an_axis_that_is_not_numbers_is_not_passed_over(tmp_path, cell, message):
     body = "".join(f"{time},{value},{cell.format(value)}\n" for time, value in zip(TIME, TONE, strict=True))

@@ -3,7 +3,7 @@ import json
 import pytest
 from tests import needs
 
-from motorwatch_core.data.quantities import QUANTITIES, Quantity
+from motorwatch_core.data.quantities import QUANTITIES
 from motorwatch_core.errors import InputError
 from motorwatch_core.plant.field_names import meaning_of
 from motorwatch_core.protocol.wire import decode_readings
@@ -116,15 +116,13 @@ def test_skab_keeps_its_answers_out_of_the_readings():
     assert {"current", "temperature", "voltage", "pressure"} < readings[0].values.keys()
 
 
-def test_a_new_quantitys_other_names_come_from_its_row_in_the_table(source, monkeypatch):
-    monkeypatch.setitem(
-        QUANTITIES, "power", Quantity("power", "kW", (0, 1e5), notch=1.2, synonyms=("wattage",))
-    )
-    [part] = source("Shaft wattage (hp)\n14\n").measurements("n")
-    meaning = meaning_of(part.fields[0])
-    meaning_of.cache_clear()
-    assert meaning.channel == "power"
-    assert meaning.unit == "hp"
+@pytest.mark.parametrize(
+    "quantity", [one for one in QUANTITIES.values() if one.synonyms], ids=lambda one: one.name
+)
+def test_a_quantitys_other_names_come_from_its_row_in_the_table(source, quantity):
+    for synonym in quantity.synonyms:
+        [part] = source(f"time,Shaft {synonym} ({quantity.unit})\n2024-03-13 10:00,14\n").measurements("n")
+        assert meaning_of(part.fields[0]).channel == quantity.name
 
 
 @pytest.mark.parametrize(
