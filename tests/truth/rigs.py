@@ -32,8 +32,8 @@ from motorwatch_core.protocol.wire import PREFIX
 from motorwatch_edge.inputs.dating.clocks import Clocks
 from motorwatch_edge.inputs.feed import Host
 from motorwatch_edge.inputs.inbox import Inbox
+from motorwatch_edge.inputs.message import Message
 from motorwatch_edge.inputs.mqtt.input import MqttInput
-from motorwatch_edge.inputs.mqtt.link import Message
 from motorwatch_edge.inputs.running import RunningInputs
 from motorwatch_edge.pipeline import intake
 from motorwatch_edge.pipeline.monitors import Monitors

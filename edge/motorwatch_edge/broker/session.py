@@ -18,8 +18,9 @@ from motorwatch_edge.broker.rights import Rights
 from motorwatch_edge.broker.subscriptions import Subscriptions
 from motorwatch_edge.broker.unreleased import Ledger, Unreleased
 from motorwatch_edge.inputs.inbox import FULL_WAIT_S
+from motorwatch_edge.inputs.message import Message
 from motorwatch_edge.inputs.mqtt import packets
-from motorwatch_edge.inputs.mqtt.link import Message, Receiver
+from motorwatch_edge.inputs.mqtt.link import Receiver
 
 _KEEP_ALIVE_ALLOWANCE = 1.5  # From the MQTT standard.
 _DUP = 0x08

@@ -12,7 +12,7 @@ from motorwatch_core.protocol.wire import WireError
 from motorwatch_core.quiet import QuietLog
 from motorwatch_edge.inputs.dating.clocks import Clocks
 from motorwatch_edge.inputs.inbox import AnyMessage, ReceivedMessages
-from motorwatch_edge.inputs.mqtt.link import Message
+from motorwatch_edge.inputs.message import Message
 
 # It does no I/O. It raises `WireError` if nothing of the message can be used.
 Decoder = Callable[[Message, "Collector"], None]

@@ -13,7 +13,7 @@ from motorwatch_edge.inputs import previews
 from motorwatch_edge.inputs.collector import Collector, Decoder
 from motorwatch_edge.inputs.dating.clocks import Clocks
 from motorwatch_edge.inputs.inbox import FULL_WAIT_S, Arrivals, Inbox, MotorSummary, ReceivedMessages
-from motorwatch_edge.inputs.mqtt.link import Message
+from motorwatch_edge.inputs.message import Message
 from motorwatch_edge.inputs.mqtt.own_broker import OwnBroker
 
 _ERROR_LENGTH = 500

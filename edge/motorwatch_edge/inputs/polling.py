@@ -20,7 +20,7 @@ from motorwatch_core.quiet import QuietLog
 from motorwatch_edge.inputs.collector import Collector
 from motorwatch_edge.inputs.feed import Feed, Protocol
 from motorwatch_edge.inputs.frozen_values import FrozenValues, Watched
-from motorwatch_edge.inputs.mqtt.link import Message
+from motorwatch_edge.inputs.message import Message
 from motorwatch_edge.inputs.scaling import Converter, Scaling, converters
 
 _AGAIN_S = 2.0  # A lost device is asked this soon, so that one missed poll raises no alert.

@@ -7,7 +7,7 @@ from motorwatch_core.data.measurement import Record, Waveform
 from motorwatch_core.plant.inputs import Decoded, LastMessage
 from motorwatch_edge.inputs.collector import Collector, Decoder
 from motorwatch_edge.inputs.dating.clocks import Clocks
-from motorwatch_edge.inputs.mqtt.link import Message
+from motorwatch_edge.inputs.message import Message
 
 SHOWN_BYTES = 8 << 10  # A LoRaWAN uplink with its metadata has about 3 KB.
 _SHOWN_RECORDS = 20

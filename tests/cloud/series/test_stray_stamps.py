@@ -10,8 +10,8 @@ from motorwatch_cloud.series import latest, tallies
 from motorwatch_core.protocol.batch import Batch
 from motorwatch_edge.inputs.dating.clocks import Clocks
 from motorwatch_edge.inputs.inbox import Inbox, ReceivedMessages
+from motorwatch_edge.inputs.message import Message
 from motorwatch_edge.inputs.mqtt.input import MqttInput
-from motorwatch_edge.inputs.mqtt.link import Message
 
 NOW, HOUR, YEAR = 1_800_000_000.0, 3600, 365 * DAY
 

@@ -15,9 +15,10 @@ from tests.running import Peer, eventually
 from tests.services import Cable, Mosquitto, certificate
 
 from motorwatch_core.errors import MotorwatchError
+from motorwatch_edge.inputs.message import Message
 from motorwatch_edge.inputs.mqtt import packets, timing
 from motorwatch_edge.inputs.mqtt.address import BrokerAddress
-from motorwatch_edge.inputs.mqtt.link import Message, Reply
+from motorwatch_edge.inputs.mqtt.link import Reply
 from motorwatch_edge.inputs.mqtt.mqtt5_client import Mqtt5Client
 from motorwatch_edge.inputs.mqtt.mqtt5_connection import read_message
 from motorwatch_edge.inputs.mqtt.mqtt5_replies import ReplyQueue

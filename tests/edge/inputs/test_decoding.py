@@ -1,8 +1,8 @@
 from motorwatch_core.protocol import wire
 from motorwatch_edge.inputs.dating.clocks import Clocks
 from motorwatch_edge.inputs.inbox import Inbox, ReceivedMessages
+from motorwatch_edge.inputs.message import Message
 from motorwatch_edge.inputs.mqtt.input import MqttInput
-from motorwatch_edge.inputs.mqtt.link import Message
 
 
 def times(decoded):

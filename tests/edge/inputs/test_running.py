@@ -15,7 +15,7 @@ from motorwatch_core.plant.inputs import SavedInput, trial_of
 from motorwatch_edge.inputs.feed import Host, Protocol
 from motorwatch_edge.inputs.inbox import Inbox
 from motorwatch_edge.inputs.kinds import KINDS
-from motorwatch_edge.inputs.mqtt.link import Message
+from motorwatch_edge.inputs.message import Message
 from motorwatch_edge.inputs.running import RunningInputs
 
 UNSTUCK = threading.Event()

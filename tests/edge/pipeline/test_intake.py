@@ -22,8 +22,8 @@ from motorwatch_core.plant.settings import MotorSettings, Placement, Settings
 from motorwatch_core.protocol import wire
 from motorwatch_core.protocol.batch import NodeReport
 from motorwatch_edge.inputs.inbox import Arrivals, Inbox
+from motorwatch_edge.inputs.message import Message
 from motorwatch_edge.inputs.mqtt.input import MqttInput
-from motorwatch_edge.inputs.mqtt.link import Message
 from motorwatch_edge.pipeline import second_core
 from motorwatch_edge.pipeline.intake import Intake
 from motorwatch_models.rounds import observe_together

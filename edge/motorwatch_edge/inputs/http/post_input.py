@@ -26,8 +26,8 @@ from motorwatch_edge.inputs.dating.clocks import Clocks
 from motorwatch_edge.inputs.feed import Feed, Protocol
 from motorwatch_edge.inputs.http.webhook import Webhook
 from motorwatch_edge.inputs.inbox import Arrivals, Inbox, MotorSummary, ReceivedMessages
+from motorwatch_edge.inputs.message import Message
 from motorwatch_edge.inputs.mqtt.decoding import OwnTopics
-from motorwatch_edge.inputs.mqtt.link import Message
 
 
 class _PostCollector(Collector):

@@ -24,7 +24,7 @@ from motorwatch_edge.inputs.mapping.readers import EveryKey, NamedFields, Reader
 from motorwatch_edge.inputs.mapping.schema import MappedField, Mapping
 from motorwatch_edge.inputs.mapping.stamps import Stamps
 from motorwatch_edge.inputs.mapping.waveforms import WaveformField
-from motorwatch_edge.inputs.mqtt.link import Message
+from motorwatch_edge.inputs.message import Message
 from motorwatch_models.files.history.options import zone_named
 
 _NOT_IN_AN_ID = re.compile("[/+#]")

@@ -10,7 +10,7 @@ from motorwatch_edge.inputs.feed import Feed
 from motorwatch_edge.inputs.mapping.presets import OVER_MQTT
 from motorwatch_edge.inputs.mapping.redeliveries import Redeliveries
 from motorwatch_edge.inputs.mapping.settings import MappedProtocol
-from motorwatch_edge.inputs.mqtt.link import Message
+from motorwatch_edge.inputs.message import Message
 from motorwatch_edge.inputs.mqtt.listening import BrokerInput
 from motorwatch_edge.inputs.mqtt.settings import TopicFilter
 

@@ -2,7 +2,7 @@
 
 from collections import OrderedDict
 
-from motorwatch_edge.inputs.mqtt.link import Message
+from motorwatch_edge.inputs.message import Message
 
 _REMEMBERED = 10_000  # Senders have fewer messages unacknowledged, and use a packet id again after 65,535.
 

@@ -12,7 +12,7 @@ from motorwatch_edge.inputs.collector import Decoder
 from motorwatch_edge.inputs.feed import Protocol
 from motorwatch_edge.inputs.mapping.decoder import MappingDecoder
 from motorwatch_edge.inputs.mapping.schema import Mapping
-from motorwatch_edge.inputs.mqtt.link import Message
+from motorwatch_edge.inputs.message import Message
 
 
 class MappedProtocol(Mapping, Protocol):

@@ -11,8 +11,9 @@ from motorwatch_core.protocol import wire
 from motorwatch_core.protocol.replies import receipts
 from motorwatch_core.protocol.wire import WireError
 from motorwatch_edge.inputs.collector import Collector
+from motorwatch_edge.inputs.message import Message
 from motorwatch_edge.inputs.mqtt.gaps import gap_error
-from motorwatch_edge.inputs.mqtt.link import Message, Reply
+from motorwatch_edge.inputs.mqtt.link import Reply
 
 _PREFIX = f"{wire.PREFIX}/"
 _MEANT_FOR_US = re.compile(r"\W*motorwatch/.*", re.IGNORECASE)  # Others, such as Home Assistant's, are not.

@@ -12,9 +12,10 @@ from motorwatch_core.protocol.wire import PREFIX
 from motorwatch_edge.inputs.collector import Collector
 from motorwatch_edge.inputs.dating.clocks import Clocks
 from motorwatch_edge.inputs.inbox import Arrivals, Inbox, MotorSummary, ReceivedMessages
+from motorwatch_edge.inputs.message import Message
 from motorwatch_edge.inputs.mqtt.announcer import Announcer
 from motorwatch_edge.inputs.mqtt.decoding import OwnTopics, receipt_replies
-from motorwatch_edge.inputs.mqtt.link import Link, Message, Reply
+from motorwatch_edge.inputs.mqtt.link import Link, Reply
 from motorwatch_edge.inputs.mqtt.routes import Routes, is_ours
 
 

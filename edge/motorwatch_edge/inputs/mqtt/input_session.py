@@ -8,9 +8,10 @@ from motorwatch_core.errors import MotorwatchError
 from motorwatch_edge.inputs.collector import Collector, Decoder
 from motorwatch_edge.inputs.feed import Host
 from motorwatch_edge.inputs.inbox import Arrivals, MotorSummary, ReceivedMessages
+from motorwatch_edge.inputs.message import Message
 from motorwatch_edge.inputs.mqtt import timing
 from motorwatch_edge.inputs.mqtt.address import BrokerAddress
-from motorwatch_edge.inputs.mqtt.link import Message, Reply, Subscription, by_qos
+from motorwatch_edge.inputs.mqtt.link import Reply, Subscription, by_qos
 from motorwatch_edge.inputs.mqtt.subscriber import Subscriber
 
 

@@ -4,9 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
-import msgspec
-
 from motorwatch_core.protocol.wire import FROM_NODE, PREFIX
+from motorwatch_edge.inputs.message import Message
 from motorwatch_edge.inputs.mqtt import timing
 
 FILTERS = tuple(f"{PREFIX}/+/{kind}" for kind in FROM_NODE)
@@ -27,18 +26,6 @@ class Subscription:
     persistent: bool = True  # The broker queues messages while the subscriber is away.
     keep_alive_s: int = field(default_factory=lambda: timing.KEEP_ALIVE_S)
     will: Reply | None = None  # The broker publishes it at QoS 1 if the connection breaks.
-
-
-class Message(msgspec.Struct, gc=False):
-    topic: str
-    payload: bytes
-    retained: bool = False  # The broker repeats such an old message to each new subscription.
-    refusal: str = ""  # This says why the broker let it go no further. It is only listed.
-    unread_login: str = ""  # A device has this login, whose inputs do not read the topic. No other may.
-    dropped: int = 0  # It stands for so many messages that the broker has dropped, and is only listed.
-    packet_id: int = 0  # It is 0 at QoS 0.
-    redelivered: bool = False  # This is the DUP flag: its acknowledgement may have been lost.
-    continues: bool = False  # The broker has kept the session, so nothing before it at QoS 1 has been missed.
 
 
 def less_replays(messages: list[Message], resumed: bool) -> list[Message]:

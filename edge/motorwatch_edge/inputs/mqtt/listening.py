@@ -12,11 +12,12 @@ from motorwatch_core.plant.inputs import trial_of
 from motorwatch_core.protocol.wire import WireError
 from motorwatch_edge.inputs.collector import Collector, Decoder
 from motorwatch_edge.inputs.feed import Feed, Protocol
+from motorwatch_edge.inputs.message import Message
 from motorwatch_edge.inputs.mqtt import timing
 from motorwatch_edge.inputs.mqtt.device_login import DeviceLogin
 from motorwatch_edge.inputs.mqtt.gaps import gap_error
 from motorwatch_edge.inputs.mqtt.input_session import InputSession
-from motorwatch_edge.inputs.mqtt.link import Message, Reply, Subscription
+from motorwatch_edge.inputs.mqtt.link import Reply, Subscription
 from motorwatch_edge.inputs.mqtt.routes import Filters, Route, is_ours
 from motorwatch_edge.inputs.mqtt.settings import BrokerSettings
 

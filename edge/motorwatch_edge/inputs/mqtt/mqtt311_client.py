@@ -7,10 +7,11 @@ from functools import partial
 from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion
 
+from motorwatch_edge.inputs.message import Message
 from motorwatch_edge.inputs.mqtt import timing
 from motorwatch_edge.inputs.mqtt.address import BrokerAddress
 from motorwatch_edge.inputs.mqtt.connection import Connection
-from motorwatch_edge.inputs.mqtt.link import Message, Receiver, Reply, Subscription, less_replays
+from motorwatch_edge.inputs.mqtt.link import Receiver, Reply, Subscription, less_replays
 
 
 class Mqtt311Client:

@@ -9,10 +9,11 @@ from typing import Self
 import mqtt5
 
 from motorwatch_edge.inputs.inbox import FULL_WAIT_S
+from motorwatch_edge.inputs.message import Message
 from motorwatch_edge.inputs.mqtt import packets, timing
 from motorwatch_edge.inputs.mqtt.address import BrokerAddress, refused
 from motorwatch_edge.inputs.mqtt.gaps import Gaps
-from motorwatch_edge.inputs.mqtt.link import Message, Receiver, Reply, Subscription, less_replays
+from motorwatch_edge.inputs.mqtt.link import Receiver, Reply, Subscription, less_replays
 from motorwatch_edge.inputs.mqtt.mqtt5_replies import (
     PROBE_ID,
     SUBSCRIBE_ID,

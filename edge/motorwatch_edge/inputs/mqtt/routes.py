@@ -9,8 +9,8 @@ from paho.mqtt.matcher import MQTTMatcher
 
 from motorwatch_core.plant.inputs import InputSettings, name_in
 from motorwatch_edge.inputs.collector import Collector, Decoder
+from motorwatch_edge.inputs.message import Message
 from motorwatch_edge.inputs.mqtt.device_login import DeviceLogin
-from motorwatch_edge.inputs.mqtt.link import Message
 from motorwatch_edge.inputs.mqtt.settings import BrokerSettings
 from motorwatch_edge.inputs.mqtt.unread_topics import UnreadTopics
 

@@ -12,9 +12,10 @@ from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion
 
 from motorwatch_core.protocol.wire import FROM_NODE, PREFIX, TO_NODE
+from motorwatch_edge.inputs.message import Message
 from motorwatch_edge.inputs.mqtt import timing
 from motorwatch_edge.inputs.mqtt.address import BrokerAddress
-from motorwatch_edge.inputs.mqtt.link import Message, Receiver
+from motorwatch_edge.inputs.mqtt.link import Receiver
 
 _FILTERS = [("motorwatch/#", 0), ("/motorwatch/#", 0), ("Motorwatch/#", 0)]
 _RIGHT = re.compile(f"{PREFIX}/[^/]+/({'|'.join((*FROM_NODE, *TO_NODE))})")

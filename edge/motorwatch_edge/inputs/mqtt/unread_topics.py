@@ -3,7 +3,7 @@
 from motorwatch_core.protocol.batch import UNREAD_TOPIC
 from motorwatch_core.protocol.wire import WireError
 from motorwatch_edge.inputs.collector import Collector
-from motorwatch_edge.inputs.mqtt.link import Message
+from motorwatch_edge.inputs.message import Message
 
 _REMEMBERED = 100_000  # With more topics than this, each is listed anew.
 

@@ -14,7 +14,7 @@ from motorwatch_core import limits
 from motorwatch_core.data.times import DAY_S
 from motorwatch_core.protocol.wire import WireError
 from motorwatch_edge.inputs.collector import Collector
-from motorwatch_edge.inputs.mqtt.link import Message
+from motorwatch_edge.inputs.message import Message
 from motorwatch_edge.inputs.sparkplug import payloads
 from motorwatch_edge.inputs.sparkplug.births import Birth, Source
 from motorwatch_edge.inputs.sparkplug.held_values import HeldValues

@@ -11,7 +11,8 @@ from motorwatch_edge.inputs.collector import Collector
 from motorwatch_edge.inputs.dating.clocks import Clocks
 from motorwatch_edge.inputs.feed import Feed
 from motorwatch_edge.inputs.inbox import Arrivals, ReceivedMessages
-from motorwatch_edge.inputs.mqtt.link import Message, Reply
+from motorwatch_edge.inputs.message import Message
+from motorwatch_edge.inputs.mqtt.link import Reply
 from motorwatch_edge.inputs.mqtt.listening import BrokerInput, Will
 from motorwatch_edge.inputs.sparkplug import payloads
 from motorwatch_edge.inputs.sparkplug.births import BirthFile, Source

@@ -8,7 +8,7 @@ from tests.edge.inputs.mapping.previewing import TOPIC, decoded, encoded, error,
 from motorwatch_core import limits
 from motorwatch_edge.inputs.collector import Collector
 from motorwatch_edge.inputs.dating.clocks import Clocks
-from motorwatch_edge.inputs.mqtt.link import Message
+from motorwatch_edge.inputs.message import Message
 
 NOON = datetime(2025, 7, 1, 12, tzinfo=UTC).timestamp()
 T = {"temperature": "t"}

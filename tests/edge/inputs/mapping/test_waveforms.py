@@ -4,7 +4,7 @@ from tests.edge.inputs.mapping.previewing import TOPIC, decoded, encoded, error,
 
 from motorwatch_edge.inputs.collector import Collector
 from motorwatch_edge.inputs.dating.clocks import Clocks
-from motorwatch_edge.inputs.mqtt.link import Message
+from motorwatch_edge.inputs.message import Message
 
 TRACKS = np.sin(np.arange(200)[:, None] * [0.1, 0.2, 0.3]) * [1, 2, 3]
 X = TRACKS[:, 0].tolist()

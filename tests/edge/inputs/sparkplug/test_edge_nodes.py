@@ -18,7 +18,7 @@ from motorwatch_core.data.measurement import Waveform
 from motorwatch_edge.inputs.collector import Collector
 from motorwatch_edge.inputs.dating.clocks import Clocks
 from motorwatch_edge.inputs.inbox import ReceivedMessages
-from motorwatch_edge.inputs.mqtt.link import Message
+from motorwatch_edge.inputs.message import Message
 from motorwatch_edge.inputs.sparkplug.births import BirthFile
 from motorwatch_edge.inputs.sparkplug.edge_nodes import ANSWER_S, EdgeNodes, Pace
 from motorwatch_edge.inputs.sparkplug.input import Sparkplug
