@@ -4,6 +4,7 @@ import json
 import re
 import threading
 import time
+from datetime import datetime
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
@@ -236,3 +237,26 @@ def test_a_page_of_another_origin_cannot_use_the_session(chromium, demo, elsewhe
         press(page, "Go")
         expect(page.locator("body")).to_contain_text("only from Motorwatch's own pages")
     assert demo.api.get("/motors/pump-2").json()["baseline_generation"] == 0
+
+
+def test_the_demo_catches_up_with_its_faults_found_and_goes_on_after_a_stop(demo):
+    """This shares the demo of the tests above, since its past takes most of a minute to judge."""
+
+    def is_present(motor):
+        latest = demo.api.get(f"/motors/{motor}").json()["latest"]
+        return time.time() - datetime.fromisoformat(latest["time"]).timestamp() < 60
+
+    eventually(lambda: is_present("pump-1") and is_present("mill-1"), 240)
+    alerts = demo.items("/alerts")
+    assert len({alert["fault"] for alert in alerts}) >= 3
+    assert {(one["point"], one["axis"]) for one in alerts if one["motor"] == "mill-1"} == {
+        ("non_drive_end", "y")
+    }
+    assert "healthy" in {motor["state"] for motor in demo.items("/motors")}
+    count = len(demo.items("/motors/pump-1/readings"))
+    assert demo.stop() == 0
+
+    demo.start()
+    eventually(lambda: len(demo.items("/motors/pump-1/readings")) > count)
+    assert len(demo.items("/motors/pump-1/readings")) < 1.1 * count
+    assert {alert["id"] for alert in alerts} <= {alert["id"] for alert in demo.items("/alerts")}

@@ -153,7 +153,7 @@ def test_a_drive_gives_the_duty_of_a_motor_whose_vibration_another_node_measures
     api.post("/nodes", json={"id": "pump-drive", "motor": "pump"}).raise_for_status()
     plant.read("drive", **modbus(gateway.port, node="pump-drive"))
     plant.read("plc", **opcua(plc.port, node="pump", fields={"vibration": plc.add(0.9)}))
-    eventually(lambda: {"speed", "vibration"} <= plant.motor("pump")["latest"].keys())
+    eventually(lambda: {"speed", "vibration"} <= set(plant.motor("pump")["latest"] or ()))
     assert plant.motor("pump")["state"] == "learning"
     gateway.holding[1] |= {0: 0, 1: 0}
     eventually(lambda: plant.motor("pump")["state"] == "stopped")  # The vibration alone would not show it.

@@ -103,12 +103,13 @@ def test_a_node_that_keeps_inventing_channels_cannot_fill_the_memory():
 
 
 def test_a_new_standard_channel_needs_only_its_row_in_the_table(monkeypatch):
+    """The meanings of names are cached, so no other test may use this one."""
     monkeypatch.setitem(
         QUANTITIES,
-        "torque",
-        Quantity("torque", "N m", (0, 1e5), "condition", "rise", (0.05, 0, 0), 1, notch=1.2),
+        "thrust",
+        Quantity("thrust", "kN", (0, 1e5), "condition", "rise", (0.05, 0, 0), 1, notch=1.2),
     )
-    log = Logger(base=RUNNING | {"torque": 140})
-    (finding,) = episodes(monitor().feed(log(300) + log(100, torque=90) + log(100, torque=180)))
+    log = Logger(base=RUNNING | {"thrust": 140})
+    (finding,) = episodes(monitor().feed(log(300) + log(100, thrust=90) + log(100, thrust=180)))
     figure = finding.evidence.figures[0]
-    assert (figure.name, figure.unit, figure.value) == ("torque", "N m", pytest.approx(180, rel=0.05))
+    assert (figure.name, figure.unit, figure.value) == ("thrust", "kN", pytest.approx(180, rel=0.05))
