@@ -1,10 +1,12 @@
 """What a plant does to sensors and nodes."""
 
+import subprocess
+import sys
+
 import pytest
 from tests.models.motors import RUNNING, START, Logger, episodes, faults, monitor
 
 from motorwatch_core.data.measurement import Reading
-from motorwatch_core.data.quantities import QUANTITIES, Quantity
 from motorwatch_core.data.times import DAY_S
 
 LIGHT = {"speed": 900, "current": 11, "vibration": 0.5, "acoustic": 60, "voltage": 250}
@@ -102,14 +104,24 @@ def test_a_node_that_keeps_inventing_channels_cannot_fill_the_memory():
     assert len(watched.checkpoint()) < 30_000
 
 
-def test_a_new_standard_channel_needs_only_its_row_in_the_table(monkeypatch):
-    """The meanings of names are cached, so no other test may use this one."""
-    monkeypatch.setitem(
-        QUANTITIES,
-        "thrust",
-        Quantity("thrust", "kN", (0, 1e5), "condition", "rise", (0.05, 0, 0), 1, notch=1.2),
-    )
-    log = Logger(base=RUNNING | {"thrust": 140})
-    (finding,) = episodes(monitor().feed(log(300) + log(100, thrust=90) + log(100, thrust=180)))
-    figure = finding.evidence.figures[0]
-    assert (figure.name, figure.unit, figure.value) == ("thrust", "kN", pytest.approx(180, rel=0.05))
+WITH_A_NEW_CHANNEL = """
+from motorwatch_core.data.quantities import QUANTITIES, Quantity
+
+QUANTITIES["thrust"] = Quantity("thrust", "kN", (0, 1e5), "condition", "rise", (0.05, 0, 0), 1, notch=1.2)
+
+from tests.models.motors import RUNNING, Logger, episodes, monitor
+
+log = Logger(base=RUNNING | {"thrust": 140})
+(finding,) = episodes(monitor().feed(log(300) + log(100, thrust=90) + log(100, thrust=180)))
+figure = finding.evidence.figures[0]
+print(figure.name, figure.value, figure.unit)
+"""
+
+
+def test_a_new_standard_channel_needs_only_its_row_in_the_table(pytestconfig):
+    """Other modules read the table as they are imported, so the row is added in a new process."""
+    said = subprocess.check_output([sys.executable, "-c", WITH_A_NEW_CHANNEL], cwd=pytestconfig.rootpath)
+    name, value, unit = said.decode().split()
+    assert name == "thrust"
+    assert float(value) == pytest.approx(180, rel=0.05)
+    assert unit == "kN"
