@@ -18,7 +18,7 @@ namespace {
 constexpr int64_t kStepUs = 2000;
 constexpr char kUsage[] =
     "usage: node --flash FOLDER [--accelerometer iis3dwb|adxl345|none] [--clock-error 0.03] [--rpm 1480]\n"
-    "            [--recording FLOAT32_IN_G --rate HZ] [--cut-after-bytes N]\n";
+    "            [--recording FLOAT32_IN_G --rate HZ] [--cut-after-bytes N] [--unplugged INPUTS, as in 0123]\n";
 
 class Pc : public System {
  public:
@@ -62,6 +62,7 @@ int main(int count, char** arguments) {
                                                 {"--accelerometer", "iis3dwb"},
                                                 {"--clock-error", "0"},
                                                 {"--rpm", "1480"},
+                                                {"--unplugged", ""},
                                                 {"--recording", ""},
                                                 {"--rate", "96000"},
                                                 {"--cut-after-bytes", "-1"}};
@@ -77,6 +78,8 @@ int main(int count, char** arguments) {
   bench.accelerometer = options["--accelerometer"] == "adxl345" ? Chip::kAdxl345 : Chip::kIis3dwb;
   bench.clock_error = std::stod(options["--clock-error"]);
   bench.rpm = std::stod(options["--rpm"]);
+  for (const char input : options["--unplugged"])
+    bench.inputs_v.at(static_cast<size_t>(input - '0')) = [](double) { return 0.0; };
   if (!options["--recording"].empty())
     bench.acceleration_g = play(options["--recording"], std::stod(options["--rate"]));
   Folder folder(options["--flash"], std::stoul(options["--cut-after-bytes"]));

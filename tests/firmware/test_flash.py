@@ -45,6 +45,16 @@ def test_a_blank_node_is_tested_registered_and_heard(pc_node, serve):
     assert len(boots) == 2
 
 
+def test_mains_side_sensors_stay_unplugged_but_no_other_may_fail(pc_node, serve):
+    server, node = serve(), pc_node("--unplugged", "01234")
+    done = flash("pump", node, server, "--set", "current_a_per_v=40", "--set", "voltage_v_per_v=400")
+    assert done.returncode == 0, done.stderr
+    assert "Not checked: current and voltage. Disconnect this computer" in done.stdout
+    with_microphone = flash("pump", node, server, "--set", "sound_pa_per_v=2")
+    assert with_microphone.returncode == 1
+    assert "these sensors fail: acoustic. Check" in with_microphone.stderr
+
+
 def test_a_login_on_ones_own_broker_comes_from_the_options(pc_node, serve, tmp_path):
     broker, passwords = Mosquitto(tmp_path), tmp_path / "passwords"
     passwords.write_text("server:one\npump:two\n")

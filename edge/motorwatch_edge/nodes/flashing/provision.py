@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from motorwatch_core.data.quantities import ELECTRICAL
 from motorwatch_core.errors import MotorwatchError
 from motorwatch_edge.inputs.mqtt.address import DEFAULT_PORT
 from motorwatch_edge.nodes.api_client import ApiClient
@@ -59,9 +60,15 @@ def flash(plan: Plan, wait_s: float, say: Callable[[str], None]) -> None:
 
     latest = server.find("motors", login["motor"]).get("latest") or {}
     say(f"Stored for motor {login['motor']}: {describe(latest)}")
-    if failed:
+    # The safety rules have these unplugged, so nothing here may tempt a user to connect them.
+    if unplugged := [name for name in failed if name in ELECTRICAL]:
+        say(
+            f"Not checked: {' and '.join(unplugged)}. Disconnect this computer before you plug in "
+            "mains-side sensors, then check their values on the motor's page."
+        )
+    if faulty := [name for name in failed if name not in ELECTRICAL]:
         raise MotorwatchError(
-            f"The node runs, but these sensors fail: {', '.join(failed)}. Check their wires."
+            f"The node runs, but these sensors fail: {', '.join(faulty)}. Check their wires."
         )
 
 
