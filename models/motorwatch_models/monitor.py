@@ -225,6 +225,7 @@ class Monitor:
         state, start, own = station.readings, progress.row, self.networks.reading_classes
         count = len(arrived.stamps)
         self._succeed(station, arrived.stamps[start][0], progress.result)
+        activity.choose_witnesses(self._memory.stations)
         # A user's model must know after each reading whether the motor runs.
         progress.row, due = enqueue(state, arrived, start, start + 1 if own else count, self.arrival)
         if progress.row == count:
@@ -275,6 +276,7 @@ class Monitor:
             advance(memory, waveform.time, before, self.arrival)
             if clock.follow(own_clock, (waveform.time, waveform.boot, waveform.seq), self.arrival):
                 self._note(tracker.redate(memory, station, waveform.time), result)
+        activity.choose_witnesses(memory.stations)
         others = self._others(station)
         levels = readings.duty_around(others, waveform.time)
         levels |= readings.levels_around(station.readings, waveform.time)

@@ -14,7 +14,7 @@ from motorwatch_cloud.store.database import Database
 from motorwatch_core.data.quantities import QUANTITIES
 from motorwatch_core.data.times import HOUR_S
 from motorwatch_core.plant.motor import Nameplate
-from motorwatch_models.kinematics.running import WITNESSES, is_running
+from motorwatch_models.kinematics.running import is_running, witnesses_among
 
 Trends = dict[str, list[TrendPoint]]
 
@@ -29,7 +29,7 @@ def in_order(found: Trends) -> Trends:
 
 def running(found: Trends, motor: Nameplate) -> Trends:
     """Return the trends without the points during which the motor stood at some moment."""
-    witnesses = {name: found[name] for name in WITNESSES if found.get(name)}
+    witnesses = {name: found[name] for name in witnesses_among([one for one in found if found[one]])}
     usual = {
         name: float(np.quantile([one.mean for one in own], _USUAL_SHARE)) for name, own in witnesses.items()
     }

@@ -29,6 +29,9 @@ def cold_symptoms(
     """Learn the coldest of the first week, which holds a weekend, and of all that is vouched for."""
     if any(meaning.channel in WITNESSES for one in (state, *others) for meaning in one.meanings):
         return
+    # An acceleration that includes gravity, or much noise, shows no stop. So it must have shown one.
+    if any(one.goes_by_acceleration and one.live.stopped_at > -math.inf for one in (state, *others)):
+        return
     seconds = state.baseline.seconds
     for name, own in state.thermals.items():
         if name not in levels:

@@ -26,7 +26,7 @@ from motorwatch_models.detectors.window import WindowInput, WindowScore, setting
 from motorwatch_models.findings.observation import Observation
 from motorwatch_models.findings.persistence import Persistence, at_pace
 from motorwatch_models.findings.symptom import Symptom
-from motorwatch_models.kinematics.running import WITNESSES, shows_running
+from motorwatch_models.kinematics.running import shows_running
 from motorwatch_models.networks import Scorer
 from motorwatch_models.state.clock import pace_s
 from motorwatch_models.state.counters import is_counter
@@ -99,6 +99,7 @@ def prepare(
     over += phase_symptoms(state, motor, time, latest, levels, possible, meanings)
     observations.append(Observation("limits", held, time, count, rule, over, levels=held))
 
+    block = activity.without_standstill(state, block, levels)
     block = block.without({*failed, *_not_compared(state, motor, meanings)})
     unknown = [channel for channel in DUTY if _is_unknown(state, meanings, channel, levels, failed)]
     duty = duty_around(others, time) if unknown else {}
@@ -107,7 +108,8 @@ def prepare(
     comparison = anomaly.compare(state, queue, block, seconds, unknown, network, learning)
     if comparison and over:
         comparison.past_limit = {symptom.field: symptom.severity for symptom in over if symptom.severity}
-    cold = () if signs else list(cold_symptoms(state, others, levels, meanings, learning == "trusted"))
+    is_witnessed = signs and not state.goes_by_acceleration
+    cold = () if is_witnessed else list(cold_symptoms(state, others, levels, meanings, learning == "trusted"))
     may_rest = not (over or failed or cold) and settings_of(network).length >= CALM_STEP_ROWS
     return Step(state, queue, observations, count, comparison, may_rest, cold)
 
@@ -161,7 +163,7 @@ def _sound_at_rest(state: ReadingsState, meanings: Meanings, levels: Levels) -> 
     return {
         name: level
         for name, level in levels.items()
-        if meanings[name].channel not in WITNESSES and not sensors.is_frozen(state, name)
+        if meanings[name].channel not in activity.witnesses_of(state) and not sensors.is_frozen(state, name)
     }
 
 

@@ -16,7 +16,15 @@ from motorwatch_core.plant.motor import Nameplate
 from motorwatch_core.plant.series import Meaning, is_error_code
 from motorwatch_models.detectors.reading_block import Columns
 from motorwatch_models.findings.symptom import Symptom, in_field, rounded
-from motorwatch_models.kinematics.running import WITNESSES, Sign, Signs, running_floor, shows_running
+from motorwatch_models.kinematics.running import (
+    LAST_WITNESS,
+    WITNESSES,
+    Sign,
+    Signs,
+    fallen_still_g,
+    running_floor,
+    shows_running,
+)
 from motorwatch_models.signal import Array
 from motorwatch_models.state.counters import count_steps, is_counter
 from motorwatch_models.state.saved import Habit, Levels, ReadingsState
@@ -73,7 +81,7 @@ def check(
             )
             if habit.repeats < _FROZEN_REPEATS:
                 faults[name] = replace(faults[name], severity=None)
-        elif is_witness:
+        elif is_witness or _feels_the_motor(state, meaning, habit, level):
             # This is the lowest running level, found slowly, so that neither a fault nor a start moves it.
             usual = habit.usual or level
             habit.usual = usual + _USUAL_PULL[level >= usual] * (min(level, 1.5 * usual) - usual)
@@ -139,6 +147,12 @@ def _should_move(state: ReadingsState, habit: Habit, meaning: Meaning) -> bool:
         and rounded(habit.last) != round(habit.last, 1)
         and any(other.liveliness > _LIVELY and not other.may_count for other in state.habits.values())
     )
+
+
+def _feels_the_motor(state: ReadingsState, meaning: Meaning, habit: Habit, level: float) -> bool:
+    """Say whether an acceleration that shows the stops is at a level of the running motor."""
+    is_witness = state.goes_by_acceleration and meaning.channel == LAST_WITNESS and meaning.understood
+    return is_witness and level > fallen_still_g(habit.usual)
 
 
 def _symptom(name: str, meaning: Meaning, value: float, why: str) -> Symptom:

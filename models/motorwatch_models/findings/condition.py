@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from motorwatch_core.data.quantities import SHAKING
 from motorwatch_core.data.times import DAY_S, SAME_MOMENT_S
 from motorwatch_core.finding import Condition, ConditionState
 from motorwatch_core.plant.handheld import is_handheld
@@ -174,8 +175,8 @@ def _left_out(outcomes: list[LastCapture]) -> str:
 def _doubt_of_the_stop(memory: Memory) -> str:
     for station in memory.stations:
         signs = station.readings.signs
-        if signs.keys() == {"vibration"} and len(memory.stations) == 1:
-            return "Only its low vibration shows the stop. If it runs, only its temperature is checked."
+        if len(signs) == 1 and min(signs) in SHAKING and len(memory.stations) == 1:
+            return f"Only its low {min(signs)} shows the stop. If it runs, only its temperature is checked."
         if len(signs) == 2 and signs.get("vibration", Sign.NONE) >= Sign.CLEAR:
             return (
                 f"Its {min(signs)} shows a stop, though it vibrates. If it runs, that sensor has failed, "

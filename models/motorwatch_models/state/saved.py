@@ -173,6 +173,7 @@ class ReadingsState(Struct):
     imported_fields: tuple[str, ...] = ()  # these fields have been looked up in it,
     imported_duty: tuple[str, ...] = ()  # and these parts of the duty were measured then.
     first_hand: Baseline | None = None  # A new station learns this beside an imported baseline, to check it.
+    goes_by_acceleration: bool = False  # Nothing surer is measured on its motor, so that shows the stops.
 
 
 class PlacedField(Struct, frozen=True):
