@@ -17,7 +17,8 @@ _LEAST_POLLS = 50  # Fewer could be alike by chance, however long they took.
 _LEAST_HEARTBEAT_POLLS = 3
 # These tell whether a node's motor rests, the first that it has. A drive gives an exact 0 for the first two.
 _FLOORS = {one: running_floor(one, Nameplate()) for one in ("speed", "current")} | {
-    "vibration": standstill_floor()
+    "vibration": standstill_floor(),
+    "acceleration": 0.0,  # A monitor would take any other constant for a quiet motor, if that runs after all.
 }
 
 

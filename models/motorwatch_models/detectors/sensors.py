@@ -68,7 +68,8 @@ def check(
             count_steps(habit, meaning, columns[name])
         _follow(habit, columns[name])
         is_witness = meaning.channel in WITNESSES and meaning.understood
-        if is_witness and level <= (floor := _dead_level(motor, meaning, habit)):
+        should_show = is_witness or (level == 0 and _feels_nothing(meaning, meanings, trusted, signs))
+        if should_show and level <= (floor := _dead_level(motor, meaning, habit)):
             if max(signs.values()) >= Sign.CLEAR:
                 why = "although the motor is running; the sensor may have come off"
                 why += ", or its phase may be lost" * (meaning.channel == "current")
@@ -147,6 +148,13 @@ def _should_move(state: ReadingsState, habit: Habit, meaning: Meaning) -> bool:
         and rounded(habit.last) != round(habit.last, 1)
         and any(other.liveliness > _LIVELY and not other.may_count for other in state.habits.values())
     )
+
+
+def _feels_nothing(meaning: Meaning, meanings: Meanings, levels: Levels, signs: Signs) -> bool:
+    """Say whether this is an acceleration, and every axis reads 0 on a motor that clearly runs."""
+    axes = (levels[name] for name in levels if meanings[name].channel == LAST_WITNESS)
+    is_acceleration = meaning.channel == LAST_WITNESS and meaning.understood
+    return is_acceleration and not any(axes) and max(signs.values(), default=Sign.NONE) >= Sign.CLEAR
 
 
 def _feels_the_motor(state: ReadingsState, meaning: Meaning, habit: Habit, level: float) -> bool:

@@ -29,7 +29,10 @@ def test_a_value_that_moves_seldom_is_not_frozen():
 
 @pytest.mark.parametrize(
     "rest",
-    [{"speed": 0, "vibration": 0.6}, {"current": 0}, {"vibration": 0.2}, {"current": 0.1, "vibration": 0}],
+    [
+        *({"speed": 0, "vibration": 0.6}, {"current": 0}, {"vibration": 0.2}),
+        *({"current": 0.1, "vibration": 0}, {"accel_g": 0}),
+    ],
 )
 def test_nothing_is_frozen_while_the_motor_rests(rest):
     assert first_frozen(lambda _: {"temperature": 21} | rest) == {}
@@ -37,6 +40,11 @@ def test_nothing_is_frozen_while_the_motor_rests(rest):
 
 def test_a_quiet_axis_is_no_rest():
     assert first_frozen(lambda second: {"vibration_x": 0.2, "vibration_y": 2 + second}) == {"vibration_x": 1}
+
+
+@pytest.mark.parametrize("values", [{"accel_g": 0.004}, {"accel_g": 0, "speed": 1468}])
+def test_an_acceleration_is_rest_only_at_zero_and_with_nothing_surer(values):
+    assert first_frozen(lambda _: values) == {"accel_g": 1}
 
 
 def test_stops_do_not_excuse_a_frozen_value():

@@ -71,6 +71,12 @@ def test_a_zero_is_a_sensor_fault_while_another_sensor_shows_the_motor_running(i
     assert faults(found) == ["sensor_fault"]
 
 
+@pytest.mark.parametrize(("other_axis_g", "found"), [(0, ["sensor_fault"]), (0.2, [])])
+def test_a_sensor_that_has_never_read_anything_on_a_running_motor_is_dead(other_axis_g, found):
+    log = Logger(600, {"accel_x_g": 0, "accel_y_g": other_axis_g, "current": 19})
+    assert faults(monitor().feed(log(6))) == found
+
+
 def test_two_sensors_that_wake_in_turn_agree_on_a_stop():
     watched, one, other = monitor(), wireless(), wireless(node="other")
     other.time += 300
