@@ -101,8 +101,8 @@ def surest_witness(state: ReadingsState, motor: Nameplate) -> tuple[str, float] 
 def without_standstill(state: ReadingsState, block: ReadingBlock, levels: Levels) -> ReadingBlock:
     """Return the block with only the temperatures of those readings whose acceleration has fallen still.
 
-    The step of a start or a stop holds some. They lie so far under the others that a few would widen the
-    baseline until it hides any fault.
+    The step of a start or a stop holds some. A few would widen the baseline of a voltage or a flow until it
+    hides any fall, which its top does not guard against.
     """
     if not state.goes_by_acceleration or not (name := _witnesses(state, levels).get(LAST_WITNESS)):
         return block

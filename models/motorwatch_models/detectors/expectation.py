@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from motorwatch_core.data.quantities import Worry, kin_of
 from motorwatch_core.plant.series import Meaning
-from motorwatch_models.state.baseline import FREEZE_ALL_S, FREEZE_S, load_slope, wander
+from motorwatch_models.state.baseline import FREEZE_ALL_S, FREEZE_S, THIRD_SIGMAS, load_slope, top_of, wander
 from motorwatch_models.state.saved import Baseline, Normal, OperatingState, Pair
 
 _NOISE_SHARE = 0.25  # Of the variance from reading to reading; the rest averages out over a window.
@@ -18,10 +18,13 @@ _WANDER = 4
 _LEAVING_WANDER = 2  # This takes its place for a change that has lasted a day, which chance makes seldom.
 _YOUNG_WANDER = 8  # More times the variance, to cover a steady trend for twice the baseline's length.
 _WANDERING_SHARE = 0.02  # Of the level. A series that moves less needs no more than the drift allows it.
+_TOP_SHARE = 0.25  # Of its top. Twice this is more than a process adds to the highest that it has shown.
+_SIGNED_SIGMAS = 0.5  # A mean that is no further over 0 is that of a signed series, whose top is no measure.
 _MAGNETISING_SHARE = 0.65  # Of the highest current seen, which is seldom the full rated one.
 _CURRENT_BLUR = 0.02  # What the supply voltage alone does to the current.
 _DUTY_S = 7200
 _SPEED_POWER = 1.5  # Flow goes with the speed, and pressure with its square.
+_STEADY = Normal(0, count=1)  # This is a series with no scatter of its own.
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,12 @@ class Leeway:
         if gap[0] or gap[1]:
             variance += self.by_speed**2 * gap[0] + self.by_load**2 * gap[1]
         return math.sqrt(variance)
+
+    def top(self, normal: Normal, gap: Pair) -> Pair | None:
+        """Return the series' top and the sigma over it, if a rise must be measured from there."""
+        if (top := top_of(normal)) is None:
+            return None
+        return _if_needed((top, self.sigma(_STEADY, gap)), normal, self.sigma(normal, gap))
 
 
 @dataclass(frozen=True)
@@ -100,7 +109,7 @@ def sigma_from_past(
     variance = wander(normal) * (times + _YOUNG_WANDER * (1 - min(age, state.seconds / FREEZE_S)))
     drift = _DRIFT[0] + (_DRIFT[1] - _DRIFT[0]) * min(1, baseline.seconds / FREEZE_S)
     if ratio := kind.ratio:
-        variance, drift = wander(normal), ratio.sigma(Normal(0, count=1), gap)
+        variance, drift = wander(normal), ratio.sigma(_STEADY, gap)
     else:
         drift += _SPEED_POWER * gap[0] + _unseen_load(baseline, state, gap[1] + doubt[1])
     size = abs(normal.mean)
@@ -109,6 +118,24 @@ def sigma_from_past(
     slope = load_slope(baseline, name, state) if load_gap else None
     stray = size * drift + load_gap * (size if slope is None else min(size, 2 * slope))
     return math.sqrt(_NOISE_SHARE * normal.noise + variance + stray**2) or 1.0
+
+
+def top_from_past(kind: Traits, normal: Normal, gap: Pair, sigma: float) -> Pair | None:
+    """Do as `Leeway.top` does, for a series whose `sigma` is from its past."""
+    if (top := top_of(normal)) is None or normal.mean <= _SIGNED_SIGMAS * math.sqrt(normal.variance):
+        return None
+    share = kind.ratio.sigma(_STEADY, gap) if kind.ratio else _TOP_SHARE + _SPEED_POWER * gap[0] + gap[1]
+    return _if_needed((top, share * top), normal, sigma)
+
+
+def _if_needed(top: Pair, normal: Normal, sigma: float) -> Pair | None:
+    """Low levels, as of stops that nothing shows, widen the usual `sigma` until it would hide any rise.
+
+    Where they pass for noise instead, they pull the mean down until the upper level would be a rise.
+    """
+    (level, over), spread = top, math.sqrt(normal.variance)
+    has_two_levels = spread > 2 * over and level - normal.mean < THIRD_SIGMAS * spread
+    return top if has_two_levels or level + 2 * over < normal.mean + 2 * sigma else None
 
 
 def _unseen_load(baseline: Baseline, state: OperatingState, current_doubt: float) -> float:

@@ -14,10 +14,18 @@ from msgspec.structs import replace
 from motorwatch_core.plant.series import Meaning
 from motorwatch_core.protocol import packing
 from motorwatch_models.detectors import thermal
-from motorwatch_models.detectors.expectation import Traits, traits
+from motorwatch_models.detectors.expectation import Leeway, Traits, traits
 from motorwatch_models.detectors.reading_block import DUTY, is_duty
 from motorwatch_models.detectors.series_fit import forget_baselines
-from motorwatch_models.state.baseline import BAND, MIN_SAMPLES, OperatingPoint, reference, within_band
+from motorwatch_models.state.baseline import (
+    BAND,
+    MIN_SAMPLES,
+    OperatingPoint,
+    highest_of,
+    reference,
+    shifted,
+    within_band,
+)
 from motorwatch_models.state.saved import (
     Baseline,
     ImportedBaseline,
@@ -98,8 +106,8 @@ def _lower_to(state: ReadingsState, first_hand: Baseline) -> None:
         if kind.worry == "rise" and kind.leeway and name in own.normals and name in past.normals:
             drop = past.normals[name].mean - own.normals[name].mean
             if drop > _CLEARLY_SIGMAS * kind.leeway.sigma(past.normals[name], gap):
-                for normal in (one.normals[name] for one in state.baseline.states if name in one.normals):
-                    normal.mean -= drop
+                for normals in (one.normals for one in state.baseline.states if name in one.normals):
+                    normals[name] = shifted(normals[name], -drop)
 
 
 def _joined(
@@ -139,12 +147,18 @@ def _stricter(kind: Traits, past: Normal, gap: Pair, own: Normal | None, has_fin
     """Return what the history's normal means at `gap` from its state, or None if the own one stays."""
     own = own if own and own.samples >= MIN_SAMPLES else None
     if kind.worry == "rise" and kind.leeway:
-        alarm = past.mean + 2 * kind.leeway.sigma(past, gap)
-        if own and own.mean + 2 * kind.leeway.sigma(own, _NO_GAP) <= alarm:
+        alarm = _alarm(kind.leeway, past, gap)
+        if own and _alarm(kind.leeway, own, _NO_GAP) <= alarm:
             return None
-        return replace(past, mean=alarm - 2 * kind.leeway.sigma(past, _NO_GAP))
+        return shifted(past, alarm - _alarm(kind.leeway, past, _NO_GAP))
     stays = own and (has_finding or (kind.worry == "rise" and own.mean <= past.mean))
     return copy(past) if within_band(gap) and not stays else None
+
+
+def _alarm(leeway: Leeway, normal: Normal, gap: Pair) -> float:
+    """Return the level from which a rise is a finding."""
+    level, sigma = leeway.top(normal, gap) or (normal.mean, leeway.sigma(normal, gap))
+    return level + 2 * sigma
 
 
 def _warmest(learned: Thermal, at: Pair) -> float:
@@ -204,5 +218,7 @@ def _pooled(states: Sequence[OperatingState], names: Mapping[str, str]) -> dict[
             mean = sum(one.samples * one.mean for one in parts) / samples
             variance = sum(one.samples * (one.variance + (one.mean - mean) ** 2) for one in parts) / samples
             noise = sum(one.samples * one.noise for one in parts) / samples
-            pooled[field] = Normal(mean, variance, noise, samples, sum(one.count for one in parts))
+            count, ranked = sum(one.count for one in parts), sum(one.ranked for one in parts)
+            highest = highest_of(level for one in parts for level in one.highest)
+            pooled[field] = Normal(mean, variance, noise, samples, count, highest, ranked)
     return pooled

@@ -101,8 +101,10 @@ def samples_of(queue: ReadingQueue, columns: Columns) -> dict[str, Sample]:
         count = len(values)
         path = math.dist(values, [queue.last.get(name, values[0]), *values[:-1]])
         queue.last[name] = values[-1]
-        trimmed = sorted(values)[1:-1] if count >= 5 else values
-        samples[name] = Sample(sum(trimmed) / len(trimmed), path * path / count / 2, count)
+        ordered = sorted(values)
+        trimmed = ordered[1:-1] if count >= 5 else values
+        level = sum(trimmed) / len(trimmed)
+        samples[name] = Sample(level, path * path / count / 2, count, ordered[3 * count // 4] - level)
     return samples
 
 

@@ -33,16 +33,20 @@ class Rise(NamedTuple):
 
 
 def rise_of(capture: Capture, name: str, level_db: float, leeway: Leeway) -> Rise | None:
-    """Return none if the level has no baseline yet."""
+    """Return the rise over the mean or over the top, whichever tells more, or None with no baseline yet."""
     past = capture.past
     if not (normal := past.get(name)):
         return None
     if normal.samples < _LEAST_BURSTS and any(other.samples > normal.samples for other in past.values()):
         return None
-    sigma = leeway.sigma(normal, capture.gap)
-    if leeway.steady <= NOTCH_DB / 2:  # So fine a limit must allow for a baseline from the warm-up alone.
-        sigma = math.sqrt(sigma**2 + leeway.steady**2 * _LEAST_BURSTS / max(normal.samples, 1))
-    return Rise(name, level_db - normal.mean, 2 * sigma)
+    # So fine a limit must allow for a baseline from the warm-up alone.
+    young = leeway.steady**2 * _LEAST_BURSTS / max(normal.samples, 1) if leeway.steady <= NOTCH_DB / 2 else 0
+
+    def over(usual_db: float, sigma: float) -> Rise:
+        return Rise(name, level_db - usual_db, 2 * math.sqrt(sigma**2 + young))
+
+    rise, top = over(normal.mean, leeway.sigma(normal, capture.gap)), leeway.top(normal, capture.gap)
+    return over(*top) if top and over(*top).share > max(rise.share, 0) else rise
 
 
 def may_learn(capture: Capture, name: str, low_hz: float, high_hz: float) -> bool:

@@ -1,9 +1,10 @@
 """Learns what is normal for one sensor, in each operating state that its motor has been seen in."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 import msgspec
+from msgspec.structs import replace
 
 from motorwatch_core.data.times import DAY_S
 from motorwatch_models.state.saved import Baseline, Normal, OperatingState, Pair
@@ -15,6 +16,9 @@ _USABLE_SLOW = (24, 3600)  # or fewer, over this many seconds.
 MIN_SAMPLES = 12  # Of a series in a state, before it is compared.
 _MAX_STATES = 64
 _CLIP_SIGMAS = 4  # A knock while learning moves the baseline no further than this.
+_HIGHEST = 3  # A level counts as reached once so many steps have shown it, so that a knock does not.
+# Of two levels, one that makes up about a third of a baseline is so many standard deviations from its mean.
+THIRD_SIGMAS = 1.5
 
 BAND: Pair = (0.02, 0.08)  # Half the width of a state, as shares of speed and current.
 
@@ -36,11 +40,39 @@ class Sample(msgspec.Struct, frozen=True, gc=False):
     level: float
     noise: float = 0.0  # The variance from one reading to the next.
     count: int = 1
+    upper: float = 0.0  # Its upper quartile is so far over its level, as in the step of a start or a stop.
 
 
 def wander(normal: Normal) -> float:
     """Return the variance of the levels that noise does not account for."""
     return max(0.0, normal.variance - 1.5 * normal.noise * normal.samples / normal.count)
+
+
+def highest_of(levels: Iterable[float]) -> tuple[float, ...]:
+    return tuple(sorted(levels)[-_HIGHEST:])
+
+
+def top_of(normal: Normal) -> float | None:
+    """Return the highest level that a series has been learned at, or None until that is known."""
+    is_known = normal.ranked >= max(normal.samples, MIN_SAMPLES) and normal.highest[0] >= normal.mean
+    return normal.highest[0] if is_known else None
+
+
+def shifted(normal: Normal, by: float) -> Normal:
+    """Return the normal with all of its levels moved."""
+    return replace(normal, mean=normal.mean + by, highest=tuple(level + by for level in normal.highest))
+
+
+def restrained(normal: Normal, sample: Sample, trusted: bool) -> Sample | None:
+    """Return what may be learned of a series that is compared with its top.
+
+    A long stop must not pull the mean down until the return is a rise. And the top may follow a rise only as
+    fast as a mean does, or a slow fault would carry it along.
+    """
+    if 0 < normal.mean - sample.level < THIRD_SIGMAS * math.sqrt(normal.variance):
+        return None
+    rise = 0.0 if trusted else max(0.0, sample.level + sample.upper - normal.highest[0])
+    return replace(sample, upper=sample.upper - rise * (1 - _HIGHEST / normal.samples))
 
 
 def accept(baseline: Baseline) -> None:
@@ -107,6 +139,9 @@ def learn(
         # A sensor may be fitted later.
         if not frozen or name in unfrozen or normal.count < USABLE_COUNT or normal.samples < MIN_SAMPLES:
             _learn_sample(normal, sample)
+            _rank(normal, sample)
+        elif normal.ranked < normal.samples and sample.level > normal.mean:  # An earlier memory catches up.
+            _rank(normal, sample)
     return None if frozen else state
 
 
@@ -128,6 +163,11 @@ def _learn_sample(normal: Normal, sample: Sample) -> None:
     normal.mean += share * deviation
     normal.variance = (1 - share) * (normal.variance + share * deviation * deviation)
     normal.noise += share * (noise - normal.noise)
+
+
+def _rank(normal: Normal, sample: Sample) -> None:
+    normal.ranked += 1
+    normal.highest = highest_of((*normal.highest, sample.level + sample.upper))
 
 
 def _blend(old: float, new: float, share: float) -> float:

@@ -53,6 +53,8 @@ class Normal(Struct, gc=False):
     noise: float = 0.0  # The variance from one reading to the next.
     samples: int = 0  # Steps.
     count: int = 0  # Readings.
+    highest: tuple[float, ...] = ()  # These are the few highest levels, in rising order,
+    ranked: int = 0  # among so many steps. In a memory from before they were kept, that is under `samples`.
 
 
 class OperatingState(Struct):
