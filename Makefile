@@ -7,7 +7,7 @@ PIP := "$(BIN)/python" -m pip install --disable-pip-version-check -c constraints
 demo: .venv/.installed
 	"$(BIN)/motorwatch" demo
 
-# The files go in their own order, so that the slow ones in tests/cli start first.
+# The files go in the order that tests/conftest.py gives them, so that the slow ones start first.
 # The sources are compiled beforehand, or each process would do that where Python may write no bytecode.
 test: install-dev
 	"$(BIN)/python" -m compileall -q core models edge cloud cli

@@ -17,8 +17,14 @@ QUIET_BROWSER = (
     "disable-component-update",
     "disable-sync",
 )
+SLOW_FOLDERS = ("tests/cli/", "tests/firmware/", "tests/truth/")
 
 gc.set_threshold(50_000)  # As the command does.
+
+
+def pytest_collection_modifyitems(items):
+    """A slow file that starts last would keep one worker busy while the others wait."""
+    items.sort(key=lambda item: not item.nodeid.startswith(SLOW_FOLDERS))
 
 
 def pytest_collection_finish():

@@ -66,4 +66,4 @@ def test_the_demo_runs_from_a_git_url(tmp_path):
         pytest.skip("this is not a git checkout")
     _, program = install(f"git+{ROOT.as_uri()}", tmp_path)
     with Served(tmp_path / "data", command="demo", program=program) as demo:
-        eventually(lambda: demo.items("/alerts"), 240)
+        eventually(lambda: demo.api.get("/motors/pump-1/readings").json().get("items"), 240)
