@@ -13,7 +13,7 @@ from pathlib import Path
 from statistics import mean
 
 import click
-from benchmarks.papers import cwru, ottawa, rivals
+from benchmarks.papers import cwru, kelm, noise_rivals, ottawa, rivals
 
 Check = Callable[..., dict[str, float]]
 SNRS_DB = (2, 0, -2, -6, -10)
@@ -40,7 +40,9 @@ def cwru_checks(data: Path) -> Iterator[tuple[str, Check]]:
         yield f"{name}, grey-image, fixed noise", partial(in_time, "grey-image", snr_db, cwru.PAPER, False)
         for preset in ("filter-bank", "grey-image", "spectrum"):
             yield f"{name}, {preset}", partial(in_time, preset, snr_db, recipe, True)
-        yield f"{name}, WDCNN", partial(in_time, "grey-image", snr_db, recipe, True, rivals.wdcnn)
+        yield f"{name}, KELM", partial(kelm.in_time, data, snr_db)
+        for rival, builder in noise_rivals.BUILDERS.items():
+            yield f"{name}, {rival}", partial(in_time, "grey-image", snr_db, recipe, True, builder)
         yield (
             f"{name}, CNN-LSTM",
             partial(in_time, "grey-image", snr_db, replace(recipe, network="cnn-lstm"), True),

@@ -1,4 +1,4 @@
-"""The networks that the papers compare theirs with, and the IInception paper's ablations.
+"""The networks that the CNN-LSTM paper compares its own with, and the IInception paper's ablations.
 
 Each is a builder for `classifier.fit`, so that all get the same examples, noise and schedule.
 """
@@ -28,17 +28,6 @@ class Stack(Classifier):
 class _MeanState(nn.LSTM):
     def forward(self, inputs: Tensor) -> Tensor:
         return super().forward(inputs.transpose(1, 2))[0].mean(1)
-
-
-def wdcnn(recipe: Recipe, conditioning: Preset, classes: int) -> Classifier:
-    """After Zhang et al. (2017): a first kernel of 64 at stride 16, then four of 3. For 1,024 samples."""
-    convolutions = [nn.Conv1d(conditioning.shape[0], 16, 64, 16, 24), nn.Conv1d(16, 32, 3, padding=1)]
-    convolutions += [nn.Conv1d(width, 64, 3, padding=1) for width in (32, 64, 64)]
-    blocks = [
-        nn.Sequential(layer, nn.BatchNorm1d(layer.out_channels), nn.ReLU(), nn.MaxPool1d(2))
-        for layer in convolutions
-    ]
-    return Stack(100, classes, *blocks, nn.Flatten(), nn.Linear(128, 100), nn.BatchNorm1d(100), nn.ReLU())
 
 
 def cnn(recipe: Recipe, conditioning: Preset, classes: int) -> Classifier:

@@ -59,17 +59,18 @@ def on_functions(work: Path, seeds: int) -> None:
 @work_option
 @click.option("--seeds", default=3)
 @click.option("--jobs", default=1, help="Searches at once.")
-def on_network(data: Path, work: Path, seeds: int, jobs: int) -> None:
+@click.option("--method", "methods", type=click.Choice(list(METHODS)), multiple=True, default=list(METHODS))
+def on_network(data: Path, work: Path, seeds: int, jobs: int, methods: tuple[str, ...]) -> None:
     """The accuracy of each search's best trial: the mean over the seeds, with the least and the most."""
     from benchmarks.search import network
 
     with ProcessPoolExecutor(jobs) as pool:
         runs = {
             (method, seed): pool.submit(network.trials, data, work, method, seed)
-            for seed, method in product(range(seeds), METHODS)
+            for seed, method in product(range(seeds), methods)
         }
     row(["Accuracy, %", "Validation", "Test", "Test, the median trial"])
-    for method in METHODS:
+    for method in methods:
         searches = [runs[method, seed].result() for seed in range(seeds)]
         best = [min(trials, key=lambda trial: trial["cost"]) for trials in searches]
         columns = [[trial[name] for trial in best] for name in ("validation", "test")]

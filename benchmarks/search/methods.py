@@ -1,10 +1,12 @@
-"""The five searches behind one signature. Each spends exactly `budget` calls of `cost` inside -1..1."""
+"""The seven searches behind one signature. Each spends exactly `budget` calls of `cost` inside -1..1."""
 
 from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import optuna
+import pymetaheuristic
 from niapy.algorithms.algorithm import Algorithm
 from niapy.algorithms.basic import GreyWolfOptimizer, ParticleSwarmAlgorithm
 from niapy.problems import Problem
@@ -19,13 +21,13 @@ Cost = Callable[[Array], float]
 # Clerc and Kennedy's constriction. NiaPy's own defaults (pulls of 2 at inertia 0.7) hardly settle.
 _SWARM = {"w": 0.7298, "c1": 1.49618, "c2": 1.49618, "min_velocity": -1, "max_velocity": 1}
 
-METHODS: dict[str, Callable[[int, int, int], BaseSampler | Algorithm]] = {
-    "INFO": InfoSampler,
-    "random": lambda budget, population, seed: RandomSampler(seed),
-    "TPE": lambda budget, population, seed: TPESampler(n_startup_trials=population, seed=seed),
-    "PSO": lambda budget, population, seed: ParticleSwarmAlgorithm(population, seed=seed, **_SWARM),
-    "GWO": lambda budget, population, seed: GreyWolfOptimizer(population, seed=seed),
-}
+
+class _Job(NamedTuple):
+    cost: Cost
+    size: int
+    budget: int
+    population: int
+    seed: int
 
 
 class _Box(Problem):
@@ -37,6 +39,51 @@ class _Box(Problem):
         return self._cost(x)
 
 
+def _by_optuna(sampler: BaseSampler, job: _Job) -> None:
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    optuna.create_study(sampler=sampler).optimize(partial(_suggested, job), job.budget)
+
+
+def _suggested(job: _Job, trial: optuna.Trial) -> float:
+    return job.cost(np.array([trial.suggest_float(f"x{axis}", -1, 1) for axis in range(job.size)]))
+
+
+def _by_niapy(algorithm: Algorithm, job: _Job) -> None:
+    algorithm.run(Task(_Box(job.cost, job.size), max_evals=job.budget))
+    if algorithm.bad_run():
+        raise algorithm.exception
+
+
+def _by_pymetaheuristic(algorithm: str, job: _Job, **settings: int) -> None:
+    pymetaheuristic.optimize(
+        algorithm,
+        target_function=lambda x: job.cost(np.array(x)),
+        min_values=[-1] * job.size,
+        max_values=[1] * job.size,
+        max_steps=_generations(job),
+        seed=job.seed,
+        **settings,
+    )
+
+
+def _generations(job: _Job) -> int:
+    """Return how many follow the first. WOA and SO turn from exploring to exploiting over these."""
+    return job.budget // job.population - 1
+
+
+METHODS: dict[str, Callable[[_Job], None]] = {
+    "INFO": lambda job: _by_optuna(InfoSampler(job.budget, job.population, job.seed), job),
+    "random": lambda job: _by_optuna(RandomSampler(job.seed), job),
+    "TPE": lambda job: _by_optuna(TPESampler(n_startup_trials=job.population, seed=job.seed), job),
+    "PSO": lambda job: _by_niapy(ParticleSwarmAlgorithm(job.population, seed=job.seed, **_SWARM), job),
+    "GWO": lambda job: _by_niapy(GreyWolfOptimizer(job.population, seed=job.seed), job),
+    "WOA": lambda job: _by_pymetaheuristic("woa", job, hunting_party=job.population),
+    "SO": lambda job: _by_pymetaheuristic(
+        "so_snake", job, population_size=job.population, max_iterations=_generations(job)
+    ),
+}
+
+
 def search(method: str, cost: Cost, size: int, budget: int, population: int, seed: int) -> list[float]:
     """Every cost that the method saw, in order."""
     seen: list[float] = []
@@ -45,17 +92,6 @@ def search(method: str, cost: Cost, size: int, budget: int, population: int, see
         seen.append(float(cost(x)))
         return seen[-1]
 
-    searcher = METHODS[method](budget, population, seed)
-    if isinstance(searcher, BaseSampler):
-        optuna.logging.set_verbosity(optuna.logging.ERROR)
-        optuna.create_study(sampler=searcher).optimize(partial(_suggested, noted, size), budget)
-    else:
-        searcher.run(Task(_Box(noted, size), max_evals=budget))
-        if searcher.bad_run():
-            raise searcher.exception
+    METHODS[method](_Job(noted, size, budget, population, seed))
     assert len(seen) == budget, f"{method} made {len(seen)} of {budget} calls"
     return seen
-
-
-def _suggested(cost: Cost, size: int, trial: optuna.Trial) -> float:
-    return cost(np.array([trial.suggest_float(f"x{axis}", -1, 1) for axis in range(size)]))
