@@ -10,7 +10,7 @@ from sklearn.kernel_ridge import KernelRidge
 
 from motorwatch_models.training.examples import Examples
 
-WINDOWS = cwru.PAPER.epoch_size  # The kernel of all that a network sees in 30 epochs would fill 127 GB.
+WINDOWS = cwru.PAPER.epoch_size  # The kernel of all that a network sees in 30 epochs would fill 64 GB.
 _GAMMAS = (0.3, 1, 3, 10, 30)  # Each is divided by the mean squared distance between two windows.
 _RIDGES = (0.01, 1)
 

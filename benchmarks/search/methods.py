@@ -55,6 +55,7 @@ def _by_niapy(algorithm: Algorithm, job: _Job) -> None:
 
 
 def _by_pymetaheuristic(algorithm: str, job: _Job, **settings: int) -> None:
+    """It seeds NumPy's global generator. A cost that drew from that would not resume as it began."""
     pymetaheuristic.optimize(
         algorithm,
         target_function=lambda x: job.cost(np.array(x)),
@@ -68,6 +69,8 @@ def _by_pymetaheuristic(algorithm: str, job: _Job, **settings: int) -> None:
 
 def _generations(job: _Job) -> int:
     """Return how many follow the first. WOA and SO turn from exploring to exploiting over these."""
+    if job.budget % job.population:
+        raise ValueError(f"{job.budget} calls are not whole generations of {job.population}")
     return job.budget // job.population - 1
 
 
