@@ -1,12 +1,20 @@
 """What tests do in a real browser."""
 
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from playwright.sync_api import expect
 
 PATIENCE_MS = 90_000
 PHONE_PX = 390
 expect.set_options(timeout=PATIENCE_MS)
+
+
+class Site(NamedTuple):
+    """Where the pages are, and a token that signs in there."""
+
+    url: str
+    token: str
 
 
 @contextmanager

@@ -33,6 +33,7 @@ class Services:
     pipeline_trouble: Callable[[], str | None] = lambda: None  # Why this process's intake stores nothing.
     broker: OwnBroker | None = None
     broker_port: int | None = None
+    public_url: str | None = None  # Where users reach the pages. It may have a path, and has no last slash.
     clock: Callable[[], float] = time.time
     command_here: Callable[[str, Command], None] | None = None  # Publishes on this process's broker.
     models_changed: Callable[[], None] = lambda: None  # Tells this process's monitors.

@@ -1,29 +1,14 @@
 """The web pages. They show what the REST routes answer, and their forms are sent to those routes."""
 
+import importlib
+import pkgutil
+
 from fastapi import APIRouter
 
-from motorwatch_cloud.web import (
-    alert_pages,
-    entrance,
-    history_pages,
-    input_pages,
-    limit_pages,
-    motor_pages,
-    plant_pages,
-    route_pages,
-    setup_pages,
-)
+from motorwatch_cloud.web import entrance
 
 router = APIRouter()
-for module in (
-    entrance,
-    history_pages,
-    plant_pages,
-    motor_pages,
-    limit_pages,
-    alert_pages,
-    route_pages,
-    setup_pages,
-    input_pages,
-):
-    router.include_router(module.router)
+router.include_router(entrance.router)
+for found in pkgutil.iter_modules(__path__):
+    if found.name.endswith("_pages"):
+        router.include_router(importlib.import_module(f"{__name__}.{found.name}").router)

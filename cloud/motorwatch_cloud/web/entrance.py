@@ -5,7 +5,6 @@ import hashlib
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
-from typing import Literal
 
 from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
@@ -17,7 +16,8 @@ from motorwatch_cloud.web.rendering import PageRoute, render
 
 router = APIRouter(route_class=PageRoute)
 
-_StaticFile = Literal["plotly.min.js", "pages.js", "inputs.js", "history.js", "pages.css", "icon.svg"]
+_STATIC = {one.name: one for one in (files(__package__) / "static").iterdir()}
+_STATIC["plotly.min.js"] = files("plotly") / "package_data" / "plotly.min.js"
 _TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
 
@@ -53,7 +53,9 @@ def sign_out(request: Request, response: Response, services: Context, _: Viewer)
 
 
 @router.get("/static/{name}")
-def static(name: _StaticFile, request: Request) -> Response:
+def static(name: str, request: Request) -> Response:
+    if name not in _STATIC:
+        raise HTTPException(404, "There is no such file.")
     packed, tag = _packed(name)
     headers = {"ETag": tag, "Cache-Control": "no-cache", "Vary": "Accept-Encoding"}
     if request.headers.get("if-none-match") == tag:
@@ -66,6 +68,5 @@ def static(name: _StaticFile, request: Request) -> Response:
 
 @cache
 def _packed(name: str) -> tuple[bytes, str]:
-    file = files("plotly") / "package_data" if name == "plotly.min.js" else files(__package__) / "static"
-    content = (file / name).read_bytes()
+    content = _STATIC[name].read_bytes()
     return gzip.compress(content, 5), f'W/"{hashlib.sha256(content).hexdigest()[:16]}"'

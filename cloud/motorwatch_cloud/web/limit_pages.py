@@ -16,7 +16,7 @@ from motorwatch_cloud.plant.own_limits import first_problem, unit_of_limit
 from motorwatch_cloud.series import meanings
 from motorwatch_cloud.series.meanings import Series
 from motorwatch_cloud.web import words
-from motorwatch_cloud.web.motor_pages import head_of
+from motorwatch_cloud.web.motor_head import head_of
 from motorwatch_cloud.web.rendering import PageRoute, Visit
 from motorwatch_core.data.quantities import QUANTITIES
 from motorwatch_core.errors import InputError

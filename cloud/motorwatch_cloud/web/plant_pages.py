@@ -1,4 +1,4 @@
-"""The pages about all motors."""
+"""The page that lists all motors, the worst first."""
 
 from collections import Counter
 
@@ -6,10 +6,7 @@ import sqlalchemy as sa
 from fastapi import APIRouter, Response
 
 from motorwatch_cloud.alerts.views import alert_view
-from motorwatch_cloud.api.concurrency_limits import limited
-from motorwatch_cloud.api.fields import From, Id, To
 from motorwatch_cloud.api.routes.plant import alerts_on_no_motor
-from motorwatch_cloud.api.routes.reports import get_report
 from motorwatch_cloud.availability.standing import Standing, of_all
 from motorwatch_cloud.notifications.targets import WITH_COUNTS
 from motorwatch_cloud.series import rejections
@@ -69,9 +66,3 @@ def _refusals(db: sa.Connection, now: float) -> list[str]:
         for text, kind in kinds.items()
         for last, _ in rejections.newest(db, 1, recent, kind)
     ]
-
-
-@router.get("/report", dependencies=[limited("analyses")])
-def report(visit: Visit, motor: Id | None = None, start: From = None, to: To = None) -> Response:
-    found = get_report(visit.services, motor, start, to)
-    return visit.page("report", report=found, motor=motor, names={one.id: one.name for one in found.motors})

@@ -12,7 +12,7 @@ from motorwatch_cloud.series import meanings
 from motorwatch_cloud.services import Services
 from motorwatch_cloud.web import trend_charts
 from motorwatch_cloud.web.charts import Chart
-from motorwatch_cloud.web.motor_pages import head_of, recent_alerts
+from motorwatch_cloud.web.motor_head import head_of, recent_alerts
 from motorwatch_cloud.web.rendering import ROWS, PageRoute, Visit
 from motorwatch_core.data.quantities import WAVEFORM_CHANNELS
 from motorwatch_core.data.times import HOUR_S

@@ -1,30 +1,25 @@
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated
 
-from fastapi import APIRouter, Path, Query, Response
+from fastapi import APIRouter, Path, Response
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from motorwatch_cloud.alerts import alerts, handling
-from motorwatch_cloud.alerts.alerts import AlertState, SubjectKind, Verdict, events
+from motorwatch_cloud.alerts.alerts import Verdict, events
 from motorwatch_cloud.alerts.causes import cause_of
-from motorwatch_cloud.alerts.search import matching
 from motorwatch_cloud.alerts.views import (
-    CSV_COLUMNS,
     AlertView,
     EventView,
-    alert_cells,
-    alert_fields,
     alert_view,
 )
 from motorwatch_cloud.api.context import Context, Operator
-from motorwatch_cloud.api.fields import Comment, From, Id, Label, PointName, To, epoch
+from motorwatch_cloud.api.fields import Comment, Label, epoch
 from motorwatch_cloud.api.listing import Listing, Page
 from motorwatch_cloud.plant.acts import Act
 from motorwatch_cloud.plant.own_limits import first_problem
 from motorwatch_cloud.store.database import ConflictError
 from motorwatch_core.data.times import HOUR_S
 from motorwatch_core.errors import InputError
-from motorwatch_core.faults import Fault, Severity
 
 router = APIRouter(prefix="/alerts")
 
@@ -67,35 +62,6 @@ class Assignment(BaseModel):
     assignee: Label | None = None
     work_order: Label | None = None
     cause: Cause = None
-
-
-@router.get("", response_model=Page[AlertView])
-def list_alerts(
-    listing: Listing,
-    motor: Id | None = None,
-    state: Annotated[
-        Literal[AlertState, "open"] | None, Query(description="`open` is active, acknowledged or shelved.")
-    ] = None,
-    fault: Fault | None = None,
-    severity: Severity | None = None,
-    point: PointName | None = None,
-    subject_kind: SubjectKind | None = None,
-    start: From = None,
-    to: To = None,
-) -> Response:
-    """The newest first. `from` and `to` go by `raised_at`, and with either of them so does the order."""
-    column = alerts.alerts.c
-    span = [epoch(moment) if moment else None for moment in (start, to)]
-    found = matching(state, *span, motor=motor, fault=fault, severity=severity, point=point)
-    if subject_kind:
-        found = found.where(column.subject_kind == subject_kind)
-    return listing.answer(
-        found,
-        [column.raised_at, column.id] if start or to else [column.id],
-        alert_cells if listing.format == "csv" else alert_fields,
-        lambda: CSV_COLUMNS,
-        descending=True,
-    )
 
 
 @router.get("/{id}")

@@ -1,4 +1,6 @@
 // Sends forms to the REST API, keeps lists fresh, draws charts, and shows times in the reader's zone.
+import { draw } from "./charts.js";
+
 const LIVE_MS = 4000;
 const CAPTURE_POLLS = 45;
 export const all = (selector, root = document) => [...root.querySelectorAll(selector)];
@@ -20,29 +22,6 @@ function say(text) {
   const toast = document.getElementById("toast");
   toast.textContent = text;
   setTimeout(() => toast.textContent === text && (toast.textContent = ""), 6000);
-}
-
-let plotly; // It is large, so only a page with a chart loads it, and its forms work meanwhile.
-
-async function draw(element) {
-  await (plotly ??= new Promise((onload) => {
-    document.head.append(Object.assign(document.createElement("script"), { src: "/static/plotly.min.js", onload }));
-  }));
-  if (!element.isConnected) return;
-  const { data, layout } = JSON.parse(element.dataset.figure);
-  const axis = { gridcolor: "#edf0f3", linecolor: "#d0d5dd", zeroline: false, automargin: true };
-  const template = {
-    layout: {
-      font: { family: getComputedStyle(element).fontFamily, size: 11, color: "#667085" },
-      margin: { l: 40, r: 16, t: 22, b: 24 },
-      xaxis: { ...axis, showgrid: false, ticks: "outside", tickcolor: "#d0d5dd", tickangle: 0 },
-      yaxis: { ...axis, ticklabelstandoff: 4 },
-      showlegend: false,
-      hovermode: "x",
-      dragmode: matchMedia("(pointer: coarse)").matches ? false : "zoom", // A finger scrolls the page.
-    },
-  };
-  return Plotly.newPlot(element, data, { template, ...layout }, { responsive: true, displayModeBar: false });
 }
 
 export function localTimes(root) {
