@@ -9,7 +9,7 @@ from motorwatch_cloud.analysis.captures import Kind
 from motorwatch_cloud.api.concurrency_limits import limited
 from motorwatch_cloud.api.fields import Id
 from motorwatch_cloud.api.routes.captures import analyse
-from motorwatch_cloud.api.routes.reports import get_repair
+from motorwatch_cloud.api.routes.repairs import get_repair
 from motorwatch_cloud.series import rollups
 from motorwatch_cloud.web import evidence
 from motorwatch_cloud.web.motor_head import MOST_ALERTS, head_of

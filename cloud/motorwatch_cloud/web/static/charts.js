@@ -1,12 +1,14 @@
-// Draws the charts of a page.
+// Draws the charts of a page. A figure may name a module of this folder in `layout.meta.module`, whose
+// `beforeDraw(figure, element)` and `afterDraw(element)` then add what only that kind of chart does.
 let plotly; // It is large, so only a page with a chart loads it, and its forms work meanwhile.
 
 export async function draw(element) {
   await (plotly ??= new Promise((onload) => {
     document.head.append(Object.assign(document.createElement("script"), { src: new URL("plotly.min.js", import.meta.url), onload }));
   }));
-  if (!element.isConnected) return;
   const { data, layout } = JSON.parse(element.dataset.figure);
+  const module = layout.meta?.module && (await import(`./${layout.meta.module}.js`));
+  if (!element.isConnected) return;
   const axis = { gridcolor: "#edf0f3", linecolor: "#d0d5dd", zeroline: false, automargin: true };
   const template = {
     layout: {
@@ -19,5 +21,8 @@ export async function draw(element) {
       dragmode: matchMedia("(pointer: coarse)").matches ? false : "zoom", // A finger scrolls the page.
     },
   };
-  return Plotly.newPlot(element, data, { template, ...layout }, { responsive: true, displayModeBar: false });
+  const figure = { data, layout: { template, ...layout }, config: { responsive: true, displayModeBar: false } };
+  module?.beforeDraw?.(figure, element);
+  await Plotly.newPlot(element, figure);
+  await module?.afterDraw?.(element);
 }
