@@ -2,7 +2,15 @@
 
 
 class MotorwatchError(Exception):
-    """Something that the user can mend. The message is one line that says how."""
+    """Something that the user can mend. The message is one line that says how.
+
+    A form shows the error beside its `field`. It shows `sentence` in place of a message that is written for
+    a program or for the command line.
+    """
+
+    def __init__(self, *message: object, field: str | None = None, sentence: str | None = None) -> None:
+        super().__init__(*message)
+        self.field, self.sentence = field, sentence
 
 
 class InputError(MotorwatchError, ValueError):

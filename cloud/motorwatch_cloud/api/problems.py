@@ -22,6 +22,18 @@ _STATUS: dict[type[MotorwatchError], int] = {NotFoundError: 404, ConflictError: 
 _TRY_AGAIN = {"Retry-After": "2"}  # In seconds. A full inbox has room again well within this.
 
 
+class UnconfirmedError(MotorwatchError):
+    """The request would destroy something, or act on what its sender has not seen.
+
+    The message says what, and is asked as a question. After a yes, the request is sent again with the query
+    parameters `again`.
+    """
+
+    def __init__(self, question: str, **again: object) -> None:
+        super().__init__(question)
+        self.again = {name: str(value) for name, value in again.items()}
+
+
 class FieldError(BaseModel):
     field: str
     detail: str
@@ -33,13 +45,14 @@ class Problem(BaseModel):
     status: int
     detail: str
     errors: list[FieldError] = []
+    confirm: dict[str, str] | None = None
 
 
 def problem(
-    status: int, detail: str, headers: Mapping[str, str] | None = None, **more: list[FieldError]
+    status: int, detail: str, headers: Mapping[str, str] | None = None, **more: object
 ) -> JSONResponse:
     document = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail)
-    body = document.model_copy(update=more).model_dump()
+    body = document.model_copy(update=more).model_dump(exclude_none=True)
     return JSONResponse(body, status, headers, "application/problem+json")
 
 
@@ -60,6 +73,10 @@ def answer_with_problems(app: FastAPI, advice: str = "/docs lists them all.") ->
     @app.exception_handler(MotorwatchError)
     async def mendable(_: Request, error: MotorwatchError) -> JSONResponse:
         return problem(_STATUS.get(type(error), 422), str(error))
+
+    @app.exception_handler(UnconfirmedError)
+    async def unconfirmed(_: Request, error: UnconfirmedError) -> JSONResponse:
+        return problem(409, str(error), confirm=error.again)
 
     @app.exception_handler(UnavailableError)
     async def later(_: Request, error: UnavailableError) -> JSONResponse:

@@ -6,9 +6,13 @@ const CAPTURE_POLLS = 45;
 export const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
+// Motorwatch may be served under a sub-path. This file is in its folder `static`.
+const ROOT = new URL("..", import.meta.url).pathname.slice(0, -1);
+export const address = (path) => (path.startsWith("/") ? ROOT + path : path);
+
 export async function request(method, url, body, type = "application/json", options = {}) {
   const headers = { "X-Requested-With": "motorwatch", "Content-Type": type };
-  const answer = await fetch(url, { method, body, headers, ...options }).catch(() => {
+  const answer = await fetch(address(url), { method, body, headers, ...options }).catch(() => {
     throw new Error("Motorwatch cannot be reached.");
   });
   if (answer.status === 401) location.reload();
@@ -18,7 +22,7 @@ export async function request(method, url, body, type = "application/json", opti
 
 export const parsed = async (answer) => new DOMParser().parseFromString(await answer.text(), "text/html");
 
-function say(text) {
+export function say(text) {
   const toast = document.getElementById("toast");
   toast.textContent = text;
   setTimeout(() => toast.textContent === text && (toast.textContent = ""), 6000);
@@ -36,7 +40,7 @@ export function localTimes(root) {
   return root;
 }
 
-async function prepare(root) {
+export async function prepare(root) {
   for (const element of all("[data-figure]", localTimes(root))) {
     await draw(element);
     await pause(0);
@@ -56,7 +60,7 @@ export async function attempt(form, action) {
   form.ariaBusy = null;
 }
 
-async function refresh() {
+export async function refresh() {
   const main = (await parsed(await request("GET", location.href))).querySelector("main");
   all(".js-plotly-plot").forEach((element) => Plotly.purge(element));
   document.querySelector("main").replaceWith(main);
@@ -83,7 +87,7 @@ async function keepLive() {
 
 // An empty field is null where it was emptied, and otherwise left out. PATCH takes only what was changed.
 // Fields whose name ends in [] make a list.
-function fields(form, submitter, onlyChanged) {
+export function fields(form, submitter, onlyChanged) {
   const body = {};
   for (const [name, text] of new FormData(form, submitter)) {
     if (name.endsWith("[]")) {
@@ -117,8 +121,9 @@ async function send(form, submitter) {
   const answer = await request(method, url, JSON.stringify(body, only?.split(" ")));
   if (awaits) await awaitItems(awaits);
   if (go) {
-    const next = new URL(new URLSearchParams(location.search).get("next") ?? go, location.href);
-    return location.assign(next.origin === location.origin ? next : go);
+    const next = new URL(new URLSearchParams(location.search).get("next") ?? "", location.origin);
+    const wanted = location.search.includes("next=") && next.origin === location.origin;
+    return location.assign(new URL(location.origin + address(wanted ? next.pathname + next.search : go)));
   }
   if (!still) await refresh();
   if (done) say(done);
