@@ -115,6 +115,7 @@ def running(options: ServerOptions) -> Iterator[Server]:
             heartbeat_warning=lambda: heartbeat.warning,
             inputs=lambda: {"mqtt": inputs.link.trouble},
             input_kinds=KINDS,
+            units=options.units,
             inputs_changed=own_inputs.follow,
             pipeline=inputs.posts.take,
             stopping=process.stop.is_set,
@@ -134,6 +135,7 @@ def running_cloud(options: ServerOptions) -> Iterator[tuple[str, Access, threadi
             access,
             for_edges=True,
             input_kinds=KINDS,
+            units=options.units,
             heartbeat_warning=lambda: heartbeat.warning,
             stopping=process.stop.is_set,
         )

@@ -7,6 +7,8 @@ from typing import Any
 
 import click
 
+from motorwatch_core.data.display import SYSTEMS, System
+
 HTTP_PORT = 8000
 MQTT_PORT = 1883
 LOOPBACK = "127.0.0.1"
@@ -34,6 +36,7 @@ class ServerOptions:
     database: str | None = None
     retention_days: int | None = None
     heartbeat_url: str | None = None
+    units: System = "metric"
 
 
 def together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
@@ -73,6 +76,12 @@ cloud_options = together(
         "--retention-days",
         type=click.IntRange(min=1, max=36_500),
         help="Delete older readings and waveforms, but for alerts' evidence.  [default: keep all]",
+    ),
+    click.option(
+        "--units",
+        type=click.Choice(SYSTEMS, case_sensitive=False),
+        default="metric",
+        help="What pages and notifications show. The REST API stays metric.",
     ),
 )
 new_token_option = click.option(

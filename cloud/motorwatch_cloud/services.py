@@ -13,6 +13,7 @@ from motorwatch_cloud.plant import sites
 from motorwatch_cloud.plant.models import StoreShelf
 from motorwatch_cloud.relay.relay import Relay
 from motorwatch_cloud.store.database import ConflictError, Database
+from motorwatch_core.data.display import System
 from motorwatch_core.plant.assignments import InForce
 from motorwatch_core.plant.inputs import InputSettings
 from motorwatch_core.protocol.posts import Outcome, Pending, Post
@@ -34,6 +35,7 @@ class Services:
     broker: OwnBroker | None = None
     broker_port: int | None = None
     public_url: str | None = None  # Where users reach the pages. It may have a path, and has no last slash.
+    units: System = "metric"  # Notifications are in these, and pages unless their reader chooses others.
     clock: Callable[[], float] = time.time
     command_here: Callable[[str, Command], None] | None = None  # Publishes on this process's broker.
     models_changed: Callable[[], None] = lambda: None  # Tells this process's monitors.

@@ -47,7 +47,7 @@ def details_of(alert: StoredRow) -> Details:
 
 def cover_of(alert: StoredRow) -> str:
     """Return, for the column `covered`, what a person sees in an alert now."""
-    return msgspec.json.encode(Cover(alert.severity, _seen(details_of(alert).sizes))).decode()
+    return msgspec.json.encode(Cover(alert.severity, seen_sizes(details_of(alert).sizes))).decode()
 
 
 def narrowed(alert: StoredRow, finding: Finding) -> str | None:
@@ -60,7 +60,9 @@ def narrowed(alert: StoredRow, finding: Finding) -> str | None:
         return None
     receded = (finding.fault, finding.severity) != (cover.fault or alert.fault, cover.severity)
     if covers(alert, finding) and (not cover.sizes or (receded and alert.state != "shelved")):
-        sizes = {name: min(size, cover.sizes.get(name, size)) for name, size in _seen(finding.sizes).items()}
+        sizes = {
+            name: min(size, cover.sizes.get(name, size)) for name, size in seen_sizes(finding.sizes).items()
+        }
         cover = Cover(finding.severity, sizes, finding.fault)
     elif alert.state != "shelved":
         _follow_recoveries(cover, finding)
@@ -69,7 +71,7 @@ def narrowed(alert: StoredRow, finding: Finding) -> str | None:
 
 def _follow_recoveries(cover: Cover, finding: Finding) -> None:
     """Lower each covered size that has stayed clearly smaller, while the rest keeps the finding going."""
-    present, before, cover.recoveries = _seen(finding.sizes), cover.recoveries, {}
+    present, before, cover.recoveries = seen_sizes(finding.sizes), cover.recoveries, {}
     for name, covered in list(cover.sizes.items()):
         size = present.get(name)
         if size is not None and size > covered - _CLEARLY_WORSE:
@@ -94,18 +96,18 @@ def covers(alert: StoredRow, finding: Finding) -> bool:
         return False
     if alert.verdict == "confirmed" and finding.seen_at >= alert.measured_at_close + REPAIR_S:
         return False
-    return not cover.sizes or not is_larger(finding, cover.sizes)
+    return not cover.sizes or not is_larger(finding.sizes, cover.sizes)
 
 
 def is_no_other_fault(fault: Fault, seen: Fault) -> bool:
     return fault == seen or (fault in _VAGUE and fault in FAULTS[seen].explains)
 
 
-def is_larger(finding: Finding, sizes: Mapping[str, float]) -> bool:
-    """Say whether any of its signs has lasted at a clearly worse size than these, or is not among them."""
+def is_larger(signs: Mapping[str, Size], sizes: Mapping[str, float]) -> bool:
+    """Say whether any of the signs has lasted at a clearly worse size than these, or is not among them."""
     return any(
         size.lasting is not None and size.lasting >= sizes.get(name, -math.inf) + _CLEARLY_WORSE
-        for name, size in finding.sizes.items()
+        for name, size in signs.items()
     )
 
 
@@ -113,7 +115,7 @@ def _cover(alert: StoredRow) -> Cover | None:
     return msgspec.json.decode(alert.covered, type=Cover) if alert.covered else None
 
 
-def _seen(sizes: Mapping[str, Size]) -> dict[str, float]:
+def seen_sizes(sizes: Mapping[str, Size]) -> dict[str, float]:
     return {
         name: size.now if size.lasting is None else max(size.now, size.lasting)
         for name, size in sizes.items()

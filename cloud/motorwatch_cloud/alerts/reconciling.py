@@ -197,4 +197,5 @@ def _is_same_trouble(finding: Finding, alert: StoredRow) -> bool:
 
 def _shows_as_much(alert: StoredRow, finding: Finding) -> bool:
     sizes = {name: size.now for name, size in details_of(alert).sizes.items()}
-    return SEVERITY_RANK[finding.severity] <= SEVERITY_RANK[alert.severity] and not is_larger(finding, sizes)
+    is_graver = SEVERITY_RANK[finding.severity] > SEVERITY_RANK[alert.severity]
+    return not is_graver and not is_larger(finding.sizes, sizes)

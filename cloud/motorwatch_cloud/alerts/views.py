@@ -8,6 +8,7 @@ import msgspec
 from pydantic import BaseModel, Field, field_serializer
 
 from motorwatch_cloud.alerts.alerts import OPEN, AlertState, SubjectKind, Verdict, alerts
+from motorwatch_cloud.alerts.versions import version_of
 from motorwatch_cloud.iso_time import Time
 from motorwatch_cloud.store.database import StoredRow
 from motorwatch_core.data.times import iso
@@ -92,6 +93,7 @@ class AlertView(BaseModel):
     subject_kind: SubjectKind
     subject: str = Field(description="The id of the motor, node or other subject that it is about.")
     cause: str | None = Field(description="What it really was: a fault's name, or a person's own words.")
+    version: str = Field(description="Give it as `seen`, to act only if the alert has not changed meanwhile.")
 
     @field_serializer("evidence", when_used="json")
     def _with_iso_date(self, evidence: dict[str, Any]) -> dict[str, Any]:
@@ -110,7 +112,7 @@ class AlertView(BaseModel):
         return wording.outlook(self.evidence.get("candidates", ()), trend)
 
 
-CSV_COLUMNS = (*AlertView.model_fields, *_OF_THE_EVIDENCE)
+CSV_COLUMNS = (*(name for name in AlertView.model_fields if name != "version"), *_OF_THE_EVIDENCE)
 
 
 class EventView(BaseModel):
@@ -139,7 +141,7 @@ def title_of(row: StoredRow) -> str:
 def alert_view(row: StoredRow) -> AlertView:
     kind = kind_of(row.subject_kind, row.fault, row.place, row.evidence)
     fields = row._asdict() | {"evidence": _evidence(row.evidence), "motor": row.motor or None}
-    return AlertView(**fields, title=kind.title, advice=kind.advice)
+    return AlertView(**fields, title=kind.title, advice=kind.advice, version=version_of(row))
 
 
 def alert_fields(row: StoredRow) -> dict[str, Any]:
@@ -153,6 +155,7 @@ def alert_fields(row: StoredRow) -> dict[str, Any]:
         if fields[name] is not None:
             fields[name] = iso(fields[name])
     fields.update(title=kind.title, advice=kind.advice, evidence=_evidence_fields(fields["evidence"]))
+    fields["version"] = version_of(row)
     return fields
 
 

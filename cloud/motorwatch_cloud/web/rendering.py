@@ -19,10 +19,12 @@ from motorwatch_cloud.plant.own_limits import scope_in_words
 from motorwatch_cloud.services import Services
 from motorwatch_cloud.store.database import NotFoundError
 from motorwatch_cloud.web import train_words, words
+from motorwatch_core.data import display
 from motorwatch_core.errors import MotorwatchError
 from motorwatch_models.findings import wording
 
 ROWS = 100  # Of a list. More are found by searching, or on the next page.
+UNITS_COOKIE = "motorwatch_units"
 HEADERS = {
     # Plotly writes styles inline. They can load nothing from outside.
     "Content-Security-Policy": (
@@ -50,13 +52,14 @@ _templates = jinja2.Environment(
 )
 _templates.globals |= {"words": words, "query": query, "wording": wording, "train_words": train_words}
 _templates.globals |= {"axis_in_words": wording.axis_in_words}
-_templates.globals |= {"scope_in_words": scope_in_words}
+_templates.globals |= {"scope_in_words": scope_in_words, "display": display}
 _templates.policies["json.dumps_function"] = lambda value, **_: _encode(value).decode()
 _templates.filters |= {
     "cause": causes.in_words,
     "iso": words.iso,
     "number": words.number,
     "label": words.label,
+    "amount": words.amount,
     "segment": partial(quote, safe=""),
 }
 
@@ -91,13 +94,20 @@ class PageRoute(APIRoute):
 
         async def handled(request: Request) -> Response:
             try:
-                return await handle(request)
+                with display.using(_units_of(request)):
+                    return await handle(request)
             except (HTTPException, MotorwatchError, RequestValidationError) as error:
                 if "text/html" not in request.headers.get("accept", ""):
                     raise
                 return _error_page(request, error)
 
         return handled
+
+
+def _units_of(request: Request) -> display.System:
+    services: Services = request.app.state.services
+    chosen = request.cookies.get(UNITS_COOKIE)
+    return next((one for one in display.SYSTEMS if one == chosen), services.units)
 
 
 def _error_page(request: Request, error: Exception) -> Response:

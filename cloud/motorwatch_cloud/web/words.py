@@ -8,6 +8,7 @@ from motorwatch_cloud.analysis.captures import Capture
 from motorwatch_cloud.analysis.series_limits import Levels
 from motorwatch_cloud.plant.own_limits import unit_of_limit
 from motorwatch_cloud.series.meanings import Series
+from motorwatch_core.data import display
 from motorwatch_core.data.quantities import unit_of
 from motorwatch_core.data.times import DAY_S, HOUR_S
 from motorwatch_core.data.times import iso as iso
@@ -65,6 +66,12 @@ def number(value: float | None) -> str:
     if value is None:
         return "\N{EN DASH}"
     return (f"{value:.0f}" if abs(value) >= 100 else f"{value:.3g}").replace("-", "−")
+
+
+def amount(value: float | None, unit: str, difference: bool = False) -> str:
+    """Return a number with its unit, in the reader's units."""
+    shown = "" if value is None else display.shown(unit, difference).unit
+    return f"{number(display.value(value, unit, difference))} {shown}".strip()
 
 
 def level(value: float, own: bool = True) -> str:

@@ -1,12 +1,14 @@
 from datetime import datetime
 from typing import Annotated
 
-from fastapi import APIRouter, Path, Response
+import sqlalchemy as sa
+from fastapi import APIRouter, Path, Query, Response
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from motorwatch_cloud.alerts import alerts, handling
-from motorwatch_cloud.alerts.alerts import Verdict, events
+from motorwatch_cloud.alerts.alerts import OPEN, Verdict, events
 from motorwatch_cloud.alerts.causes import cause_of
+from motorwatch_cloud.alerts.versions import change_since, version_of
 from motorwatch_cloud.alerts.views import (
     AlertView,
     EventView,
@@ -15,6 +17,7 @@ from motorwatch_cloud.alerts.views import (
 from motorwatch_cloud.api.context import Context, Operator
 from motorwatch_cloud.api.fields import Comment, Label, epoch
 from motorwatch_cloud.api.listing import Listing, Page
+from motorwatch_cloud.api.problems import UnconfirmedError
 from motorwatch_cloud.plant.acts import Act
 from motorwatch_cloud.plant.own_limits import first_problem
 from motorwatch_cloud.store.database import ConflictError
@@ -28,6 +31,10 @@ Cause = Annotated[
     Annotated[str, Field(max_length=200, pattern=r"^[^\x00]*$")] | None,
     AfterValidator(cause_of),
     Field(description="What a confirmed alert really was: a fault's name or title, or your own words."),
+]
+Seen = Annotated[
+    str | None,
+    Query(description="The alert's `version` as you read it. If it has changed since, the answer is 409."),
 ]
 SHIFT_H = 8
 LONGEST_SHELF_H = 366 * 24  # Shelving always expires; a year reaches the next annual stop.
@@ -83,40 +90,48 @@ def list_events(id: AlertId, services: Context, listing: Listing) -> Response:
 
 
 @router.post("/{id}/acknowledge")
-def acknowledge(id: AlertId, services: Context, caller: Operator, remark: Remark | None = None) -> AlertView:
+def acknowledge(
+    id: AlertId, services: Context, caller: Operator, remark: Remark | None = None, seen: Seen = None
+) -> AlertView:
     with services.database.write() as db:
+        _ask_if_changed(db, id, seen, "Acknowledge it", OPEN)
         handling.acknowledge(db, id, Act(services.clock(), caller.name, remark.comment if remark else None))
     return get_alert(id, services)
 
 
 @router.post("/{id}/shelve")
-def shelve(id: AlertId, services: Context, caller: Operator, shelving: Shelving | None = None) -> AlertView:
+def shelve(
+    id: AlertId, services: Context, caller: Operator, shelving: Shelving | None = None, seen: Seen = None
+) -> AlertView:
     """Put the alert aside. It is active again when the time is up, or when its severity rises."""
     shelving, now = shelving or Shelving(), services.clock()
     until = epoch(shelving.until) if shelving.until else now + shelving.hours * HOUR_S
     if not now < until <= now + LONGEST_SHELF_H * HOUR_S:
         raise InputError("until: give a time within the coming year")
     with services.database.write() as db:
+        _ask_if_changed(db, id, seen, "Shelve it", OPEN)
         handling.shelve(db, id, until, Act(now, caller.name, shelving.reason or shelving.comment))
     return get_alert(id, services)
 
 
 @router.post("/{id}/close")
-def close(id: AlertId, closing: Closing, services: Context, caller: Operator) -> AlertView:
+def close(id: AlertId, closing: Closing, services: Context, caller: Operator, seen: Seen = None) -> AlertView:
     act = Act(services.clock(), caller.name, closing.comment)
     with services.database.write() as db:
+        _ask_if_changed(db, id, seen, "Close it", (*OPEN, "cleared"))
         handling.close(db, id, closing.verdict, act, closing.cause)
     return get_alert(id, services)
 
 
 @router.post("/{id}/normal")
 def accept_as_normal(
-    id: AlertId, services: Context, caller: Operator, remark: Remark | None = None
+    id: AlertId, services: Context, caller: Operator, remark: Remark | None = None, seen: Seen = None
 ) -> AlertView:
     """This level is normal here: close the alert and set limits beyond it, which `comment` then names."""
     act = Act(services.clock(), caller.name, remark.comment if remark else None)
     try:
         with services.database.write() as db:
+            _ask_if_changed(db, id, seen, "Take its level as normal", OPEN)
             handling.accept_as_normal(db, id, act)
     except ValidationError as error:
         raise ConflictError(
@@ -143,3 +158,12 @@ def assign(id: AlertId, assignment: Assignment, services: Context, caller: Opera
             else:
                 handling.note(db, id, name, act, **{name: value})
     return get_alert(id, services)
+
+
+def _ask_if_changed(
+    db: sa.Connection, id: int, seen: str | None, action: str, states: tuple[str, ...]
+) -> None:
+    """`states` allow the action. In any other there is nothing to ask, and the action itself refuses."""
+    alert = alerts.get(db, id, lock=True)
+    if seen and alert.state in states and (change := change_since(db, alert, seen)):
+        raise UnconfirmedError(f"{change} {action} all the same?", seen=version_of(alert))
