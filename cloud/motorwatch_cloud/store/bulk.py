@@ -34,6 +34,11 @@ def among(column: sa.ColumnElement[str]) -> sa.ColumnElement[bool]:
     return column.bool_op("")(_Keys(sa.bindparam("keys")))
 
 
+def one_of(column: sa.ColumnElement[str], keys: Collection[str]) -> sa.ColumnElement[bool]:
+    """The same for keys that are known now. A statement may have several of these."""
+    return column.bool_op("")(_Keys(sa.literal(_json(list(keys)))))
+
+
 def select_among(
     db: sa.Connection, query: sa.Executable, keys: Collection[str], **others: object
 ) -> Sequence[Any]:
