@@ -76,6 +76,7 @@ services:
       MOTORWATCH_DATABASE_FILE: /secrets/database-url
       MOTORWATCH_ADMIN_TOKEN_FILE: /secrets/admin-token
       MOTORWATCH_EDGE_TOKEN_FILE: /secrets/edge-token
+      MOTORWATCH_PUBLIC_URL: ${MOTORWATCH_PUBLIC_URL:-}
       MOTORWATCH_RETENTION_DAYS: ${MOTORWATCH_RETENTION_DAYS:-}
       MOTORWATCH_HEARTBEAT_URL: ${MOTORWATCH_HEARTBEAT_URL:-}
     networks: [default, store]

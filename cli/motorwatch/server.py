@@ -109,6 +109,7 @@ def running(options: ServerOptions) -> Iterator[Server]:
             inputs.pipeline_trouble,
             inputs.embedded,
             inputs.broker.port,
+            public_url=options.public_url,
             command_here=inputs.command,
             models_changed=monitors.refresh,
             data=options.data,
@@ -133,6 +134,7 @@ def running_cloud(options: ServerOptions) -> Iterator[tuple[str, Access, threadi
         services = Services(
             access.database,
             access,
+            public_url=options.public_url,
             for_edges=True,
             input_kinds=KINDS,
             units=options.units,

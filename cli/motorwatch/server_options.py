@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from motorwatch import web_addresses
 from motorwatch_core.data.display import SYSTEMS, System
 
 HTTP_PORT = 8000
@@ -37,6 +38,7 @@ class ServerOptions:
     retention_days: int | None = None
     heartbeat_url: str | None = None
     units: System = "metric"
+    public_url: str | None = None
 
 
 def together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
@@ -72,6 +74,12 @@ broker_options = together(
 )
 cloud_options = together(
     click.option("--http-port", type=PORT, default=HTTP_PORT, help="The port of the pages and the REST API."),
+    click.option(
+        "--public-url",
+        metavar="URL",
+        callback=web_addresses.public_url,
+        help="Where users reach the pages, such as https://plant.example/motorwatch. Links use it.",
+    ),
     click.option(
         "--retention-days",
         type=click.IntRange(min=1, max=36_500),

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Protocol
+from urllib.parse import urlsplit
 
 from motorwatch_cloud.access.access import Access
 from motorwatch_cloud.notices import Notices
@@ -49,6 +50,11 @@ class Services:
     watchdog: Watchdog = field(default_factory=Watchdog)
     stopping: Callable[[], bool] = lambda: False
     notices: Notices = field(default_factory=Notices)  # They reach every target without the store.
+
+    @property
+    def sub_path(self) -> str:
+        """This is the public address's path, such as `/motorwatch`. At the root it is empty."""
+        return urlsplit(self.public_url or "").path
 
     @cached_property
     def relay(self) -> Relay:

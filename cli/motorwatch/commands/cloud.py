@@ -2,7 +2,7 @@ from typing import Any
 
 import click
 
-from motorwatch.commands.serve import show_token
+from motorwatch.commands.serve import show_token, where
 from motorwatch.server_options import (
     ServerOptions,
     cloud_options,
@@ -27,5 +27,5 @@ def command(new_token: bool, **options: Any) -> None:
 
     with running_cloud(ServerOptions(**options)) as (url, access, stop):
         show_token(access, new_token)
-        click.echo(f"Ready:       {url} (API docs at {url}/docs)")
+        click.echo(f"Ready:       {where(url, options['public_url'])}")
         stop.wait()

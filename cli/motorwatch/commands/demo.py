@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from motorwatch.commands.serve import where
 from motorwatch.server_options import ServerOptions, server_options
 
 
@@ -30,13 +31,14 @@ def command(admin_token: str | None, browser: bool, **options: Any) -> None:
         plant = demo_plant(time.time())
         login = "" if options["broker"] else " (user admin, with the token as password)"
         header = shlex.quote(f"Authorization: Bearer {token}")
-        link = server.url + invitation(server.access, token, time.time())
+        public_url = options["public_url"] or server.url
+        link = public_url + invitation(server.access, token, time.time())
         click.echo(f"Token:   {token}")
         click.echo(f"Broker:  {server.broker}{login}")
-        click.echo(f"Ready:   {server.url} (API docs at {server.url}/docs)")
+        click.echo(f"Ready:   {where(server.url, options['public_url'])}")
         click.echo(f"\n{len(plant)} simulated motors are sending their last hours. This link signs you in:\n")
         click.echo(f"  {link}\n\nOr ask the API for their alerts:\n")
-        click.echo(f"  curl -H {header} {server.url}/api/v1/alerts\n\nCtrl-C stops the demo.")
+        click.echo(f"  curl -H {header} {public_url}/api/v1/alerts\n\nCtrl-C stops the demo.")
         if browser:
             _open(link)
         address = broker_address(options["broker"] or str(server.broker), server.url, token)

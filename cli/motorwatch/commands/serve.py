@@ -19,8 +19,14 @@ def command(new_token: bool, **options: Any) -> None:
         show_token(server.access, new_token)
         login = "" if options["broker"] else " (user admin, with an admin token as password)"
         click.echo(f"Broker:      {server.broker}{login}")
-        click.echo(f"Ready:       {server.url} (API docs at {server.url}/docs)")
+        click.echo(f"Ready:       {where(server.url, options['public_url'])}")
         server.stop.wait()
+
+
+def where(url: str, public_url: str | None) -> str:
+    """Say where a server listens, and where its users go."""
+    pages = f"pages at {public_url}/, " if public_url else ""
+    return f"{url} ({pages}API docs at {public_url or url}/docs)"
 
 
 def show_token(access: "Access", anew: bool) -> None:

@@ -8,6 +8,7 @@ from importlib.metadata import version
 
 from anyio import to_thread
 from fastapi import Depends, FastAPI
+from fastapi.routing import iter_route_contexts
 from fastapi_offline import FastAPIOffline
 from starlette.routing import BaseRoute
 from starlette.types import ASGIApp, Receive, Scope, Send
@@ -20,6 +21,7 @@ from motorwatch_cloud.api.post_gate import PostGate
 from motorwatch_cloud.api.problems import Problem, answer_with_problems
 from motorwatch_cloud.api.routes import posts
 from motorwatch_cloud.api.settings_handover import SettingsHandover, answer_once_taken_up
+from motorwatch_cloud.api.sub_path import section_of, under_sub_path
 from motorwatch_cloud.services import Services
 from motorwatch_cloud.web import sessions
 
@@ -32,7 +34,9 @@ def create_app(services: Services) -> FastAPI:
         version=version("motorwatch"),
         lifespan=_with_few_threads,
         redoc_url=None,
-        swagger_ui_parameters={"validatorUrl": None},  # The default sends the page to an outside service.
+        servers=[{"url": services.sub_path}] if services.sub_path else None,
+        # The default validator sends the page to an outside service. A relative address keeps a sub-path.
+        swagger_ui_parameters={"validatorUrl": None, "url": "openapi.json"},
     )
     app.state.handover = SettingsHandover(services)
     app.add_middleware(answer_once_taken_up, app.state.handover)
@@ -42,7 +46,7 @@ def create_app(services: Services) -> FastAPI:
     app.state.slots = concurrency_limits.slots()
     app.add_middleware(limit_bodies)
     app.add_middleware(_without_empty_parameters)
-    answer_with_problems(app)
+    answer_with_problems(app, f"{services.sub_path}/docs lists them all.")
     for found in pkgutil.iter_modules(routes.__path__):
         module = importlib.import_module(f"{routes.__name__}.{found.name}")
         if hasattr(module, "router"):
@@ -56,6 +60,9 @@ def create_app(services: Services) -> FastAPI:
         if hasattr(module, "public"):
             app.include_router(module.public, tags=[found.name])
     app.include_router(web.router, include_in_schema=False)
+    if services.public_url:  # This is added last, so that all other middleware sees paths from the root.
+        sections = {section_of(route.path or "") for route in iter_route_contexts(app.routes)}
+        app.add_middleware(under_sub_path, services.sub_path, sections)
     return app
 
 

@@ -2,11 +2,14 @@
 
 import gzip
 import hashlib
+import re
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
+from typing import Annotated
+from urllib.parse import unquote
 
-from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 from pydantic import BaseModel, ConfigDict
 
@@ -21,6 +24,15 @@ _STATIC["plotly.min.js"] = files("plotly") / "package_data" / "plotly.min.js"
 _TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
 
+async def _next_page(next: str = "/") -> str:
+    """Return the page to open after the sign-in, from the root. No address that leads elsewhere is taken."""
+    leaves = re.search(r"^//|[\\\x00-\x20]|/\.\.(/|$)", unquote(next.partition("?")[0]).replace(" ", "+"))
+    return next if re.fullmatch(r"/[!-~]{0,2000}", next) and not leaves else "/"
+
+
+Next = Annotated[str, Depends(_next_page)]
+
+
 class SignIn(BaseModel):
     model_config = ConfigDict(str_strip_whitespace=True, str_max_length=1_000)
 
@@ -28,10 +40,10 @@ class SignIn(BaseModel):
 
 
 @router.get("/sign-in")
-def sign_in_page(request: Request, services: Context, code: str | None = None) -> Response:
+def sign_in_page(request: Request, services: Context, next: Next, code: str | None = None) -> Response:
     invited = sessions.accept(services, code) if code else None
     if invited is None and not (code and sessions.caller(request)):
-        return render("sign_in", used=bool(code))
+        return render("sign_in", used=bool(code), next=next)
     response = RedirectResponse("/", 303)
     if invited:
         sessions.begin(request, response, services, invited)

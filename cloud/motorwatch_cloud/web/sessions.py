@@ -1,5 +1,7 @@
 """Browser sessions. One lasts until it expires, is signed out, or its token is revoked."""
 
+from urllib.parse import urlsplit
+
 from fastapi import HTTPException, Request, Response
 
 from motorwatch_cloud.access import sessions
@@ -33,14 +35,13 @@ def check_own_page(request: Request) -> None:
 def begin(request: Request, response: Response, services: Services, who: Caller) -> None:
     with services.database.write() as db:
         secret = sessions.add(db, "session", who.key, services.clock(), SESSION_S)
-    secure = request.url.scheme == "https" or request.headers.get("origin", "").startswith("https:")
-    response.set_cookie(_cookie(request), secret, SESSION_S, secure=secure, httponly=True, samesite="lax")
+    set_cookie(request, response, _cookie(request), secret, SESSION_S)
 
 
 def end(request: Request, response: Response, services: Services) -> None:
     with services.database.write() as db:
         sessions.remove(db, "session", request.cookies.get(_cookie(request), ""))
-    response.delete_cookie(_cookie(request))
+    set_cookie(request, response, _cookie(request), "", 0)
 
 
 def invitation(access: Access, token: str, now: float) -> str:
@@ -58,6 +59,21 @@ def accept(services: Services, code: str) -> Caller | None:
     return services.access.recall(key) if key else None
 
 
+def set_cookie(request: Request, response: Response, name: str, value: str, life_s: float) -> None:
+    """Set a cookie for this installation alone. A life of 0 deletes it."""
+    services: Services = request.app.state.services
+    # Behind a proxy that ends TLS, the request itself does not tell what the browser speaks.
+    seen_at = request.headers.get("origin") or services.public_url or ""
+    secure = request.url.scheme == "https" or seen_at.startswith("https:")
+    path = f"{services.sub_path}/"
+    response.set_cookie(name, value, int(life_s), path=path, secure=secure, httponly=True, samesite="lax")
+
+
 def _cookie(request: Request) -> str:
-    """Cookies ignore the port, so a demo beside a real server would sign its users out."""
-    return f"motorwatch{request.url.port or ''}"
+    """Name the session's cookie so that two installations on one host do not sign each other's users out.
+
+    Cookies ignore the port, and those for the root are sent to every sub-path too.
+    """
+    services: Services = request.app.state.services
+    port = urlsplit(services.public_url).port if services.public_url else request.url.port
+    return f"motorwatch{port or ''}{services.sub_path.replace('/', '.')}"

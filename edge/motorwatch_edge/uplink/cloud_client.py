@@ -46,7 +46,7 @@ class CloudClient:
                 trust_env=False,  # The token must not go to a proxy.
             )
         except (ValueError, httpx.InvalidURL):
-            raise MotorwatchError("--cloud takes http://host:port or https://host:port.") from None
+            raise MotorwatchError("--cloud takes http://host:port or https://host:port/sub-path.") from None
 
     def close(self) -> None:
         self._http.close()

@@ -1,0 +1,29 @@
+"""Checks the options that take a web address."""
+
+import re
+from urllib.parse import SplitResult, urlsplit
+
+import click
+
+_SUB_PATH = re.compile(r"(/[\w~-][\w.~-]*)*", re.ASCII)
+_HOST = re.compile(r"[\w.:\[\]-]+", re.ASCII)
+
+
+def public_url(_: click.Context, __: click.Parameter, given: str | None) -> str | None:
+    if not given:
+        return None
+    parts = _split(given.strip().rstrip("/"), "https://plant.example/motorwatch")
+    if not _SUB_PATH.fullmatch(parts.path):
+        raise click.BadParameter("Its path may hold only letters, digits, and . _ ~ - between the slashes.")
+    return parts.geturl()
+
+
+def _split(url: str, example: str) -> SplitResult:
+    try:
+        parts = urlsplit(url)
+        whole = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        if whole and _HOST.fullmatch(parts.netloc) and not parts.query and not parts.fragment:
+            return parts
+    except ValueError:
+        pass
+    raise click.BadParameter(f"Give an address such as {example}, without a login, ? or #.")
