@@ -11,6 +11,7 @@ import msgspec
 import sqlalchemy as sa
 import zstandard
 
+from motorwatch_cloud.alerts import search_text
 from motorwatch_cloud.plant.revision import restored
 from motorwatch_cloud.series import layout, sources, tallies
 from motorwatch_cloud.store import trend_view
@@ -100,6 +101,7 @@ def restore(database: Database, file: IO[bytes], replace: bool) -> Contents:
             _resume_serials(db, tables)
             contents = _contents(db, header.revision)
             migrate(db)
+            search_text.add_missing(db)
             restored(db)
             if upgraded := sa.inspect(db).has_table(UNFINISHED_UPGRADE):
                 for _ in moving.move_all(lambda: nullcontext(db)):

@@ -1,13 +1,17 @@
 """The tables of alerts and their history. Findings change them in `reconciling`, and people in `handling`."""
 
+from collections.abc import Collection
 from typing import Literal
 
 import msgspec
 import sqlalchemy as sa
 
+from motorwatch_cloud.alerts import causes
 from motorwatch_cloud.notifications import targets
 from motorwatch_cloud.plant import motors
 from motorwatch_cloud.plant.acts import Act
+from motorwatch_cloud.plant.areas import folded
+from motorwatch_cloud.store.bulk import upsert
 from motorwatch_cloud.store.database import NotFoundError, Serial, StoredRow, metadata
 
 AlertState = Literal["active", "acknowledged", "shelved", "cleared", "closed"]
@@ -16,6 +20,7 @@ Verdict = Literal["confirmed", "false_alarm", "sensor_fault"]
 SubjectKind = Literal["motor", "node", "outage", "input", "site", "server"]
 
 OPEN = ("active", "acknowledged", "shelved")
+_NEWS = ("raised", "escalated", "worsened", "continued")  # These events are news even if nobody is notified.
 
 alerts = sa.Table(
     "alerts",
@@ -51,6 +56,14 @@ alerts = sa.Table(
     sa.Column("assignee", sa.Text),
     sa.Column("work_order", sa.Text),
     sa.Column("cause", sa.Text),  # What a confirmed alert really was: a fault's name, or a person's words.
+    sa.Column("news_at", sa.Double, nullable=False, server_default="0"),  # A clock time, of its last news.
+    sa.Column("act_by", sa.Double),  # That of its evidence, by which open alerts are ordered.
+    sa.Column("search_text", sa.Text, nullable=False, server_default=""),
+    sa.Index(  # All that lists filter by. Reading this through is many times quicker than reading the table.
+        "ix_alerts_filtered",
+        *("id", "state", "severity", "motor", "fault", "news_at", "raised_at"),
+        *("assignee", "point", "subject_kind", "search_text"),
+    ),
     *(
         sa.Index(f"ix_alerts_{column}", column, "id")
         for column in ("motor", "state", "fault", "severity", "raised_at", "point", "episode")
@@ -81,6 +94,12 @@ events = sa.Table(
     sa.Column("actor", sa.Text),
     sa.Column("comment", sa.Text),
 )
+remarks = sa.Table(  # All that people have written on an alert, folded for searching.
+    "alert_remarks",
+    metadata,
+    sa.Column("alert", sa.BigInteger, primary_key=True, autoincrement=False),
+    sa.Column("search_text", sa.Text, nullable=False),
+)
 
 
 def get(db: sa.Connection, alert_id: int, *, lock: bool = False) -> StoredRow:
@@ -108,11 +127,28 @@ def change(
 def add_event(db: sa.Connection, alert_id: int, kind: str, act: Act, notified: bool) -> None:
     event = events.insert().values(alert=alert_id, kind=kind, **msgspec.structs.asdict(act))
     event_id = db.scalars(event.returning(events.c.id)).one()
+    if notified or kind in _NEWS:
+        db.execute(alerts.update().where(alerts.c.id == alert_id).values(news_at=act.time))
+    if act.actor:
+        keep_remarks(db, [alert_id])
     if not notified:
         return
     alert = get(db, alert_id)
     if not motors.is_out_of_service(db, alert.motor) and not (kind == "raised" and _was_told(db, alert)):
         targets.enqueue(db, event_id, alert.severity)
+
+
+def keep_remarks(db: sa.Connection, ids: Collection[int]) -> None:
+    """Gather the comments on these alerts, with their present assignee, work order and cause."""
+    noted = sa.select(*alerts.c["id", "assignee", "work_order", "cause"]).where(alerts.c.id.in_(ids))
+    said = {id: [*own, cause and causes.in_words(cause)] for id, *own, cause in db.execute(noted)}
+    by_people = events.c.actor.is_not(None), events.c.kind.not_in(("assignee", "work_order", "cause"))
+    comments = sa.select(events.c.alert, events.c.comment).where(events.c.alert.in_(ids), *by_people)
+    for id, comment in db.execute(comments):
+        said[id].append(comment)
+    texts = {id: folded(" ".join(filter(None, own))) for id, own in said.items()}
+    db.execute(remarks.delete().where(remarks.c.alert.in_(ids)))
+    upsert(db, remarks, [{"alert": id, "search_text": text} for id, text in texts.items() if text])
 
 
 def _was_told(db: sa.Connection, new: StoredRow) -> bool:

@@ -6,8 +6,8 @@ from typing import Any
 import msgspec
 import sqlalchemy as sa
 
-from motorwatch_cloud.alerts import imports
-from motorwatch_cloud.alerts.alerts import OPEN, SubjectKind, add_event, alerts, change, get
+from motorwatch_cloud.alerts import imports, search_text
+from motorwatch_cloud.alerts.alerts import OPEN, SubjectKind, add_event, alerts, change, get, keep_remarks
 from motorwatch_cloud.alerts.cover import Details, covers, details_of, narrowed
 from motorwatch_cloud.plant.acts import Act
 from motorwatch_cloud.plant.motors import is_out_of_service
@@ -61,12 +61,19 @@ def _insert(
 ) -> int:
     repairs = [alert.measured_at_close for alert in earlier if alert.verdict == "confirmed"]
     raised_at = finding.seen_at if earlier else finding.raised_at
-    row = dict(zip(("subject_kind", "subject", "motor"), subject, strict=True)) | _shown(finding) | more
+    row = (
+        dict(zip(("subject_kind", "subject", "motor"), subject, strict=True))
+        | _shown(subject[0], subject[1], finding)
+        | more
+    )
     row |= {"started_at": min(max([finding.started_at, *repairs]), raised_at), "raised_at": raised_at}
     for alert in earlier:
         if alert.state in OPEN:
             row |= {"assignee": alert.assignee, "work_order": alert.work_order}
-    return int(db.scalars(alerts.insert().values(row).returning(alerts.c.id)).one())
+    id = int(db.scalars(alerts.insert().values(row).returning(alerts.c.id)).one())
+    if "assignee" in row:
+        keep_remarks(db, [id])
+    return id
 
 
 def is_news(alert: StoredRow, finding: Finding) -> bool:
@@ -80,7 +87,7 @@ def needs_its_own(alert: StoredRow, finding: Finding) -> bool:
 
 
 def update(db: sa.Connection, alert: StoredRow, finding: Finding, now: float) -> StoredRow:
-    changes = _shown(finding) | {"covered": narrowed(alert, finding)}
+    changes = _shown(alert.subject_kind, alert.subject, finding) | {"covered": narrowed(alert, finding)}
     redated = finding.seen_at < alert.raised_at or is_set(finding.started_at) != is_set(alert.started_at)
     if redated:  # A node's clock was corrected.
         changes |= {"started_at": finding.started_at, "raised_at": finding.raised_at}
@@ -129,14 +136,15 @@ def end(db: sa.Connection, alert: StoredRow, finding: Finding | None, why: str, 
         _write(db, alert, changes)
         return
     if finding and finding.fault == alert.fault and finding.seen_at >= alert.raised_at:
-        changes |= _shown(finding)
+        changes |= _shown(alert.subject_kind, alert.subject, finding)
     change(db, alert.id, "cleared", Act(now, comment=why or None), state="cleared", **changes)
 
 
 def extend(db: sa.Connection, cleared: StoredRow, finding: Finding, now: float) -> None:
     """A backlog may bring more of a fault that is over."""
     if cleared.state == "cleared" and not finding.note and (finding.ended_at or 0) > cleared.ended_at:
-        _write(db, cleared, _shown(finding) | {"ended_at": finding.ended_at})
+        shown = _shown(cleared.subject_kind, cleared.subject, finding)
+        _write(db, cleared, shown | {"ended_at": finding.ended_at})
         if _rise(cleared, finding) > 0:
             add_event(
                 db, cleared.id, "escalated", Act(now), notified=not imports.is_imported(db, finding, now)
@@ -147,14 +155,17 @@ def _rise(alert: StoredRow, finding: Finding) -> int:
     return SEVERITY_RANK[finding.severity] - SEVERITY_RANK[alert.severity]
 
 
-def _shown(finding: Finding) -> dict[str, Any]:
+def _shown(kind: SubjectKind, subject: str, finding: Finding) -> dict[str, Any]:
     names = "episode", "fault", "place", "component", "severity", "confidence", "seen_at"
-    return {name: getattr(finding, name) for name in names} | {
+    trend = finding.evidence.trend
+    shown = {name: getattr(finding, name) for name in names} | {
         "point": finding.point or None,
         "axis": finding.axis or None,
         "evidence": msgspec.json.encode(finding.evidence).decode(),
         "details": msgspec.json.encode(Details(finding.sizes, finding.passed, finding.note)).decode(),
+        "act_by": trend.act_by if trend else None,
     }
+    return shown | {"search_text": search_text.of(shown | {"subject_kind": kind, "subject": subject})}
 
 
 def _write(db: sa.Connection, alert: StoredRow, values: dict[str, Any]) -> bool:

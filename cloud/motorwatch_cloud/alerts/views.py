@@ -23,7 +23,10 @@ _OF_THE_EVIDENCE = (
 )
 _HAS_DATE = re.compile(r'"act_by":\s*\d')
 _BLANK_EVIDENCE, _BLANK_TREND = asdict(Evidence("")), asdict(Trend("steady", 0))
-_INTERNAL = ("measured_at_close", "place", "episode", "goes_on", "details", "covered")
+_INTERNAL = (
+    *("measured_at_close", "place", "episode", "goes_on", "details", "covered"),
+    *("news_at", "act_by", "search_text"),
+)
 _TIMES = ("started_at", "raised_at", "seen_at", "ended_at", "shelved_until", "closed_at")
 # These keep the names of a node's faults, and are by subject, fault and place.
 _BEYOND_A_NODE = {

@@ -10,6 +10,7 @@ from pathlib import Path
 import sqlalchemy as sa
 from filelock import FileLock, Timeout
 
+from motorwatch_cloud.alerts import search_text
 from motorwatch_cloud.store.database import Database, cause_of, is_current, stored_revision
 from motorwatch_cloud.store.migrations import migrate
 from motorwatch_cloud.upgrade import first_tables, moving
@@ -56,6 +57,7 @@ def _upgrade(database: Database) -> Iterator[str]:
             _check_room(db, database.file)
     with database.write() as db:
         migrate(db)
+        search_text.add_missing(db)
     log.info("Upgrading the store. If this is stopped, it goes on at the next start.")
     yield from moving.move_all(database.write)
     log.info(ending := "Upgrading the store: giving the space of the old tables back.")
