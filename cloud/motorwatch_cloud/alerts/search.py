@@ -21,8 +21,13 @@ def matching(
     fault: str | None = None,
     severity: str | None = None,
     point: str | None = None,
+    scan: bool = False,
 ) -> RowQuery:
-    """Return a query in which only the narrowest filter can use its index. SQLite would take any of them."""
+    """Return a query in which only the narrowest filter can use its index. SQLite would take any of them.
+
+    With `scan`, many alerts may have to be tested. Unless they are open or of one motor, no filter then uses
+    its index, which leaves the database to read through `ix_alerts_filtered`.
+    """
     column, is_open = alerts.c, state in ("open", *OPEN)
     span = -math.inf if start is None else start, math.inf if to is None else to
     narrowest_first: list[tuple[object, sa.ColumnElement[Any], Callable[[Any], Any]]] = [
@@ -35,7 +40,8 @@ def matching(
         (severity, column.severity, lambda own: own == severity),
     ]
     given = [(own, test) for value, own, test in narrowest_first if value]
-    tests = (test(sa.func.coalesce(own, own) if rank else own) for rank, (own, test) in enumerate(given))
+    ranked = enumerate(given, start=int(scan and not (motor or is_open)))
+    tests = (test(sa.func.coalesce(own, own) if rank else own) for rank, (own, test) in ranked)
     return alerts.select().where(*tests)
 
 

@@ -11,7 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from motorwatch_cloud.api.concurrency_limits import slot
 from motorwatch_cloud.api.context import Operator
 from motorwatch_core.errors import InputError
-from motorwatch_core.limits import MAX_COMMENT_LENGTH
+from motorwatch_core.limits import MAX_COMMENT_LENGTH, MAX_SEARCH_LENGTH
 from motorwatch_core.plant.points import axis_name, point_name
 from motorwatch_core.protocol.wire import check_id
 
@@ -41,6 +41,10 @@ PointName = Annotated[str, AfterValidator(point_name)]
 AxisName = Annotated[str, AfterValidator(axis_name)]
 Comment = Annotated[str, Field(max_length=MAX_COMMENT_LENGTH, pattern=r"^[^\x00]*$")]
 Label = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]*$")]
+Area = Annotated[Label | None, Query(description="A path such as `Mill/Line 2`, with its sub-areas.")]
+Search = Annotated[
+    str, Query(max_length=MAX_SEARCH_LENGTH, pattern=r"^[^\x00]*$", description="Words that must all occur.")
+]
 Moment = Annotated[datetime, BeforeValidator(_with_plus)]
 From = Annotated[Moment | None, Query(alias="from", description="The earliest time, included.")]
 To = Annotated[Moment | None, Query(description="The latest time, included.")]
