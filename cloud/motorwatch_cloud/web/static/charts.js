@@ -1,14 +1,19 @@
 // Draws the charts of a page. A figure may name a module of this folder in `layout.meta.module`, whose
 // `beforeDraw(figure, element)` and `afterDraw(element)` then add what only that kind of chart does.
 let plotly; // It is large, so only a page with a chart loads it, and its forms work meanwhile.
+const drawn = new WeakMap(); // This has the figure that each chart shows.
 
-export async function draw(element) {
+// A chart is drawn in place, and only if its figure has changed, unless it is to be drawn `again`.
+export async function draw(element, again = false) {
   await (plotly ??= new Promise((onload) => {
     document.head.append(Object.assign(document.createElement("script"), { src: new URL("plotly.min.js", import.meta.url), onload }));
   }));
-  const { data, layout } = JSON.parse(element.dataset.figure);
+  const source = element.dataset.figure;
+  if (drawn.get(element) === source && !again) return;
+  drawn.set(element, source);
+  const { data, layout } = JSON.parse(source);
   const module = layout.meta?.module && (await import(`./${layout.meta.module}.js`));
-  if (!element.isConnected) return;
+  if (!element.isConnected || element.dataset.figure !== source) return;
   const axis = { gridcolor: "#edf0f3", linecolor: "#d0d5dd", zeroline: false, automargin: true };
   const template = {
     layout: {
@@ -23,6 +28,7 @@ export async function draw(element) {
   };
   const figure = { data, layout: { template, ...layout }, config: { responsive: true, displayModeBar: false } };
   module?.beforeDraw?.(figure, element);
-  await Plotly.newPlot(element, figure);
+  element.removeAllListeners?.();
+  await Plotly.react(element, figure);
   await module?.afterDraw?.(element);
 }
