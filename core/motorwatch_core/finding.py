@@ -104,6 +104,33 @@ ConditionState = Literal[
 ]
 
 
+# The first two are of a field's baseline. A counter has none, nor has a field that only limits can judge.
+FieldState = Literal["learned", "learning", "counter", "limits_only", "failed"]
+
+
+@dataclass(frozen=True)
+class SensorCondition:
+    """This says how far one node's present readings at a point are checked, or one kind of waveform there."""
+
+    node: str = ""
+    fields: dict[str, FieldState] = field(default_factory=dict)  # Those that are not judged are left out.
+    capture: str = ""  # It is the kind of waveform, such as `vibration 13 kHz`, and empty for readings.
+    axis: str = ""
+    checked: tuple[str, ...] = ()  # The last waveform was checked for these,
+    reason: str = ""  # or could not be judged for this reason.
+    learned: float | None = None  # Progress of its baseline, 0 to 1. A waveform of current has none.
+
+
+@dataclass(frozen=True)
+class PointCondition:
+    """This is what the measurements at one point show."""
+
+    state: ConditionState
+    reason: str = ""
+    episodes: tuple[str, ...] = ()  # These findings show here, though perhaps better elsewhere.
+    sensors: tuple[SensorCondition, ...] = ()
+
+
 @dataclass(frozen=True)
 class Condition:
     """A motor at a glance. Only the store, which has the clock, can add that it is offline."""
@@ -115,3 +142,4 @@ class Condition:
     checked: tuple[str, ...] = ()  # These are looked after by what comes now, such as `overload`,
     not_checked: dict[str, str] = field(default_factory=dict)  # and these are not, each for a reason.
     route_at: float | None = None  # A handheld last showed the motor's condition then.
+    points: dict[str, PointCondition] = field(default_factory=dict)

@@ -1,10 +1,11 @@
 """Each motor's state and newest values, worked out cheaply enough for a whole plant."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, Literal
 
 import msgspec
 import sqlalchemy as sa
+from msgspec.structs import replace
 
 from motorwatch_cloud.plant import nameplates
 from motorwatch_cloud.plant.motors import motors
@@ -17,7 +18,7 @@ from motorwatch_cloud.store.queries import WholeQuery
 from motorwatch_core.availability.habit import MISSED_INTERVALS
 from motorwatch_core.availability.presence import UNHEARD, UNMEASURED_S
 from motorwatch_core.data.times import iso
-from motorwatch_core.finding import ConditionState
+from motorwatch_core.finding import ConditionState, PointCondition
 from motorwatch_core.plant import handheld
 from motorwatch_core.plant.motor import Nameplate
 
@@ -93,9 +94,11 @@ class _StoredCondition(msgspec.Struct, gc=False):
     checked: msgspec.Raw = msgspec.Raw(b"[]")
     not_checked: msgspec.Raw = msgspec.Raw(b"{}")
     route_at: float | None = None
+    points: msgspec.Raw = msgspec.Raw(b"{}")
 
 
 _decode_condition = msgspec.json.Decoder(_StoredCondition).decode
+_decode_points = msgspec.json.Decoder(dict[str, PointCondition]).decode
 _decode_channels = msgspec.json.Decoder(dict[str, tuple[float, float]]).decode
 
 
@@ -114,6 +117,21 @@ class MotorStatus(msgspec.Struct, gc=False):
         """Return the newest time and value of each channel's worst series."""
         return _decode_channels(self.facts.channels or "{}")
 
+    def points(self) -> dict[str, PointCondition]:
+        """Return the monitor's last word on each point."""
+        return _decode_points(self.condition.points)
+
+    def at_point(
+        self, said: PointCondition, measured_at: float | None, interval_s: float, trouble: str | None
+    ) -> tuple[MotorState, str]:
+        """Return the state by the monitor's word on a point, and by the newest that it has checked there."""
+        longest_s = max(interval_s, self.facts.longest_interval_s or 0)
+        facts = replace(
+            self.facts, measured_at=measured_at, judged_at=measured_at, longest_interval_s=longest_s
+        )
+        route_at = None if self.condition.route_at is None else measured_at
+        return _state(facts, _StoredCondition(said.state, said.reason, route_at=route_at), trouble)
+
 
 def of_all(db: sa.Connection, trouble: str | None) -> list[MotorStatus]:
     """`trouble` is why the server is not watching, from `Services.trouble`."""
@@ -125,6 +143,18 @@ def of_motor(db: sa.Connection, motor: str, trouble: str | None) -> MotorStatus:
     if row is None:
         raise NotFoundError(f"There is no motor {motor!r}.")
     return from_row(row, trouble)
+
+
+def by_nodes(
+    db: sa.Connection, status: MotorStatus, own: Collection[str], trouble: str | None
+) -> MotorStatus:
+    """Return a motor's status as if it had only these of its nodes."""
+    chosen = STATUS_QUERY.where(motors.c.id == status.id, nodes.c.id.in_(own))
+    if own and (row := db.execute(chosen).first()):
+        return from_row(row, trouble)
+    unheard = dict.fromkeys(("nodes", "heard_nodes", "offline_nodes", "live_nodes"), 0)
+    facts = replace(status.facts, **unheard, failing_status=None, offline_node=None, offline_measured_at=None)
+    return MotorStatus(status.id, *_state(facts, status.condition, trouble), status.condition, facts)
 
 
 def from_row(row: Sequence[Any], trouble: str | None) -> MotorStatus:

@@ -52,17 +52,17 @@ def of_motor(db: sa.Connection, motor: str, trouble: str | None) -> RankedMotor:
 def _ranked(status: MotorStatus, alerts: list[StoredRow] | None) -> RankedMotor:
     if not alerts:
         return RankedMotor(status.state, status, [])
-    alerts.sort(key=_worst_first)
-    return RankedMotor(status.state if alerts[0].state == "shelved" else _standing(alerts[0]), status, alerts)
+    alerts.sort(key=worst_first)
+    return RankedMotor(status.state if alerts[0].state == "shelved" else of_alert(alerts[0]), status, alerts)
 
 
-def _worst_first(alert: StoredRow) -> tuple[bool, int, bool, float, int]:
+def worst_first(alert: StoredRow) -> tuple[bool, int, bool, float, int]:
     """Among equals, a fault with a name says more than an anomaly."""
     is_vague = alert.fault == "anomaly"
-    return alert.state == "shelved", _RANKS[_standing(alert)], is_vague, alert.started_at, -alert.id
+    return alert.state == "shelved", _RANKS[of_alert(alert)], is_vague, alert.started_at, -alert.id
 
 
-def _standing(alert: StoredRow) -> Standing:
+def of_alert(alert: StoredRow) -> Standing:
     return _OF_THE_SENSORS.get(alert.fault, alert.severity)
 
 

@@ -33,6 +33,7 @@ class Series:
     latest: Sample | None
     invalid_count: int
     last_invalid: Sample | None
+    interval_s: float = 0.0  # Its last two measurements were this far apart.
 
     def is_at(self, point: str | None, axis: str | None, node: str | None) -> bool:
         """None stands for any."""
@@ -52,7 +53,7 @@ def series_of(db: sa.Connection, motor: str) -> list[Series]:
         count, *invalid = tally.newest.invalid.get(slot, (0,))
         described = key.node, meaning.point or key.point, tally.fields.names[slot], key.capture, meaning
         samples = Sample(*sample) if sample else None, count, Sample(*invalid) if invalid else None
-        found.append(Series(id, source, *described, *samples))
+        found.append(Series(id, source, *described, *samples, tally.newest.interval_s))
     return found
 
 

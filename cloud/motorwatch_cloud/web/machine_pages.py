@@ -6,6 +6,7 @@ from motorwatch_cloud.analysis.series_limits import SeriesLimits, scopes_of
 from motorwatch_cloud.api.fields import Id
 from motorwatch_cloud.plant.nodes import nodes
 from motorwatch_cloud.series import meanings
+from motorwatch_cloud.web import machine_drawing
 from motorwatch_cloud.web.motor_head import head_of
 from motorwatch_cloud.web.rendering import PageRoute, Visit
 from motorwatch_cloud.web.setup_pages import find_nodes
@@ -36,4 +37,6 @@ def series(id: Id, visit: Visit) -> Response:
 @router.get("/motors/{id}/setup")
 def setup(id: Id, visit: Visit) -> Response:
     own = find_nodes(visit.services, nodes.c.motor == id)
-    return visit.page("motor_setup", **head_of(visit.services, id), nodes=own)
+    head = head_of(visit.services, id)
+    machine = machine_drawing.of_motor(visit.services, head["motor"])
+    return visit.page("motor_setup", **head, nodes=own, machine=machine)

@@ -29,7 +29,7 @@ from motorwatch_models.findings.symptom import Symptom
 from motorwatch_models.kinematics.running import shows_running
 from motorwatch_models.networks import Scorer
 from motorwatch_models.state.clock import pace_s
-from motorwatch_models.state.counters import is_counter
+from motorwatch_models.state.counters import is_counter, is_ever_compared
 from motorwatch_models.state.saved import Levels, ReadingQueue, ReadingsState
 
 # A minute outlasts a start or a passing truck. The network's window smears such things, so it waits longer.
@@ -192,13 +192,8 @@ def _meanings(state: ReadingsState) -> Meanings:
 
 
 def _not_compared(state: ReadingsState, motor: Nameplate, meanings: Meanings) -> list[str]:
-    """A counter has no normal level, a drive sets its own voltage, and what is recorded has only limits."""
     counters = [name for name, habit in state.habits.items() if habit.may_count and is_counter(habit)]
-    return counters + [
-        name
-        for name, meaning in meanings.items()
-        if meaning.role == "recorded" or (motor.inverter and meaning.channel == "voltage")
-    ]
+    return counters + [name for name, meaning in meanings.items() if not is_ever_compared(meaning, motor)]
 
 
 def _is_unknown(

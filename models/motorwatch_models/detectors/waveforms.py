@@ -41,6 +41,7 @@ from motorwatch_models.networks import Scorer
 from motorwatch_models.signal import Array
 from motorwatch_models.state.baseline import OperatingPoint
 from motorwatch_models.state.saved import CaptureState, Levels, WaveformsState
+from motorwatch_models.state.stations import capture_kind
 
 _STRETCH_S = 10  # A long recording is judged in stretches of this, as if they had come one by one.
 _WIDE_BAND_HZ = 9000  # Early damage shows only at higher rates, so a slower capture cannot clear it.
@@ -90,14 +91,14 @@ def judge_waveform(
         yield JudgedStretch(time, channel, Outcome("cannot_assess", reason), [])
         return
     past = None if channel in ELECTRICAL else _capture_state(state, waveform)
-    kind = f" {float(f'{past.rate_hz / 1000:.2g}'):g} kHz" if past else " 3 phases" * (waveform.phases == 3)
+    kind = capture_kind(past) if past else channel + " 3 phases" * (waveform.phases == 3)
     for whole in pieces(waveform.values(), _STRETCH_S * waveform.rate_hz):
         outcome = _judge_stretch(past or state, waveform, without_padding(whole), time, around, network)
         if channel == "vibration" and not outcome.checks:
             outcome = replace(outcome, checks=dict.fromkeys((BEARINGS, SHAFT), outcome.reason))
         blind_to = _blind_to(outcome) + (_left_to_others(state, past, outcome, time) if past else ())
         observations = _observations(outcome, waveform, time, around, blind_to)
-        yield JudgedStretch(time, channel + kind, outcome, observations)
+        yield JudgedStretch(time, kind, outcome, observations)
         time += len(whole) / waveform.rate_hz
 
 

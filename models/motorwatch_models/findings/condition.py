@@ -7,28 +7,32 @@ from motorwatch_core.data.times import DAY_S, SAME_MOMENT_S
 from motorwatch_core.finding import Condition, ConditionState
 from motorwatch_core.plant.handheld import is_handheld
 from motorwatch_core.plant.motor import Nameplate
-from motorwatch_core.plant.series import Meaning
-from motorwatch_models.findings.coverage import coverage, level_check
+from motorwatch_models.findings.coverage import coverage
+from motorwatch_models.findings.health_rules import (
+    JUDGED,
+    RECENT_S,
+    doubt_from,
+    is_fresh,
+    shows_condition,
+    tells_only_of_duty,
+)
+from motorwatch_models.findings.point_conditions import Pause, in_steps, point_conditions
 from motorwatch_models.kinematics.running import Sign
-from motorwatch_models.state.clock import pace_s
 from motorwatch_models.state.counters import is_counter
 from motorwatch_models.state.routes import CAPTURE_INTERVAL_S
 from motorwatch_models.state.saved import Activity, LastCapture, Memory, ReadingsState, Station
-from motorwatch_models.state.stations import MISSED_INTERVALS, find, patience_s
+from motorwatch_models.state.stations import MISSED_INTERVALS
 
-_RECENT_S = 1200  # Two of the longest intervals. Older readings say nothing of the motor's condition.
-_FEW_READINGS = 4  # With more, a symptom is only a minute from being raised or gone.
-_PROGRESS_STEPS = 20
 _NAMED_FIELDS = 8
 _MAX_CAPTURES = 64  # Kinds of capture whose last outcome is kept.
-_JUDGED = ("judged", "levels_only")
 
 
 def condition_of(memory: Memory, motor: Nameplate) -> Condition:
     present = [station for station in memory.stations if not station.departed]
     states = [station.readings for station in present]
-    recent = [state for state in states if abs(state.live.judged_until - memory.time) <= _RECENT_S]
-    fresh = [one.readings for one in present if _is_fresh(one, memory.time)]
+    recent = [state for state in states if abs(state.live.judged_until - memory.time) <= RECENT_S]
+    fresh_stations = [one for one in present if is_fresh(one, memory.time)]
+    fresh = [one.readings for one in fresh_stations]
     checked = [state for state in fresh if _checks_the_motor(state, motor)]
     outcomes = [
         one
@@ -44,7 +48,8 @@ def condition_of(memory: Memory, motor: Nameplate) -> Condition:
     else:
         captures = (capture for station in memory.stations for capture in station.waveforms.captures)
         progress = max((one.baseline.progress for one in captures), default=float(bool(outcomes)))
-    state, reason = _state(memory, motor, outcomes, _activities(memory, recent), bool(counted), progress == 1)
+    activities = _activities(memory, recent)
+    state, reason = _state(memory, motor, outcomes, activities, bool(counted), progress == 1)
     if state in ("healthy", "learning") and (unknown := _listed(_without_limits(recent, motor))):
         reason = f"{reason} These fields are not understood, and so have no limits: {unknown}.".strip()
     if refused := _listed(name for one in states for name in one.refused):
@@ -54,8 +59,12 @@ def condition_of(memory: Memory, motor: Nameplate) -> Condition:
     ]
     checks = coverage(motor, sound, ((one.point, one.checks) for one in outcomes), progress == 1)
     made, left = tuple(c for c in checks if not checks[c]), {c: why for c, why in checks.items() if why}
-    learned = int(progress * _PROGRESS_STEPS) / _PROGRESS_STEPS
-    return Condition(state, reason, learned, normal, made, left, _route_at(present, outcomes))
+    pause: Pause | None = (
+        "stopped" if state == "stopped" else "starting" if "starting" in activities else None
+    )
+    points = point_conditions(memory, motor, fresh_stations, outcomes, pause)
+    route_at = _route_at(present, outcomes)
+    return Condition(state, reason, in_steps(progress), normal, made, left, route_at, points)
 
 
 def why_unchecked(memory: Memory, motor: Nameplate) -> str:
@@ -83,30 +92,12 @@ def _route_at(stations: list[Station], outcomes: list[LastCapture]) -> float | N
     visits = [one.waveform_clock.time for one in stations if is_handheld(one.node)]
     if not visits:
         return None
-    judged = [one.time for one in outcomes if one.state in _JUDGED]
+    judged = [one.time for one in outcomes if one.state in JUDGED]
     return min(max(visits), max(judged or visits))
 
 
-def _is_fresh(station: Station, now: float) -> bool:
-    """Say whether a station's readings still speak for the motor."""
-    return now - station.readings.live.clock.time <= max(
-        _RECENT_S, patience_s(station), MISSED_INTERVALS * station.readings.live.clock.pace_s
-    )
-
-
 def _checks_the_motor(state: ReadingsState, motor: Nameplate) -> bool:
-    """Say whether any field could show a fault. A current can, once there is a rating to hold it against."""
-    for meaning in state.meanings:
-        if meaning.understood and meaning.role != "recorded":
-            is_rated = meaning.channel == "current" and not level_check(motor, "current")[1]
-            if is_rated or not _tells_only_of_duty(meaning):
-                return True
-    return False
-
-
-def _tells_only_of_duty(meaning: Meaning) -> bool:
-    """A voltage is judged, but a sound supply is no sign of a sound motor."""
-    return meaning.role == "duty" or (meaning.channel, meaning.role) == ("voltage", "condition")
+    return any(shows_condition(meaning, motor) for meaning in state.meanings)
 
 
 def _without_limits(states: list[ReadingsState], motor: Nameplate) -> Iterable[str]:
@@ -124,9 +115,9 @@ def _activities(memory: Memory, recent: list[ReadingsState]) -> set[Activity]:
     telling = telling or [state for state in recent if any(meaning.quantity for meaning in state.meanings)]
     activities = {state.activity for state in telling}
     if activities == {"stopped"}:
-        since = max(memory.time - _RECENT_S, *(state.turned_at + SAME_MOMENT_S for state in telling))
+        since = max(memory.time - RECENT_S, *(state.turned_at + SAME_MOMENT_S for state in telling))
         later = (one for one in memory.outcomes if one.channel == "vibration" and one.time > since)
-        if any(one.state in _JUDGED for one in later):
+        if any(one.state in JUDGED for one in later):
             return {"running"}
     return activities
 
@@ -146,12 +137,13 @@ def _state(
     if memory.open:
         suspect = any(finding.fault != "sensor_fault" for finding in memory.open)
         return "fault" if suspect else "sensor_fault", memory.open[0].evidence.summary
-    if unconfirmed := _unconfirmed(memory):
-        return "cannot_assess", f"{unconfirmed} The next measurement will tell."
+    for track in memory.tracks:
+        if doubt := doubt_from(track, memory):
+            return "cannot_assess", doubt
     if "starting" in activities:
         return "starting", ""
     reason = _left_out(outcomes)
-    if checked or any(outcome.state in _JUDGED for outcome in outcomes):
+    if checked or any(outcome.state in JUDGED for outcome in outcomes):
         return "healthy" if learned else "learning", reason
     if any(_checks_the_motor(one.readings, motor) for one in memory.stations if not one.departed):
         return "cannot_assess", "Nothing that shows its condition has been measured lately."
@@ -166,7 +158,7 @@ def _left_out(outcomes: list[LastCapture]) -> str:
         (one.point, one.channel, one.axis) for one in outcomes if one.state == "judged" and not one.reason
     }
     for one in outcomes:
-        is_made_up = one.state in _JUDGED and (one.point, one.channel, one.axis) in whole
+        is_made_up = one.state in JUDGED and (one.point, one.channel, one.axis) in whole
         if one.reason and one.state != "stopped" and not is_made_up:
             return one.reason
     return ""
@@ -185,26 +177,12 @@ def _doubt_of_the_stop(memory: Memory) -> str:
     return ""
 
 
-def _unconfirmed(memory: Memory) -> str:
-    """Return what a slow sensor has shown too seldom to raise it. Meanwhile the motor is not healthy."""
-    for track in memory.tracks:
-        station, symptom = find(memory, track.point, track.node), track.symptom
-        if station and not track.severity and not track.quiet and track.support < _FEW_READINGS:
-            clock = station.waveform_clock if track.from_bursts else station.readings.live.clock
-            if memory.time - track.time > max(DAY_S, MISSED_INTERVALS * clock.pace_s):
-                continue  # No next measurement has come, and other sensors speak for the motor.
-            is_slow = pace_s(clock) or clock.time == clock.woke_at
-            if symptom.is_far_over or (is_slow and symptom.level is not None) or pace_s(clock) >= DAY_S / 2:
-                return symptom.evidence.summary
-    return ""
-
-
 def _last_captures_show_a_stop(memory: Memory) -> bool:
     """One quiet axis or point does not stop a motor that another, at the same moment, shows running."""
     if not memory.outcomes or (last := memory.outcomes[-1]).state != "stopped":
         return False
     beside = (one for one in memory.outcomes if abs(one.time - last.time) <= SAME_MOMENT_S)
-    return not any(one.channel == last.channel and one.state in _JUDGED for one in beside)
+    return not any(one.channel == last.channel and one.state in JUDGED for one in beside)
 
 
 def _what_comes(memory: Memory) -> str:
@@ -218,7 +196,7 @@ def _what_comes(memory: Memory) -> str:
             name for name, one in fields if not one.understood
         ),
         "These only tell how it is run": (
-            name for name, one in fields if one.understood and _tells_only_of_duty(one)
+            name for name, one in fields if one.understood and tells_only_of_duty(one)
         ),
         "These are only recorded": (
             name for name, one in fields if one.understood and one.role == "recorded"

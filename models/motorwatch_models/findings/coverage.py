@@ -104,6 +104,11 @@ def coverage(
     return _UNMEASURED | found
 
 
+def has_level_check(channel: str) -> bool:
+    """Say whether a channel is held against a limit even if the user sets none."""
+    return channel in _BY_CHANNEL
+
+
 def level_check(motor: Nameplate, channel: str, field: str = "") -> tuple[str, str]:
     """Return the check that a channel's level serves, and why the nameplate does not allow it, if so."""
     check, reason = _BY_CHANNEL[channel], ""

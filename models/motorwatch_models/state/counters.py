@@ -1,8 +1,9 @@
-"""Tells a counter from a measurement, where a field's name does not."""
+"""Tells which fields have no normal level: above all a counter, where its name does not say so."""
 
 from itertools import pairwise
 
 from motorwatch_core.data.quantities import kin_of
+from motorwatch_core.plant.motor import Nameplate
 from motorwatch_core.plant.series import Meaning
 from motorwatch_models.state.baseline import USABLE_COUNT
 from motorwatch_models.state.saved import Habit
@@ -15,6 +16,11 @@ def is_counter(habit: Habit) -> bool:
     """Say whether a field of unknown meaning has done nothing but count, ever since it first came."""
     forwards, back = max(habit.rises, habit.falls), min(habit.rises, habit.falls)
     return habit.may_count and forwards >= max(_COUNTED_STEPS, _STEPS_FOR_A_WRAP * back)
+
+
+def is_ever_compared(meaning: Meaning, motor: Nameplate) -> bool:
+    """Say whether a field may have a baseline. A drive sets its voltage, and what is recorded has none."""
+    return meaning.role != "recorded" and not (motor.inverter and meaning.channel == "voltage")
 
 
 def count_steps(habit: Habit, meaning: Meaning, values: list[float]) -> None:

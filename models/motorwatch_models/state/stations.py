@@ -4,7 +4,7 @@ from motorwatch_core.data.times import DAY_S
 from motorwatch_core.plant.handheld import is_handheld
 from motorwatch_models.state.clock import BACKLOG_S
 from motorwatch_models.state.confirming import confirm_point
-from motorwatch_models.state.saved import Memory, Predecessor, ReadingsState, Station, Track
+from motorwatch_models.state.saved import CaptureState, Memory, Predecessor, ReadingsState, Station, Track
 
 _MAX_STATIONS = 64  # A publisher that invents points must not fill the memory.
 _LEAST_SILENCE_S = 900  # A node is taken to be replaced once it has been silent for so long,
@@ -147,3 +147,8 @@ def find(memory: Memory, point: str, node: str) -> Station | None:
         if station.node == node and station.point == point:
             return station
     return None
+
+
+def capture_kind(capture: CaptureState) -> str:
+    """Name a station's kind of waveform as its indicators do, such as `vibration 13 kHz`."""
+    return f"{capture.channel} {float(f'{capture.rate_hz / 1000:.2g}'):g} kHz"

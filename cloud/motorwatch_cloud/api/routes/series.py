@@ -1,19 +1,23 @@
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
+import sqlalchemy as sa
 from fastapi import APIRouter, Path, Response
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from motorwatch_cloud.analysis.csv_text import csv_lines
-from motorwatch_cloud.analysis.series_limits import LevelName, SeriesLimits
+from motorwatch_cloud.analysis.series_checks import SeriesChecks
+from motorwatch_cloud.analysis.series_limits import LevelName
 from motorwatch_cloud.api.concurrency_limits import limited
 from motorwatch_cloud.api.context import Context
 from motorwatch_cloud.api.fields import AxisName, Id, PointName
 from motorwatch_cloud.api.listing import Listing, Page
 from motorwatch_cloud.api.routes.measurements import At
+from motorwatch_cloud.availability import point_status
 from motorwatch_cloud.iso_time import Time
 from motorwatch_cloud.plant import motors, revision
 from motorwatch_cloud.series import edits, meanings
 from motorwatch_cloud.series.meanings import Series
+from motorwatch_cloud.services import Services
 from motorwatch_core.data.quantities import Role
 from motorwatch_core.errors import InputError
 from motorwatch_core.limits import MAX_NAME_LENGTH
@@ -58,18 +62,23 @@ class SeriesView(BaseModel):
     invalid_count: int = Field(description="Of values that are impossible, or an instrument's error code.")
     last_invalid: SampleView | None
     limits: dict[LevelName, LevelView] = Field(description="The levels that are in force.")
+    baseline: Literal["learned", "learning"] | None = Field(description="Null if it is compared with none.")
+    learned: float | None = Field(description="Progress of that baseline, 0 to 1, where it is known.")
+    detectors: list[str] = Field(description="What it is checked for beyond limits and a baseline.")
+    not_checked: str | None = Field(description="Why nothing checks it at present. Null if something does.")
 
     @classmethod
-    def of(cls, one: Series, limits: SeriesLimits) -> Self:
+    def of(cls, one: Series, checks: SeriesChecks) -> Self:
         meaning = {
             name: getattr(one.meaning, name) for name in ("axis", "channel", "unit", "role", "understood")
         }
         samples = {"latest": one.latest, "last_invalid": one.last_invalid}
         shown = {name: sample and sample._asdict() for name, sample in samples.items()}
         unit = one.meaning.quantity.unit if one.meaning.quantity else one.meaning.unit
-        levels = limits.of(one.point, one.field, one.meaning)
-        in_force = {name: level._asdict() | {"unit": unit} for name, level in levels.items()}
-        return cls(**vars(one) | meaning | shown | {"capture": one.capture or None, "limits": in_force})
+        own = checks.of(one)
+        in_force = {name: level._asdict() | {"unit": unit} for name, level in own.limits.items()}
+        checked = own._asdict() | {"limits": in_force}
+        return cls(**vars(one) | meaning | shown | checked | {"capture": one.capture or None})
 
 
 class MeaningChange(BaseModel):
@@ -96,20 +105,20 @@ class MeaningChange(BaseModel):
 def list_series(id: Id, services: Context, listing: Listing, at: At) -> Response:
     """Each quantity that is measured on the motor, by node, point and axis, in the order of appearance."""
     with services.database.read() as db:
-        limits = SeriesLimits(motors.get(db, id))
+        checks = checks_of(db, id, services)
         found = [one for one in meanings.series_of(db, id) if one.is_at(*at)]
     if listing.format == "csv":
-        rows = [SeriesView.model_fields, *(SeriesView.of(one, limits).model_dump().values() for one in found)]
+        rows = [SeriesView.model_fields, *(SeriesView.of(one, checks).model_dump().values() for one in found)]
         return Response("\N{BYTE ORDER MARK}" + csv_lines(rows), media_type="text/csv")
     (after,) = listing.after(int) or (0,)
     later = [one for one in found if one.id > after][: listing.limit + 1]
-    return listing.page([([one.id], SeriesView.of(one, limits).model_dump()) for one in later])
+    return listing.page([([one.id], SeriesView.of(one, checks).model_dump()) for one in later])
 
 
 @router.get("/{series}")
 def get_series(id: Id, series: SeriesId, services: Context) -> SeriesView:
     with services.database.read() as db:
-        return SeriesView.of(meanings.get(db, id, series), SeriesLimits(motors.get(db, id)))
+        return SeriesView.of(meanings.get(db, id, series), checks_of(db, id, services))
 
 
 @router.patch("/{series}", dependencies=[limited("analyses")])
@@ -122,4 +131,8 @@ def change_meaning(id: Id, series: SeriesId, change: MeaningChange, services: Co
     with services.database.write() as db:
         meanings.change(db, before, meaning, recounted)
         revision.changed(db)
-        return SeriesView.of(meanings.get(db, id, series), SeriesLimits(motors.get(db, id)))
+        return SeriesView.of(meanings.get(db, id, series), checks_of(db, id, services))
+
+
+def checks_of(db: sa.Connection, motor: str, services: Services) -> SeriesChecks:
+    return SeriesChecks(motors.get(db, motor), point_status.of_motor(db, motor, services.trouble()))

@@ -1,0 +1,137 @@
+"""The state of each point of a motor: the monitor's word, as far as its alerts and nodes bear it out."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Literal
+
+import sqlalchemy as sa
+
+from motorwatch_cloud.alerts.alerts import GOES_ON, IS_OPEN, OPEN, alerts
+from motorwatch_cloud.alerts.views import title_of
+from motorwatch_cloud.availability import motor_status, standing
+from motorwatch_cloud.availability.motor_status import MotorStatus
+from motorwatch_cloud.availability.standing import Standing
+from motorwatch_cloud.plant.nodes import nodes
+from motorwatch_cloud.series import meanings, worst
+from motorwatch_cloud.series.meanings import Series
+from motorwatch_cloud.store.database import StoredRow
+from motorwatch_core.availability.presence import UNHEARD
+from motorwatch_core.finding import PointCondition
+from motorwatch_core.plant.handheld import is_handheld
+from motorwatch_core.plant.motor import Nameplate
+from motorwatch_core.plant.points import DRIVE_END, NON_DRIVE_END
+from motorwatch_core.plant.train import ShaftBearing
+from motorwatch_models.findings.health_rules import shows_condition
+
+PointState = Literal[Standing, "no_sensor"]
+
+_NOT_JUDGED = PointCondition("cannot_assess", "Nothing that was measured here has been judged lately.")
+_NOTHING_SAID: dict[str, str] = {
+    "fault": "A fault shows here.",
+    "sensor_fault": "A sensor has failed here.",
+    "learning": "Its baseline is not complete. Limits already apply.",
+    "starting": "The motor is starting.",
+    "stopped": "The motor is stopped.",
+}
+
+
+@dataclass(frozen=True)
+class PointStatus:
+    point: str
+    state: PointState
+    reason: str
+    alerts: list[int]  # These are open or go on, the worst first.
+    nodes: list[str]
+    series: list[Series]  # These come from its nodes, or from a handheld.
+    said: PointCondition  # This is the monitor's last word,
+    unwatched: str  # and this is why that no longer holds, if so.
+    offline_nodes: list[str]
+
+
+def of_motor(db: sa.Connection, motor: str, trouble: str | None) -> list[PointStatus]:
+    """Return the motor's own two points, and each that its nameplate, a sensor or an alert names."""
+    status = motor_status.of_motor(db, motor, trouble)
+    own_nodes = db.execute(sa.select(*nodes.c["id", "point", "state"]).filter_by(motor=motor)).all()
+    placed = {node.id: node.point for node in own_nodes}
+    offline = [node.id for node in own_nodes if node.state in UNHEARD]
+    own_alerts = db.execute(alerts.select().filter_by(motor=motor).where(sa.or_(IS_OPEN, GOES_ON))).all()
+    said = status.points()
+    series = _series_by_point(meanings.series_of(db, motor), placed, said, status.facts.measured_at or 0.0)
+    named = *placed.values(), *said, *series, *(alert.point for alert in own_alerts if alert.point)
+
+    @cache
+    def status_by(own: tuple[str, ...]) -> MotorStatus:
+        return status if len(own) == len(placed) else motor_status.by_nodes(db, status, own, trouble)
+
+    found = []
+    for point in dict.fromkeys((*described_points(status.nameplate), *sorted(named))):
+        here, word = series.get(point, []), said.get(point, _NOT_JUDGED)
+        senders = {one.node for one in here}
+        own = sorted(node for node, at in placed.items() if at == point or node in senders)
+        has_sensor = bool(own or here)
+        concerning = [alert for alert in own_alerts if _concerns(alert, point, word, own, has_sensor)]
+        concerning.sort(key=lambda alert: (alert.state not in OPEN, standing.worst_first(alert)))
+        state: PointState = "no_sensor"
+        reason = "No sensor is here."
+        if has_sensor:
+            state, reason = _by_measurements(status_by(tuple(own)), word, here, trouble)
+        unwatched = reason if state in ("offline", "cannot_assess") and state != word.state else ""
+        if status.facts.out_of_service and (has_sensor or concerning):
+            state, reason = status.state, status.reason
+        elif concerning:
+            state, reason = _by_alert(concerning[0])
+        ids = [alert.id for alert in concerning]
+        found.append(PointStatus(point, state, reason, ids, own, here, word, unwatched, offline))
+    return found
+
+
+def described_points(motor: Nameplate) -> list[str]:
+    """Return the points that a motor has whatever is measured on it."""
+    of_bearings = (part.point for part in motor.train if isinstance(part, ShaftBearing) and part.point)
+    return list(dict.fromkeys((NON_DRIVE_END, DRIVE_END, *motor.points, *of_bearings)))
+
+
+def _series_by_point(
+    every: Sequence[Series], placed: dict[str, str], said: dict[str, PointCondition], newest: float
+) -> dict[str, list[Series]]:
+    """Leave out imported history, and what a node measured at a place that it has left."""
+    found = defaultdict(list)
+    for one in every:
+        is_recent = one.latest and newest - one.latest.time <= worst.fresh_for_s(one.interval_s)
+        is_watched = one.point in said or placed.get(one.node) == one.point or (is_recent and not said)
+        if is_handheld(one.node) or (one.node in placed and is_watched):
+            found[one.point].append(one)
+    return found
+
+
+def _concerns(alert: StoredRow, point: str, word: PointCondition, own: list[str], has_sensor: bool) -> bool:
+    """An alert that names no point leaves none of the measured ones in the clear."""
+    if alert.subject_kind == "node":
+        return alert.subject in own
+    if alert.point == point or alert.component == f"{point}_bearing" or alert.episode in word.episodes:
+        return True
+    return has_sensor and not alert.point
+
+
+def _by_alert(alert: StoredRow) -> tuple[PointState, str]:
+    state = standing.of_alert(alert)
+    if alert.state in OPEN and alert.state != "shelved":
+        return state, f"{title_of(alert)}."
+    known: PointState = "fault" if state in ("critical", "warning") else state
+    return known, f"{title_of(alert)}. It goes on, though its alert is {alert.state}."
+
+
+def _by_measurements(
+    status: MotorStatus, word: PointCondition, series: Sequence[Series], trouble: str | None
+) -> tuple[PointState, str]:
+    if status.facts.nodes and not status.facts.heard_nodes and not series:
+        return "cannot_assess", "Its node has not been heard yet."
+    telling = [one for one in series if one.capture or shows_condition(one.meaning, status.nameplate)]
+    if series and not telling and word.state == "cannot_assess":
+        word = PointCondition(word.state, "Nothing that is measured here is known to show its condition.")
+    newest = max((one.latest.time for one in telling if one.latest), default=None)
+    interval_s = max((one.interval_s for one in telling), default=0.0)
+    state, reason = status.at_point(word, newest, interval_s, trouble)
+    return state, reason or _NOTHING_SAID.get(state, "")
