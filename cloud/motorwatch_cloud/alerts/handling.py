@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from motorwatch_cloud.alerts import causes
 from motorwatch_cloud.alerts.alerts import IS_OPEN, OPEN, Verdict, alerts, change, get
+from motorwatch_cloud.alerts.comments import NORMAL_HERE
 from motorwatch_cloud.alerts.cover import cover_of, details_of
 from motorwatch_cloud.plant import interventions, motors
 from motorwatch_cloud.plant.acts import Act
@@ -22,9 +23,12 @@ _UNSHELVED = sa.select(alerts.c.id).where(
 
 
 def acknowledge(db: sa.Connection, alert_id: int, act: Act) -> None:
+    """This takes a shelved alert off the shelf."""
     alert = _in_state(db, alert_id, OPEN)
     if alert.state != "acknowledged":
         change(db, alert_id, "acknowledged", act, state="acknowledged", covered=cover_of(alert))
+    elif act.comment:
+        change(db, alert_id, "commented", act)
 
 
 def shelve(db: sa.Connection, alert_id: int, until: float, act: Act) -> None:
@@ -59,7 +63,7 @@ def accept_as_normal(db: sa.Connection, alert_id: int, act: Act) -> None:
     limits, told = widened(motor.limits, details_of(alert).passed)
     motors.patch(db, {motor.id: Nameplate(limits=limits)})
     interventions.record(db, motor.id, "acceptance", episode=alert.episode)
-    comment = " ".join(filter(None, (act.comment, "This level is normal here.", *told)))
+    comment = " ".join(filter(None, (act.comment, NORMAL_HERE, *told)))
     _close(db, alert, "false_alarm", Act(act.time, act.actor, comment))
 
 

@@ -1,14 +1,14 @@
 """Matches a motor's limits with its stored series: which hold for each, and which hold for none."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
 import sqlalchemy as sa
 
 from motorwatch_cloud.plant.nameplates import MOST_REMEMBERED
-from motorwatch_cloud.plant.own_limits import Scope, scope_in_words
+from motorwatch_cloud.plant.own_limits import Scope, scope_in_words, unit_of_limit
 from motorwatch_cloud.series.meanings import Series
 from motorwatch_cloud.series.sources import IS_LIVE, Fields, fields_of, sources
 from motorwatch_cloud.store.bulk import among, select_among
@@ -85,16 +85,31 @@ def sent_fields(db: sa.Connection, motors: Collection[str]) -> dict[str, SentFie
 
 
 @lru_cache(maxsize=MOST_REMEMBERED)
+def unit_on(scope: Scope, sent: SentFields) -> str:
+    """Return the unit of a limit's levels. One that names a field is in the unit in which that is sent."""
+    channel = scope[0]
+    for field, meaning in _matching(scope, sent):
+        if channel == meaning.channel:
+            return meaning.quantity.unit if meaning.quantity else meaning.unit
+        if channel == field:
+            return meaning.unit
+    return unit_of_limit(channel)
+
+
+def _matching(scope: Scope, sent: SentFields) -> Iterator[tuple[str, Meaning]]:
+    limit = Limit(channel=scope[0], point=scope[1], axis=scope[2], warning=0)
+    for own_point, fields in sent:
+        for field, meaning in zip(fields.names, fields.meanings, strict=True):
+            if holds_for(limit, meaning.point or own_point, field, meaning):
+                yield field, meaning
+
+
+@lru_cache(maxsize=MOST_REMEMBERED)
 def warning_on(scope: Scope, sent: SentFields) -> str | None:
     """Return a warning if a limit of that scope matches no series, since it would silently watch nothing."""
-    channel, point, axis = scope
-    limit = Limit(channel=channel, point=point, axis=axis, warning=0)
+    channel = scope[0]
     if sent:
-        matches = any(
-            holds_for(limit, meaning.point or own_point, field, meaning)
-            for own_point, fields in sent
-            for field, meaning in zip(fields.names, fields.meanings, strict=True)
-        )
+        matches = any(_matching(scope, sent))
     else:  # Before the first measurement, only a name that means nothing yet is in doubt.
         matches = channel in QUANTITIES or channel in INDICATORS or bool(meaning_of(channel).quantity)
     if matches:

@@ -15,6 +15,7 @@ from motorwatch_cloud.notifications.turns import LONGEST_RETRY_S, Turns, retry_s
 from motorwatch_cloud.notifications.waiting import waiting_for
 from motorwatch_cloud.services import Services
 from motorwatch_cloud.store.database import NotFoundError, StoredRow, cause_of
+from motorwatch_core.data import display
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +32,8 @@ def deliver(services: Services, name: str, turns: Turns | None = None) -> None:
             target = targets.get(db, name)
             claimed = turns.claim(db, target) if turns.is_due(target) else None
         if claimed:
-            _Turn(services, turns, claimed).run()
+            with display.using("metric" if claimed.secret else services.units):  # A program reads a webhook.
+                _Turn(services, turns, claimed).run()
     except NotFoundError:
         pass  # The target has been removed.
     except sa.exc.SQLAlchemyError as error:

@@ -8,6 +8,7 @@ from motorwatch_cloud.alerts.alerts import OPEN
 from motorwatch_cloud.notifications import wording
 from motorwatch_cloud.notifications.messages import SentEvent
 from motorwatch_cloud.notifications.wording import Detail, Text
+from motorwatch_core.data import display
 
 # The first of these that needs no more than so many messages is used. More would bury a chat.
 _MOST_MESSAGES: dict[Detail, int] = {"full": 3, "link": 5, "headline": 5}
@@ -62,4 +63,4 @@ class Fitter(NamedTuple):
 
 
 def _with_evidence(text: Text, event: SentEvent) -> Text:
-    return Text(text.title, f"{event.alert.evidence['summary']}\n{text.body}")
+    return Text(text.title, f"{display.text(event.alert.evidence['summary'])}\n{text.body}")

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Literal, NamedTuple
 
-from motorwatch_cloud.alerts import causes
+from motorwatch_cloud.alerts import causes, comments
 from motorwatch_cloud.alerts.alerts import OPEN
 from motorwatch_cloud.alerts.views import AlertView
 from motorwatch_cloud.notices import Notice
 from motorwatch_cloud.notifications.messages import SentEvent
 from motorwatch_cloud.store.database import StoredRow
+from motorwatch_core.data import display
 from motorwatch_models.findings.wording import in_sentences
 
 # How much is said of each alert: all, its headline and link, or its headline. With `count`, none is named.
@@ -68,7 +69,7 @@ def outcome(alert: AlertView, last: StoredRow | None, past: bool) -> str | None:
         verdict = f", with the verdict {alert.verdict.replace('_', ' ')}" if alert.verdict else ""
         verdict += f" and the real cause {causes.in_words(alert.cause)}" if alert.cause else ""
         what = f"It has since been {alert.state}{f' by {last.actor}' if last.actor else ''}{verdict}"
-    return f"{what}. {last.comment or ''}".strip()
+    return f"{what}. {comments.as_shown(last.comment, last.actor)}".strip()
 
 
 def is_urgent(event: SentEvent) -> bool:
@@ -81,7 +82,13 @@ def _lines(event: SentEvent, detail: Detail) -> list[str]:
         return [_headline(event), event.url] if detail == "link" else [_headline(event)]
     remark = event.comment if event.actor is None else None  # A person's comment is of something else.
     evidence = " ".join(filter(None, (alert.evidence["summary"], in_sentences(alert.outlook), remark)))
-    lines = _headline(event), event.outcome, evidence, f"What to check: {alert.advice}", event.url
+    lines = (
+        _headline(event),
+        event.outcome,
+        display.text(evidence),
+        f"What to check: {alert.advice}",
+        event.url,
+    )
     return [line for line in lines if line]
 
 

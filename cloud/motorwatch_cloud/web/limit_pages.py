@@ -8,11 +8,11 @@ from fastapi import APIRouter, Query, Response
 from pydantic import ValidationError
 
 from motorwatch_cloud.analysis import series_limits
-from motorwatch_cloud.analysis.series_limits import SeriesLimits
+from motorwatch_cloud.analysis.series_limits import SentFields, SeriesLimits
 from motorwatch_cloud.api.fields import AxisName, Comment, Id, PointName
 from motorwatch_cloud.plant import nameplates
 from motorwatch_cloud.plant.motors import motors
-from motorwatch_cloud.plant.own_limits import first_problem, unit_of_limit
+from motorwatch_cloud.plant.own_limits import first_problem
 from motorwatch_cloud.series import meanings
 from motorwatch_cloud.series.meanings import Series
 from motorwatch_cloud.web import words
@@ -53,17 +53,14 @@ def of_motor(
     with visit.services.database.read() as db:
         series, sent = meanings.series_of(db, id), series_limits.sent_fields(db, [id]).get(id, ())
     motor = head["motor"]
-    editor = _editor(motor, series, channel, point, axis) if channel else None
-    own = [
-        (limit, _unit(limit, series), series_limits.warning_on(limit.scope, sent)) for limit in motor.limits
-    ]
+    editor = _editor(motor, series, sent, channel, point, axis) if channel else None
     channels = {one.meaning.channel: words.trend_unit(one.meaning) for one in series}
     points = [one.point for one in series]
     return visit.page(
         "motor_limits",
         **head,
         editor=editor,
-        own=own,
+        own=_own(motor, sent),
         defaults=_defaults(motor),
         channels=channels,
         points=points,
@@ -78,14 +75,7 @@ def of_many(visit: Visit, q: Comment = "") -> Response:
         every = [(id, nameplates.parse(stored)) for id, stored in db.execute(listed).all()]
         found = [(id, one) for id, one in every if wanted in _searched_text(id, one)]
         sent = series_limits.sent_fields(db, [id for id, one in found[:_MOST_MOTORS] if one.limits])
-    rows = [
-        (
-            id,
-            one.name,
-            [(limit, series_limits.warning_on(limit.scope, sent.get(id, ()))) for limit in one.limits],
-        )
-        for id, one in found[:_MOST_MOTORS]
-    ]
+    rows = [(id, one.name, _own(one, sent.get(id, ()))) for id, one in found[:_MOST_MOTORS]]
     channels = {name: quantity.unit for name, quantity in QUANTITIES.items()}
     return visit.page("limits", rows=rows, more=len(found) - len(rows), q=q, channels=channels)
 
@@ -95,7 +85,12 @@ def _searched_text(id: str, motor: Nameplate) -> str:
 
 
 def _editor(
-    motor: Nameplate, series: Sequence[Series], channel: str, point: str | None, axis: str | None
+    motor: Nameplate,
+    series: Sequence[Series],
+    sent: SentFields,
+    channel: str,
+    point: str | None,
+    axis: str | None,
 ) -> _Editor:
     try:
         blank = Limit(channel=channel, point=point, axis=axis, warning=0)
@@ -110,7 +105,10 @@ def _editor(
         covered = [(point or "", blank.channel, _plain(blank.channel, axis))]
     otherwise = (words.levels(others.of(*one), words.trend_unit(one[2])) for one in covered)
     return _Editor(
-        own or blank, bool(own), _unit(blank, series), list(dict.fromkeys(filter(None, otherwise)))
+        own or blank,
+        bool(own),
+        series_limits.unit_on(blank.scope, sent),
+        list(dict.fromkeys(filter(None, otherwise))),
     )
 
 
@@ -118,14 +116,12 @@ def _covered(limit: Limit, series: Sequence[Series]) -> list[Series]:
     return [one for one in series if holds_for(limit, one.point, one.field, one.meaning)]
 
 
-def _unit(limit: Limit, series: Sequence[Series]) -> str:
-    """A limit that names a field is in the unit in which that is sent."""
-    for one in _covered(limit, series):
-        if limit.channel == one.meaning.channel:
-            return words.trend_unit(one.meaning)
-        if limit.channel == one.field:
-            return one.meaning.unit
-    return unit_of_limit(limit.channel)
+def _own(motor: Nameplate, sent: SentFields) -> list[tuple[Limit, str, str | None]]:
+    """Return each of a motor's limits with its unit, and a warning if it watches nothing."""
+    return [
+        (one, series_limits.unit_on(one.scope, sent), series_limits.warning_on(one.scope, sent))
+        for one in motor.limits
+    ]
 
 
 def _defaults(motor: Nameplate) -> dict[str, str]:

@@ -79,19 +79,25 @@ def level(value: float, own: bool = True) -> str:
     return f"{value:.7g}".replace("-", "−") if own else number(value)
 
 
+def limit(value: float, unit: str, own: bool = True) -> str:
+    """Return a limit with its unit, in the reader's units. A conversion does not show its endless digits."""
+    shown = display.value(value, unit)
+    return f"{level(value if shown == value else float(f'{shown:.4g}'), own)} {display.unit(unit)}".strip()
+
+
 def levels(in_force: Levels, unit: str) -> str:
     """Return such words as `warning 95 °C, critical 105 °C (a greased rolling bearing)`."""
     by_source = defaultdict(list)
     for name, one in in_force.items():
-        by_source[one.source].append(f"{spoken(name)} {level(one.value, one.own)} {unit}".strip())
-    return ", ".join(f"{', '.join(said)} ({source})" for source, said in by_source.items())
+        by_source[one.source].append(f"{spoken(name)} {limit(one.value, unit, one.own)}")
+    return ", ".join(f"{', '.join(said)} ({display.text(source)})" for source, said in by_source.items())
 
 
-def own_levels(limit: Limit, unit: str | None = None) -> str:
+def own_levels(own: Limit, unit: str | None = None) -> str:
     """Without a unit, it is the one that the limit's name says."""
-    given = ((name, getattr(limit, name)) for name in LEVEL_NAMES)
-    unit = unit_of_limit(limit.channel) if unit is None else unit
-    return ", ".join(f"{spoken(name)} {level(one)} {unit}".strip() for name, one in given if one is not None)
+    unit = unit_of_limit(own.channel) if unit is None else unit
+    given = ((name, getattr(own, name)) for name in LEVEL_NAMES)
+    return ", ".join(f"{spoken(name)} {limit(one, unit)}" for name, one in given if one is not None)
 
 
 def subject(kind: str, id: str) -> str:
@@ -112,14 +118,15 @@ def pace(evidence: Mapping[str, Any], lasted_s: float, short: bool = False) -> s
         return "Steady"
     unit = figures[0]["unit"]
     per, days = ("an hour", 1 / 24) if lasted_s < DAY_S else ("a day", 1)
-    text = f"{label(trend['direction'])} by {number(abs(trend['change_per_day']) * days)} {unit} {per}"
+    change = amount(abs(trend["change_per_day"]) * days, unit, difference=True)
+    text = f"{label(trend['direction'])} by {change} {per}"
     if trend["days_to_limit"] is None:
         return text
     if short:
         return f"Next limit in about {span(trend['days_to_limit'] * DAY_S)}"
     soonest, latest = (span(bound * DAY_S) for bound in trend["days_to_limit_range"])
     likely = span(trend["days_to_limit"] * DAY_S) + (f" ({soonest} to {latest})" if soonest != latest else "")
-    return f"{text}; reaches {number(trend['next_limit'])} {unit} in about {likely}"
+    return f"{text}; reaches {amount(trend['next_limit'], unit)} in about {likely}"
 
 
 def capture(one: Capture) -> str:

@@ -54,6 +54,28 @@ _IMPERIAL_ROWS = {
 # Fields are named in lower case, so a unit is known in any case.
 _IMPERIAL = {spelling.lower(): row for spellings, row in _IMPERIAL_ROWS.items() for spelling in spellings}
 _MEASURE = re.compile(r"(.*?)( (?:rms|pk|pk-pk|peak))?", re.I | re.S)
+
+# In a sentence, a figure is a number and its unit. A number that is compared with it often has no unit of its
+# own, and is known by the words before it. The units of our own quantities count wherever they stand. Any
+# other counts only after a verb, since a point may be named `200 mm fan`.
+_NUMBER = r"-?\d+(?:\.\d+)?(?:e[-+]\d+)?"
+_OWN_UNITS = "mm/s|m/s2|°C|kW"
+_ALL_UNITS = "|".join(map(re.escape, sorted(_IMPERIAL, key=len, reverse=True)))
+_COMPARED = (
+    r"(?: against(?: a (?:low )?(?:critical )?limit of| a baseline of)?| is within its limit of"
+    r"|, and (?:from|was never under)|(?<=\)) and)"
+)
+_FIGURE = re.compile(
+    rf"(?<!\w)'[^']*'(?!\w)|(?<![\w.])(?P<verb>(?:is|of|reads|now) )?(?P<by>by )?"
+    rf"(?P<numbers>{_NUMBER}(?: (?:to|and) {_NUMBER})?) "
+    rf"(?P<unit>(?(verb)(?i:{_ALL_UNITS})|(?:{_OWN_UNITS}))|(?(by)K|(?!)))(?![\w/²³])"
+    r"(?P<measure> (?:RMS|pk-pk|pk|peak)\b)?"
+    rf"(?P<compared>(?:{_COMPARED} {_NUMBER}(?=[.,;](?!\d)| \(| that | in its |$)(?: \([^()]*\))?)*)"
+)
+_BARE = re.compile(rf"(?P<words>{_COMPARED} |usually reaches )(?P<number>{_NUMBER})")
+_RELATIVE = re.compile(
+    r" (?:(?:above|over|below|under) (?:its|the) (?:baseline|ambient)|a day|an hour|\w+er than)"
+)
 _system: ContextVar[System] = ContextVar("system", default="metric")
 
 
@@ -104,14 +126,28 @@ def from_imperial(number: float, kept: str) -> float:
     """Return what is kept for a number that was typed in imperial display."""
     with using("imperial"):
         _, scale, offset = shown(kept)
-    return round((number - offset) / scale, CONVERTED_DECIMALS)
+    return number if (scale, offset) == SAME else round((number - offset) / scale, CONVERTED_DECIMALS)
 
 
 def text(sentences: str) -> str:
     """Convert the figures in Motorwatch's own sentences. A person's words must never be given to this."""
-    if system() == "metric":
-        return sentences
-    return _FIGURE.sub(lambda found: f"{value(float(found[1]), found[2]):.3g} {unit(found[2])}", sentences)
+    return sentences if system() == "metric" else _FIGURE.sub(_figure, sentences)
 
 
-_FIGURE = re.compile(r"(-?\d+(?:\.\d+)?) (mm/s|°C|kW)")
+def _figure(found: re.Match[str]) -> str:
+    if not (kept := found["unit"]):  # It is a name in quotes.
+        return found[0]
+    difference = bool(found["by"] or _RELATIVE.match(found.string, found.end()))
+    imperial = shown(kept, difference).unit
+
+    def number(digits: str) -> str:
+        """It keeps its significant digits, and has at least three."""
+        places = max(3, len(re.sub(r"e.*|\D", "", digits).lstrip("0")))
+        converted = value(float(digits), kept, difference)
+        return f"{float(f'{converted:.{places}g}'):g}"
+
+    numbers = re.sub(_NUMBER, lambda one: number(one[0]), found["numbers"])
+    measure = found["measure"] or " RMS" * (kept == "mm/s")
+    compared = _BARE.sub(lambda one: f"{one['words']}{number(one['number'])} {imperial}", found["compared"])
+    # The source of a limit may have figures of its own.
+    return f"{found['verb'] or ''}{found['by'] or ''}{numbers} {imperial}{measure}{text(compared)}"

@@ -150,6 +150,7 @@ def _by_course(course: UnbalanceCourse, unbalance: Unbalance) -> Symptom:
 
 def _symptom(fault: Fault, unbalance: Unbalance, critical: float, confidence: float, why: str) -> Symptom:
     percent, limits = unbalance.percent, (WARNING_PERCENT, critical)
-    summary = f"Negative-sequence current is {percent:.1f}% of the positive (limit {limits[0]:g}%). {why}"
+    limit = f" (limit {WARNING_PERCENT:g}%)" * (percent < critical)  # `over_limit` names the critical one.
+    summary = f"Negative-sequence current is {percent:.1f}% of the positive{limit}. {why}"
     symptom = over_limit(fault, "current", "negative-sequence current", percent, "%", limits, summary)
     return replace(symptom, confidence=confidence)

@@ -134,8 +134,10 @@ def _evidence(case: Case, lead: Track, course: Course | None, seen_at: float) ->
     )
     effects = sorted((track for track in case.explained if not track.quiet), key=lambda t: t.symptom.size)
     largest = {(track.symptom.fault, track.symptom.evidence.channel): track for track in effects}
-    parts = [track.symptom.evidence for track in (lead, *beside, *largest.values())]
+    quoted = [lead, *beside, *largest.values()]
+    parts = [track.symptom.evidence for track in quoted]
     sentences = [part.summary.removesuffix(f" {DUTY_NOT_CHECKED}") for part in parts]
+    sentences += _why_critical(case, quoted)
     first, *rest = dict.fromkeys(map(_in_words, (lead, *case.own)))
     if rest or _axis(lead):
         sentences.append(
@@ -152,6 +154,22 @@ def _evidence(case: Case, lead: Track, course: Course | None, seen_at: float) ->
         figures=tuple(figures.values()),
         trend=trend_with_outlook(lead, course, seen_at),
     )
+
+
+def _why_critical(case: Case, quoted: list[Track]) -> list[str]:
+    """Say what has made a finding critical, if the evidence that is quoted shows only a warning."""
+    critical = [track for track in (*case.own, *case.explained) if track.severity == "critical"]
+    if not critical or any(track.symptom.severity == "critical" for track in quoted):
+        return []
+    track = max(critical, key=lambda one: (one.symptom.severity == "critical", one.symptom.size))
+    symptom = track.symptom
+    if symptom.severity == "critical":
+        return [f"It is critical {_in_words(track)}: {symptom.evidence.summary}"]
+    limit = symptom.passed.critical if symptom.passed else symptom.next_limit
+    if limit is None or not symptom.evidence.figures:
+        return ["It has been critical, and stays so until it has clearly eased."]
+    level = f"{limit:.4g} {symptom.evidence.figures[0].unit}".strip()
+    return [f"It has passed the critical limit of {level}, and stays critical until it has clearly eased."]
 
 
 def _in_words(track: Track) -> str:

@@ -21,8 +21,11 @@ def staged(wear: Symptom, rises_db: dict[str, float]) -> Symptom:
     if not rises_db:
         return wear
     rise_db = max(rises_db.values())
-    severity = wear.severity and ("critical" if rise_db >= _SEVERE_DB else wear.severity)
-    return replace(_with_rise(wear, rise_db), severity=severity)
+    wear = _with_rise(wear, rise_db)
+    if not wear.severity or rise_db < _SEVERE_DB:
+        return wear
+    why = f"The level is {rise_db:.0f} dB over the baseline, and from {_SEVERE_DB} dB that is critical."
+    return _critical(wear, why)
 
 
 def may_be_wear(symptom: Symptom) -> bool:
@@ -64,8 +67,12 @@ def by_its_course(symptom: Symptom, outlook: Outlook | None) -> Symptom:
         symptom = _with_rise(symptom, outlook.rise_db)
     if symptom.severity != "warning" or not (why := _why_critical(symptom, outlook)):
         return symptom
+    return replace(_critical(symptom, why), next_limit=None)
+
+
+def _critical(symptom: Symptom, why: str) -> Symptom:
     evidence = replace(symptom.evidence, summary=f"{symptom.evidence.summary} {why}")
-    return replace(symptom, severity="critical", evidence=evidence, next_limit=None)
+    return replace(symptom, severity="critical", evidence=evidence)
 
 
 def _why_critical(symptom: Symptom, outlook: Outlook) -> str:

@@ -80,6 +80,33 @@ def test_the_evidence_quotes_the_limit_that_was_passed_and_its_source(vibration,
     assert f"limit of {limit} ({zone} of ISO 20816-3" in finding.evidence.summary
 
 
+@pytest.mark.parametrize(
+    ("nameplate", "levels", "words"),
+    [
+        ({"insulation_class": "F"}, {"temperature": 135}, "critical limit of 130 "),
+        ({"rated_current_a": 20}, {"current": 30}, "critical limit of 25 "),
+        ({"rated_voltage_v": 400}, {"voltage": 480}, "critical limit of 15%"),
+        ({}, {"voltage_a": 400, "voltage_b": 400, "voltage_c": 350}, "critical limit of 5%"),
+        (
+            {"limits": [{"channel": "flow", "low_warning": 5, "low_critical": 2}]},
+            {"flow": 1},
+            "critical limit of 2 ",
+        ),
+    ],
+)
+def test_every_kind_of_critical_limit_is_named(nameplate, levels, words):
+    watched = monitor(**nameplate)
+    watched.feed(Logger()(30, **levels))
+    assert words in watched.findings[0].evidence.summary
+
+
+def test_a_finding_that_stays_critical_just_under_its_limit_names_that_limit():
+    watched, log = monitor(rated_power_kw=22), Logger()
+    watched.feed(log(30, vibration=5) + log(30, vibration=4.3))
+    assert watched.findings[0].severity == "critical"
+    assert "passed the critical limit of 4.5 mm/s" in watched.findings[0].evidence.summary
+
+
 def test_a_changed_meaning_is_judged_at_once():
     watched, key = monitor(), SeriesKey("m", "drive_end", "ch1")
     watched.feed(Logger()(30, ch1=130))

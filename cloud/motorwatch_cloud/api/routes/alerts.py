@@ -108,9 +108,10 @@ def shelve(
     until = epoch(shelving.until) if shelving.until else now + shelving.hours * HOUR_S
     if not now < until <= now + LONGEST_SHELF_H * HOUR_S:
         raise InputError("until: give a time within the coming year")
+    why = "\n".join(filter(None, (shelving.reason, shelving.comment)))
     with services.database.write() as db:
         _ask_if_changed(db, id, seen, "Shelve it", OPEN)
-        handling.shelve(db, id, until, Act(now, caller.name, shelving.reason or shelving.comment))
+        handling.shelve(db, id, until, Act(now, caller.name, why or None))
     return get_alert(id, services)
 
 

@@ -1,12 +1,15 @@
+from collections import defaultdict
 from typing import Annotated
 
 from fastapi import APIRouter
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from motorwatch_cloud.analysis import series_limits
 from motorwatch_cloud.api.context import Context
 from motorwatch_cloud.api.fields import AxisName, Id, PointName
 from motorwatch_cloud.plant import own_limits
+from motorwatch_core.data import display
+from motorwatch_core.errors import InputError
 from motorwatch_core.limits import MAX_NAME_LENGTH
 from motorwatch_core.plant.own_limits import Limit
 from motorwatch_models.files.nameplate import typed_number
@@ -21,6 +24,9 @@ class LimitForMotors(Limit):
     """A level may also be text, such as `4,5`."""
 
     motors: MotorIds
+    units: display.System = Field(
+        "metric", description="With `imperial`, the levels are in in/s, °F and so on."
+    )
 
     _read_numbers = field_validator(*_LEVELS, mode="before")(typed_number)
 
@@ -42,11 +48,17 @@ class LimitsChanged(BaseModel):
 @router.post("/set")
 def set_limit(given: LimitForMotors, services: Context) -> LimitsChanged:
     """Give all of the motors this limit, or none of them. It replaces one of its channel, point and axis."""
-    limit = Limit(**given.model_dump(exclude={"motors"}, exclude_none=True))
-    with services.database.write() as db:
-        changed = own_limits.put(db, given.motors, limit)
+    limit = Limit(**given.model_dump(exclude={"motors", "units"}, exclude_none=True))
     with services.database.read() as db:
         sent = series_limits.sent_fields(db, given.motors)
+    by_unit = defaultdict(list)  # Motors may send one field in different units.
+    for id in dict.fromkeys(given.motors):
+        is_converted = given.units == "imperial"
+        by_unit[series_limits.unit_on(limit.scope, sent.get(id, ())) if is_converted else ""].append(id)
+    changed = []
+    with services.database.write() as db:
+        for unit, ids in by_unit.items():
+            changed += own_limits.put(db, ids, _from_imperial(limit, unit))
     warnings = {id: series_limits.warning_on(limit.scope, sent.get(id, ())) for id in given.motors}
     return LimitsChanged(changed=changed, warnings={id: text for id, text in warnings.items() if text})
 
@@ -57,3 +69,12 @@ def remove_limit(removal: Removal, services: Context) -> LimitsChanged:
     with services.database.write() as db:
         changed = own_limits.remove(db, removal.motors, (removal.channel, removal.point, removal.axis))
     return LimitsChanged(changed=changed, warnings={})
+
+
+def _from_imperial(limit: Limit, unit: str) -> Limit:
+    fields = limit.model_dump(exclude_none=True)
+    kept = {name: display.from_imperial(fields[name], unit) for name in _LEVELS if name in fields}
+    try:
+        return Limit(**fields | kept)
+    except ValidationError as error:
+        raise InputError(own_limits.first_problem(error)) from None
