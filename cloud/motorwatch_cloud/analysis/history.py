@@ -1,16 +1,14 @@
 """What a motor's readings say over a longer time."""
 
-import statistics
+from collections.abc import Mapping
 from functools import cache
+from typing import Literal
 
 import numpy as np
 import sqlalchemy as sa
 
-from motorwatch_cloud.plant import motors
-from motorwatch_cloud.series import meanings, measured_hours, rollups, trends
-from motorwatch_cloud.series.meanings import Series
+from motorwatch_cloud.series import measured_hours
 from motorwatch_cloud.series.trends import TrendPoint
-from motorwatch_cloud.store.database import Database
 from motorwatch_core.data.quantities import QUANTITIES
 from motorwatch_core.data.times import HOUR_S
 from motorwatch_core.plant.motor import Nameplate
@@ -27,16 +25,21 @@ def in_order(found: Trends) -> Trends:
     return {name: found[name] for name in (*QUANTITIES, *sorted(found)) if name in found}
 
 
-def running(found: Trends, motor: Nameplate) -> Trends:
-    """Return the trends without the points during which the motor stood at some moment."""
+def running(
+    found: Trends, motor: Nameplate, usual: Mapping[str, float] = {}, by: Literal["min", "max"] = "min"
+) -> Trends:
+    """Return the trends without the points in which the motor stood at some moment, or by `max` throughout.
+
+    `usual` has its levels in service, which the trends themselves do not show if it mostly stood.
+    """
     witnesses = {name: found[name] for name in witnesses_among([one for one in found if found[one]])}
     usual = {
         name: float(np.quantile([one.mean for one in own], _USUAL_SHARE)) for name, own in witnesses.items()
-    }
+    } | dict(usual)
     levels: dict[float, dict[str, float]] = {}
     for name, own in witnesses.items():
         for one in own:
-            levels.setdefault(one.time, {})[name] = one.min
+            levels.setdefault(one.time, {})[name] = getattr(one, by)
     stood = {time for time, own in levels.items() if not is_running(motor, own, usual)}
     return {name: [one for one in own if one.time not in stood] for name, own in in_order(found).items()}
 
@@ -58,30 +61,6 @@ def correlation(found: Trends, motor: Nameplate) -> dict[str, dict[str, float | 
         return round(float(np.corrcoef(pairs)[0, 1]), 2)
 
     return {name: {other: between(*sorted((name, other))) for other in means} for name in means}
-
-
-def last_running_hour(
-    database: Database, motor: str, start: float, end: float, point: str | None, axis: str | None
-) -> tuple[float | None, dict[str, float]]:
-    """Return the time of its last point, and each channel's median in it, nearest to a place."""
-    with database.read() as db:
-        nameplate = motors.get(db, motor)
-        chosen = _nearest(meanings.series_of(db, motor), point, axis)
-    points = max(1, int((end - start) / rollups.FINE_S))
-    found = trends.of_channels(database, motor, start, end, points, among=chosen)
-    ran = running(found, nameplate)
-    last = max((own[-1].time for own in ran.values() if own and own[-1].time > start), default=None)
-    if last is None:
-        return None, {}
-    hour = {name: [p.mean for p in own if p.time > max(start, last - HOUR_S)] for name, own in ran.items()}
-    return last, {name: statistics.median(means) for name, means in hour.items() if means}
-
-
-def _nearest(series: list[Series], point: str | None, axis: str | None) -> list[Series]:
-    """Return of each channel the series at the point and on the axis, else those at the point, else all."""
-    nearness = {one: one.is_at(point, None, None) + one.is_at(point, axis, None) for one in series}
-    best = {one.meaning.channel: nearness[one] for one in sorted(series, key=nearness.__getitem__)}
-    return [one for one in series if nearness[one] == best[one.meaning.channel]]
 
 
 def coverage(db: sa.Connection, motor: str, start: float, end: float) -> float | None:

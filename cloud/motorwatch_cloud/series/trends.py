@@ -1,27 +1,23 @@
 """Draws trends from the readings and the rollups, of single series and of whole channels."""
 
-import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from itertools import chain
+from collections.abc import Sequence
+from statistics import median_low
 from typing import NamedTuple
 
 import numpy as np
 import sqlalchemy as sa
 from numpy.typing import NDArray
 
-from motorwatch_cloud.series import blocks, deleted, layout, meanings, rollups, sources, worst
+from motorwatch_cloud.series import meanings, rollups, sources, tiers, worst
 from motorwatch_cloud.series.meanings import Series
-from motorwatch_cloud.series.rollups import FINE_S, Summaries
-from motorwatch_cloud.series.sources import Source
+from motorwatch_cloud.series.rollups import Summaries
 from motorwatch_cloud.store.database import Database
 from motorwatch_core.data.quantities import QUANTITIES
-from motorwatch_core.data.times import DAY_S, HOUR_S
 from motorwatch_core.data.units import CONVERTED_DECIMALS, SAME, Conversion
 
-_EXACT_S = 2 * DAY_S  # Over a span up to this, whole hours would blur the ends.
-_MOST_READINGS = 700_000  # Of a source: over a week at one a second. More are slow to draw from.
-_HOURLY_S = 120 * DAY_S  # Over a longer span, the hourly rollups are slow to draw from.
+_GAP_PAUSES = 2.5  # A pause of so many usual ones is a gap. One reading that is lost makes none.
+_NEIGHBOURS = 5  # So many pauses on each side say what is usual.
 # This is the step from one ISO zone to the next. For less, a few captures do not displace many readings.
 _CLEARLY_HIGHER = 1.6
 
@@ -36,7 +32,7 @@ class TrendPoint(NamedTuple):
 Curve = NDArray[np.float64]  # Its rows are those of a `TrendPoint`.
 
 
-class _Grid(NamedTuple):
+class Grid(NamedTuple):
     """This is a span, cut into so many steps."""
 
     start: float
@@ -51,13 +47,70 @@ class _Grid(NamedTuple):
         return np.floor((times - self.start) / self.step_s).clip(0, self.points - 1)
 
 
+class Summarised(NamedTuple):
+    """This holds the steps of some series over one span. A series with no value in it is left out."""
+
+    grid: Grid
+    steps: dict[Series, Summaries]
+
+    def points(self, one: Series, shown: Conversion = SAME) -> list[TrendPoint]:
+        """Return its points, each at the time of its first value. `shown` converts the channel's unit."""
+        return _points(_converted(_converted(_curve(self.steps[one]), one.meaning.to_channel_unit), shown))
+
+    def whole(self, one: Series, shown: Conversion = SAME) -> TrendPoint:
+        """Return one point for all of the span, in whose mean each value counts the same."""
+        joined = rollups.merged(self.steps[one], np.zeros(self.steps[one].shape[1]))
+        return self._replace(steps={one: joined}).points(one, shown)[0]
+
+    def count(self, one: Series) -> int:
+        return int(self.steps[one][4].sum())
+
+    def gaps(self, one: Series) -> list[int]:
+        """Return the indexes of the points after which nothing was measured for unusually long."""
+        return gaps_among(self.steps[one][0], self.grid.step_s)
+
+    def by_channel(self, own_names: bool = False) -> dict[str, list[TrendPoint]]:
+        """Return each channel's worst series. All give a step the same time, so that they can be compared."""
+        times = np.full(self.grid.points, np.inf)
+        indexes = {one: self.grid.steps(own[0]).astype(int) for one, own in self.steps.items()}
+        for one, own in self.steps.items():
+            times[indexes[one]] = np.minimum(times[indexes[one]], own[0])
+        by_name: dict[str, dict[Series, Curve]] = defaultdict(dict)
+        for one, own in self.steps.items():
+            curve = np.vstack([times[indexes[one]], _curve(own)[1:]])
+            by_name[one.meaning.channel][one] = _converted(curve, one.meaning.to_channel_unit)
+            if own_names and not one.capture and (name := worst.own_name(one.field, one.meaning)):
+                by_name[name][one] = curve
+        return {name: _points(_worst(name, own)) for name, own in by_name.items()}
+
+
+def summarise(
+    db: sa.Connection, motor: str, start: float, end: float, points: int, chosen: Sequence[Series]
+) -> Summarised:
+    """Cut a span into at most so many even steps. This needs a snapshot."""
+    grid, by_source, found = Grid(start, end, points), defaultdict[int, dict[str, Series]](dict), {}
+    for one in chosen:
+        by_source[one.source][one.field] = one
+    for source in sources.of_motor(db, motor):
+        wanted, parts = by_source[source.id], defaultdict(list)
+        read = tiers.summaries(db, source, start, end, grid.step_s, list(wanted)) if wanted else ()
+        for name, summaries in read:
+            if name in wanted and summaries.size:
+                parts[name].append(rollups.merged(summaries, grid.steps(summaries[0])))
+        for name, own in parts.items():
+            summaries = np.concatenate(own, axis=1)
+            summaries[0] = summaries[0].clip(start)
+            found[wanted[name]] = rollups.merged(summaries, grid.steps(summaries[0]))
+    return Summarised(grid, dict(sorted(found.items(), key=lambda item: item[0].id)))
+
+
 def of_series(
     database: Database, motor: str, start: float, end: float, points: int, chosen: Sequence[Series]
 ) -> dict[int, list[TrendPoint]]:
     """Return by id at most so many evenly spaced points, in the channel's unit. A gap has no points."""
     with database.snapshot() as db:
-        curves = _curves(db, motor, _Grid(start, end, points), chosen)
-    return {one.id: _points(_converted(curve, one.meaning.to_channel_unit)) for one, curve in curves.items()}
+        found = summarise(db, motor, start, end, points, chosen)
+    return {one.id: found.points(one) for one in found.steps}
 
 
 def of_channels(
@@ -69,71 +122,31 @@ def of_channels(
     point: str | None = None,
     axis: str | None = None,
     node: str | None = None,
-    own_names: bool = True,
-    among: Sequence[Series] | None = None,
 ) -> dict[str, list[TrendPoint]]:
-    """Return the same for each channel's worst series, and with `own_names` for each field as it was sent."""
+    """Return the same for each channel's worst series, and for each field as it was sent."""
     with database.snapshot() as db:
-        among = meanings.series_of(db, motor) if among is None else among
-        chosen = [one for one in among if one.is_at(point, axis, node)]
-        curves = _curves(db, motor, _Grid(start, end, points), chosen)
-    by_name: dict[str, dict[Series, Curve]] = defaultdict(dict)
-    for one, curve in curves.items():
-        by_name[one.meaning.channel][one] = _converted(curve, one.meaning.to_channel_unit)
-        if own_names and not one.capture and (name := worst.own_name(one.field, one.meaning)):
-            by_name[name][one] = curve
-    return {name: _points(_worst(name, own)) for name, own in by_name.items()}
+        chosen = [one for one in meanings.series_of(db, motor) if one.is_at(point, axis, node)]
+        return summarise(db, motor, start, end, points, chosen).by_channel(own_names=True)
 
 
-def _curves(db: sa.Connection, motor: str, grid: _Grid, chosen: Sequence[Series]) -> dict[Series, Curve]:
-    """All series give a step the same time, the earliest that any has in it, so that they can be compared."""
-    by_source, found = defaultdict[int, dict[str, Series]](dict), {}
-    for one in chosen:
-        by_source[one.source][one.field] = one
-    for source in sources.of_motor(db, motor):
-        wanted, parts = by_source[source.id], defaultdict(list)
-        for name, summaries in _summaries(db, source, grid, list(wanted)) if wanted else ():
-            if name in wanted and summaries.size:
-                parts[name].append(rollups.merged(summaries, grid.steps(summaries[0])))
-        for name, own in parts.items():
-            summaries = np.concatenate(own, axis=1)
-            found[wanted[name]] = rollups.merged(summaries, grid.steps(summaries[0]))
-    times = np.full(grid.points, np.inf)
-    steps = {one: grid.steps(summaries[0]).astype(int) for one, summaries in found.items()}
-    for one, summaries in found.items():
-        times[steps[one]] = np.minimum(times[steps[one]], summaries[0])
-    times = times.clip(grid.start)
-    return {
-        one: np.array([times[steps[one]], (total / count).clip(least, most), least, most])
-        for one, (_, total, least, most, count) in sorted(found.items(), key=lambda item: item[0].id)
-    }
+def gaps_among(times: NDArray[np.float64], step_s: float) -> list[int]:
+    """Return the indexes of the times that a gap follows. Each pause is held against those around it.
+
+    So a sensor whose rate has changed has no gaps for that. Of two lone points, nothing says that they join.
+    """
+    pauses, found = np.diff(times).tolist(), []
+    for at, pause in enumerate(pauses):
+        if pause > 2 * step_s:
+            sides = pauses[max(0, at - _NEIGHBOURS) : at], pauses[at + 1 : at + 1 + _NEIGHBOURS]
+            telling = [side for side in sides if len(side) > _NEIGHBOURS / 2] or [sides[0] + sides[1] or [0]]
+            if pause > _GAP_PAUSES * max(map(median_low, telling)):
+                found.append(at)
+    return found
 
 
-def _summaries(
-    db: sa.Connection, source: Source, grid: _Grid, names: list[str]
-) -> Iterator[tuple[str, Summaries]]:
-    """Yield by field summaries that together hold each of the span's values once."""
-    start, end, _ = grid
-    chunks, stop = layout.extents(db, source, start, end), math.nextafter(end, math.inf)
-    fine = end - start <= _EXACT_S or 2 * grid.step_s < HOUR_S
-    hours_until = (
-        0.0 if fine and sum(one.readings for one in chunks) <= _MOST_READINGS else source.rolled_until
-    )
-    days_until = hours_until // DAY_S * DAY_S if end - start > _HOURLY_S and 2 * grid.step_s >= DAY_S else 0.0
-    spans = (DAY_S, 0.0, days_until), (HOUR_S, days_until, hours_until), (FINE_S, hours_until, stop)
-    for period_s, since, until in spans:
-        touching = max(since, start // period_s * period_s), min(until, stop)
-        found = rollups.stored(db, source, period_s, *touching, exact=False)
-        for slot, summaries in rollups.still_valid(source, found).items():
-            yield source.fields.names[slot], summaries
-    if not hours_until:
-        for slot, summaries in deleted.only_in_hours(db, source, start, end, names).items():
-            yield source.fields.names[slot], summaries
-    unrolled = layout.read_chunks(db, source, [one for one in chunks if one.last >= hours_until], names)
-    sealed = (blocks.between(one, max(start, hours_until), end) for one in unrolled)
-    for block in chain(sealed, layout.read_head(db, source, start, end)):
-        for name in set(block.fields).intersection(names):
-            yield name, rollups.of_values(block, name, source.fields.meanings[source.fields.slots[name]])
+def _curve(summaries: Summaries) -> Curve:
+    time, total, least, most, count = summaries
+    return np.array([time, (total / count).clip(least, most), least, most])
 
 
 def _worst(name: str, curves: dict[Series, Curve]) -> Curve:

@@ -7,28 +7,18 @@ import msgspec
 
 from motorwatch_cloud.alerts.views import AlertView
 from motorwatch_cloud.analysis import captures
+from motorwatch_cloud.analysis.alert_series import is_measured_at as is_measured_at
 from motorwatch_cloud.analysis.captures import Capture, Kind
 from motorwatch_cloud.analysis.marked_lines import View
 from motorwatch_cloud.analysis.spectra import Curve
-from motorwatch_cloud.api.motor_views import MotorView
 from motorwatch_cloud.api.routes.captures import Analysis, analyse
-from motorwatch_cloud.series import meanings
 from motorwatch_cloud.services import Services
-from motorwatch_cloud.web import charts, trend_charts
-from motorwatch_core.data.times import HOUR_S
+from motorwatch_cloud.web import charts
 from motorwatch_core.faults import Fault
 from motorwatch_core.finding import Evidence
 from motorwatch_models.signal.velocity import ISO_BAND_HZ
 
-_LEAD_S = 6 * HOUR_S  # At least so much of the time before an alert is shown with it.
 _OF_A_BAND: tuple[Fault, ...] = ("lubrication", "cavitation")
-# These faults hardly move the velocity, so the course of this indicator is shown with it.
-_INDICATORS: dict[Fault, str] = {
-    **dict.fromkeys(_OF_A_BAND, "high_band_noise"),
-    **dict.fromkeys(("bearing_outer_race", "bearing_inner_race", "bearing_ball"), "acceleration_peak"),
-    **dict.fromkeys(("bearing", "impacts"), "acceleration_peak"),
-    "gear": "acceleration",
-}
 
 
 class Marks(NamedTuple):
@@ -61,12 +51,6 @@ def marks_of(alert: AlertView) -> Marks | None:
 
 def blamed_in(marks: Sequence[Marks]) -> set[str]:
     return {part for one in marks for part in one.blamed}
-
-
-def is_measured_at(alert: AlertView, channel: str, point: str, axis: str | None) -> bool:
-    """Say whether the alert rests on that channel and place. A capture of three phases names no axis."""
-    same_axis = not axis or alert.axis in (None, axis)
-    return alert.evidence.get("channel") == channel and alert.point in (None, point) and same_axis
 
 
 def capture_of(services: Services, alert: AlertView, marks: Marks) -> Capture | None:
@@ -102,20 +86,6 @@ def spectrum_of(services: Services, alert: AlertView | None) -> dict[str, Any]:
     return {"plot": spectrum(analysis, marks), "analysis": analysis, "has_lines": bool(marks.lines_hz)}
 
 
-def trends_of(services: Services, alert: AlertView, motor: MotorView) -> list[charts.Chart]:
-    """Return the course of the alert's own series: the sent ones, or else those of the waveforms."""
-    with services.database.read() as db:
-        series = meanings.series_of(db, motor.id)
-    own = [one for one in series if is_measured_at(alert, one.meaning.channel, one.point, one.meaning.axis)]
-    own = [one for one in own if one.meaning.axis == alert.axis] or own
-    telling = [
-        one
-        for one in series
-        if one.capture
-        and one.meaning.channel == _INDICATORS.get(alert.fault)
-        and is_measured_at(alert, "vibration", one.point, one.meaning.axis)
-    ]
-    groups = trend_charts.grouped(telling, series, motor)
-    groups += trend_charts.grouped([one for one in own if not one.capture] or own, series, motor)
-    start = alert.started_at - max(_LEAD_S, alert.seen_at - alert.started_at)
-    return trend_charts.draw(services.database, motor, groups, start, alert.seen_at + _LEAD_S, [alert])
+def trends_of(*_: object) -> list[charts.Chart]:
+    """This goes once the alert's page takes its trends from `trend_pages`."""
+    return []

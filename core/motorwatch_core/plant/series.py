@@ -40,6 +40,11 @@ class Meaning(msgspec.Struct, frozen=True, cache_hash=True):
         return QUANTITIES.get(self.channel) if self.understood else None
 
     @property
+    def channel_unit(self) -> str:
+        """This is the unit of its trend, which for a known quantity is that quantity's own."""
+        return self.quantity.unit if self.quantity else self.unit
+
+    @property
     def to_channel_unit(self) -> Conversion:
         """This turns its values into the unit of `unit_of(channel)`, in which limits and trends are."""
         return (self.quantity and conversion(self.unit, unit_of(self.channel))) or SAME

@@ -36,14 +36,14 @@ def figures(text):
     for one in re.findall(r"<figure>.*?</figure>", text, re.S):
         figure = json.loads(re.search(r"data-figure='(.*?)'", one)[1])
         key = re.findall(r'<span style="[^"]*">(.*?)</span>', one)
-        names = map(html.unescape, key or re.findall(r"(?:<small>|· )([\w -]+ end[^·<]*?)(?: ·|<)", one))
+        names = map(html.unescape, key)
         found[html.unescape(re.search("<h3>(.*?)</h3>", one)[1])] = figure | {"names": list(names)}
     return found
 
 
 def levels(figure):
     """Return the values of each line, by its name."""
-    lines = [set(trace["y"]) for trace in figure["data"] if "hoverinfo" not in trace]
+    lines = [set(trace["y"]) for trace in figure["data"]]
     return dict(zip(figure["names"], lines, strict=True))
 
 

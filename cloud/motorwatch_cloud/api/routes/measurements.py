@@ -1,4 +1,5 @@
-from functools import cache
+from collections.abc import Sequence
+from functools import lru_cache
 from typing import Annotated, NamedTuple
 
 from fastapi import APIRouter, Depends, Query, Response
@@ -14,6 +15,7 @@ from motorwatch_cloud.plant import motors
 from motorwatch_cloud.series import meanings, trends
 from motorwatch_cloud.series.latest import newest_time
 from motorwatch_cloud.series.readings import Position, Selection
+from motorwatch_cloud.series.trends import TrendPoint
 from motorwatch_cloud.series.waveforms import captures, waveforms
 from motorwatch_cloud.store.database import StoredRow
 from motorwatch_core.data.times import DAY_S, iso
@@ -24,9 +26,10 @@ from motorwatch_core.protocol.wire import check_id
 
 router = APIRouter(prefix="/motors/{id}")
 
-_MOST_POINTS = 5_000  # More than a screen is wide.
+MOST_POINTS = 5_000  # More than a screen is wide.
 _ROUNDING_S = 5e-7
 _PARQUET = "application/vnd.apache.parquet"
+_iso = lru_cache(MOST_POINTS)(iso)  # The series of a trend share their times.
 
 
 class SeriesFilter(NamedTuple):
@@ -140,7 +143,7 @@ def get_trend(
     at: At,
     start: From = None,
     to: To = None,
-    points: Annotated[int, Query(ge=1, le=_MOST_POINTS)] = 500,
+    points: Annotated[int, Query(ge=1, le=MOST_POINTS)] = 500,
     series: Annotated[int | None, Query(description="The id of the one series to show.")] = None,
 ) -> Response:
     """At most `points` points of each channel's worst series. By default, over the motor's last day."""
@@ -158,13 +161,11 @@ def get_trend(
         found = {one.meaning.channel: alone[one.id]} if alone else {}
     else:
         found = trends.of_channels(services.database, id, first, last, points, *at)
-    iso_once = cache(iso)  # The channels share their times.
-    return as_json(
-        {
-            name: [{"time": iso_once(t), "mean": mean, "min": low, "max": high} for t, mean, low, high in own]
-            for name, own in found.items()
-        }
-    )
+    return as_json({name: as_fields(own) for name, own in found.items()})
+
+
+def as_fields(points: Sequence[TrendPoint]) -> list[dict[str, object]]:
+    return [{"time": _iso(time), "mean": mean, "min": low, "max": high} for time, mean, low, high in points]
 
 
 def _span(services: Context, motor: str, start: From, to: To) -> tuple[float, float]:

@@ -1,0 +1,142 @@
+"""Finds a motor's levels while a fault lasted, and once it had been mended."""
+
+import math
+import statistics
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+import sqlalchemy as sa
+
+from motorwatch_cloud.alerts.alerts import alerts
+from motorwatch_cloud.alerts.views import AlertView, alert_view
+from motorwatch_cloud.analysis import alert_series, history
+from motorwatch_cloud.analysis.history import Trends
+from motorwatch_cloud.plant import motors
+from motorwatch_cloud.series import latest, meanings, trends
+from motorwatch_cloud.series.meanings import Series
+from motorwatch_cloud.series.rollups import FINE_S
+from motorwatch_cloud.store.database import ConflictError, StoredRow
+from motorwatch_core.data.times import DAY_S, HOUR_S
+from motorwatch_core.plant.motor import Nameplate
+
+_SETTLED_S = 7 * DAY_S  # After a repair, this is time for the grease to spread.
+_RENEWED_S = 600  # An alert takes new evidence at least this often, for as long as its fault shows.
+_SURVEY_POINTS = 160  # Over a week, these are an hour apart, so the rollups serve.
+_LAST_SPAN_S = 6 * HOUR_S  # So much of the end of a run is read in detail.
+_MOST_TRIES = 20  # At a run that turns out to be a knock on a standing motor.
+
+
+class RunningHour(NamedTuple):
+    time: float | None  # It is None if the motor did not run.
+    channels: dict[str, float]  # These are medians.
+
+
+@dataclass
+class _Record:
+    """This reads a motor's channels, nearest to the place of an alert."""
+
+    db: sa.Connection
+    motor: Nameplate
+    id: str
+    series: Sequence[Series]
+    usual: Mapping[str, float] = field(default_factory=dict)  # These are the levels in service.
+
+    def read(self, start: float, end: float, points: int, series: Sequence[Series] = ()) -> Trends:
+        points = max(1, min(points, math.ceil((end - start) / FINE_S)))
+        return trends.summarise(self.db, self.id, start, end, points, series or self.series).by_channel()
+
+    def survey(self, start: float, end: float) -> list[float]:
+        """Return the starts of a span's coarse steps in which the motor ran at all."""
+        ran = history.running(self.read(start, end, _SURVEY_POINTS), self.motor, self.usual, "max")
+        return sorted({point.time for own in ran.values() for point in own})
+
+    def last_hour(self, start: float, end: float) -> RunningHour:
+        """Return each channel's last running hour. One that is seldom measured may have it earlier."""
+        step_s = max((end - start) / _SURVEY_POINTS, FINE_S)
+        for time in self.survey(start, end)[::-1][:_MOST_TRIES] if start <= end else ():
+            detail = self.read(max(start, time - _LAST_SPAN_S), min(end, time + 2 * step_s), 1000)
+            ran = {name: own for name, own in history.running(detail, self.motor, self.usual).items() if own}
+            if ran:
+                rare = [one for one in self.series if one.meaning.channel not in detail]
+                earlier = self.read(start, time, _SURVEY_POINTS, rare) if rare else {}
+                medians = {
+                    name: statistics.median(one.mean for one in own if one.time > own[-1].time - HOUR_S)
+                    for name, own in history.in_order(earlier | ran).items()
+                }
+                return RunningHour(max(own[-1].time for own in ran.values()), medians)
+        return RunningHour(None, {})
+
+
+def before_and_after(db: sa.Connection, stored: StoredRow) -> tuple[RunningHour, RunningHour]:
+    """This needs a snapshot."""
+    if not stored.motor:
+        raise ConflictError(f"Alert {stored.id} is on no one motor, so there is nothing to compare.")
+    if stored.ended_at is None and stored.measured_at_close is None:
+        raise ConflictError(f"Alert {stored.id} is still open.")
+    alert, every = alert_view(stored), meanings.series_of(db, stored.motor)
+    record = _Record(db, motors.get(db, stored.motor), stored.motor, _nearest(every, alert.point, alert.axis))
+    faulty = record.read(alert.started_at, alert.seen_at, _SURVEY_POINTS)
+    record.usual = {name: max(point.mean for point in own) for name, own in faulty.items()}
+    judged = _judged_on(alert, every)
+    after = _after(record, alert, _mended_from(record, stored, judged))
+    before = record.last_hour(alert.started_at, _faulty_until(record, alert, judged, after))
+    return before, after
+
+
+def _nearest(series: list[Series], point: str | None, axis: str | None) -> list[Series]:
+    """Return of each channel the series at the point and on the axis, else those at the point, else all."""
+    nearness = {one: one.is_at(point, None, None) + one.is_at(point, axis, None) for one in series}
+    best = {one.meaning.channel: nearness[one] for one in sorted(series, key=nearness.__getitem__)}
+    return [one for one in series if nearness[one] == best[one.meaning.channel]]
+
+
+def _judged_on(alert: AlertView, series: Sequence[Series]) -> list[Series]:
+    """Return the series whose measurements are the alert's evidence. Lines are found only in waveforms."""
+    captured = [one for one in series if one.capture]
+    of_lines = alert_series.levels(alert, captured) if alert.evidence.get("lines_hz") else []
+    return alert_series.telling(alert, series) or of_lines or alert_series.levels(alert, series)
+
+
+def _mended_from(record: _Record, alert: StoredRow, judged: Sequence[Series]) -> float:
+    """An alert is often closed well after the repair. Its own series has then been measured without it."""
+    if alert.ended_at is not None:
+        return float(alert.ended_at) + 1
+    renewed, closed = alert.seen_at + _RENEWED_S, float(alert.measured_at_close)
+    since = record.read(renewed, closed, 1, judged) if judged and renewed < closed else {}
+    return min((own[0].time for own in since.values()), default=closed + 1)
+
+
+def _after(record: _Record, alert: AlertView, start: float) -> RunningHour:
+    """Return the end of its first week back at work. Before a later fault, it is halfway to that."""
+    end, column = latest.newest_time(record.db, record.id) or 0.0, alerts.c
+    is_real = column.verdict.is_(None) | (column.verdict == "confirmed")
+    onsets = sa.select(sa.func.min(column.started_at)).filter_by(motor=record.id, subject_kind="motor")
+    onsets = onsets.where(is_real, column.fault != "sensor_fault", column.id != alert.id)
+    for restart in record.survey(start, end)[:_MOST_TRIES] if start <= end else ():
+        onset = record.db.scalar(onsets.where(column.started_at > restart)) or math.inf
+        found = record.last_hour(restart, min(end, restart + _SETTLED_S, (restart + onset) / 2))
+        if found.time is not None:
+            return found
+    return RunningHour(None, {})
+
+
+def _faulty_until(record: _Record, alert: AlertView, judged: Sequence[Series], after: RunningHour) -> float:
+    """Return when the level was last far from the mended one. A finding can outlast its fault for a while."""
+    name = judged[0].meaning.channel if judged else ""
+    if name not in after.channels:
+        return alert.seen_at
+    others = [one for one in record.series if one.meaning.channel != name]
+    start, end = alert.started_at, alert.seen_at
+    for _ in range(2):  # The second look is closer.
+        found = record.read(start, end, _SURVEY_POINTS, [*judged, *others])
+        ran = history.running(found, record.motor, record.usual).get(name)
+        if not ran:
+            break
+        distances = np.abs([point.mean - after.channels[name] for point in ran])
+        last = np.flatnonzero(distances >= np.quantile(distances, 0.9) / 2)[-1]
+        if last == len(ran) - 1:
+            break
+        start, end = max(start, ran[last].time - HOUR_S), ran[last + 1].time - 1
+    return end

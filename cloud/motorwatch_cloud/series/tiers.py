@@ -1,0 +1,81 @@
+"""Reads a span from the coarsest tier that will do: daily rollups, hourly ones, or the readings."""
+
+import math
+from collections.abc import Collection, Iterator
+
+import sqlalchemy as sa
+
+from motorwatch_cloud.series import blocks, deleted, layout, rollups, sources
+from motorwatch_cloud.series.rollups import FINE_S, Summaries
+from motorwatch_cloud.series.sources import Source
+from motorwatch_core.data.columns import Readings
+from motorwatch_core.data.times import DAY_S, HOUR_S
+
+_EXACT_S = 2 * DAY_S  # A span up to this is drawn from its readings.
+_MOST_READINGS = 700_000  # Of a source: over a week at one a second. More are slow to draw from.
+_FEW_READINGS = 10_000  # So few are read as fast as their rollups, and keep their own times.
+_HOURLY_S = 120 * DAY_S  # Over a longer span, the hourly rollups are slow to draw from.
+
+ByField = Iterator[tuple[str, Summaries]]
+Span = tuple[float, float]  # Its end is not part of it.
+
+
+def summaries(
+    db: sa.Connection, source: Source, start: float, end: float, step_s: float, names: list[str]
+) -> ByField:
+    """Yield summaries that together hold each of the span's values once.
+
+    An hour or a day that the span only touches is read from the finer tier, so that no value from beyond its
+    ends counts. Only readings that retention has deleted cannot be told apart.
+    """
+    stop = math.nextafter(end, math.inf)
+    readings = sum(one.readings for one in layout.extents(db, source, start, end))
+    is_close = (end - start <= _EXACT_S or 2 * step_s < HOUR_S) and readings <= _MOST_READINGS
+    is_sparse = not is_close and readings <= _FEW_READINGS and rollups.first_deleted(db, source) is None
+    hours = _whole(HOUR_S, start, start if is_close or is_sparse else min(stop, source.rolled_until))
+    days = _whole(DAY_S, hours[0], hours[1] if end - start > _HOURLY_S and 2 * step_s >= DAY_S else hours[0])
+    yield from _rollups(db, source, DAY_S, days)
+    for span in _around(days, hours):
+        yield from _rollups(db, source, HOUR_S, span)
+    for span in _around(hours, (start, stop)):
+        yield from _sealed(db, source, span, names)
+    for block in layout.read_head(db, source, start, end):
+        yield from _values(source, block, names)
+
+
+def first_time(db: sa.Connection, motor: str, among: Collection[int]) -> float | None:
+    """Return the earliest time that any tier holds of these sources."""
+    chosen = [one for one in sources.of_motor(db, motor) if one.id in among]
+    firsts = (find(db, one) for one in chosen for find in (layout.first_time, rollups.first_deleted))
+    return min((time for time in firsts if time is not None), default=None)
+
+
+def _whole(period_s: int, start: float, stop: float) -> Span:
+    """Return the part of a span that whole periods fill, which is empty and at its start if there is none."""
+    first, last = math.ceil(start / period_s) * period_s, stop // period_s * period_s
+    return (first, last) if first < last else (start, start)
+
+
+def _around(inner: Span, outer: Span) -> list[Span]:
+    return [(start, stop) for start, stop in ((outer[0], inner[0]), (inner[1], outer[1])) if start < stop]
+
+
+def _rollups(db: sa.Connection, source: Source, period_s: int, span: Span) -> ByField:
+    found = rollups.stored(db, source, period_s, *span, exact=False)
+    for slot, own in rollups.still_valid(source, found).items():
+        yield source.fields.names[slot], own
+
+
+def _sealed(db: sa.Connection, source: Source, span: Span, names: list[str]) -> ByField:
+    """Yield the sealed readings, and what is known of those that retention has deleted."""
+    start, end = span[0], math.nextafter(span[1], -math.inf)
+    yield from _rollups(db, source, FINE_S, (start // FINE_S * FINE_S, span[1]))
+    for slot, own in deleted.only_in_hours(db, source, start, end, names).items():
+        yield source.fields.names[slot], own
+    for block in layout.read_chunks(db, source, layout.extents(db, source, start, end), names):
+        yield from _values(source, blocks.between(block, start, end), names)
+
+
+def _values(source: Source, block: Readings, names: list[str]) -> ByField:
+    for name in set(block.fields).intersection(names):
+        yield name, rollups.of_values(block, name, source.fields.meanings[source.fields.slots[name]])
