@@ -25,12 +25,19 @@ _SETTLED_S = 7 * DAY_S  # After a repair, this is time for the grease to spread.
 _RENEWED_S = 600  # An alert takes new evidence at least this often, for as long as its fault shows.
 _SURVEY_POINTS = 160  # Over a week, these are an hour apart, so the rollups serve.
 _LAST_SPAN_S = 6 * HOUR_S  # So much of the end of a run is read in detail.
+_DETAIL_POINTS = 1000
 _MOST_TRIES = 20  # At a run that turns out to be a knock on a standing motor.
 
 
 class RunningHour(NamedTuple):
     time: float | None  # It is None if the motor did not run.
     channels: dict[str, float]  # These are medians.
+
+
+class Comparison(NamedTuple):
+    before: RunningHour
+    after: RunningHour
+    mended_from: float
 
 
 @dataclass
@@ -44,6 +51,8 @@ class _Record:
     usual: Mapping[str, float] = field(default_factory=dict)  # These are the levels in service.
 
     def read(self, start: float, end: float, points: int, series: Sequence[Series] = ()) -> Trends:
+        if start > end:
+            return {}
         points = max(1, min(points, math.ceil((end - start) / FINE_S)))
         return trends.summarise(self.db, self.id, start, end, points, series or self.series).by_channel()
 
@@ -54,9 +63,9 @@ class _Record:
 
     def last_hour(self, start: float, end: float) -> RunningHour:
         """Return each channel's last running hour. One that is seldom measured may have it earlier."""
-        step_s = max((end - start) / _SURVEY_POINTS, FINE_S)
-        for time in self.survey(start, end)[::-1][:_MOST_TRIES] if start <= end else ():
-            detail = self.read(max(start, time - _LAST_SPAN_S), min(end, time + 2 * step_s), 1000)
+        for time in self.survey(start, end)[::-1][:_MOST_TRIES]:
+            span = max(start, time - _LAST_SPAN_S), min(end, time + 2 * _step_s(start, end))
+            detail = self.read(*span, _DETAIL_POINTS)
             ran = {name: own for name, own in history.running(detail, self.motor, self.usual).items() if own}
             if ran:
                 rare = [one for one in self.series if one.meaning.channel not in detail]
@@ -69,7 +78,7 @@ class _Record:
         return RunningHour(None, {})
 
 
-def before_and_after(db: sa.Connection, stored: StoredRow) -> tuple[RunningHour, RunningHour]:
+def before_and_after(db: sa.Connection, stored: StoredRow) -> Comparison:
     """This needs a snapshot."""
     if not stored.motor:
         raise ConflictError(f"Alert {stored.id} is on no one motor, so there is nothing to compare.")
@@ -80,9 +89,14 @@ def before_and_after(db: sa.Connection, stored: StoredRow) -> tuple[RunningHour,
     faulty = record.read(alert.started_at, alert.seen_at, _SURVEY_POINTS)
     record.usual = {name: max(point.mean for point in own) for name, own in faulty.items()}
     judged = _judged_on(alert, every)
-    after = _after(record, alert, _mended_from(record, stored, judged))
+    mended_from = _mended_from(record, stored, judged)
+    after = _after(record, alert, mended_from)
     before = record.last_hour(alert.started_at, _faulty_until(record, alert, judged, after))
-    return before, after
+    return Comparison(before, after, mended_from)
+
+
+def _step_s(start: float, end: float) -> float:
+    return max((end - start) / _SURVEY_POINTS, FINE_S)
 
 
 def _nearest(series: list[Series], point: str | None, axis: str | None) -> list[Series]:
@@ -104,7 +118,7 @@ def _mended_from(record: _Record, alert: StoredRow, judged: Sequence[Series]) ->
     if alert.ended_at is not None:
         return float(alert.ended_at) + 1
     renewed, closed = alert.seen_at + _RENEWED_S, float(alert.measured_at_close)
-    since = record.read(renewed, closed, 1, judged) if judged and renewed < closed else {}
+    since = record.read(renewed, closed, 1, judged) if judged else {}
     return min((own[0].time for own in since.values()), default=closed + 1)
 
 
@@ -114,7 +128,8 @@ def _after(record: _Record, alert: AlertView, start: float) -> RunningHour:
     is_real = column.verdict.is_(None) | (column.verdict == "confirmed")
     onsets = sa.select(sa.func.min(column.started_at)).filter_by(motor=record.id, subject_kind="motor")
     onsets = onsets.where(is_real, column.fault != "sensor_fault", column.id != alert.id)
-    for restart in record.survey(start, end)[:_MOST_TRIES] if start <= end else ():
+    for about in record.survey(start, end)[:_MOST_TRIES]:
+        restart = min(record.survey(about, min(end, about + 2 * _step_s(start, end))), default=about)
         onset = record.db.scalar(onsets.where(column.started_at > restart)) or math.inf
         found = record.last_hour(restart, min(end, restart + _SETTLED_S, (restart + onset) / 2))
         if found.time is not None:
