@@ -17,8 +17,9 @@ from motorwatch_cloud import web
 from motorwatch_cloud.api import concurrency_limits, routes
 from motorwatch_cloud.api.bodies import limit_bodies
 from motorwatch_cloud.api.context import by_method
+from motorwatch_cloud.api.idempotency import keep_answers, once
 from motorwatch_cloud.api.post_gate import PostGate
-from motorwatch_cloud.api.problems import Problem, answer_with_problems
+from motorwatch_cloud.api.problems import Problem, answer_with_problems, sign_answers
 from motorwatch_cloud.api.routes import posts
 from motorwatch_cloud.api.settings_handover import SettingsHandover, answer_once_taken_up
 from motorwatch_cloud.api.sub_path import section_of, under_sub_path
@@ -39,6 +40,7 @@ def create_app(services: Services) -> FastAPI:
         swagger_ui_parameters={"validatorUrl": None, "url": "openapi.json"},
     )
     app.state.handover = SettingsHandover(services)
+    keep_answers(app, services)
     app.add_middleware(answer_once_taken_up, app.state.handover)
     app.state.services, app.state.in_session = services, sessions.caller
     app.state.gate = PostGate.of_store(services)
@@ -46,7 +48,8 @@ def create_app(services: Services) -> FastAPI:
     app.state.slots = concurrency_limits.slots()
     app.add_middleware(limit_bodies)
     app.add_middleware(_without_empty_parameters)
-    answer_with_problems(app, f"{services.sub_path}/docs lists them all.")
+    answer_with_problems(app, f"{services.sub_path}/docs lists them all.", web.error_page)
+    app.add_middleware(sign_answers)
     for found in pkgutil.iter_modules(routes.__path__):
         module = importlib.import_module(f"{routes.__name__}.{found.name}")
         if hasattr(module, "router"):
@@ -54,7 +57,7 @@ def create_app(services: Services) -> FastAPI:
                 module.router,
                 prefix="/api/v1",
                 tags=[found.name],
-                dependencies=[Depends(by_method)],
+                dependencies=[Depends(by_method), Depends(once)],
                 responses={"4XX": {"model": Problem}},
             )
         if hasattr(module, "public"):

@@ -10,6 +10,7 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from motorwatch_cloud.api.concurrency_limits import busy
+from motorwatch_cloud.api.problems import RefusedError
 from motorwatch_core import limits
 
 # Only routes that read the body themselves. JSON is parsed, and before the token is checked.
@@ -48,6 +49,14 @@ def _bounds(path: str) -> _Bounds:
     return _Bounds("requests", limits.MAX_REQUEST_BYTES, limits.MAX_HELD_REQUEST_BYTES)
 
 
+def _too_large(pool: str, most: int) -> RefusedError:
+    detail = f"body: more than {most} bytes"
+    if pool in ("uploads", "histories"):
+        sentence = f"This file is larger than {most >> 20} MiB. Split it, and send the parts."
+        return RefusedError(413, detail, sentence, "file")
+    return RefusedError(413, detail, "This is too much to send at once. Shorten the text, or tick fewer.")
+
+
 def limit_bodies(app: ASGIApp) -> ASGIApp:
     held: Counter[str] = Counter()  # Bytes, by pool.
 
@@ -58,7 +67,7 @@ def limit_bodies(app: ASGIApp) -> ASGIApp:
 
         def check(size: int) -> None:
             if size > most:
-                raise HTTPException(413, f"body: more than {most} bytes")
+                raise _too_large(pool, most)
 
         async def counted() -> Message:
             nonlocal size, whole

@@ -8,6 +8,7 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from motorwatch_cloud.access.access import Caller as Caller
 from motorwatch_cloud.access.access import Role
+from motorwatch_cloud.api.problems import RefusedError
 from motorwatch_cloud.services import Services
 
 
@@ -32,22 +33,25 @@ def _identified(
     return caller
 
 
-_Identified = Annotated[Caller, Depends(_identified)]
+Identified = Annotated[Caller, Depends(_identified)]
 
 
 def require(caller: Caller, role: Role) -> Caller:
     if not caller.may(role):
-        raise HTTPException(403, f"This needs the role {role}; {caller.name!r} has the role {caller.role}.")
+        detail = f"This needs the role {role}; {caller.name!r} has the role {caller.role}."
+        raise RefusedError(
+            403, detail, f"This takes the role {role}, and yours is {caller.role}. Ask an admin."
+        )
     return caller
 
 
-async def by_method(request: Request, caller: _Identified) -> None:
+async def by_method(request: Request, caller: Identified) -> None:
     """Require the least role that any route asks for."""
     require(caller, "viewer" if request.method in ("GET", "HEAD") else "operator")
 
 
 def _with_role(role: Role) -> Callable[..., object]:
-    async def checked(caller: _Identified) -> Caller:
+    async def checked(caller: Identified) -> Caller:
         return require(caller, role)
 
     return checked

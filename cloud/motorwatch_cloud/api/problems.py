@@ -1,18 +1,20 @@
-"""Every error as an RFC 9457 problem document."""
+"""Every error as an RFC 9457 problem document. Its `detail` is for programs, its `sentence` for people."""
 
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from http import HTTPStatus
 from typing import Any
 
 import sqlalchemy as sa
-from fastapi import FastAPI, Request
+from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
-from pydantic import BaseModel
+from fastapi.responses import JSONResponse, PlainTextResponse
+from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from motorwatch_cloud.api import sentences
 from motorwatch_cloud.store.database import ConflictError, NotFoundError
 from motorwatch_core.errors import MotorwatchError
 from motorwatch_core.protocol.posts import UnavailableError
@@ -20,6 +22,7 @@ from motorwatch_core.protocol.posts import UnavailableError
 log = logging.getLogger(__name__)
 _STATUS: dict[type[MotorwatchError], int] = {NotFoundError: 404, ConflictError: 409}
 _TRY_AGAIN = {"Retry-After": "2"}  # In seconds. A full inbox has room again well within this.
+_MOST_ERRORS = 20
 
 
 class UnconfirmedError(MotorwatchError):
@@ -34,9 +37,18 @@ class UnconfirmedError(MotorwatchError):
         self.again = {name: str(value) for name, value in again.items()}
 
 
+class RefusedError(HTTPException):
+    """A refusal with a status of its own, whose `detail` is not fit for a page."""
+
+    def __init__(self, status: int, detail: str, sentence: str, field: str | None = None) -> None:
+        super().__init__(status, detail)
+        self.sentence, self.field = sentence, field
+
+
 class FieldError(BaseModel):
     field: str
     detail: str
+    sentence: str | None = Field(None, description="What a form shows beside the field.")
 
 
 class Problem(BaseModel):
@@ -44,67 +56,131 @@ class Problem(BaseModel):
     title: str
     status: int
     detail: str
+    sentence: str = Field(description="The detail, in words for a person.")
     errors: list[FieldError] = []
-    confirm: dict[str, str] | None = None
+    confirm: dict[str, str] | None = Field(None, description="To go ahead, send it again with this query.")
+
+
+AsPage = Callable[[Request, Problem], Response]
+
+
+def _document(status: int, detail: str, **more: Any) -> Problem:
+    more.setdefault("sentence", sentences.with_field(*sentences.field_and_sentence(detail)))
+    return Problem(title=HTTPStatus(status).phrase, status=status, detail=detail, **more)
+
+
+def _about(status: int, detail: str, field: str | None, sentence: str) -> Problem:
+    own = detail.removeprefix(f"{field}: ")
+    errors = [FieldError(field=field, detail=own, sentence=sentence)] if field else []
+    whole = sentences.with_field(field, sentence) if own != detail else sentence
+    return _document(status, detail, sentence=whole, errors=errors)
+
+
+def _as_json(document: Problem, headers: Mapping[str, str] | None) -> JSONResponse:
+    body = document.model_dump(exclude_none=True)
+    return JSONResponse(body, document.status, headers, "application/problem+json")
+
+
+def _as_text(_: Request, document: Problem) -> Response:
+    return PlainTextResponse(document.sentence, document.status)
 
 
 def problem(
-    status: int, detail: str, headers: Mapping[str, str] | None = None, **more: object
+    status: int, detail: str, headers: Mapping[str, str] | None = None, errors: Sequence[FieldError] = ()
 ) -> JSONResponse:
-    document = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail)
-    body = document.model_copy(update=more).model_dump(exclude_none=True)
-    return JSONResponse(body, status, headers, "application/problem+json")
+    return _as_json(_document(status, detail, errors=errors), headers)
+
+
+def _is_opened_in_a_browser(request: Request) -> bool:
+    """Some programs accept HTML too, so in the API this also takes a header that only browsers send."""
+    is_browser = (
+        not request.scope["path"].startswith("/api/") or "upgrade-insecure-requests" in request.headers
+    )
+    return is_browser and "text/html" in request.headers.get("accept", "")
 
 
 def unavailable_app(reason: Callable[[], str]) -> FastAPI:
     """Return an application that answers every request with 503."""
     app = FastAPI(openapi_url=None)
-    app.add_exception_handler(HTTPException, lambda *_: problem(503, reason()))
+
+    @app.exception_handler(HTTPException)
+    async def unavailable(request: Request, _: HTTPException) -> Response:
+        document = _document(503, reason())
+        return _as_text(request, document) if _is_opened_in_a_browser(request) else _as_json(document, None)
+
     return app
 
 
-def answer_with_problems(app: FastAPI, advice: str = "/docs lists them all.") -> None:
+def sign_answers(app: ASGIApp) -> ASGIApp:
+    """Add the header by which a page tells Motorwatch's answers from those of a proxy."""
+
+    async def signing(scope: Scope, receive: Receive, send: Send) -> None:
+        async def signed(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                message["headers"] = [*message.get("headers", ()), (b"x-motorwatch", b"1")]
+            await send(message)
+
+        await app(scope, receive, signed)
+
+    return signing
+
+
+def answer_with_problems(
+    app: FastAPI, advice: str = "/docs lists them all.", as_page: AsPage = _as_text
+) -> None:
+    def answer(request: Request, document: Problem, headers: Mapping[str, str] | None = None) -> Response:
+        return as_page(request, document) if _is_opened_in_a_browser(request) else _as_json(document, headers)
+
     @app.exception_handler(HTTPException)
-    async def refused(_: Request, error: HTTPException) -> JSONResponse:
-        unrouted = error.status_code in (404, 405) and error.detail == HTTPStatus(error.status_code).phrase
-        detail = f"There is no such request. {advice}" if unrouted else error.detail
-        return problem(error.status_code, detail, error.headers)
+    async def refused(request: Request, error: HTTPException) -> Response:
+        status, detail = error.status_code, error.detail
+        said = sentences.field_and_sentence(detail)
+        if status in (404, 405) and detail == HTTPStatus(status).phrase:
+            detail, said = f"There is no such request. {advice}", (None, "There is no page at this address.")
+        elif isinstance(error, RefusedError):
+            said = error.field, error.sentence
+        return answer(request, _about(status, detail, *said), error.headers)
 
     @app.exception_handler(MotorwatchError)
-    async def mendable(_: Request, error: MotorwatchError) -> JSONResponse:
-        return problem(_STATUS.get(type(error), 422), str(error))
+    async def mendable(request: Request, error: MotorwatchError) -> Response:
+        return answer(request, _about(_STATUS.get(type(error), 422), str(error), *sentences.of_error(error)))
 
     @app.exception_handler(UnconfirmedError)
-    async def unconfirmed(_: Request, error: UnconfirmedError) -> JSONResponse:
-        return problem(409, str(error), confirm=error.again)
+    async def unconfirmed(request: Request, error: UnconfirmedError) -> Response:
+        return answer(request, _document(409, str(error), sentence=str(error), confirm=error.again))
 
     @app.exception_handler(UnavailableError)
-    async def later(_: Request, error: UnavailableError) -> JSONResponse:
-        return problem(503, str(error), _TRY_AGAIN)
+    async def later(request: Request, error: UnavailableError) -> Response:
+        return answer(request, _document(503, str(error)), _TRY_AGAIN)
 
     @app.exception_handler(RequestValidationError)
-    async def invalid(_: Request, error: RequestValidationError) -> JSONResponse:
-        errors = [_field_error(entry) for entry in error.errors()[:20]]
-        return problem(422, "; ".join(f"{e.field}: {e.detail}" for e in errors), errors=errors)
+    async def invalid(request: Request, error: RequestValidationError) -> Response:
+        entries = error.errors()[:_MOST_ERRORS]
+        errors = [_field_error(entry) for entry in entries]
+        detail = "; ".join(f"{one.field}: {one.detail}" for one in errors)
+        sentence = "\n".join(sentences.with_field(one.field, one.sentence or "") for one in errors)
+        return answer(request, _document(422, detail, sentence=sentence, errors=errors))
 
     @app.exception_handler(sa.exc.OperationalError)
-    async def unavailable(_: Request, error: sa.exc.OperationalError) -> JSONResponse:
+    async def unavailable(request: Request, error: sa.exc.OperationalError) -> Response:
         log.error("The database failed: %s", error.orig)
-        return problem(503, "The database is unreachable or full. Try again later.", _TRY_AGAIN)
+        document = _document(503, "The database is unreachable or full. Try again later.")
+        return answer(request, document, _TRY_AGAIN)
 
     @app.exception_handler(ClientDisconnect)
-    async def left(_: Request, __: ClientDisconnect) -> JSONResponse:
-        return problem(400, "body: the rest did not come")
+    async def left(request: Request, _: ClientDisconnect) -> Response:
+        return answer(request, _document(400, "body: the rest did not come"))
 
     @app.exception_handler(Exception)
-    async def unexpected(_: Request, __: Exception) -> JSONResponse:
-        return problem(500, "Something went wrong in Motorwatch. Its log says what.")
+    async def unexpected(request: Request, _: Exception) -> Response:
+        return answer(request, _document(500, "Something went wrong in Motorwatch. Its log says what."))
 
 
 def _field_error(entry: dict[str, Any]) -> FieldError:
-    if entry["type"] == "json_invalid":
-        return FieldError(field="body", detail=f"not valid JSON at character {entry['loc'][-1]}")
-    if isinstance(entry.get("input"), bytes):
-        return FieldError(field="body", detail="send JSON, with the header `Content-Type: application/json`")
     field = ".".join(str(part) for part in entry["loc"][1:] or entry["loc"])
-    return FieldError(field=field, detail=entry["msg"].removeprefix("Value error, "))
+    detail = entry["msg"].removeprefix("Value error, ")
+    if entry["type"] == "json_invalid":
+        field, detail = "body", f"not valid JSON at character {entry['loc'][-1]}"
+    elif isinstance(entry.get("input"), bytes):
+        field, detail = "body", "send JSON, with the header `Content-Type: application/json`"
+    return FieldError(field=field, detail=detail, sentence=sentences.with_field(*sentences.of_invalid(entry)))

@@ -6,6 +6,7 @@ import pkgutil
 from fastapi import APIRouter
 
 from motorwatch_cloud.web import entrance
+from motorwatch_cloud.web.rendering import error_page as error_page
 
 router = APIRouter()
 router.include_router(entrance.router)

@@ -8,19 +8,17 @@ from urllib.parse import quote, urlencode
 
 import jinja2
 import msgspec
-from fastapi import Depends, HTTPException, Request, Response
-from fastapi.exceptions import RequestValidationError
+from fastapi import Depends, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from fastapi.routing import APIRoute
 
 from motorwatch_cloud.alerts import causes
 from motorwatch_cloud.api.context import Caller, Context, Viewer
+from motorwatch_cloud.api.problems import Problem
 from motorwatch_cloud.plant.own_limits import scope_in_words
 from motorwatch_cloud.services import Services
-from motorwatch_cloud.store.database import NotFoundError
 from motorwatch_cloud.web import train_words, words
 from motorwatch_core.data import display
-from motorwatch_core.errors import MotorwatchError
 from motorwatch_models.findings import wording
 
 ROWS = 100  # Of a list. More are found by searching, or on the next page.
@@ -87,19 +85,14 @@ Visit = Annotated[_Visit, Depends(_visit)]
 
 
 class PageRoute(APIRoute):
-    """A browser that opens a page gets errors as pages. Any other client gets the API's."""
+    """A page shows its numbers in its reader's units."""
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
 
         async def handled(request: Request) -> Response:
-            try:
-                with display.using(_units_of(request)):
-                    return await handle(request)
-            except (HTTPException, MotorwatchError, RequestValidationError) as error:
-                if "text/html" not in request.headers.get("accept", ""):
-                    raise
-                return _error_page(request, error)
+            with display.using(_units_of(request)):
+                return await handle(request)
 
         return handled
 
@@ -110,13 +103,11 @@ def _units_of(request: Request) -> display.System:
     return next((one for one in display.SYSTEMS if one == chosen), services.units)
 
 
-def _error_page(request: Request, error: Exception) -> Response:
-    status, detail = 404 if isinstance(error, NotFoundError) else 422, str(error)
-    if isinstance(error, HTTPException):
-        status, detail = error.status_code, error.detail
-    elif isinstance(error, RequestValidationError):
-        detail = "; ".join(f"{entry['loc'][-1]}: {entry['msg']}" for entry in error.errors())
-    if status == 401:
+def error_page(request: Request, problem: Problem) -> Response:
+    """Answer a browser that has opened an address which fails."""
+    if problem.status == 401:
         wanted = f"{quote(request.scope['path'])}?{request.scope['query_string'].decode('latin-1')}"
         return RedirectResponse("/sign-in" + query(next=wanted.removesuffix("?")), 303)
-    return render("error", status, detail=detail)
+    is_bad_query = problem.status == 422 and request.scope["query_string"]
+    plain = "/" + quote(request.scope["path"]).lstrip("/") if is_bad_query else None
+    return render("error", problem.status, detail=problem.sentence.replace("`", ""), without_query=plain)

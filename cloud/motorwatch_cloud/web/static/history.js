@@ -1,5 +1,5 @@
 // Previews and imports a table of history with its map of tags, shows the progress, and learns a baseline.
-import { all, attempt, localTimes, parsed, pause, request } from "./pages.js";
+import { all, attempt, contentOf, localTimes, parsed, pause, request } from "./pages.js";
 
 const POLL_MS = 500;
 const STAGES = { receiving: "Sending the file", reading: "Reading", storing: "Storing" };
@@ -31,9 +31,8 @@ async function send(preview) {
   followProgress(new URLSearchParams({ motor: query.get("motor") }));
   const body = new FormData();
   body.append("tags", JSON.stringify(tags()));
-  body.append("file", file);
-  const headers = { "X-Requested-With": "motorwatch" }; // The browser adds the type, with the form's boundary.
-  await show(result, await request("POST", `/upload/history?${query}`, body, undefined, { headers }));
+  body.append("file", await contentOf(file));
+  await show(result, await request("POST", `/upload/history?${query}`, body));
 }
 
 async function learn(own) {

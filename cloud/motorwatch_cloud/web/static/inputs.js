@@ -1,5 +1,5 @@
 // Turns the form of an input into its settings, and saves, tries or previews them.
-import { all, attempt, localTimes, parsed, pause, request } from "./pages.js";
+import { all, attempt, leave, localTimes, parsed, pause, request } from "./pages.js";
 
 const TRIAL_POLL_MS = 1000;
 const form = document.getElementById("input");
@@ -73,7 +73,7 @@ async function save() {
   const query = "new" in form.dataset ? "?replace=false" : "";
   await request("PUT", `/api/v1/inputs/${name()}${query}`, JSON.stringify(settings()));
   if (trial === name()) trial = undefined; // Saving has ended it.
-  location.assign("/setup/inputs");
+  await leave(form, "/setup/inputs", "Saved.");
 }
 
 async function preview({ topic, payload }) {

@@ -1,0 +1,146 @@
+"""What every form and live page does, in Chromium."""
+
+from contextlib import contextmanager
+
+import pytest
+from playwright.sync_api import expect
+from tests.browsing import press, sign_in
+from tests.cloud.plant import NOW, alarm, store
+
+from motorwatch_core.data.measurement import Reading
+
+pytestmark = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+POLL_MS = 4000
+PROXY_PAGE = {"status": 200, "content_type": "text/html", "body": "<main id=main>Log in to the Wi-Fi</main>"}
+
+
+@contextmanager
+def rough_tab(chromium, site, path):
+    """Unlike `tab`, it expects refused and dropped requests. Its clock moves only when it is told to."""
+    errors = []
+    with chromium.new_context(base_url=site.url) as context:
+        context.set_default_timeout(30_000)
+        page = context.new_page()
+        page.clock.install()
+        page.on("pageerror", lambda error: errors.append(error))
+        sign_in(page, site, path)
+        yield page
+    assert errors == []
+
+
+def poll_until(page, condition):
+    """Lets the page's next poll come, however long its last one takes."""
+    for _ in range(300):
+        if page.evaluate(condition):
+            return
+        page.clock.fast_forward(POLL_MS)
+        page.request.get("/static/icon.svg")
+    raise AssertionError(condition)
+
+
+def lose_next_answer(page, pattern):
+    page.route(pattern, lambda route: (route.fetch(), route.abort()), times=1)
+
+
+def kept_in_browser(page):
+    return page.evaluate("JSON.stringify([{...sessionStorage}, {...localStorage}])")
+
+
+def comments(api):
+    return [one["comment"] for one in api.get("/alerts/1/events").json()["items"] if one["comment"]]
+
+
+def test_what_was_typed_stays_and_what_was_not_follows_the_server(chromium, site, api, sink):
+    store(sink, Reading("m", NOW, {"vibration": 1}))
+    api.patch("/motors/m", json={"rated_rpm": 1470, "bearings": {"drive_end": "6205"}}).raise_for_status()
+    with rough_tab(chromium, site, "/motors/m/setup") as page:
+        current, speed = page.locator("[name=rated_current_a]"), page.locator("[name=rated_rpm]")
+        current.fill("21,5")
+        page.locator("[name='bearings.non_drive_end']").fill("6206")
+        page.get_by_text("Move to another motor or point").click()
+        api.patch("/motors/m", json={"rated_rpm": 1480})
+        page.get_by_label("Reason").fill("Overhaul")
+        press(page, "Take out of service")
+        expect(speed).to_have_value("1480")
+        expect(current).to_have_value("21,5")
+        expect(page.get_by_role("button", name="Move", exact=True)).to_be_visible()
+        assert page.evaluate("document.activeElement.closest('main') !== null")
+
+        page.context.clear_cookies()
+        current.press("Enter")
+        page.get_by_label("Token").fill(site.token)
+        press(page, "Sign in")
+        expect(current).to_have_value("21,5")
+        expect(page.get_by_text("is not saved yet")).to_have_count(1)
+        assert site.token not in kept_in_browser(page)
+
+        api.patch("/motors/m", json={"rated_rpm": 1490, "bearings": {"drive_end": "6309"}})
+        current.press("Enter")
+        expect(current).to_have_value("21.5")
+        expect(current).to_be_focused()
+        assert "21,5" not in kept_in_browser(page)
+    motor = api.get("/motors/m").json()
+    assert motor["rated_current_a"] == 21.5
+    assert motor["rated_rpm"] == 1490
+    assert motor["bearings"] == {"drive_end": "6309", "non_drive_end": "6206"}
+
+
+def test_a_save_is_made_once_and_told_truthfully_whatever_the_link_does(chromium, site, api, sink):
+    alarm(sink, "m")
+    with rough_tab(chromium, site, "/alerts/1") as page:
+        box, error = page.get_by_label("Comment", exact=True), page.locator(".error")
+        box.fill("Greased")
+        page.route("**/comments*", lambda route: route.fulfill(**PROXY_PAGE), times=1)
+        press(page, "Add comment")
+        expect(error).to_contain_text("not known whether this was saved")
+        assert comments(api) == []
+
+        lose_next_answer(page, "**/comments*")
+        with page.expect_event("requestfailed"):
+            press(page, "Add comment")
+        page.reload()
+        expect(box).to_have_value("Greased")
+        press(page, "Add comment")
+        expect(page.locator("#toast")).to_contain_text("The first try had worked")
+        expect(box).to_have_value("")
+        assert comments(api) == ["Greased"]
+
+        page.route("**/alerts/1", lambda route: route.abort())
+        box.fill("Greased")
+        press(page, "Add comment")
+        expect(page.locator("#stale")).to_be_visible()
+        expect(box).to_have_value("")
+        expect(error).to_have_count(0)
+        page.unroute("**/alerts/1")
+        poll_until(page, "document.getElementById('stale').hidden")
+        expect(page.locator(".history").get_by_text("Greased")).to_have_count(2)
+
+        page.goto("/setup/people")
+        page.get_by_label("Name").fill("ada")
+        lose_next_answer(page, "**/api/v1/tokens*")
+        press(page, "Make token")
+        expect(error).to_contain_text("it will not be done twice")
+        page.route("**/setup/people", lambda route: route.fulfill(status=502, body="Bad Gateway"))
+        press(page, "Make token")
+        expect(page.locator("#stale")).to_be_visible()
+        token = page.locator("#secret code").inner_text()
+        assert token not in kept_in_browser(page)
+    assert api.get("/motors", headers={"Authorization": f"Bearer {token}"}).status_code == 200
+
+
+def test_a_proxys_own_page_raises_the_banner_and_the_plant_recovers(chromium, site, sink):
+    alarm(sink, "first")
+    with rough_tab(chromium, site, "/") as page:
+        page.keyboard.press("Tab")
+        expect(page.get_by_role("link", name="Skip to the content")).to_be_focused()
+        row = page.locator("a[href='/motors/first']")
+        row.focus()
+        page.route(f"{site.url}/", lambda route: route.fulfill(**PROXY_PAGE))
+        poll_until(page, "!document.getElementById('stale').hidden")
+        expect(row).to_be_visible()
+
+        alarm(sink, "second", severity="critical")
+        page.unroute(f"{site.url}/")
+        poll_until(page, "document.getElementById('stale').hidden")
+        expect(page.locator("a[href^='/motors/']").first).to_have_attribute("href", "/motors/second")
+        expect(row).to_be_focused()
