@@ -14,9 +14,11 @@ import sqlalchemy as sa
 from motorwatch.heartbeat import Heartbeat
 from motorwatch.own_inputs import OwnInputs
 from motorwatch.process import Process, supervised
+from motorwatch.provider_options import provider_of
 from motorwatch.server_options import ServerOptions
 from motorwatch_cloud import upkeep
 from motorwatch_cloud.access.access import Access
+from motorwatch_cloud.access.provider import Provider
 from motorwatch_cloud.api.app import create_app, create_edge_app
 from motorwatch_cloud.api.post_gate import PostGate
 from motorwatch_cloud.api.problems import unavailable_app
@@ -91,11 +93,11 @@ class _Inputs:
 @contextmanager
 def running(options: ServerOptions) -> Iterator[Server]:
     """At its end, all that has arrived is committed."""
-    heartbeat = Heartbeat(options.heartbeat_url)
+    heartbeat, provider = Heartbeat(options.heartbeat_url), provider_of(options)
     with supervised(options) as process:
         process.claim_data()
         http = process.listen(options.http_port or 0, "--http-port")
-        access = _open_store(process, http)
+        access = _open_store(process, http, provider)
         sink, monitors = StoreSink(access.database), _monitors(process, StoreShelf(access.database))
         with access.database.read() as db:
             saved = of_site(db, None)
@@ -110,6 +112,7 @@ def running(options: ServerOptions) -> Iterator[Server]:
             inputs.embedded,
             inputs.broker.port,
             public_url=options.public_url,
+            provider=provider,
             command_here=inputs.command,
             models_changed=monitors.refresh,
             data=options.data,
@@ -127,14 +130,15 @@ def running(options: ServerOptions) -> Iterator[Server]:
 
 @contextmanager
 def running_cloud(options: ServerOptions) -> Iterator[tuple[str, Access, threading.Event]]:
-    heartbeat = Heartbeat(options.heartbeat_url)
+    heartbeat, provider = Heartbeat(options.heartbeat_url), provider_of(options)
     with supervised(options) as process:
         http = process.listen(options.http_port or 0, "--http-port")
-        access = _open_store(process, http)
+        access = _open_store(process, http, provider)
         services = Services(
             access.database,
             access,
             public_url=options.public_url,
+            provider=provider,
             for_edges=True,
             input_kinds=KINDS,
             units=options.units,
@@ -201,7 +205,7 @@ def running_edge(
         yield url, inputs.broker, process.stop
 
 
-def _open_store(process: Process, http: socket.socket) -> Access:
+def _open_store(process: Process, http: socket.socket, provider: Provider | None) -> Access:
     options = process.options
     url = options.database or sqlite_in(options.data)
     try:
@@ -211,7 +215,7 @@ def _open_store(process: Process, http: socket.socket) -> Access:
         database = Database(url)
     process.enter_context(closing(database))
     process.callback(sealing.seal_at_stop, database)  # By then, the intake and the API have stopped.
-    return Access(database, options.admin_token, options.edge_token)
+    return Access(database, options.admin_token, options.edge_token, provider.rules if provider else None)
 
 
 def _upgrade(process: Process, url: str | sa.URL, http: socket.socket) -> None:

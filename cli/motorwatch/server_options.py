@@ -1,7 +1,7 @@
 """The options of the commands that run a server, or open its store."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,7 @@ DATA = "motorwatch-data"
 
 Command = Callable[..., Any]
 PORT = click.IntRange(0, 65535)
-_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,15 @@ class ServerOptions:
     heartbeat_url: str | None = None
     units: System = "metric"
     public_url: str | None = None
+    oidc_issuer: str | None = None
+    oidc_client_id: str | None = None
+    oidc_client_secret: str | None = field(default=None, repr=False)
+    oidc_admins: tuple[str, ...] = ()
+    oidc_operators: tuple[str, ...] = ()
+    oidc_viewers: tuple[str, ...] = ()
+    oidc_groups_claim: str = "groups"
+    oidc_scopes: str | None = None
+    oidc_ca: Path | None = None
 
 
 def together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
@@ -62,8 +71,8 @@ def database_option(required: bool = False) -> Callable[[Command], Command]:
 
 listening_options = together(
     click.option("--host", default=LOOPBACK, help="The address to listen on; 0.0.0.0 lets others in."),
-    click.option("--tls-cert", type=_FILE, help="A PEM certificate. With it, every port speaks TLS only."),
-    click.option("--tls-key", type=_FILE, help="Its private key, unless the certificate's file holds it."),
+    click.option("--tls-cert", type=FILE, help="A PEM certificate. With it, every port speaks TLS only."),
+    click.option("--tls-key", type=FILE, help="Its private key, unless the certificate's file holds it."),
     click.option("--admin-token", help="An admin token of your choice. Best set as a variable."),
     click.option("--heartbeat-url", metavar="URL", help="Call this once a minute while all is well."),
 )

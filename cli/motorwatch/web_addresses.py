@@ -18,6 +18,18 @@ def public_url(_: click.Context, __: click.Parameter, given: str | None) -> str 
     return parts.geturl()
 
 
+def issuer(_: click.Context, __: click.Parameter, given: str | None) -> str | None:
+    if not given:
+        return None
+    url = given.strip().removesuffix("/.well-known/openid-configuration").rstrip("/")
+    parts = _split(url, "https://login.example/realms/plant")
+    if parts.scheme == "http" and parts.hostname not in ("localhost", "127.0.0.1", "::1"):
+        raise click.BadParameter(
+            "Give an https:// address, or anyone on the network could pass for the provider."
+        )
+    return parts.geturl()
+
+
 def _split(url: str, example: str) -> SplitResult:
     try:
         parts = urlsplit(url)

@@ -9,6 +9,7 @@ from typing import Protocol
 from urllib.parse import urlsplit
 
 from motorwatch_cloud.access.access import Access
+from motorwatch_cloud.access.provider import Provider
 from motorwatch_cloud.notices import Notices
 from motorwatch_cloud.plant import sites
 from motorwatch_cloud.plant.models import StoreShelf
@@ -37,6 +38,7 @@ class Services:
     broker_port: int | None = None
     public_url: str | None = None  # Where users reach the pages. It may have a path, and has no last slash.
     units: System = "metric"  # Notifications are in these, and pages unless their reader chooses others.
+    provider: Provider | None = None  # People may sign in through it.
     clock: Callable[[], float] = time.time
     command_here: Callable[[str, Command], None] | None = None  # Publishes on this process's broker.
     models_changed: Callable[[], None] = lambda: None  # Tells this process's monitors.

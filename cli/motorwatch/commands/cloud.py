@@ -3,6 +3,7 @@ from typing import Any
 import click
 
 from motorwatch.commands.serve import show_token, where
+from motorwatch.provider_options import provider_options
 from motorwatch.server_options import (
     ServerOptions,
     cloud_options,
@@ -16,6 +17,7 @@ from motorwatch.server_options import (
 @database_option(required=True)
 @listening_options
 @cloud_options
+@provider_options
 @new_token_option
 @click.option("--edge-token", help="A token of your choice for the edge of site `local`.")
 def command(new_token: bool, **options: Any) -> None:

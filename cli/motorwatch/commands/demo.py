@@ -6,11 +6,13 @@ from typing import Any
 import click
 
 from motorwatch.commands.serve import where
+from motorwatch.provider_options import provider_options
 from motorwatch.server_options import ServerOptions, server_options
 
 
 @click.command()
 @server_options(data="motorwatch-demo")
+@provider_options
 @click.option("--browser/--no-browser", default=True, help="Open the pages, signed in.")
 def command(admin_token: str | None, browser: bool, **options: Any) -> None:
     """Run `serve` with a simulated plant in which some motors fail."""

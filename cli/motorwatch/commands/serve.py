@@ -2,6 +2,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from motorwatch.provider_options import provider_options
 from motorwatch.server_options import DATA, ServerOptions, new_token_option, server_options
 
 if TYPE_CHECKING:
@@ -10,6 +11,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @server_options(data=DATA)
+@provider_options
 @new_token_option
 def command(new_token: bool, **options: Any) -> None:
     """Run broker, diagnosis, store, pages and REST API in one process."""

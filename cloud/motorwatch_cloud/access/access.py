@@ -1,4 +1,4 @@
-"""API tokens, of which only the hashes are stored, and who may connect to the broker."""
+"""Who is calling, and who may connect to the broker. Of API tokens, only the hashes are stored."""
 
 import hashlib
 import secrets
@@ -25,6 +25,22 @@ tokens = sa.Table(
     sa.Column("site", sa.Text),
 )
 
+# Those whom the OpenID provider has let in.
+people = sa.Table(
+    "people",
+    metadata,
+    sa.Column("number", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("name", sa.Text, nullable=False, unique=True),
+    sa.Column("issuer", sa.Text, nullable=False),
+    sa.Column("subject", sa.Text, nullable=False),
+    sa.Column("role", sa.Text),  # It is null once the person is removed or refused.
+    sa.Column("email", sa.Text),
+    sa.Column("rules", sa.Text, nullable=False),  # The provider's `rules` that gave the role.
+    sa.Column("signed_in_at", sa.Double, nullable=False),
+    sa.UniqueConstraint("issuer", "subject"),
+)
+
+_PERSON_KEY = "person "  # A token's key is hexadecimal, so it never begins with this.
 _HOLDER = tokens.select().where(tokens.c.hash == sa.bindparam("hash"))
 
 
@@ -33,7 +49,7 @@ class Caller:
     name: str
     role: Role
     site: str | None = None  # An edge's.
-    key: str = ""  # Stands for the token in `Access.recall`, and is no use as a token.
+    key: str = ""  # Stands for the token or the person in `Access.recall`, and is no use as a token.
 
     def may(self, role: Role) -> bool:
         return role == self.role or role in _INCLUDED.get(self.role, ())
@@ -45,12 +61,15 @@ class Access:
     # From the settings. They are never stored, so unsetting one revokes it.
     admin_token: str | None = None
     edge_token: str | None = None
+    provider_rules: str | None = None  # A role that other rules gave does not hold.
 
     def identify(self, token: str) -> Caller | None:
         return self.recall(hash_of(token))
 
     def recall(self, key: str) -> Caller | None:
-        """Return the caller with this `key`, unless its token has been revoked or replaced since."""
+        """Return the caller with this `key`, unless they have been removed or their token revoked since."""
+        if key.startswith(_PERSON_KEY):
+            return self._person(key)
         if self.admin_token and secrets.compare_digest(key, hash_of(self.admin_token)):
             return Caller(ADMIN, "admin", None, key)
         if self.edge_token and secrets.compare_digest(key, hash_of(self.edge_token)):
@@ -58,6 +77,12 @@ class Access:
         with self.database.read() as db:
             row = db.execute(_HOLDER, {"hash": key}).first()
         return Caller(row.name, row.role, row.site, key) if row else None
+
+    def _person(self, key: str) -> Caller | None:
+        number = int(key.removeprefix(_PERSON_KEY))
+        with self.database.read() as db:
+            row = db.execute(people.select().filter_by(number=number, rules=self.provider_rules)).first()
+        return Caller(row.name, row.role, None, key) if row and row.role else None
 
     def may_connect(self, username: str, password: str) -> bool:
         if username == ADMIN:
@@ -73,6 +98,10 @@ class Access:
                 return None
             db.execute(tokens.delete().filter_by(name=ADMIN))
             return new_token(db, ADMIN, "admin")
+
+
+def person_key(number: int) -> str:
+    return f"{_PERSON_KEY}{number}"
 
 
 def new_secret() -> str:

@@ -14,8 +14,9 @@ from fastapi.responses import RedirectResponse
 from pydantic import BaseModel, ConfigDict
 
 from motorwatch_cloud.api.context import Context, Viewer
+from motorwatch_cloud.services import Services
 from motorwatch_cloud.web import sessions
-from motorwatch_cloud.web.rendering import PageRoute, render
+from motorwatch_cloud.web.rendering import PageRoute, query, render
 
 router = APIRouter(route_class=PageRoute)
 
@@ -24,13 +25,19 @@ _STATIC["plotly.min.js"] = files("plotly") / "package_data" / "plotly.min.js"
 _TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
 
-async def _next_page(next: str = "/") -> str:
+def own_page(next: str = "/") -> str:
     """Return the page to open after the sign-in, from the root. No address that leads elsewhere is taken."""
     leaves = re.search(r"^//|[\\\x00-\x20]|/\.\.(/|$)", unquote(next.partition("?")[0]).replace(" ", "+"))
     return next if re.fullmatch(r"/[!-~]{0,2000}", next) and not leaves else "/"
 
 
-Next = Annotated[str, Depends(_next_page)]
+Next = Annotated[str, Depends(own_page)]
+
+
+def sign_in_form(services: Services, next: str, notice: str | None, status: int = 200) -> Response:
+    # The provider sends a browser back to the public address, so its cookie must be set there.
+    link = services.provider and f"{services.public_url}/sign-in/provider{query(next=next)}"
+    return render("sign_in", status, next=next, notice=notice, provider_link=link)
 
 
 class SignIn(BaseModel):
@@ -43,7 +50,7 @@ class SignIn(BaseModel):
 def sign_in_page(request: Request, services: Context, next: Next, code: str | None = None) -> Response:
     invited = sessions.accept(services, code) if code else None
     if invited is None and not (code and sessions.caller(request)):
-        return render("sign_in", used=bool(code), next=next)
+        return sign_in_form(services, next, code and "That link works only once, and for an hour.")
     response = RedirectResponse("/", 303)
     if invited:
         sessions.begin(request, response, services, invited)

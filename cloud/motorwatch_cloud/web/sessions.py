@@ -1,4 +1,4 @@
-"""Browser sessions. One lasts until it expires, is signed out, or its token is revoked."""
+"""Browser sessions. One lasts until it expires, is signed out, or its token or person is removed."""
 
 from urllib.parse import urlsplit
 
@@ -32,10 +32,12 @@ def check_own_page(request: Request) -> None:
         raise HTTPException(403, "A browser session changes things only from Motorwatch's own pages.")
 
 
-def begin(request: Request, response: Response, services: Services, who: Caller) -> None:
+def begin(
+    request: Request, response: Response, services: Services, who: Caller, life_s: float = SESSION_S
+) -> None:
     with services.database.write() as db:
-        secret = sessions.add(db, "session", who.key, services.clock(), SESSION_S)
-    set_cookie(request, response, _cookie(request), secret, SESSION_S)
+        secret = sessions.add(db, "session", who.key, services.clock(), life_s)
+    set_cookie(request, response, _cookie(request), secret, life_s)
 
 
 def end(request: Request, response: Response, services: Services) -> None:
@@ -59,13 +61,15 @@ def accept(services: Services, code: str) -> Caller | None:
     return services.access.recall(key) if key else None
 
 
-def set_cookie(request: Request, response: Response, name: str, value: str, life_s: float) -> None:
-    """Set a cookie for this installation alone. A life of 0 deletes it."""
+def set_cookie(
+    request: Request, response: Response, name: str, value: str, life_s: float, under: str = ""
+) -> None:
+    """Set a cookie for this installation alone, or for its pages `under` a path. A life of 0 deletes it."""
     services: Services = request.app.state.services
     # Behind a proxy that ends TLS, the request itself does not tell what the browser speaks.
     seen_at = request.headers.get("origin") or services.public_url or ""
     secure = request.url.scheme == "https" or seen_at.startswith("https:")
-    path = f"{services.sub_path}/"
+    path = f"{services.sub_path}{under}/"
     response.set_cookie(name, value, int(life_s), path=path, secure=secure, httponly=True, samesite="lax")
 
 

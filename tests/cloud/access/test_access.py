@@ -14,6 +14,8 @@ from motorwatch_cloud.services import Services
 OPEN_TO_ALL = {
     "/healthz",
     "/sign-in",
+    "/sign-in/provider",
+    "/sign-in/callback",
     "/static/{name}",
     "/docs",
     "/docs/oauth2-redirect",
@@ -63,7 +65,9 @@ def test_an_operator_can_write_but_gives_out_no_tokens_or_sites(api, let_in):
     operator = let_in(new_token(api, "operator"))
     assert ("PUT", "/api/v1/motors/{id}") in operator
     assert not [
-        path for _, path in operator if re.search("/tokens|/notifications|/edge/|/sites/.*/motors/", path)
+        path
+        for _, path in operator
+        if re.search("/tokens|/people|/notifications|/edge/|/sites/.*/motors/", path)
     ]
 
 

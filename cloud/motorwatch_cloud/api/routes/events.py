@@ -4,7 +4,7 @@ from itertools import count
 from typing import Annotated
 
 import sqlalchemy as sa
-from fastapi import APIRouter, Header, Query
+from fastapi import APIRouter, Header, Query, Request
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
@@ -39,6 +39,7 @@ class _Endless(StreamingResponse):
     dependencies=[limited("event streams")],
 )
 def stream_events(
+    request: Request,
     services: Context,
     caller: Viewer,
     after: Annotated[int | None, Query(ge=0, description="0 begins with the first event ever.")] = None,
@@ -47,10 +48,12 @@ def stream_events(
     """Each change of an alert as a server-sent event: from now on, or after the given `id:`."""
     with services.database.read() as db:
         newest = db.scalar(sa.select(sa.func.max(events.c.id))) or 0
+    in_session = request.app.state.in_session
+    has_session = "authorization" not in request.headers or in_session(request) == caller
     wanted = after if last_event_id is None else last_event_id
 
     def poll(last: int) -> list[StreamEvent] | None:
-        if not services.access.recall(caller.key):
+        if not (in_session(request) if has_session else services.access.recall(caller.key)):
             return None
         with services.database.read() as db:
             return find_events(db, events.c.id > last, _EVENTS_AT_ONCE)
@@ -61,7 +64,7 @@ def stream_events(
             if number % _POLLS_PER_HEARTBEAT == 0:
                 yield f"id: {last}\n\n"
             news = await run_in_threadpool(poll, last)
-            if news is None or services.stopping():  # None: the token was revoked.
+            if news is None or services.stopping():  # None: the token or the session has ended.
                 return
             for event in news:
                 last = event.id
