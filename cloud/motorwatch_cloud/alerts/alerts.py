@@ -93,6 +93,8 @@ events = sa.Table(
     sa.Column("kind", sa.Text, nullable=False),
     sa.Column("actor", sa.Text),
     sa.Column("comment", sa.Text),
+    sa.Column("shelved_until", sa.Double),  # Of a shelving.
+    sa.Column("verdict", sa.Text),  # Of a closing.
 )
 remarks = sa.Table(  # All that people have written on an alert, folded for searching.
     "alert_remarks",
@@ -121,11 +123,14 @@ def change(
         changes = {"shelved_until": None, "covered": None} | changes
     if changes:
         db.execute(alerts.update().where(alerts.c.id == alert_id).values(changes))
-    add_event(db, alert_id, kind, act, notified=calling and not quiet)
+    decided = {name: changes.get(name) for name in ("shelved_until", "verdict")}
+    add_event(db, alert_id, kind, act, calling and not quiet, **decided)
 
 
-def add_event(db: sa.Connection, alert_id: int, kind: str, act: Act, notified: bool) -> None:
-    event = events.insert().values(alert=alert_id, kind=kind, **msgspec.structs.asdict(act))
+def add_event(
+    db: sa.Connection, alert_id: int, kind: str, act: Act, notified: bool, **decided: object
+) -> None:
+    event = events.insert().values(alert=alert_id, kind=kind, **msgspec.structs.asdict(act), **decided)
     event_id = db.scalars(event.returning(events.c.id)).one()
     if notified or kind in _NEWS:
         db.execute(alerts.update().where(alerts.c.id == alert_id).values(news_at=act.time))

@@ -8,9 +8,9 @@ NORMAL_HERE = "This level is normal here."  # The limits that were set follow it
 _SET_LIMITS = re.compile(r"(?: The (?:low )?limits of [^.]+ are now \S+ and \S+(?: \S+)?\.)+")
 
 
-def as_shown(comment: str | None, actor: str | None) -> str:
-    """A comment with no actor is all ours."""
-    if actor is None:
+def as_shown(comment: str | None, is_ours: bool = False) -> str:
+    """The comment of an event that has no actor is all ours."""
+    if is_ours:
         return display.text(comment or "")
     theirs, mark, rest = (comment or "").rpartition(NORMAL_HERE)
     return theirs + mark + (display.text(rest) if mark and _SET_LIMITS.fullmatch(rest) else rest)

@@ -25,6 +25,8 @@ _UNSHELVED = sa.select(alerts.c.id).where(
 def acknowledge(db: sa.Connection, alert_id: int, act: Act) -> None:
     """This takes a shelved alert off the shelf."""
     alert = _in_state(db, alert_id, OPEN)
+    if alert.state == "shelved":
+        change(db, alert_id, "unshelved", Act(act.time, act.actor))
     if alert.state != "acknowledged":
         change(db, alert_id, "acknowledged", act, state="acknowledged", covered=cover_of(alert))
     elif act.comment:

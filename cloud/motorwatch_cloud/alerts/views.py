@@ -123,6 +123,8 @@ class EventView(BaseModel):
     kind: str
     actor: str | None
     comment: str | None
+    shelved_until: Time | None = Field(description="Of a shelving.")
+    verdict: Verdict | None = Field(description="Of a closing.")
 
 
 class StreamEvent(EventView):

@@ -69,7 +69,7 @@ def outcome(alert: AlertView, last: StoredRow | None, past: bool) -> str | None:
         verdict = f", with the verdict {alert.verdict.replace('_', ' ')}" if alert.verdict else ""
         verdict += f" and the real cause {causes.in_words(alert.cause)}" if alert.cause else ""
         what = f"It has since been {alert.state}{f' by {last.actor}' if last.actor else ''}{verdict}"
-    return f"{what}. {comments.as_shown(last.comment, last.actor)}".strip()
+    return f"{what}. {comments.as_shown(last.comment, is_ours=not last.actor)}".strip()
 
 
 def is_urgent(event: SentEvent) -> bool:

@@ -1,36 +1,76 @@
 """The page of one alert."""
 
+from typing import Any, Literal
+
+import sqlalchemy as sa
 from fastapi import APIRouter, Response
 
-from motorwatch_cloud.alerts import causes
+from motorwatch_cloud.access.people import assignable
+from motorwatch_cloud.alerts import causes, comments
 from motorwatch_cloud.alerts.alerts import events, get
 from motorwatch_cloud.alerts.handling import can_be_normal
 from motorwatch_cloud.alerts.views import alert_view
 from motorwatch_cloud.api.concurrency_limits import limited
 from motorwatch_cloud.api.routes.alerts import AlertId
 from motorwatch_cloud.api.routes.motors import get_motor
-from motorwatch_cloud.web import evidence
-from motorwatch_cloud.web.rendering import ROWS, PageRoute, Visit
+from motorwatch_cloud.store.database import StoredRow
+from motorwatch_cloud.web import evidence, words
+from motorwatch_cloud.web.rendering import PageRoute, Visit
+from motorwatch_core.limits import MAX_COMMENT_LENGTH
 
 router = APIRouter(route_class=PageRoute)
 
+History = Literal["whole"] | None
+_EVENTS_AT_FIRST = 500  # More would slow the page down. A link then shows them all.
+_TAKEN_AWAY = {"assignee": "Unassigned", "work_order": "Work order removed", "cause": "Real cause removed"}
+
 
 @router.get("/alerts/{id}", dependencies=[limited("analyses")])
-def alert_page(id: AlertId, visit: Visit) -> Response:
-    with visit.services.database.read() as db:
-        stored = get(db, id)
-        history = db.execute(
-            events.select().filter_by(alert=id).order_by(events.c.id.desc()).limit(ROWS)
-        ).all()
-    alert = alert_view(stored)
-    motor = get_motor(alert.motor, visit.services) if alert.motor else None
+def alert_page(id: AlertId, visit: Visit, history: History = None) -> Response:
+    shown = _without_charts(id, visit, history)
+    alert, motor = shown["alert"], shown["motor"]
     return visit.page(
         "alert",
+        **shown,
         **evidence.spectrum_of(visit.services, alert),
-        alert=alert,
-        motor=motor,
-        events=history,
         courses=evidence.trends_of(visit.services, alert, motor) if motor else [],
-        causes=causes.TITLES.values(),
-        can_be_normal=can_be_normal(stored),
+    )
+
+
+@router.get("/alerts/{id}/live")
+def live_parts(id: AlertId, visit: Visit, history: History = None) -> Response:
+    """An open page asks for this every few seconds."""
+    return visit.page("alert", **_without_charts(id, visit, history), plot=None, courses=[])
+
+
+def _without_charts(id: int, visit: Visit, history: History) -> dict[str, Any]:
+    with visit.services.database.snapshot() as db:
+        stored, people = get(db, id), assignable(db)
+        newest = events.select().filter_by(alert=id).order_by(events.c.id.desc())
+        shown = db.execute(newest if history else newest.limit(_EVENTS_AT_FIRST)).all()
+        count = db.scalars(sa.select(sa.func.count()).where(events.c.alert == id)).one()
+    alert = alert_view(stored)
+    assignees = {"": "Nobody"} | {name: name for name in people}
+    if alert.assignee:  # A program may give any name, and a person may have left.
+        assignees.setdefault(alert.assignee, f"{alert.assignee} (not among the people)")
+    return {
+        "alert": alert,
+        "motor": get_motor(alert.motor, visit.services) if alert.motor else None,
+        "events": shown,
+        "earlier": count - len(shown),
+        "whole_history": history,
+        "heading": _heading,
+        "shown_comment": comments.as_shown,
+        "longest_comment": MAX_COMMENT_LENGTH,
+        "assignees": assignees,
+        "causes": causes.TITLES.values(),
+        "can_be_normal": can_be_normal(stored),
+    }
+
+
+def _heading(event: StoredRow) -> str:
+    return (
+        _TAKEN_AWAY[event.kind]
+        if event.kind in _TAKEN_AWAY and not event.comment
+        else words.label(event.kind)
     )

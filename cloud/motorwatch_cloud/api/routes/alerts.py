@@ -51,6 +51,16 @@ class Shelving(Remark):
     hours: float = Field(SHIFT_H, gt=0, le=LONGEST_SHELF_H)
     until: datetime | None = Field(None, description="Used in place of `hours`.")
 
+    def end(self, now: float) -> float:
+        until = epoch(self.until) if self.until else now + self.hours * HOUR_S
+        if not now < until <= now + LONGEST_SHELF_H * HOUR_S:
+            raise InputError("until: give a time within the coming year")
+        return until
+
+    @property
+    def why(self) -> str | None:
+        return "\n".join(filter(None, (self.reason, self.comment))) or None
+
 
 class Closing(Remark):
     verdict: Verdict
@@ -93,8 +103,10 @@ def list_events(id: AlertId, services: Context, listing: Listing) -> Response:
 def acknowledge(
     id: AlertId, services: Context, caller: Operator, remark: Remark | None = None, seen: Seen = None
 ) -> AlertView:
+    """A shelved alert is taken off the shelf by this."""
     with services.database.write() as db:
-        _ask_if_changed(db, id, seen, "Acknowledge it", OPEN)
+        is_shelved = alerts.get(db, id).state == "shelved"
+        _ask_if_changed(db, id, seen, "Unshelve and acknowledge it" if is_shelved else "Acknowledge it", OPEN)
         handling.acknowledge(db, id, Act(services.clock(), caller.name, remark.comment if remark else None))
     return get_alert(id, services)
 
@@ -105,13 +117,9 @@ def shelve(
 ) -> AlertView:
     """Put the alert aside. It is active again when the time is up, or when its severity rises."""
     shelving, now = shelving or Shelving(), services.clock()
-    until = epoch(shelving.until) if shelving.until else now + shelving.hours * HOUR_S
-    if not now < until <= now + LONGEST_SHELF_H * HOUR_S:
-        raise InputError("until: give a time within the coming year")
-    why = "\n".join(filter(None, (shelving.reason, shelving.comment)))
     with services.database.write() as db:
         _ask_if_changed(db, id, seen, "Shelve it", OPEN)
-        handling.shelve(db, id, until, Act(now, caller.name, why or None))
+        handling.shelve(db, id, shelving.end(now), Act(now, caller.name, shelving.why))
     return get_alert(id, services)
 
 
