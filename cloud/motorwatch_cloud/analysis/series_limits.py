@@ -90,7 +90,7 @@ def unit_on(scope: Scope, sent: SentFields) -> str:
     channel = scope[0]
     for field, meaning in _matching(scope, sent):
         if channel == meaning.channel:
-            return meaning.quantity.unit if meaning.quantity else meaning.unit
+            return meaning.channel_unit
         if channel == field:
             return meaning.unit
     return unit_of_limit(channel)

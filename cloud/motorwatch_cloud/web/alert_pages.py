@@ -13,8 +13,9 @@ from motorwatch_cloud.alerts.views import alert_view
 from motorwatch_cloud.api.concurrency_limits import limited
 from motorwatch_cloud.api.routes.alerts import AlertId
 from motorwatch_cloud.api.routes.motors import get_motor
+from motorwatch_cloud.api.routes.trends import Asked
 from motorwatch_cloud.store.database import StoredRow
-from motorwatch_cloud.web import evidence, words
+from motorwatch_cloud.web import evidence, trend_pages, words
 from motorwatch_cloud.web.rendering import PageRoute, Visit
 from motorwatch_core.limits import MAX_COMMENT_LENGTH
 
@@ -26,21 +27,21 @@ _TAKEN_AWAY = {"assignee": "Unassigned", "work_order": "Work order removed", "ca
 
 
 @router.get("/alerts/{id}", dependencies=[limited("analyses")])
-def alert_page(id: AlertId, visit: Visit, history: History = None) -> Response:
+def alert_page(id: AlertId, visit: Visit, asked: Asked, history: History = None) -> Response:
     shown = _without_charts(id, visit, history)
     alert, motor = shown["alert"], shown["motor"]
     return visit.page(
         "alert",
         **shown,
         **evidence.spectrum_of(visit.services, alert),
-        courses=evidence.trends_of(visit.services, alert, motor) if motor else [],
+        trends=trend_pages.of_alert(visit, alert, motor, asked) if motor else None,
     )
 
 
 @router.get("/alerts/{id}/live")
 def live_parts(id: AlertId, visit: Visit, history: History = None) -> Response:
     """An open page asks for this every few seconds."""
-    return visit.page("alert", **_without_charts(id, visit, history), plot=None, courses=[])
+    return visit.page("alert", **_without_charts(id, visit, history), plot=None, trends=None)
 
 
 def _without_charts(id: int, visit: Visit, history: History) -> dict[str, Any]:

@@ -84,8 +84,3 @@ def spectrum_of(services: Services, alert: AlertView | None) -> dict[str, Any]:
         return {"plot": None}
     analysis = analyse(services, capture, blamed=marks.blamed)
     return {"plot": spectrum(analysis, marks), "analysis": analysis, "has_lines": bool(marks.lines_hz)}
-
-
-def trends_of(*_: object) -> list[charts.Chart]:
-    """This goes once the alert's page takes its trends from `trend_pages`."""
-    return []

@@ -54,7 +54,7 @@ def of_motor(
         series, sent = meanings.series_of(db, id), series_limits.sent_fields(db, [id]).get(id, ())
     motor = head["motor"]
     editor = _editor(motor, series, sent, channel, point, axis) if channel else None
-    channels = {one.meaning.channel: words.trend_unit(one.meaning) for one in series}
+    channels = {one.meaning.channel: one.meaning.channel_unit for one in series}
     points = [one.point for one in series]
     return visit.page(
         "motor_limits",
@@ -103,7 +103,7 @@ def _editor(
     covered = [(one.point, one.field, one.meaning) for one in _covered(blank, series)]
     if not covered and blank.channel in QUANTITIES:
         covered = [(point or "", blank.channel, _plain(blank.channel, axis))]
-    otherwise = (words.levels(others.of(*one), words.trend_unit(one[2])) for one in covered)
+    otherwise = (words.levels(others.of(*one), one[2].channel_unit) for one in covered)
     return _Editor(
         own or blank,
         bool(own),

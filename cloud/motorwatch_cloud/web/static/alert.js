@@ -7,5 +7,5 @@ let drawn = shown();
 document.addEventListener("refreshed", () => {
   if (shown() === drawn) return;
   drawn = shown();
-  refresh().catch(() => (drawn = null)); // The banner tells of a lost server, and the next change tries again.
+  refresh();
 });
