@@ -18,10 +18,11 @@ class Site(NamedTuple):
 
 
 @contextmanager
-def tab(chromium, served, width=1280):
+def tab(chromium, served, width=1280, **device):
     """Fails on a console error, a dialog that a script opens, or a request to anywhere else."""
     troubles = []
-    with chromium.new_context(base_url=served.url, viewport={"width": width, "height": 800}) as context:
+    viewport = {"width": width, "height": 800}
+    with chromium.new_context(base_url=served.url, viewport=viewport, **device) as context:
         context.set_default_timeout(PATIENCE_MS)
         page = context.new_page()
         page.on("console", lambda line: line.type == "error" and troubles.append(line.text))

@@ -155,12 +155,12 @@ def _levels(group: SeriesGroup, normal: Sequence[float], seen: Sequence[float], 
     if len(normal) == 2:
         shapes.append({"y0": normal[0], "y1": normal[1], "fillcolor": "#e4f0e8"} | _AREA | _ACROSS)
     for name, limit in limits.items():
-        (colour, side), own = _LIMITS[name], group.levels[name].own
+        (colour, side), (kept, _, own) = _LIMITS[name], group.levels[name]
         shapes.append(rule(colour, "dash", y0=limit, y1=limit, **_ACROSS))
         if low < limit < high:
             place = {"xref": "paper", "x": 0, "y": limit, "xanchor": "left", "yanchor": side}
-            as_typed = own and limit == group.levels[name].value
-            notes.append(note(f"{words.label(name).lower()} {words.level(limit, as_typed)}", colour, **place))
+            amount = escape(words.limit(kept, meaning.channel_unit, own), quote=False)
+            notes.append(note(f"{words.label(name).lower()} {amount}", colour, **place))
     if group.has_zones:
         zones = iso_zones(motor)
         borders = [display.value(edge, meaning.channel_unit) for edge in (zones.a_b, zones.b_c, zones.c_d)]

@@ -20,7 +20,7 @@ export function read(chart) {
   const under = each && nearest(each.flat(), cursor, REACH * (end - start));
   mark.hidden = !each;
   mark.style.left = `calc(${margin.l}px + (100% - ${margin.l + margin.r}px) * ${((under?.time ?? cursor) - start) / (end - start)})`;
-  if (!table) return;
+  if (table?.tBodies[0].rows.length !== lines(chart).length) return; // The chart is about to be drawn anew.
   const rows = each ? each.map((own) => under && nearest(own, under.time, meta.step_ms)) : lines(chart).map((trace) => trace.meta);
   const isSpan = rows.some((row) => row && row.least !== row.most);
   table.rows[0].cells[0].textContent = each ? (isSpan ? "From " : "") + inFull(under?.time ?? cursor) : "In this period";
@@ -32,7 +32,7 @@ export function read(chart) {
   });
 }
 
-export function place(time) {
+function place(time) {
   cursor = time;
   all("#trends .js-plotly-plot").forEach(read);
 }

@@ -1,8 +1,8 @@
 // Draws and zooms a page's trends. Their period is in the address, and the server draws all of them anew for it.
-import { all, attempt, fields, parsed, prepare, request, say } from "./pages.js";
+import { all, attempt, fields, morph, parsed, request, say } from "./pages.js";
 import { draw } from "./charts.js";
 import { ticks } from "./time_axis.js";
-import { chartAt, cursor, place, read } from "./trend_cursor.js";
+import { chartAt, cursor, read } from "./trend_cursor.js";
 
 const MARGIN = { l: 48, r: 18, t: 20, b: 38 }; // It is fixed, so that a time is at the same place in all charts.
 const TICK_PX = 80;
@@ -62,9 +62,7 @@ async function filled(fold, signal) {
 }
 
 async function update(next) {
-  (await import("./morph.js")).morph(next);
-  await prepare(region());
-  place(cursor);
+  await morph(document.getElementById(next.id), next);
   all("details[open]", region()).forEach(unfold); // One may have been opened meanwhile.
 }
 
@@ -77,7 +75,6 @@ async function show(search) {
   region().ariaBusy = "true";
   try {
     const next = (await fetched(region().dataset.source + search, signal)).querySelector("#trends");
-    if (!next) throw new Error("Motorwatch cannot be reached.");
     for (const fold of all("details", next)) if (document.getElementById(fold.id)?.open) fold.lastElementChild.replaceWith(await filled(fold, signal));
     if (search !== location.search) history.pushState(null, "", location.pathname + search);
     shownSearch = search;
