@@ -7,6 +7,7 @@ import msgspec
 
 from motorwatch_core.data.columns import Measurement, Readings
 from motorwatch_core.data.measurement import Waveform
+from motorwatch_core.data.run_span import RunSpan
 from motorwatch_core.finding import Condition, Finding
 from motorwatch_core.plant.handheld import is_handheld
 from motorwatch_core.plant.motor import Motor
@@ -15,7 +16,7 @@ from motorwatch_core.plant.series import Meaning, SeriesKey
 from motorwatch_core.plant.settings import Intervention
 from motorwatch_core.protocol.posts import Rejudged
 from motorwatch_models import corrections, rejudging
-from motorwatch_models.detectors import activity, anomaly, classes, imported_baseline, readings
+from motorwatch_models.detectors import activity, anomaly, classes, imported_baseline, readings, run_time
 from motorwatch_models.detectors.anomaly import Learning
 from motorwatch_models.detectors.limits_in_force import LimitsInForce
 from motorwatch_models.detectors.lost_points import lost_points
@@ -55,6 +56,7 @@ class MonitorResult(msgspec.Struct):
     indicators: list[Readings] = []
     observations: list[Observation] = []  # What was seen, before persistence.
     outcomes: list[Outcome] = []  # Of the waveforms.
+    runs: list[RunSpan] = []
 
 
 class Progress(msgspec.Struct):
@@ -255,6 +257,7 @@ class Monitor:
         step = readings.prepare(
             station.readings, queue, self._limits, station.point, self.networks.readings, learning, others
         )
+        progress.result.runs += run_time.take(queue.run_log)
         if others and queue is station.readings.live:
             for other, observation in lost_points(self._memory, station):
                 self._weigh(other, [observation], progress.result)
@@ -273,6 +276,8 @@ class Monitor:
     ) -> None:
         memory, own_clock, before = self._memory, station.waveform_clock, station.waveform_clock.time
         if not late:
+            run_time.note_captures(memory, waveform.time)
+            result.runs += run_time.take(memory.run_log)
             advance(memory, waveform.time, before, self.arrival)
             if clock.follow(own_clock, (waveform.time, waveform.boot, waveform.seq), self.arrival):
                 self._note(tracker.redate(memory, station, waveform.time), result)

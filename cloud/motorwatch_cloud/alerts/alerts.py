@@ -68,6 +68,8 @@ alerts = sa.Table(
         sa.Index(f"ix_alerts_{column}", column, "id")
         for column in ("motor", "state", "fault", "severity", "raised_at", "point", "episode")
     ),
+    sa.Index("ix_alerts_tallied", "motor", "raised_at", "verdict"),  # A report counts from this alone.
+    sa.Index("ix_alerts_closed_at", "closed_at", "motor"),
 )
 IS_OPEN = sa.text(f"state IN {OPEN}")
 sa.Index(

@@ -1,6 +1,7 @@
 """Lists: a page at a time as JSON, or whole as CSV."""
 
 import base64
+from bisect import bisect_right
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass
@@ -23,6 +24,7 @@ from motorwatch_core.limits import MAX_PAGE_ITEMS
 
 Key = Sequence[sa.ColumnElement[Any]]
 Item = TypeVar("Item")
+SortKey = TypeVar("SortKey", bound=tuple[Any, ...])
 
 _CSV_ROWS_AT_ONCE = 5_000
 _CURSOR_TYPES: dict[type, object] = {
@@ -83,7 +85,7 @@ class _Listing:
             return viewed
 
         def as_csv(names: list[str]) -> Iterator[str | bytes]:
-            yield "\N{BYTE ORDER MARK}" + csv_lines([names])  # Without the mark, Excel misreads UTF-8.
+            yield _csv_head(names)
             rows = fetch(None, _CSV_ROWS_AT_ONCE)
             while rows:
                 yield lines(names, rows) if lines else csv_lines(map(one.get, names) for one in items(rows))
@@ -98,6 +100,27 @@ class _Listing:
     def after(self, *kinds: type) -> list[Any] | None:
         """Return the key of the last item of the page before, whose parts are of these types."""
         return _decode_cursor(self.cursor, kinds) if self.cursor else None
+
+    def of_keys(
+        self,
+        keys: Sequence[SortKey],
+        kinds: Sequence[type],
+        items: Callable[[Sequence[SortKey]], Sequence[dict[str, Any]]],
+        columns: Sequence[str],
+        **beside: object,
+    ) -> Response:
+        """List the items of sorted keys, whose parts are of these types. A page also holds `beside`."""
+
+        def as_csv() -> Iterator[str]:
+            yield _csv_head(columns)
+            for at in range(0, len(keys), _CSV_ROWS_AT_ONCE):
+                yield csv_lines(map(one.get, columns) for one in items(keys[at : at + _CSV_ROWS_AT_ONCE]))
+
+        if self.format == "csv":
+            return StreamingResponse(as_csv(), media_type="text/csv")
+        rest = keys[bisect_right(keys, tuple(self.after(*kinds) or ())) :]
+        cursor = _encode_cursor(list(rest[self.limit - 1])) if len(rest) > self.limit else None
+        return as_json({"items": items(rest[: self.limit]), "next": cursor, **beside})
 
     def page(self, items: Sequence[tuple[Sequence[object], dict[str, Any]]]) -> Response:
         """Answer with items that no query lists, each after its key. One beyond the limit means more."""
@@ -142,6 +165,10 @@ TableListing = Annotated[_Listing, Depends(_table_listing)]  # Its route writes 
 def as_json(document: object) -> Response:
     """Return a long answer unchecked by its route's model, since checking would be most of the work."""
     return Response(msgspec.json.encode(document), media_type="application/json")
+
+
+def _csv_head(names: Sequence[str]) -> str:
+    return "\N{BYTE ORDER MARK}" + csv_lines([names])  # Without the mark, Excel misreads UTF-8.
 
 
 def _encode_cursor(values: list[object]) -> str:

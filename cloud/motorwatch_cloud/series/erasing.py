@@ -4,12 +4,22 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 
-from motorwatch_cloud.series import latest, layout, recording, rollups, sources, tallies
+from motorwatch_cloud.series import (
+    latest,
+    layout,
+    measured_hours,
+    motor_days,
+    recording,
+    rollups,
+    sources,
+    tallies,
+)
 from motorwatch_cloud.series.high_water import HighWater
 from motorwatch_cloud.series.newest import Newest
 from motorwatch_cloud.series.sources import Source
 from motorwatch_cloud.series.waveforms import waveforms
 from motorwatch_cloud.store.database import StoredRow
+from motorwatch_core.data.times import HOUR_S
 from motorwatch_core.protocol.batch import NodeReport
 
 
@@ -30,6 +40,9 @@ def replace(db: sa.Connection, captures: Sequence[StoredRow], report: NodeReport
         if (source.key.node, source.key.point) == (report.node, report.point):
             (_empty if (source.key.capture, source.key.axis) in kinds else delete)(db, source)
     recording.record(db, [report], now)
+    for hour in {int(one.time // HOUR_S) for one in captures}:
+        if not measured_hours.between(db, motor, hour * HOUR_S, (hour + 1) * HOUR_S - 1):
+            motor_days.note(db, [(motor, hour)], measured=False)
     last_waveform = db.scalar(sa.select(sa.func.max(waveforms.c.time)).filter_by(motor=motor))
     latest.rewind(db, motor, tallies.of_motor(db, motor), last_waveform)
 

@@ -10,7 +10,17 @@ from typing import NamedTuple
 import numpy as np
 import sqlalchemy as sa
 
-from motorwatch_cloud.series import blocks, latest, layout, newest, repeats, sources, tallies, waveforms
+from motorwatch_cloud.series import (
+    blocks,
+    latest,
+    layout,
+    motor_days,
+    newest,
+    repeats,
+    sources,
+    tallies,
+    waveforms,
+)
 from motorwatch_cloud.series.high_water import HighWater, HighWaters
 from motorwatch_cloud.series.latest import Present
 from motorwatch_cloud.series.newest import Newest
@@ -21,6 +31,7 @@ from motorwatch_core.data.measurement import Waveform
 from motorwatch_core.data.times import DAY_S, HOUR_S, SAME_MOMENT_S
 from motorwatch_core.errors import InputError
 from motorwatch_core.limits import MAX_SERIES, MAX_TIME_S
+from motorwatch_core.plant.historian import is_imported
 from motorwatch_core.protocol.batch import NodeReport, Rejection
 from motorwatch_core.protocol.wire import PREFIX
 
@@ -49,6 +60,7 @@ def record(
     With `sealed`, the readings go straight into chunks. That is for a migration, which brings each source's
     readings once and in the order of their times; nothing is then looked up, merged or refused.
     """
+    spans = [(report.motor, span) for report in reports for span in report.runs]
     reports = [report for report in reports if report.measurements or report.indicators]
     sent = [(r, one) for r in reports for one in r.measurements if isinstance(one, Readings)]
     indicators = [(report, one) for report in reports for one in report.indicators]
@@ -64,12 +76,14 @@ def record(
     ]
     if not sealed:
         arrivals = _new(db, arrivals, known.values())
+    hours = _new_hours(arrivals)
     _store(db, arrivals, now, sealed)
 
     if not all(0 <= one.time <= MAX_TIME_S for _, one in captured):
         raise InputError("a waveform's time is out of range")
     stored = waveforms.record(db, [(report.motor, one) for report, one in captured])
     captured = list(compress(captured, stored))
+    motor_days.note(db, hours | {(r.motor, int(one.time // HOUR_S)) for r, one in captured}, spans)
     changed = {r.motor for r, _ in captured} | {one.tally.key.motor for one in arrivals}
     presents = {motor: presents[motor] for motor in changed}
     for report, one in captured:
@@ -87,6 +101,18 @@ def record(
 
 def _ids(reports: Sequence[NodeReport]) -> set[str]:
     return {report.node for report in reports} | {report.motor for report in reports}
+
+
+def _new_hours(arrivals: Sequence[_Arrival]) -> set[tuple[str, int]]:
+    """Return each motor's hours with a reading, but for that of a source's newest, which is noted already."""
+    sent = [one for one in arrivals if not one.tally.key.capture and not is_imported(one.tally.key.node)]
+    if not sent:
+        return set()
+    times = [one.readings.times for one in sent]
+    hours, owners = np.concatenate(times) // HOUR_S, np.repeat(np.arange(len(sent)), list(map(len, times)))
+    is_new = hours != (np.array([one.tally.newest.time for one in sent]) // HOUR_S)[owners]
+    pairs = set(zip(owners[is_new].tolist(), hours[is_new].astype(int).tolist(), strict=True))
+    return {(sent[owner].tally.key.motor, hour) for owner, hour in pairs}
 
 
 def _horizon(report: NodeReport, present: Present) -> float:

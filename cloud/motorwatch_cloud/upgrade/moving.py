@@ -1,4 +1,4 @@
-"""Goes through the tables that were set aside, in steps. A step and the note of it are one transaction."""
+"""Goes through the tables that an upgrade needs, in steps. A step and the note of it are one transaction."""
 
 import logging
 import time
@@ -11,9 +11,12 @@ from typing import Any, NamedTuple
 import msgspec
 import sqlalchemy as sa
 
+from motorwatch_cloud.plant.motors import motors
+from motorwatch_cloud.series import measured_hours, motor_days
 from motorwatch_cloud.store.database import StoredRow
 from motorwatch_cloud.upgrade import first_tables, measurements, summaries
 from motorwatch_cloud.upgrade.first_tables import progress
+from motorwatch_core.limits import MAX_TIME_S
 
 _LOG_EVERY_S = 10.0
 log = logging.getLogger(__name__)
@@ -38,12 +41,20 @@ PARTS = (
 )
 
 
+def _note_hours(db: sa.Connection, motor: str, _: Sequence[StoredRow]) -> None:
+    motor_days.note(db, [(motor, hour) for hour in measured_hours.between(db, motor, 0, MAX_TIME_S)])
+
+
+_COVERAGE = Part("motors' coverage", motors, _note_hours, 10)
+
+
 def move_all(transaction: Transaction) -> Iterator[str]:
     """Move what is left and drop the old tables. After each step, this yields how far it has got."""
     with transaction() as db:
-        if not sa.inspect(db).has_table(first_tables.readings.name):
+        if not sa.inspect(db).has_table(progress.name):
             return
-    for part in PARTS:
+        parts = PARTS if sa.inspect(db).has_table(first_tables.readings.name) else ()
+    for part in (*parts, _COVERAGE):
         logged = time.monotonic()
         for step, report in enumerate(_move(transaction, part)):
             if not step or time.monotonic() - logged >= _LOG_EVERY_S:

@@ -8,6 +8,7 @@ import msgspec
 from motorwatch_core.availability.presence import Presence
 from motorwatch_core.data.columns import Measurement, Readings
 from motorwatch_core.data.measurement import Status
+from motorwatch_core.data.run_span import RunSpan
 from motorwatch_core.finding import Condition, Finding
 from motorwatch_core.plant.settings import Settings
 
@@ -32,6 +33,7 @@ class NodeReport(msgspec.Struct):
     strays: tuple[float, ...] = ()  # Lone stamps that lie ahead of its stream. They are not its present.
     presence: Presence | None = None  # It is given when it has changed, and again now and then.
     input: str = ""  # It was heard through this input of a user's, or else on our own topics.
+    runs: list[RunSpan] = []  # Its motor ran or stood then, as the monitor has seen by now.
 
     @property
     def is_heard(self) -> bool:

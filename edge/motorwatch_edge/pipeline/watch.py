@@ -195,7 +195,7 @@ class Watch:
             if self._take_result(report.motor, result):
                 changed.add(report.motor)
             if not isinstance(result, Exception):
-                report.indicators = result.indicators
+                report.indicators, report.runs = result.indicators, result.runs
                 if result.changed:
                     found.add(report.motor)
         return changed, found

@@ -11,7 +11,7 @@ import numpy as np
 
 from motorwatch_core.data.times import SAME_MOMENT_S
 from motorwatch_core.plant.motor import Nameplate
-from motorwatch_models.detectors import activity, anomaly, sensors, thermal
+from motorwatch_models.detectors import activity, anomaly, run_time, sensors, thermal
 from motorwatch_models.detectors.activity import START_S, Others
 from motorwatch_models.detectors.anomaly import AnomalyResult, Comparison, Learning
 from motorwatch_models.detectors.cooling import cold_symptoms
@@ -77,6 +77,8 @@ def prepare(
     if state.activity != before:  # A median lags, and would undo a start or a stop that is already shown.
         last = {name: latest[name][-1] for name in levels.keys() - impossible}
         activity.note(state, motor, state.latest | last, others)
+    sound = {name: columns[name] for name in levels.keys() - impossible} if failed or impossible else columns
+    run_time.note_readings(state, queue, motor, block, sound, running, others)
     troubled = dropout_symptoms(state) | failed if state.dropouts else failed
     observations = _sensor_observations(
         state,

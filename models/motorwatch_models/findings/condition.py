@@ -132,7 +132,7 @@ def _state(
 ) -> tuple[ConditionState, str]:
     if activities == {"stopped"}:
         return "stopped", _doubt_of_the_stop(memory)
-    if not activities and _last_captures_show_a_stop(memory):
+    if not activities and last_captures_show_a_stop(memory):
         return "stopped", memory.outcomes[-1].reason
     if memory.open:
         suspect = any(finding.fault != "sensor_fault" for finding in memory.open)
@@ -177,7 +177,7 @@ def _doubt_of_the_stop(memory: Memory) -> str:
     return ""
 
 
-def _last_captures_show_a_stop(memory: Memory) -> bool:
+def last_captures_show_a_stop(memory: Memory) -> bool:
     """One quiet axis or point does not stop a motor that another, at the same moment, shows running."""
     if not memory.outcomes or (last := memory.outcomes[-1]).state != "stopped":
         return False

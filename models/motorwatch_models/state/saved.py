@@ -10,6 +10,7 @@ import numpy as np
 from msgspec import Struct, field, structs
 
 from motorwatch_core.data.measurement import Waveform
+from motorwatch_core.data.run_span import RunSpan
 from motorwatch_core.faults import Severity
 from motorwatch_core.finding import Finding
 from motorwatch_core.plant.series import Meaning
@@ -112,6 +113,17 @@ class Window(Struct):
     scores: Array = field(default_factory=_no_columns)
 
 
+class RunLog(Struct):
+    """This is the span of running or standing that one stream of measurements is in."""
+
+    since: float = -math.inf  # What came before has been reported.
+    time: float = -math.inf  # Of its last measurement.
+    running: bool = False
+    estimated: bool = False
+    turned_at: float | None = None  # One reading has shown a start or a stop then, and the next will tell.
+    spans: list[RunSpan] = []  # These wait to be reported.
+
+
 class ReadingQueue(Struct):
     """These readings follow one another in time, and wait to be judged in one step."""
 
@@ -128,6 +140,7 @@ class ReadingQueue(Struct):
     at: Pair = (math.nan, math.nan)  # The operating point of the last step.
     window: Window = field(default_factory=Window)
     recent: dict[str, list[float]] = {}  # The latest values of a slow sensor's fields that have limits.
+    run_log: RunLog = field(default_factory=RunLog)
 
 
 class UnbalanceCourse(Struct, gc=False):
@@ -378,3 +391,4 @@ class Memory(Ledger):
     young_since: float | None = None  # It is set until the monitor has seen enough to miss no fault.
     nameplate: str = ""  # The tracks were judged by this one,
     interventions: tuple[str, ...] = ()  # and have taken these in.
+    run_log: RunLog = field(default_factory=RunLog)  # Of its waveforms.

@@ -123,7 +123,8 @@ def test_the_report_counts_verdicts_and_hours_without_measurements(api, sink):
     api.post("/alerts/2/close", json={"verdict": "confirmed"})
     report = api.get("/report").json()
     verdicts = {"confirmed": 1, "false_alarm": 1, "sensor_fault": 0}
-    assert report["total"] == {"alerts": 3, "verdicts": verdicts, "false_alarm_share": 0.5, "coverage": 0.5}
+    expected = {"alerts": 3, "verdicts": verdicts, "false_alarm_share": 0.5, "coverage": 0.5}
+    assert {name: report["total"][name] for name in expected} == expected
     assert [motor["coverage"] for motor in report["motors"]] == [0.5, None]
     assert api.get("/report?motor=m&to=2026-01-01").json()["alerts"] == []
 

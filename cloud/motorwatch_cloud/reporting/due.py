@@ -1,0 +1,68 @@
+"""What is due by when: the open alerts, in the order of their dates to act by."""
+
+from collections import Counter
+from collections.abc import Container, Sequence
+from typing import Literal, NamedTuple, get_args
+
+import sqlalchemy as sa
+
+from motorwatch_cloud.alerts.alerts import OPEN, alerts
+from motorwatch_cloud.alerts.search import find_alerts
+from motorwatch_cloud.alerts.views import AlertView
+from motorwatch_cloud.plant import directory
+from motorwatch_cloud.plant.directory import CRITICALITIES, Entry
+from motorwatch_cloud.store.queries import WholeQuery
+from motorwatch_core.data.times import DAY_S
+
+# No forecast does not mean a long life, so a critical alert without one comes before all that can wait.
+Due = Literal["overdue", "critical_undated", "within_7_days", "within_30_days", "later", "undated"]
+DUES: tuple[Due, ...] = get_args(Due)
+HEADINGS: dict[Due, str] = {
+    "overdue": "Overdue",
+    "critical_undated": "Critical, with no forecast",
+    "within_7_days": "Within 7 days",
+    "within_30_days": "Within 30 days",
+    "later": "Later",
+    "undated": "No forecast",
+}
+_DAYS_LEFT: dict[Due, int] = {"overdue": 0, "within_7_days": 7, "within_30_days": 30}
+_OPEN = WholeQuery(sa.select(*alerts.c["id", "motor", "severity", "act_by"]).where(alerts.c.state.in_(OPEN)))
+
+Place = tuple[int, float, int, int]  # Its rank in `DUES`, its date, its motor's criticality, and its id.
+
+
+class DueAlert(NamedTuple):
+    due: Due
+    act_by: float | None
+    alert: AlertView
+    motor: Entry
+
+
+def in_order(db: sa.Connection, motors: Container[str], now: float) -> list[Place]:
+    """Return the places of these motors' open alerts, and of those that are on no motor."""
+    entries, places = directory.of(db), []
+    for id, motor, severity, act_by in _OPEN.rows(db):
+        if not motor or motor in motors:
+            criticality = CRITICALITIES.index(entries[motor].criticality) if motor in entries else 0
+            places.append((DUES.index(_due(severity, act_by, now)), act_by or 0.0, criticality, id))
+    return sorted(places)
+
+
+def counts(places: Sequence[Place]) -> dict[Due, int]:
+    ranks = Counter(place[0] for place in places)
+    return {due: ranks[rank] for rank, due in enumerate(DUES)}
+
+
+def alerts_at(db: sa.Connection, places: Sequence[Place]) -> list[DueAlert]:
+    chosen = alerts.select().where(alerts.c.id.in_([place[-1] for place in places]))
+    found, entries = {one.id: one for one in find_alerts(db, chosen)}, directory.of(db)
+    return [
+        DueAlert(DUES[rank], act_by or None, found[id], entries.get(found[id].motor or "", Entry()))
+        for rank, act_by, _, id in places
+    ]
+
+
+def _due(severity: str, act_by: float | None, now: float) -> Due:
+    if act_by is None:
+        return "critical_undated" if severity == "critical" else "undated"
+    return next((due for due, days in _DAYS_LEFT.items() if act_by < now + days * DAY_S), "later")

@@ -1,0 +1,73 @@
+"""The report on a period, for the plant, a part of it, or one motor."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+from motorwatch_cloud.alerts.alerts import alerts
+from motorwatch_cloud.plant import directory, motors
+from motorwatch_cloud.plant.areas import folded, parts_of, with_wider
+from motorwatch_cloud.plant.directory import CRITICALITIES, Criticality
+from motorwatch_cloud.reporting.tallies import Tallies
+from motorwatch_cloud.store.bulk import one_of
+from motorwatch_cloud.store.database import StoredRow
+
+
+class Report:
+    """A retired motor is left out unless it is the one that is asked for. Its alerts still count."""
+
+    def __init__(
+        self,
+        db: sa.Connection,
+        period: tuple[float, float],
+        now: float,
+        motor: str | None = None,
+        area: str | None = None,
+        criticality: Criticality | None = None,
+    ) -> None:
+        self.start, self.end = period
+        self._area, self._is_whole = area, not (motor or parts_of(area) or criticality)
+        self._ids = directory.chosen(db, area, criticality)
+        if motor:
+            self._ids &= {motors.get(db, motor).id}
+        self.entries = directory.of(db)
+        counted = self._ids | {""} if self._is_whole else self._ids
+        self.tallies = Tallies(db, counted, *period, now, retired=bool(motor))
+
+    def by_area(self) -> list[dict[str, Any]]:
+        """Return a tally for each area directly within the report's, and last one of the motors in none."""
+        depth, by_own_area, groups = len(parts_of(self._area)), defaultdict(list), defaultdict(list)
+        for id in self._ids:
+            by_own_area[self.entries[id].area].append(id)
+        for own, ids in by_own_area.items():
+            groups[folded("/".join(parts_of(own)[: depth + 1]))] += ids
+        names = [name for name in with_wider(by_own_area) if len(parts_of(name)) == depth + 1]
+        rest = "/".join(parts_of(self._area)) or None
+        named = ((name, groups[folded(name or "")]) for name in (*names, rest))
+        return _in_use([{"area": name, **self.tallies.total(ids)} for name, ids in named])
+
+    def by_criticality(self) -> list[dict[str, Any]]:
+        groups = defaultdict(list)
+        for id in self._ids:
+            groups[self.entries[id].criticality].append(id)
+        return _in_use([{"criticality": one, **self.tallies.total(groups[one])} for one in CRITICALITIES])
+
+    def by_motor(self, ids: Sequence[str]) -> list[dict[str, Any]]:
+        found = self.tallies.of_each(ids)
+        for id, tally in zip(ids, found, strict=True):
+            entry = self.entries[id]
+            tally.update(id=id, name=entry.name, area=entry.area, criticality=entry.criticality)
+        return found
+
+    def newest_alerts(self, db: sa.Connection, count: int) -> Sequence[StoredRow]:
+        chosen = sa.select(alerts.c.id).where(alerts.c.raised_at.between(self.start, self.end))
+        if not self._is_whole:
+            chosen = chosen.where(one_of(alerts.c.motor, self._ids))
+        newest = alerts.c.id.in_(chosen.order_by(alerts.c.id.desc()).limit(count))
+        return db.execute(alerts.select().where(newest).order_by(alerts.c.id.desc())).all()
+
+
+def _in_use(groups: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    return [one for one in groups if one["motors"] or one["alerts"]]

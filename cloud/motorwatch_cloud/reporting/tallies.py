@@ -1,0 +1,132 @@
+"""Counts the alerts, the coverage and the run hours of many motors over one period."""
+
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any, Literal, NamedTuple, get_args
+
+import numpy as np
+import sqlalchemy as sa
+from numpy.typing import NDArray
+from pydantic import BaseModel, Field
+
+from motorwatch_cloud.alerts.alerts import Verdict, alerts
+from motorwatch_cloud.plant.motors import motors
+from motorwatch_cloud.series import motor_days
+from motorwatch_cloud.series.day_states import Totals
+from motorwatch_cloud.store.queries import WholeQuery
+from motorwatch_core.data.times import HOUR_S
+
+MotorOrder = Literal["id", "alerts", "run_hours", "starts", "coverage"]
+VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
+
+# With the time hidden from its own index, the database reads the one that is in the order of the motors.
+_RAISED = sa.func.coalesce(alerts.c.raised_at, 0).between(
+    sa.bindparam("start", type_=sa.Double[float]()), sa.bindparam("end", type_=sa.Double[float]())
+)
+_BY_VERDICT = (sa.func.count().filter(alerts.c.verdict == verdict) for verdict in VERDICTS)
+_ALERT_COUNTS = WholeQuery(
+    sa.select(alerts.c.motor, sa.func.count(), *_BY_VERDICT).where(_RAISED).group_by(alerts.c.motor)
+)
+
+
+class Tally(BaseModel):
+    alerts: int
+    verdicts: dict[Verdict, int]
+    false_alarm_share: float | None = Field(description="Of the alerts that have a verdict.")
+    coverage: float | None = Field(description="The share of hours with a measurement, since the first one.")
+    run_hours: float | None = Field(description="Null if nothing has shown whether it ran.")
+    stopped_hours: float | None
+    unknown_hours: float = Field(description="The rest of the period, up to now.")
+    estimated_hours: float = Field(description="So many run and stopped hours rest on a slow sensor.")
+    starts: int | None = Field(description="Those that were seen. Null where most hours are estimated.")
+
+
+class _Sums(NamedTuple):
+    """These add up over motors. Each is one number, or an array with one for each motor."""
+
+    alerts: Any
+    confirmed: Any
+    false_alarm: Any
+    sensor_fault: Any
+    motors: Any
+    coverage: Any
+    with_coverage: Any
+    running_s: Any
+    stopped_s: Any
+    unknown_s: Any
+    estimated_s: Any
+    starts: Any
+    with_starts: Any
+
+
+class Tallies:
+    def __init__(
+        self,
+        db: sa.Connection,
+        ids: Collection[str],
+        start: float,
+        end: float,
+        now: float,
+        retired: bool = False,
+    ) -> None:
+        """The id "" stands for no motor. A retired one gives only its alerts, unless `retired` is set."""
+        left_out = {"", *(() if retired else db.scalars(sa.select(motors.c.id).where(motors.c.retired)))}
+        self.motors = sorted(set(ids) - left_out)
+        self._places = {id: place for place, id in enumerate([*self.motors, *left_out.intersection(ids)])}
+        self._sums = np.zeros((len(self._places), len(_Sums._fields)))
+        counted = 1 + len(VERDICTS)
+        if raised := [row for row in _ALERT_COUNTS.rows(db, start=start, end=end) if row[0] in self._places]:
+            self._sums[[self._places[row[0]] for row in raised], :counted] = [row[1:] for row in raised]
+        self._sums[: len(self.motors), counted] = 1
+        if self.motors and start <= now:
+            self._sums[: len(self.motors), counted + 1 :] = _times(db, self.motors, start, min(end, now)).T
+
+    def total(self, ids: Iterable[str] | None = None) -> dict[str, Any]:
+        """Return the fields of a `Tally` of these motors or of all, and their number as `motors`."""
+        rows = self._sums if ids is None else self._sums[[self._places[id] for id in ids]]
+        sums = _Sums(*rows.sum(axis=0).tolist())
+        return {"motors": int(sums.motors), **_tally(*sums)}
+
+    def of_each(self, ids: Sequence[str]) -> list[dict[str, Any]]:
+        return [_tally(*row) for row in self._sums[[self._places[id] for id in ids]].tolist()]
+
+    def in_order(self, order: MotorOrder) -> list[tuple[float, str]]:
+        """Return each motor after its sort key. Those with no number come last."""
+        sums = _Sums(*self._sums[: len(self.motors)].T)
+        keys = {
+            "id": np.zeros(len(self.motors)),
+            "alerts": -sums.alerts,
+            "run_hours": np.where(sums.running_s + sums.stopped_s, -sums.running_s, 1),
+            "starts": np.where(sums.with_starts, -sums.starts, 1),
+            "coverage": np.where(sums.with_coverage, sums.coverage, 2),
+        }[order]
+        return sorted(zip(keys.tolist(), self.motors, strict=True))
+
+
+def _times(db: sa.Connection, ids: Sequence[str], start: float, end: float) -> NDArray[np.float64]:
+    """Return a row for each of `_Sums` from `coverage` on."""
+    before, _ = motor_days.totals_at(db, ids, start)
+    after, has_last_hour = motor_days.totals_at(db, ids, end)
+    gained = Totals(*(np.array(after) - np.array(before)))
+    # The last hour is not over, so it counts only once it has a measurement.
+    hours = int(end // HOUR_S) + has_last_hour - np.maximum(int(start // HOUR_S), after.first_hour)
+    coverage = np.where(hours > 0, (gained.hours + has_last_hour) / np.maximum(hours, 1), 0)
+    known_s = gained.running_s + gained.stopped_s
+    with_starts = 2 * gained.estimated_s < known_s
+    times = gained.running_s, gained.stopped_s, int(end) - int(start) - known_s, gained.estimated_s
+    return np.array([coverage, hours > 0, *times, gained.starts * with_starts, with_starts], float)
+
+
+def _tally(*row: float) -> dict[str, Any]:
+    sums = _Sums(*row)
+    judged, is_known = sums.confirmed + sums.false_alarm + sums.sensor_fault, sums.running_s or sums.stopped_s
+    return {
+        "alerts": int(sums.alerts),
+        "verdicts": dict(zip(VERDICTS, map(int, row[1:]), strict=False)),
+        "false_alarm_share": sums.false_alarm / judged if judged else None,
+        "coverage": sums.coverage / sums.with_coverage if sums.with_coverage else None,
+        "run_hours": sums.running_s / HOUR_S if is_known else None,
+        "stopped_hours": sums.stopped_s / HOUR_S if is_known else None,
+        "unknown_hours": sums.unknown_s / HOUR_S,
+        "estimated_hours": sums.estimated_s / HOUR_S,
+        "starts": int(sums.starts) if sums.with_starts else None,
+    }

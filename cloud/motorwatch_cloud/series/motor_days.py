@@ -1,0 +1,137 @@
+"""For each motor and day in UTC: the hours in which it was measured, and when it ran and stood.
+
+A row also holds the totals of all days before it, so any period takes two rows of each motor. Noting
+something again changes nothing, and retention deletes none of this.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+import numpy as np
+import sqlalchemy as sa
+from numpy.typing import NDArray
+
+from motorwatch_cloud.plant.motors import motors
+from motorwatch_cloud.series import day_states
+from motorwatch_cloud.series.day_states import NO_TOTALS, RunState, Totals
+from motorwatch_cloud.store.bulk import among, select_among, upsert_tuples
+from motorwatch_cloud.store.database import metadata
+from motorwatch_cloud.store.queries import WholeQuery
+from motorwatch_core.data.run_span import RunSpan
+from motorwatch_core.data.times import DAY_S, HOUR_S
+from motorwatch_core.limits import MAX_TIME_S
+
+_HOURS_A_DAY = DAY_S // HOUR_S
+
+# The day leads the key, so that the rows which a commit or a report needs lie together.
+motor_days = sa.Table(
+    "motor_days",
+    metadata,
+    sa.Column("day", sa.Integer, primary_key=True, autoincrement=False),  # It is counted from 1970.
+    sa.Column("motor", sa.Text, primary_key=True),
+    sa.Column("hours", sa.Integer, nullable=False),  # It has a bit for each hour with a measurement.
+    sa.Column("changes", sa.Text, nullable=False),  # It is JSON, which `day_states` explains.
+    *(sa.Column(f"{name}_before", sa.BigInteger, nullable=False) for name in Totals._fields),
+    sa.Index("ix_motor_days_motor", "motor", "day"),
+    sqlite_with_rowid=False,
+)
+
+_DAY, _ANY = sa.bindparam("day", type_=sa.Integer), motor_days.alias()
+_COLUMNS = [motor_days.c.motor, motor_days.c.day, *list(motor_days.c)[2:]]
+_FROM_DAY = sa.select(*_COLUMNS).where(among(motor_days.c.motor), motor_days.c.day >= _DAY)
+_THAT_DAY = sa.select(_ANY.c.day).where(_ANY.c.day == _DAY, _ANY.c.motor == motors.c.id)
+_EARLIER_DAY = sa.select(sa.func.max(_ANY.c.day)).where(_ANY.c.motor == motors.c.id, _ANY.c.day < _DAY)
+_LAST_DAY = sa.func.coalesce(_THAT_DAY.scalar_subquery(), _EARLIER_DAY.scalar_subquery())
+_UP_TO_DAY = WholeQuery(
+    sa.select(*_COLUMNS)
+    .join_from(motors, motor_days, (motor_days.c.motor == motors.c.id) & (motor_days.c.day == _LAST_DAY))
+    .where(among(motors.c.id))
+)
+
+
+@dataclass(slots=True)
+class _Day:
+    number: int
+    hours: int = 0
+    changes: str = "[0]"
+    before: Sequence[int] = NO_TOTALS
+
+    def cells(self) -> tuple[Any, ...]:
+        return self.number, self.hours, self.changes, *self.before
+
+
+_Days = dict[str, dict[int, _Day]]  # By motor and day.
+
+
+def note(
+    db: sa.Connection,
+    hours: Iterable[tuple[str, int]] = (),
+    spans: Iterable[tuple[str, RunSpan]] = (),
+    measured: bool = True,
+) -> None:
+    """Note motors' spans, and the hours in which they were measured, or after a deletion were not."""
+    bits, parts = defaultdict[tuple[str, int], int](int), defaultdict(list)
+    for motor, hour in hours:
+        bits[motor, hour // _HOURS_A_DAY] |= 1 << hour % _HOURS_A_DAY
+    for motor, span in spans:
+        if 0 <= span.start < span.end <= min(span.start + DAY_S, MAX_TIME_S):  # No monitor reports another.
+            start, end = round(span.start), round(span.end)
+            for day in range(start // DAY_S, (end - 1) // DAY_S + 1) if start < end else ():
+                own = max(start - day * DAY_S, 0), min(end - day * DAY_S, DAY_S)
+                parts[motor, day].append((*own, RunState.of(span)))
+    touched = bits.keys() | parts.keys()
+    days, stored = _load(db, touched)
+    for motor, number in touched:
+        day, own_bits = days[motor].setdefault(number, _Day(number)), bits[motor, number]
+        day.hours = day.hours | own_bits if measured else day.hours & ~own_bits
+        changes = msgspec.json.decode(day.changes)
+        for part in parts[motor, number]:
+            day_states.overlay(changes, *part)
+        day.changes = msgspec.json.encode(changes).decode()
+    _carry_totals([sorted(own.values(), key=lambda day: day.number) for own in days.values() if len(own) > 1])
+    rows = {(motor, *day.cells()) for motor, own in days.items() for day in own.values()} - stored
+    upsert_tuples(db, motor_days, list(rows), tuple(column.name for column in _COLUMNS))
+
+
+def totals_at(db: sa.Connection, ids: Sequence[str], time: float) -> tuple[Totals, NDArray[np.bool_]]:
+    """Return these motors' totals up to a time, and whether each has a measurement in that time's hour."""
+    found = {row[0]: row[1:] for row in _up_to_day(db, ids, int(time // DAY_S))}
+    blank = _Day(0).cells()
+    return day_states.totals_at([found.get(id, blank) for id in ids], np.full(len(ids), int(time)))
+
+
+def _up_to_day(db: sa.Connection, ids: Sequence[str], day: int) -> Sequence[Sequence[Any]]:
+    """Return each motor's last row up to that day."""
+    return _UP_TO_DAY.rows(db, keys=msgspec.json.encode(ids).decode(), day=day) if ids else []
+
+
+def _load(db: sa.Connection, touched: Collection[tuple[str, int]]) -> tuple[_Days, set[tuple[Any, ...]]]:
+    """Return the touched days and all after them, and the day before if a motor's first is new."""
+    by_first_day, rows = defaultdict(list), list[Sequence[Any]]()
+    for motor, first in dict(sorted(touched, reverse=True)).items():
+        by_first_day[first].append(motor)
+    for first, ids in by_first_day.items():
+        found = select_among(db, _FROM_DAY, ids, day=first)
+        rows += [
+            *found,
+            *_up_to_day(db, list(set(ids) - {row[0] for row in found if row[1] == first}), first),
+        ]
+    days: _Days = defaultdict(dict)
+    for motor, number, hours, changes, *before in rows:
+        days[motor][number] = _Day(number, hours, changes, before)
+    return days, set(map(tuple, rows))
+
+
+def _carry_totals(chains: list[list[_Day]]) -> None:
+    """Each chain is of one motor's days in order. Every day gets the totals at the end of the one before."""
+    at = 1
+    while chains:
+        ends = np.array([chain[at].number * DAY_S for chain in chains])
+        totals, _ = day_states.totals_at([chain[at - 1].cells() for chain in chains], ends)
+        for chain, before in zip(chains, np.array(totals).T.tolist(), strict=True):
+            chain[at].before = before
+        at += 1
+        chains = [chain for chain in chains if len(chain) > at]

@@ -1,0 +1,100 @@
+"""Notes when a motor runs and when it stands, as `activity` tells it. Time that nothing shows is left out."""
+
+import math
+from collections.abc import Sequence
+
+from motorwatch_core.data.run_span import RunSpan
+from motorwatch_core.data.times import HOUR_S, is_set
+from motorwatch_core.plant.motor import Nameplate
+from motorwatch_models.detectors.activity import START_S, Others, signs_at
+from motorwatch_models.detectors.reading_block import Columns, ReadingBlock
+from motorwatch_models.findings.condition import last_captures_show_a_stop
+from motorwatch_models.kinematics.running import shows_running
+from motorwatch_models.state.clock import LONG_PAUSE_S, pace_s
+from motorwatch_models.state.saved import Levels, Memory, ReadingQueue, ReadingsState, RunLog
+
+_REPORT_AFTER_S = 180  # A span that goes on is reported in parts this long. Shorter ones would slow ingest.
+_SLOWEST_PACE_S = HOUR_S  # A sensor that measures less often says too little of the time between.
+_LATE_PACES = 1.5  # After a longer pause, a slow sensor has missed a measurement.
+_TELLING_CHANNELS = ("vibration", "current")  # A motor that stands may have a voltage, and loud neighbours.
+_TELLING_OUTCOMES = ("judged", "levels_only", "stopped")
+
+
+def note_readings(
+    state: ReadingsState,
+    queue: ReadingQueue,
+    motor: Nameplate,
+    block: ReadingBlock,
+    columns: Columns,
+    running: bool,
+    others: Others,
+) -> None:
+    """`columns` holds the values of the block's sound fields, and `running` is the whole step's verdict."""
+    if not state.witness or not columns:
+        return
+    log, times, (witness, floor) = queue.run_log, block.times.tolist(), state.witness
+
+    def runs_at(levels: Levels, time: float) -> bool:
+        return shows_running(signs_at(state, motor, state.latest | levels, time, others))
+
+    if running:
+        is_uniform = min(columns.get(witness, [floor])) > floor
+    else:
+        is_uniform = not runs_at({name: max(own) for name, own in columns.items()}, times[-1])
+    if is_uniform:
+        _follow(log, times[:2], running, pace_s(queue.clock))
+        log.time = times[-1]
+    else:
+        for time, values in zip(times, block.values.T.tolist(), strict=True):
+            pairs = zip(block.fields, values, strict=True)
+            levels = {name: value for name, value in pairs if name in columns and not math.isnan(value)}
+            _follow(log, [time], runs_at(levels, time), pace_s(queue.clock))
+    if queue is not state.live or log.time - log.since >= _REPORT_AFTER_S:
+        _end_span(log)
+
+
+def note_captures(memory: Memory, next_time: float) -> None:
+    """A motor whose readings show nothing goes by its captures, once all axes of a moment have come."""
+    if not memory.outcomes or any(one.readings.witness for one in memory.stations if not one.departed):
+        return
+    last, log = memory.outcomes[-1], memory.run_log
+    if last.time < next_time and last.channel in _TELLING_CHANNELS and last.state in _TELLING_OUTCOMES:
+        usual_s = min(last.interval_s, next_time - log.time)
+        _follow(log, [last.time], not last_captures_show_a_stop(memory), usual_s)
+        _end_span(log)
+
+
+def take(log: RunLog) -> list[RunSpan]:
+    """Return the spans that have not been reported yet."""
+    spans, log.spans = log.spans, []
+    return spans
+
+
+def _follow(log: RunLog, times: Sequence[float], running: bool, usual_s: float) -> None:
+    """A start or a stop is put halfway between the measurements on each side of it."""
+    for time in times:
+        pause_s = time - log.time
+        estimated = pause_s >= LONG_PAUSE_S
+        if pause_s < 0 or (estimated and pause_s > _LATE_PACES * min(usual_s, _SLOWEST_PACE_S)):
+            _end_span(log)
+            log.since, log.running, log.turned_at = time, running, None
+        else:
+            if estimated != log.estimated:
+                _end_span(log)
+                log.estimated = estimated
+            if running == log.running:
+                log.turned_at = None
+            elif log.turned_at is None and pause_s < START_S:
+                log.turned_at = time - pause_s / 2  # One reading may be a knock or a glitch.
+            else:
+                log.turned_at = log.turned_at or time - pause_s / 2
+                _end_span(log)
+                log.running, log.turned_at = running, None
+        log.time = time
+
+
+def _end_span(log: RunLog) -> None:
+    end = log.turned_at or log.time
+    if log.since < end and is_set(log.since):
+        log.spans.append(RunSpan(log.since, end, log.running, log.estimated))
+    log.since = end
