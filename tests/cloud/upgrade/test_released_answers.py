@@ -90,6 +90,10 @@ def as_today(old):
         new["ended_at"] = "2026-12-31T21:54:00Z"
     if new.get("id") == "north-1" and "coverage" in new:
         new["alerts"] = 0
+    if "total" in new and "motors" in new:  # A report leaves out the retired motor.
+        new["motors"] = [one for one in new["motors"] if one["id"] != "old-1"]
+        shares = [one["coverage"] for one in new["motors"] if one["coverage"] is not None]
+        new["total"]["coverage"] = pytest.approx(sum(shares) / len(shares))
     if new.get("version") == FIRST_BEARING_NETWORK:  # The shipped one has been trained anew.
         new["version"] = Networks.shipped().bearings.version
     if "standing" in new:
