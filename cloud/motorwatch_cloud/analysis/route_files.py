@@ -17,6 +17,7 @@ from zipfile import BadZipFile, ZipFile, ZipInfo
 
 from msgspec import structs
 
+from motorwatch_cloud.analysis.uploads import as_parameters
 from motorwatch_core import limits
 from motorwatch_core.data.measurement import Waveform
 from motorwatch_core.data.times import HOUR_S, is_set, iso
@@ -88,7 +89,8 @@ def read_route(path: Path, plant: Plant) -> Route:
             return _read_route(archive, path.parent, plant)
     except (BadZipFile, zlib.error, LZMAError, EOFError, OSError, ValueError) as error:
         raise InputError(
-            f"is not a whole zip file ({error}); zip the recordings with their manifest"
+            f"is not a whole zip file ({error}); zip the recordings with their manifest",
+            sentence="This is not a whole zip file. Zip the recordings with their manifest.",
         ) from None
     except RuntimeError:  # A password and an unknown compression both raise this.
         raise InputError("cannot be unpacked; zip it with no password and the usual compression") from None
@@ -107,6 +109,7 @@ def _read_route(archive: ZipFile, scratch: Path, plant: Plant) -> Route:
     _check_size(members[key] for key in keys if key in members)  # Many rows may name one file.
     unlisted = [_name_of(members[key]) for key in sorted(members.keys() - {manifest, *keys})]
     route, problems, size = Route([], unlisted, set()), [], 0
+    said: dict[str, str] = {}  # This has the sentence of each problem that has one.
     for source, key in zip(sources, keys, strict=True):
         try:
             if key not in members:
@@ -114,6 +117,8 @@ def _read_route(archive: ZipFile, scratch: Path, plant: Plant) -> Route:
             own = _recordings(replace(source, path=unpack(members[key])), plant)
         except InputError as error:
             problems.append(str(error))
+            if error.sentence:
+                said[str(error)] = f"{source.file}: {error.sentence.replace('`rate`', '`rate_hz`')}"
         else:
             route.recordings.extend(own)
             route.with_bearing.update(one.motor for one in own if source.nameplate.bearings)
@@ -123,7 +128,11 @@ def _read_route(archive: ZipFile, scratch: Path, plant: Plant) -> Route:
         if len(problems) == _MOST_PROBLEMS:
             break
     if problems := [*problems, *_clashes(route.recordings)][:_MOST_PROBLEMS]:
-        raise InputError("\n".join(["nothing is kept until this is mended:", *problems]))
+        lines = [said.get(one) or as_parameters(one) for one in problems]
+        raise InputError(
+            "\n".join(["nothing is kept until this is mended:", *problems]),
+            sentence="\n".join(["Nothing is kept until this is mended, in the zip or its manifest:", *lines]),
+        )
     return route
 
 

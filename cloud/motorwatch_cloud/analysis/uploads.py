@@ -47,12 +47,17 @@ def read_apart(
             with ProcessPoolExecutor(1, get_context("spawn"), cap) as apart:
                 return apart.submit(read, path, *arguments, **named).result()
         except InputError as error:
-            problem = re.sub(r"--(\w+)", r"`\1`", str(error).removeprefix(f"{path}: ")).removeprefix(
-                f"{name}: "
-            )
+            problem = as_parameters(str(error)).removeprefix(f"{path}: ").removeprefix(f"{name}: ")
+            field, sentence = error.field, error.sentence
         except (MemoryError, BrokenExecutor):
             problem = "too large to judge here; split it, or use `motorwatch diagnose`"
-    raise InputError(f"{name}: {problem}")
+            field, sentence = None, "This file is too large to judge here. Split it."
+    raise InputError(f"{name}: {problem}", field=field or "file", sentence=sentence)
+
+
+def as_parameters(text: str) -> str:
+    """Name the options of `diagnose` as the parameters and fields that stand for them here."""
+    return re.sub(r"--(\w+)", r"`\1`", text)
 
 
 def _judge(

@@ -49,6 +49,7 @@ class FieldError(BaseModel):
     field: str
     detail: str
     sentence: str | None = Field(None, description="What a form shows beside the field.")
+    beside: str | None = Field(None, description="The part of the field that is meant, where that is known.")
 
 
 class Problem(BaseModel):
@@ -158,7 +159,9 @@ def answer_with_problems(
         entries = error.errors()[:_MOST_ERRORS]
         errors = [_field_error(entry) for entry in entries]
         detail = "; ".join(f"{one.field}: {one.detail}" for one in errors)
-        sentence = "\n".join(sentences.with_field(one.field, one.sentence or "") for one in errors)
+        sentence = "\n".join(
+            sentences.with_field(one.beside or one.field, one.sentence or "") for one in errors
+        )
         return answer(request, _document(422, detail, sentence=sentence, errors=errors))
 
     @app.exception_handler(sa.exc.OperationalError)
@@ -183,4 +186,6 @@ def _field_error(entry: dict[str, Any]) -> FieldError:
         field, detail = "body", f"not valid JSON at character {entry['loc'][-1]}"
     elif isinstance(entry.get("input"), bytes):
         field, detail = "body", "send JSON, with the header `Content-Type: application/json`"
-    return FieldError(field=field, detail=detail, sentence=sentences.with_field(*sentences.of_invalid(entry)))
+    inner, sentence = sentences.of_invalid(entry)
+    at = inner if field == "body" else inner and f"{field}.{inner}"
+    return FieldError(field=field, detail=detail, sentence=sentence, beside=at)

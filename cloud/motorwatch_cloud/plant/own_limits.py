@@ -34,6 +34,14 @@ def remove(db: sa.Connection, motor_ids: Sequence[str], scope: Scope) -> list[st
     return _change(db, motor_ids, lambda old: (one for one in old if one.scope != scope))
 
 
+def having(db: sa.Connection, motor_ids: Sequence[str], scope: Scope) -> list[str]:
+    """Return those of the motors that have a limit of that scope."""
+    stored = motors.stored_nameplates(db, motor_ids)
+    return [
+        id for id, own in stored.items() if any(one.scope == scope for one in nameplates.parse(own).limits)
+    ]
+
+
 def first_problem(error: ValidationError) -> str:
     """Say why a limit, or a motor's list of them, is not valid."""
     entry = error.errors()[0]

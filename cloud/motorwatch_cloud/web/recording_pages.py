@@ -14,7 +14,7 @@ router = APIRouter(route_class=PageRoute)
 
 
 @router.get("/upload")
-def recording_page(visit: Visit) -> Response:
+def recording_page(visit: Visit, _: Operator) -> Response:
     with visit.services.database.read() as db:
         return visit.page("recording", names=motors.names(db))
 

@@ -4,6 +4,7 @@ from fastapi import APIRouter, Response
 
 from motorwatch_cloud.analysis.route_replays import recordings_of
 from motorwatch_cloud.api.concurrency_limits import limited
+from motorwatch_cloud.api.context import Operator
 from motorwatch_cloud.api.fields import Id
 from motorwatch_cloud.api.routes.handheld import KeptRecording, KeptRoute
 from motorwatch_cloud.api.routes.measurements import At
@@ -31,7 +32,7 @@ def keep_recording(kept: KeptRecording, visit: Visit) -> Response:
 
 
 @router.get("/upload/route")
-def route_form(visit: Visit) -> Response:
+def route_form(visit: Visit, _: Operator) -> Response:
     return visit.page("route")
 
 

@@ -5,6 +5,7 @@ from typing import Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
+from motorwatch_core.errors import InputError
 from motorwatch_core.limits import MAX_NAME_LENGTH, MAX_VALUE
 from motorwatch_core.plant.points import axis_name, point_name
 
@@ -48,9 +49,14 @@ class Limit(BaseModel):
         every = self.low_critical, self.low_warning, self.warning, self.critical
         levels = [level for level in every if level is not None]
         if not levels:
-            raise ValueError("give at least one of warning, critical, low_warning and low_critical")
+            message = "give at least one of warning, critical, low_warning and low_critical"
+            raise InputError(message, field="warning", sentence="Fill in at least one level.")
         if any(lower >= higher for lower, higher in pairwise(levels)):
-            raise ValueError("the levels must rise in the order low_critical, low_warning, warning, critical")
+            raise InputError(
+                "the levels must rise in the order low_critical, low_warning, warning, critical",
+                field="low_warning" if self.warning is None else "warning",
+                sentence="The levels must rise in this order: low critical, low warning, warning, critical.",
+            )
         return self
 
     @property

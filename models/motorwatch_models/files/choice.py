@@ -48,7 +48,10 @@ def choose(signals: list[Signal], hints: Hints) -> list[list[Signal]]:
     elif found and len(hints.axes) not in (0, len(signals)):
         raise InputError(
             f"`axis` names {len(hints.axes)} and {problem}; name each in order, as in --axis 'x y z', or "
-            f"choose with --channel: {_listing(signals)}"
+            f"choose with --channel: {_listing(signals)}",
+            field="axis",
+            sentence=f"The axes do not match, since {problem}. Name each in order, such as x y z, or "
+            f"choose one under `channel`: {_listing(signals)}.",
         )
     if len(found) == 1:
         return [found]
@@ -61,7 +64,10 @@ def choose(signals: list[Signal], hints: Hints) -> list[list[Signal]]:
     in_volts = quantities == {None} and all(waveform_unit("voltage", hints.unit or s.unit) for s in found)
     also = "; any sensor can give volts, so give --quantity too" if in_volts else ""
     raise InputError(
-        f"{problem}; choose with --channel, by name or by index from 0: {_listing(signals)}{also}"
+        f"{problem}; choose with --channel, by name or by index from 0: {_listing(signals)}{also}",
+        field="channel",
+        sentence=f"Fill in `channel` with a name, or an index from 0, since {problem}: "
+        f"{_listing(signals)}." + " Any sensor can give volts, so choose `quantity` too." * in_volts,
     )
 
 

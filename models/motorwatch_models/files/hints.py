@@ -23,17 +23,20 @@ class Hints:
 
     def __post_init__(self) -> None:
         if self.rate_hz is not None and not 0 < self.rate_hz < MAX_VALUE:
-            raise InputError(f"the sample rate must be above 0, not {self.rate_hz:g}")
+            raise InputError(f"the sample rate must be above 0, not {self.rate_hz:g}", field="rate")
         if self.rpm is not None and not 0 <= self.rpm < MAX_VALUE:
-            raise InputError(f"the speed must be 0 or more, not {self.rpm:g}")
+            raise InputError(f"the speed must be 0 or more, not {self.rpm:g}", field="rpm")
         if self.quantity is not None and self.quantity not in WAVEFORM_CHANNELS:
             raise InputError(
-                f"the quantity must be one of {', '.join(WAVEFORM_CHANNELS)}, not {self.quantity!r}"
+                f"the quantity must be one of {', '.join(WAVEFORM_CHANNELS)}, not {self.quantity!r}",
+                field="quantity",
             )
         if self.point:
             point_name(self.point)
         if not len(set(map(axis_name, self.axes))) == len(self.axes) <= MAX_AXES:
-            raise InputError(f"name up to {MAX_AXES} different axes, as in x y z, not {self.axis!r:.80}")
+            raise InputError(
+                f"name up to {MAX_AXES} different axes, as in x y z, not {self.axis!r:.80}", field="axis"
+            )
 
     @property
     def axes(self) -> list[str]:

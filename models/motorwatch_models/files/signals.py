@@ -91,12 +91,18 @@ def to_waveform(chosen: list[Signal], hints: Hints, scale: float, node: str, tim
     rate_hz = hints.rate_hz or first.rate_hz
     if not rate_hz or not 0 < rate_hz < MAX_VALUE:
         raise InputError(
-            "the file does not hold its sample rate; give it with --rate (in a manifest, rate_hz)"
+            "the file does not hold its sample rate; give it with --rate (in a manifest, rate_hz)",
+            field="rate",
+            sentence="The file does not hold its sample rate. Fill in `rate`.",
         )
     unit = first.unit if hints.unit is None else hints.unit
     quantity = hints.quantity or quantity_of(first.name, unit)
     if quantity is None and waveform_unit("voltage", unit):
-        raise InputError("any sensor can give volts; say what was measured with --quantity")
+        raise InputError(
+            "any sensor can give volts; say what was measured with --quantity",
+            field="quantity",
+            sentence="Any sensor can give volts. Say under `quantity` what was measured.",
+        )
     quantity = quantity or "vibration"
     unit = known.symbol if (known := waveform_unit(quantity, unit)) else unit.strip()
     rpm = hints.rpm if hints.rpm is not None else first.rpm
@@ -105,7 +111,10 @@ def to_waveform(chosen: list[Signal], hints: Hints, scale: float, node: str, tim
     except InputError as error:
         if not first.axis:
             raise
-        raise InputError(f"axis {first.axis}: {error}; --channel picks another axis alone") from error
+        raise InputError(
+            f"axis {first.axis}: {error}; --channel picks another axis alone",
+            sentence=f"On axis {first.axis}, {error}. Name another axis under `channel`.",
+        ) from error
     axis = first.axis if len(chosen) == 1 else ""
     axis = axis and (PHASES.get(axis, axis) if quantity in ELECTRICAL else axis_name(axis))
     return Waveform(

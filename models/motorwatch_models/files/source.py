@@ -82,7 +82,9 @@ class Source:
             return list(measurements)
         if len({one.point for one in measurements}) > 1:
             raise InputError(
-                "the file names several points itself; give it no --point (in a manifest, point)"
+                "the file names several points itself; give it no --point (in a manifest, point)",
+                field="point",
+                sentence="The file names several points itself. Leave `point` empty.",
             )
         return [msgspec.structs.replace(one, point=point_name(self.hints.point)) for one in measurements]
 
@@ -115,7 +117,7 @@ def naming(place: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{place}: {error}") from error
+        raise error.within(place) from error
     except OSError as error:
         raise InputError(f"{place}: {error.strerror or error}") from error
     except MemoryError:

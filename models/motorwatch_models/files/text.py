@@ -56,11 +56,15 @@ def _read_sheets(texts: dict[str, str], hints: Hints) -> list[Signal] | ReadingT
         try:
             contents = _read(texts[name], hints)
         except InputError as error:
-            raise InputError(f"sheet {name!r}: {error}") from error
+            raise error.within(f"sheet {name!r}") from error
         if len(names) == 1 and (not asked or isinstance(contents, ReadingTable)):
             return contents
         if isinstance(contents, ReadingTable):
-            raise InputError(f"{len(names)} sheets hold tables; choose with --channel: {', '.join(names)}")
+            raise InputError(
+                f"{len(names)} sheets hold tables; choose with --channel: {', '.join(names)}",
+                field="channel",
+                sentence=f"Several sheets hold tables. Name one under `channel`: {', '.join(names)}.",
+            )
         signals += [
             replace(one, name=f"{name} {one.name}".strip(), track_of=None if one.name else name)
             for one in contents
@@ -115,7 +119,10 @@ def read_table(table: Table, hints: Hints) -> list[Signal] | ReadingTable:
         if not hints.rate_hz and (slow_s := step_s or (own_hz and 1 / own_hz)):
             raise InputError(
                 f"the samples are {slow_s:.4g} s apart, and a waveform needs {MIN_RATE_HZ} a second; if the "
-                "times are not in seconds, name their unit, as in 'time (ms)', or give --rate"
+                "times are not in seconds, name their unit, as in 'time (ms)', or give --rate",
+                field="rate",
+                sentence=f"The samples are {slow_s:.4g} s apart, which is too slow for a waveform. "
+                "If the times are not in seconds, name their unit, as in time (ms), or fill in `rate`.",
             )
         return _signals(table, columns, groups, timeline, stated_hz)
     readings = to_readings(table, columns, groups, timeline, replace(hints, rate_hz=stated_hz or None))

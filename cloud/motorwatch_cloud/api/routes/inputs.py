@@ -105,7 +105,9 @@ def put_input(name: Id, given: Given, services: Context, _: Admin, replace: bool
     """
     with services.database.read() as db:
         if not replace and inputs.find(db, name):
-            raise ConflictError(f"There is an input {name!r} already. Give this one another name.")
+            raise ConflictError(
+                f"There is an input {name!r} already. Give this one another name.", field="name"
+            )
     return _put(name, given, services)
 
 

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 from motorwatch_cloud.analysis import series_limits
 from motorwatch_cloud.api.context import Context
 from motorwatch_cloud.api.fields import AxisName, Id, PointName
+from motorwatch_cloud.api.problems import UnconfirmedError
 from motorwatch_cloud.plant import own_limits
 from motorwatch_core.data import display
 from motorwatch_core.errors import InputError
@@ -46,8 +47,11 @@ class LimitsChanged(BaseModel):
 
 
 @router.post("/set")
-def set_limit(given: LimitForMotors, services: Context) -> LimitsChanged:
-    """Give all of the motors this limit, or none of them. It replaces one of its channel, point and axis."""
+def set_limit(given: LimitForMotors, services: Context, replace: bool = True) -> LimitsChanged:
+    """Give all of the motors this limit, or none of them. It replaces one of its channel, point and axis.
+
+    With `replace=false`, it asks before it replaces one that has other levels.
+    """
     limit = Limit(**given.model_dump(exclude={"motors", "units"}, exclude_none=True))
     with services.database.read() as db:
         sent = series_limits.sent_fields(db, given.motors)
@@ -57,8 +61,11 @@ def set_limit(given: LimitForMotors, services: Context) -> LimitsChanged:
         by_unit[series_limits.unit_on(limit.scope, sent.get(id, ())) if is_converted else ""].append(id)
     changed = []
     with services.database.write() as db:
+        having = [] if replace else own_limits.having(db, given.motors, limit.scope)
         for unit, ids in by_unit.items():
             changed += own_limits.put(db, ids, _from_imperial(limit, unit))
+        if replaced := sorted(set(having) & set(changed)):
+            raise UnconfirmedError(_replacing(replaced, limit), replace="true")
     warnings = {id: series_limits.warning_on(limit.scope, sent.get(id, ())) for id in given.motors}
     return LimitsChanged(changed=changed, warnings={id: text for id, text in warnings.items() if text})
 
@@ -69,6 +76,14 @@ def remove_limit(removal: Removal, services: Context) -> LimitsChanged:
     with services.database.write() as db:
         changed = own_limits.remove(db, removal.motors, (removal.channel, removal.point, removal.axis))
     return LimitsChanged(changed=changed, warnings={})
+
+
+def _replacing(motor_ids: list[str], limit: Limit) -> str:
+    who = f"{motor_ids[0]} has" if len(motor_ids) == 1 else f"{len(motor_ids)} of these motors have"
+    return (
+        f"{who} a limit for {own_limits.scope_in_words(limit.scope)} already. "
+        "All of its levels will be lost, also those that you have left empty. Replace it?"
+    )
 
 
 def _from_imperial(limit: Limit, unit: str) -> Limit:

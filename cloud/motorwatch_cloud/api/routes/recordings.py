@@ -8,6 +8,7 @@ from motorwatch_cloud.api.context import Context
 from motorwatch_cloud.api.fields import FILE_BODY, File, Id, Label
 from motorwatch_cloud.plant import motors
 from motorwatch_core.data.measurement import Waveform
+from motorwatch_core.errors import InputError
 from motorwatch_core.plant.motor import Nameplate
 from motorwatch_models.assessment import Assessment
 from motorwatch_models.files import Hints
@@ -50,11 +51,12 @@ class _Recording:
             with self.services.database.read() as db:
                 motor = motors.get(db, self.motor)
             nameplate = Nameplate(**{name: getattr(motor, name) for name in Nameplate.model_fields})
-        return (
-            with_bearing(nameplate, self.hints.point, parse_bearing(self.bearing))
-            if self.bearing
-            else nameplate
-        )
+        if not self.bearing:
+            return nameplate
+        try:
+            return with_bearing(nameplate, self.hints.point, parse_bearing(self.bearing))
+        except InputError as error:
+            raise InputError(str(error), field="bearing") from None
 
     def judge(self) -> tuple[list[Waveform], Assessment]:
         return uploads.judge(

@@ -91,5 +91,6 @@ export function holdsMoreThanDrafts() {
 
 document.addEventListener("input", ({ target }) => saveDraft(target.form));
 document.addEventListener("change", ({ target, isTrusted }) => isTrusted && saveDraft(target.form));
-document.addEventListener("click", ({ target }) => rowsOf.has(target.form) && target.type === "button" && saveDraft(target.form));
+// A button that removes its own row has no form any more by the time that this hears of it.
+document.addEventListener("click", (event) => event.composedPath().filter((one) => rowsOf.has(one)).forEach(saveDraft));
 document.addEventListener("refreshed", restoreDrafts);

@@ -1,7 +1,7 @@
 // Shows why a form was refused, beside the fields that are at fault.
 import { all, element, say, unfold } from "./elements.js";
 import { TYPED } from "./fields.js";
-import { Declined } from "./requests.js";
+import { Declined, Refusal } from "./requests.js";
 
 const shown = new WeakMap(); // This has the notes of each form, with the field of each.
 let count = 0;
@@ -16,7 +16,7 @@ function fieldNamed(form, name) {
   return candidates.filter((one) => !one.closest("[hidden]") && isWithin(partsOf(one))).sort((a, b) => partsOf(b).length - partsOf(a).length)[0];
 }
 
-const labelOf = (field) => field?.ariaLabel ?? field?.labels?.[0]?.firstChild.textContent.trim();
+const labelOf = (field) => field?.ariaLabel ?? [...(field?.labels?.[0]?.childNodes ?? [])].find((node) => node.nodeValue?.trim())?.nodeValue.trim();
 
 // The server writes names and examples between backticks. A field's name becomes its label.
 function inPageWords(form, sentence) {
@@ -46,10 +46,20 @@ export function clearErrors(form, onlyOf) {
   }
 }
 
-export function showErrors(form, error) {
-  const errors = (error.errors ?? []).map(({ field, sentence }) => ({ sentence, field: typeof field === "string" ? fieldNamed(form, field) : field }));
+// An error that is about no field, or only about the file, goes to the last field that it names.
+function fieldOf(form, { field, beside, sentence }) {
+  if (field instanceof Element) return field;
+  const named = [...sentence.matchAll(/`(\w+)`/g)].map(([, name]) => fieldNamed(form, name)).findLast(Boolean);
+  const own = field && fieldNamed(form, beside ?? field);
+  return (field === "file" || !own ? named : own) ?? own;
+}
+
+function showErrors(form, error) {
+  const given = error.errors?.length ? error.errors : [{ sentence: error.message, field: error instanceof Refusal && "file" }];
+  const errors = given.map((one) => ({ sentence: one.sentence, field: fieldOf(form, one) }));
   const placed = errors.filter((one) => one.field);
-  const notes = placed.map(({ sentence, field }) => note(form, sentence, field));
+  // A value that fits none of several kinds has an error for each. The first says enough.
+  const notes = placed.filter((one, at) => placed.findIndex(({ field }) => field === one.field) === at).map(({ sentence, field }) => note(form, sentence, field));
   if (!placed.length || placed.length < errors.length) notes.push(note(form, error.message));
   shown.set(form, notes);
   notes[0].field?.focus({ preventScroll: true });

@@ -4,7 +4,7 @@ import { all, pause, say } from "./elements.js";
 import { attempt } from "./errors.js";
 import { fields, fieldsOf, isTick, queryOf, servedValueOf, setValue, valueOf } from "./fields.js";
 import { goWhenReachable, prepare, refresh } from "./live.js";
-import { Declined, Refusal, address, parsed, request } from "./requests.js";
+import { Declined, Refusal, address, parsed, refusalAt, request } from "./requests.js";
 import { stored } from "./storage.js";
 
 const CAPTURE_POLLS = 45;
@@ -103,7 +103,7 @@ async function upload(form, submitter) {
 // A browser refuses to send a file that has changed since it was chosen, and reports that as it does a dead link.
 export async function contentOf(file) {
   const sentence = "This file has changed or moved since you chose it. Choose it again.";
-  await file.slice(0, 1).arrayBuffer().catch(() => Promise.reject(new Refusal(sentence, [{ field: "file", sentence }])));
+  await file.slice(0, 1).arrayBuffer().catch(() => Promise.reject(refusalAt("file", sentence)));
   return file;
 }
 

@@ -1,5 +1,5 @@
 // Previews and imports a table of history with its map of tags, shows the progress, and learns a baseline.
-import { all, attempt, contentOf, localTimes, parsed, pause, request } from "./pages.js";
+import { all, attempt, contentOf, dropDraft, localTimes, parsed, pause, queryOf, request } from "./pages.js";
 
 const POLL_MS = 500;
 const STAGES = { receiving: "Sending the file", reading: "Reading", storing: "Storing" };
@@ -26,20 +26,24 @@ async function followProgress(query) {
 }
 
 async function send(preview) {
-  const { file, ...options } = Object.fromEntries(new FormData(form));
-  const query = new URLSearchParams([...filled(Object.entries(options).map(([name, text]) => [name, text.trim()])), ["preview", preview]]);
+  const [[file], query] = [form.elements.file.files, await queryOf(form)];
+  query.set("preview", preview);
+  if (!preview && query.has("replace") && !confirm("Replace the imported values that differ from this table's? The earlier ones are lost.")) return;
   followProgress(new URLSearchParams({ motor: query.get("motor") }));
   const body = new FormData();
   body.append("tags", JSON.stringify(tags()));
   body.append("file", await contentOf(file));
   await show(result, await request("POST", `/upload/history?${query}`, body));
+  if (!preview) dropDraft(form);
 }
 
 async function learn(own) {
-  const said = filled([...new FormData(own)]).map(([name, text]) => [name, name === "trusted" ? text : new Date(text).toISOString()]);
-  const [query, place] = [new URLSearchParams([["motor", own.dataset.motor], ...said]), document.getElementById("learned")];
+  if (!confirm("Learn the baseline from this history? What was learned for the same quantities, points and axes is lost.")) return;
+  const [query, place] = [await queryOf(own), document.getElementById("learned")];
+  query.set("motor", own.dataset.motor);
   place.replaceChildren();
   await show(place, await request("POST", `/setup/history/baseline?${query}`));
+  dropDraft(own);
 }
 
 for (const own of all("#history, #baseline")) {
@@ -54,5 +58,5 @@ for (const input of [form.elements.file, form.elements.motor]) input.addEventLis
 result.addEventListener("change", ({ target }) => {
   if (target.id === "every-tag") all("[data-tag] [type=checkbox]").forEach((box) => (box.checked = target.checked));
 });
-form.elements.timezone.value = Intl.DateTimeFormat().resolvedOptions().timeZone;
+form.elements.timezone.defaultValue = Intl.DateTimeFormat().resolvedOptions().timeZone;
 document.getElementById("zones").append(...Intl.supportedValuesOf("timeZone").map((zone) => new Option("", zone)));

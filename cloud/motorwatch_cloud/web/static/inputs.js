@@ -1,5 +1,5 @@
 // Turns the form of an input into its settings, and saves, tries or previews them.
-import { all, attempt, leave, localTimes, parsed, pause, request } from "./pages.js";
+import { all, attempt, keepRows, leave, localTimes, parsed, pause, readNumbers, refresh, refusalAt, request } from "./pages.js";
 
 const TRIAL_POLL_MS = 1000;
 const form = document.getElementById("input");
@@ -14,31 +14,42 @@ function jsonOrText(text) {
   }
 }
 
-function value({ value: text, dataset: { widget } }) {
+function value(control, numbers) {
+  const { value: text, dataset: { widget } } = control;
+  if (widget === "number") return numbers.get(control);
   if (widget === "secret" || widget === "lines") return text;
   if (widget === "text") return text.trim();
   if (widget === "list" && !text.trim().startsWith("[")) return text.trim().split(/[\s;]+|,\s+/).map(jsonOrText);
   return jsonOrText(text.trim());
 }
 
-const values = (root) => Object.fromEntries(all("[data-setting]", root).filter((one) => one.value.trim()).map((one) => [one.dataset.setting, value(one)]));
-
-function rows(table) {
-  const named = all("[data-row]", table).map((row) => [row.querySelector("[data-name]").value.trim(), values(row)]);
-  const filled = named.filter(([key, cells]) => key || Object.keys(cells).length);
-  const twice = filled.find(([key], at) => filled.findIndex(([other]) => other === key) !== at);
-  if (twice) throw new Error(`Two rows are named "${twice[0]}".`);
-  return filled;
+function values(root, numbers) {
+  return Object.fromEntries(all("[data-setting]", root).filter((one) => one.value.trim()).map((one) => [one.dataset.setting, value(one, numbers)]));
 }
 
-function settings() {
+// Each row and cell is named as the server's errors will name it.
+function rows(table, numbers) {
+  const found = new Map();
+  for (const row of all("[data-row]", table)) {
+    const field = row.querySelector("[data-name]");
+    const [key, cells] = [field.value.trim(), values(row, numbers)];
+    field.dataset.fieldName = `${table.dataset.table}.${key}`;
+    for (const cell of all("[data-setting]", row)) cell.dataset.fieldName = `${field.dataset.fieldName}.${cell.dataset.setting}`;
+    if (found.has(key)) throw refusalAt(field, "Another row has this name.");
+    if (key || Object.keys(cells).length) found.set(key, cells);
+  }
+  return [...found];
+}
+
+async function settings() {
+  const numbers = await readNumbers(all("[data-number]", form));
   const forgotten = all("[data-forgets]:checked", form).map((box) => [box.dataset.forgets, null]);
-  const tables = all("[data-table]", form).map((table) => [table.dataset.table, rows(table)]).filter(([, own]) => own.length);
+  const tables = all("[data-table]", form).map((table) => [table.dataset.table, rows(table, numbers)]).filter(([, own]) => own.length);
   return {
     kind: form.dataset.kind,
     enabled: document.getElementById("enabled").checked,
     ...Object.fromEntries(forgotten),
-    ...values(form.querySelector("[data-settings]")),
+    ...values(form.querySelector("[data-settings]"), numbers),
     ...Object.fromEntries(tables.map(([setting, own]) => [setting, Object.fromEntries(own)])),
   };
 }
@@ -63,7 +74,7 @@ async function followTrial() {
 
 async function startTrial() {
   if (trial !== name()) endTrial();
-  await request("PUT", `/api/v1/inputs/${name()}/trial`, JSON.stringify(settings()));
+  await request("PUT", `/api/v1/inputs/${name()}/trial`, JSON.stringify(await settings()));
   trial = name();
   await show(await request("GET", `/setup/inputs/trial?name=${trial}`));
   document.getElementById("result").scrollIntoView({ block: "nearest" });
@@ -71,13 +82,14 @@ async function startTrial() {
 
 async function save() {
   const query = "new" in form.dataset ? "?replace=false" : "";
-  await request("PUT", `/api/v1/inputs/${name()}${query}`, JSON.stringify(settings()));
+  if (!query) await refresh(); // All settings are sent, so those that were not touched must be the newest.
+  await request("PUT", `/api/v1/inputs/${name()}${query}`, JSON.stringify(await settings()));
   if (trial === name()) trial = undefined; // Saving has ended it.
   await leave(form, "/setup/inputs", "Saved.");
 }
 
 async function preview({ topic, payload }) {
-  const sample = { settings: settings(), topic: topic.value.trim(), payload: payload.value };
+  const sample = { settings: await settings(), topic: topic.value.trim(), payload: payload.value };
   const answer = await request("POST", `/setup/inputs/preview?name=${name() || "new"}`, JSON.stringify(sample));
   endTrial();
   await show(answer);
@@ -90,13 +102,33 @@ for (const own of all("#input, #sample")) {
     attempt(own, own !== form ? () => preview(own.elements) : event.submitter.value === "save" ? save : startTrial);
   });
 }
+
+function addRow(table) {
+  const template = table.querySelector("template");
+  template.before(template.content.cloneNode(true));
+  return template.previousElementSibling;
+}
+
 form.addEventListener("click", ({ target }) => {
-  if ("removesRow" in target.dataset) target.closest("[data-row]").remove();
-  if ("addsRow" in target.dataset) {
-    const template = target.closest("[data-table]").querySelector("template");
-    template.before(template.content.cloneNode(true));
-    template.previousElementSibling.querySelector("input").focus();
+  const table = target.closest("[data-table]");
+  if ("addsRow" in target.dataset) addRow(table).querySelector("input").focus();
+  if ("removesRow" in target.dataset) {
+    target.closest("[data-row]").remove();
+    table.querySelector("[data-adds-row]").focus();
   }
+});
+
+// A row that the server sent is known by its name, and one that was added has none.
+const rowNames = () => all("[data-table]", form).map((table) => all("[data-row]", table).map((row) => row.dataset.key ?? ""));
+const servedRows = JSON.stringify(rowNames());
+keepRows(form, {
+  save: () => (JSON.stringify(rowNames()) === servedRows ? undefined : rowNames()),
+  restore(saved) {
+    all("[data-table]", form).forEach((table, at) => {
+      for (const row of all("[data-row]", table)) if (!saved[at].includes(row.dataset.key)) row.remove();
+      for (const key of saved[at]) if (!key) addRow(table);
+    });
+  },
 });
 addEventListener("pagehide", endTrial);
 followTrial();

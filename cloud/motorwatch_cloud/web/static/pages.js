@@ -11,7 +11,7 @@ export { attempt } from "./errors.js";
 export { fields, queryOf, readNumbers } from "./fields.js";
 export { contentOf, leave } from "./forms.js";
 export { morph, prepare, refresh } from "./live.js";
-export { Refusal, address, parsed, request } from "./requests.js";
+export { Refusal, address, parsed, refusalAt, request } from "./requests.js";
 
 // A fold fetches its charts when it is first opened. The event does not bubble, so it is captured.
 document.addEventListener("toggle", async ({ target: fold }) => {

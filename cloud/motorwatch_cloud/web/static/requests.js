@@ -18,6 +18,8 @@ export class Refusal extends Error {
   }
 }
 
+export const refusalAt = (field, sentence) => new Refusal(sentence, [{ field, sentence }]);
+
 // The person was asked, and said no.
 export class Declined extends Error {}
 
@@ -43,10 +45,7 @@ async function ownAnswer(url, options) {
   const isOwn = answer?.headers.has("X-Motorwatch") || answer?.headers.get("Content-Type") === "application/problem+json";
   if (isOwn && (await answer.clone().arrayBuffer().catch(() => null))) return answer;
   options.signal?.throwIfAborted();
-  if (answer?.status === 413) {
-    const sentence = "This is too large for the proxy in front of Motorwatch. Send less, or ask its admin to allow more.";
-    throw new Refusal(sentence, [{ field: "file", sentence }]);
-  }
+  if (answer?.status === 413) throw refusalAt("file", "This is too large for the proxy in front of Motorwatch. Send less, or ask its admin to allow more.");
   throw new NoAnswer(
     options.headers["Idempotency-Key"]
       ? "Motorwatch cannot be reached, so it is not known whether this was saved. Try again: it will not be done twice."

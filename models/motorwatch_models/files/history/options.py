@@ -27,5 +27,5 @@ def zone_named(name: str) -> tzinfo:
         return ZoneInfo(name)
     except (ZoneInfoNotFoundError, ValueError, OSError):
         raise InputError(
-            f"give a zone such as Europe/Berlin, or an offset such as +01:00, not {name!r}"
+            f"give a zone such as Europe/Berlin, or an offset such as +01:00, not {name!r}", field="timezone"
         ) from None
