@@ -17,17 +17,35 @@ class Site(NamedTuple):
     token: str
 
 
+class Questions:
+    """A tab gives these answers, each True for yes, to the questions that its pages ask."""
+
+    def __init__(self, *answers):
+        self.answers, self.asked = list(answers), []
+
+
 @contextmanager
-def tab(chromium, served, width=1280, **device):
-    """Fails on a console error, a dialog that a script opens, or a request to anywhere else."""
+def tab(chromium, served, width=1280, questions=None, **device):
+    """Fails on a console error, a request to anywhere else, or a dialog that `questions` does not await."""
     troubles = []
+
+    def on_console(line):
+        is_a_question = questions and "status of 409" in line.text
+        if line.type == "error" and not is_a_question:
+            troubles.append(line.text)
+
+    def on_dialog(dialog):
+        is_awaited = questions and questions.answers
+        (questions.asked if is_awaited else troubles).append(dialog.message)
+        dialog.accept() if is_awaited and questions.answers.pop(0) else dialog.dismiss()
+
     viewport = {"width": width, "height": 800}
     with chromium.new_context(base_url=served.url, viewport=viewport, **device) as context:
         context.set_default_timeout(PATIENCE_MS)
         page = context.new_page()
-        page.on("console", lambda line: line.type == "error" and troubles.append(line.text))
+        page.on("console", on_console)
         page.on("pageerror", lambda error: troubles.append(error))
-        page.on("dialog", lambda dialog: (troubles.append(dialog.message), dialog.dismiss()))
+        page.on("dialog", on_dialog)
         page.on("request", lambda sent: sent.url.startswith(f"{served.url}/") or troubles.append(sent.url))
         yield page
     assert troubles == []
