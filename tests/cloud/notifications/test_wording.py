@@ -18,6 +18,7 @@ from tests.cloud.plant import NOW
 from tests.running import free_port
 
 from motorwatch_cloud.alerts.reconciling import Statement
+from motorwatch_cloud.notifications.delivery import deliver
 from motorwatch_core.faults import FAULTS
 from motorwatch_core.finding import Evidence, Size, Trend
 
@@ -66,6 +67,21 @@ def test_each_event_of_a_webhook_has_its_evidence_advice_and_link(api, database,
     assert event["time"].endswith("Z")
     assert event["alert"]["evidence"]["summary"] == SUMMARY
     assert event["alert"]["advice"] == ADVICE
+
+
+def test_an_imperial_plants_messages_are_imperial_but_for_comments_and_the_webhook(
+    api, database, services, chat
+):
+    with choosy_webhook() as hook:
+        add(api, DISCORD)
+        api.post("/notifications", json={"name": "hook", "url": hook.url}).raise_for_status()
+        overheat(database, ["m"])
+        api.post("/alerts/1/acknowledge", json={"comment": "It is 90 °C now."}).raise_for_status()
+        for name in ("target", "hook"):
+            deliver(replace(services, units="imperial"), name)
+    assert "is 268 °F, above the limit of 203 °F" in chat.texts[-1]
+    assert "It is 90 °C now." in chat.texts[-1]
+    assert hook.events()[0]["alert"]["evidence"]["summary"] == SUMMARY
 
 
 def test_an_alert_that_was_closed_before_it_was_sent_says_so(told, api, database):
