@@ -1,7 +1,7 @@
 """Finds alerts and their events."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import sqlalchemy as sa
@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from motorwatch_cloud.alerts.alerts import OPEN, alerts, events
 from motorwatch_cloud.alerts.views import AlertView, StreamEvent, alert_view
 from motorwatch_cloud.plant import motors
+from motorwatch_cloud.store.database import StoredRow
 from motorwatch_cloud.store.queries import RowQuery
 
 
@@ -43,6 +44,12 @@ def matching(
     ranked = enumerate(given, start=int(scan and not (motor or is_open)))
     tests = (test(sa.func.coalesce(own, own) if rank else own) for rank, (own, test) in ranked)
     return alerts.select().where(*tests)
+
+
+def by_id(db: sa.Connection, ids: Sequence[int]) -> list[StoredRow]:
+    """Return these alerts whole, in the same order."""
+    found = {row.id: row for row in db.execute(alerts.select().where(alerts.c.id.in_(ids)))}
+    return [found[id] for id in ids]
 
 
 def find_alerts(db: sa.Connection, query: RowQuery) -> list[AlertView]:

@@ -5,9 +5,12 @@ from typing import Literal, NamedTuple, get_args
 
 import sqlalchemy as sa
 
+from motorwatch_cloud.alerts import urgency
 from motorwatch_cloud.alerts.search import matching
 from motorwatch_cloud.availability import motor_status
 from motorwatch_cloud.availability.motor_status import MotorStatus
+from motorwatch_cloud.plant import directory
+from motorwatch_cloud.plant.directory import CRITICALITIES, Entry
 from motorwatch_cloud.store.database import StoredRow
 
 # The worst is first. `fault` is one that goes on although its alerts are closed or shelved.
@@ -35,14 +38,20 @@ class RankedMotor(NamedTuple):
     alerts: list[StoredRow]  # These are the open ones, the worst first.
 
 
-def of_all(db: sa.Connection, trouble: str | None) -> list[RankedMotor]:
-    """Return the worst first, and among equals the one that has waited longest for someone."""
+def of_all(db: sa.Connection, trouble: str | None, now: float) -> list[RankedMotor]:
+    """Return the worst first. Equals go by their most urgent alerts, then by criticality and name."""
     by_motor = defaultdict(list)
-    for alert in db.execute(matching("open")).all():
+    for alert in db.execute(matching("open").order_by(*urgency.key(db, now))).all():
         by_motor[alert.motor].append(alert)
-    return sorted(
-        (_ranked(one, by_motor.get(one.id)) for one in motor_status.of_all(db, trouble)), key=_urgency
-    )
+    places, entries = {motor: place for place, motor in enumerate(by_motor)}, directory.of(db)
+
+    def order(one: RankedMotor) -> tuple[int, int, int, str]:
+        id = one.status.id
+        entry = entries.get(id) or Entry()
+        criticality = CRITICALITIES.index(entry.criticality)
+        return _RANKS[one.standing], places.get(id, len(places)), criticality, (entry.name or id).casefold()
+
+    return sorted((_ranked(one, by_motor.get(one.id)) for one in motor_status.of_all(db, trouble)), key=order)
 
 
 def of_motor(db: sa.Connection, motor: str, trouble: str | None) -> RankedMotor:
@@ -64,11 +73,3 @@ def worst_first(alert: StoredRow) -> tuple[bool, int, bool, float, int]:
 
 def of_alert(alert: StoredRow) -> Standing:
     return _OF_THE_SENSORS.get(alert.fault, alert.severity)
-
-
-def _urgency(one: RankedMotor) -> tuple[int, bool, float, str]:
-    standing, status, alerts = one
-    name = (status.nameplate.name or status.id).casefold()
-    if not alerts:
-        return _RANKS[standing], True, 0, name
-    return _RANKS[standing], all(alert.state != "active" for alert in alerts), alerts[0].started_at, name

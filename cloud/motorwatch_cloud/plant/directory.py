@@ -1,12 +1,13 @@
 """What motors are chosen and ordered by: their names, areas and criticalities."""
 
+from collections.abc import Mapping
 from typing import Literal, NamedTuple, get_args
 from weakref import WeakKeyDictionary
 
 import msgspec
 import sqlalchemy as sa
 
-from motorwatch_cloud.plant.areas import folded, is_within, parts_of
+from motorwatch_cloud.plant.areas import folded, is_within, parts_of, with_wider
 from motorwatch_cloud.plant.motors import motors
 from motorwatch_cloud.plant.revision import settings
 from motorwatch_cloud.store.queries import WholeQuery
@@ -58,6 +59,11 @@ def chosen(
     for word in folded(search).split():
         found = {id for id in found if word in entries[id].search_text}
     return found
+
+
+def areas_of(entries: Mapping[str, Entry]) -> list[str]:
+    """Return the areas that hold a motor, each before its sub-areas."""
+    return with_wider({one.area for one in entries.values()})
 
 
 def _entry(motor: str, nameplate: str) -> Entry:

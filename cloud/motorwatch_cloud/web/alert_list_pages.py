@@ -1,58 +1,87 @@
-"""The list of alerts."""
+"""The lists of alerts: the plant's, and each motor's own."""
 
-from typing import Annotated, Literal, get_args
+from dataclasses import replace
+from typing import Any, Literal, get_args
 
-import msgspec
-import sqlalchemy as sa
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Response
 
-from motorwatch_cloud.alerts.alerts import alerts
-from motorwatch_cloud.alerts.search import matching
-from motorwatch_cloud.alerts.views import kind_of
-from motorwatch_cloud.plant import nameplates
-from motorwatch_cloud.plant.motors import motors
-from motorwatch_cloud.store.queries import WholeQuery
-from motorwatch_cloud.web import words
+from motorwatch_cloud.access.people import assignable
+from motorwatch_cloud.alerts import urgency
+from motorwatch_cloud.alerts.alerts import OPEN, AlertState, alerts
+from motorwatch_cloud.alerts.search import by_id
+from motorwatch_cloud.alerts.selection import Selection
+from motorwatch_cloud.api.fields import Id
+from motorwatch_cloud.api.routes.alert_list import Selected
+from motorwatch_cloud.plant import directory
+from motorwatch_cloud.web.alert_rows import alert_row
+from motorwatch_cloud.web.list_address import ListAddress, PageNumber, paging
+from motorwatch_cloud.web.motor_head import head_of
 from motorwatch_cloud.web.rendering import PageRoute, Visit
-from motorwatch_models.findings.wording import place_in_words
+from motorwatch_core.faults import FAULTS, SEVERITY_RANK, Severity
 
 router = APIRouter(route_class=PageRoute)
 
-
-Tab = Literal["open", "cleared", "closed"]
-_ALERTS_ON_A_PAGE = 50
-_SHOWN = ("id", "motor", "raised_at", "severity", "state", "verdict", "assignee", "work_order")
-_WORDED = ("subject_kind", "subject", "fault", "place", "point", "axis", "component", "comment", "evidence")
-_PAGES = {
-    tab: WholeQuery(
-        matching(tab)
-        .with_only_columns(*alerts.c[*_SHOWN, *_WORDED], motors.c.nameplate)
-        .outerjoin(motors, motors.c.id == alerts.c.motor)
-        .where(alerts.c.id < sa.bindparam("before"))
-        .order_by(alerts.c.id.desc())
-        .limit(_ALERTS_ON_A_PAGE + 1)
-    )
-    for tab in get_args(Tab)
-}
+Shown = Literal["open", "all", AlertState]
+_STATES = {"open": OPEN, "all": get_args(AlertState)} | {state: (state,) for state in get_args(AlertState)}
+_FAULT_TITLES = dict(sorted(((fault, kind.title) for fault, kind in FAULTS.items()), key=lambda one: one[1]))
 
 
 @router.get("/alerts")
 def alert_list(
-    visit: Visit, state: Tab = "open", before: Annotated[int, Query(ge=0, lt=2**31)] = 2**31 - 1
+    visit: Visit,
+    selection: Selected,
+    state: Shown = "open",
+    severity: Severity | None = None,
+    page: PageNumber = 1,
 ) -> Response:
-    with visit.services.database.read() as db:
-        found = sorted(_PAGES[state].rows(db, before=before), key=lambda row: -row[0])
-    rows = []
-    for row in found[:_ALERTS_ON_A_PAGE]:
-        *shown, kind, subject, fault, place, point, axis, component, comment, stored, nameplate = row
-        seen = msgspec.json.decode(stored)
-        name = (
-            nameplates.parse(nameplate or "{}").name
-            if row[_SHOWN.index("motor")]
-            else words.subject(kind, subject)
-        )
-        where = place_in_words(point, axis, component, seen.get("channel"))
-        rows.append(
-            (*shown, name, kind_of(kind, fault, place, stored).title, where, comment or seen["summary"])
-        )
-    return visit.page("alerts", rows=rows, more=len(found) > _ALERTS_ON_A_PAGE, state=state)
+    return visit.page("alerts", **_listed(visit, selection, state, severity, page))
+
+
+@router.get("/motors/{id}/alerts")
+def motor_alerts(
+    id: Id,
+    visit: Visit,
+    selection: Selected,
+    state: Shown = "all",
+    severity: Severity | None = None,
+    page: PageNumber = 1,
+) -> Response:
+    head = head_of(visit.services, id)
+    listed = _listed(visit, replace(selection, motor=id), state, severity, page)
+    return visit.page("motor_alerts", **head, **listed)
+
+
+def _listed(
+    visit: Visit, selection: Selection, state: Shown, severity: Severity | None, page: int
+) -> dict[str, Any]:
+    now, by_urgency = visit.services.clock(), state in ("open", *OPEN)
+    with visit.services.database.snapshot() as db:
+        counts = selection.counts(db)
+
+        def count(state: str, severity: Severity | None) -> int:
+            severities = [severity] if severity else SEVERITY_RANK
+            return sum(counts[one][own] for one in _STATES[state] for own in severities)
+
+        pages = paging(count(state, severity), page)
+        order = urgency.key(db, now) if by_urgency else [alerts.c.id.desc()]
+        found = selection.query(db, None if state == "all" else state, severity, whole=page > 1)
+        shown = found.with_only_columns(alerts.c.id).order_by(*order).offset(pages.start)
+        ids = db.scalars(shown.limit(pages.stop - pages.start)).all()
+        motors, people = directory.of(db), assignable(db)
+        rows = [alert_row(alert, motors, now) for alert in by_id(db, ids)]
+    address = ListAddress(visit.request)
+    in_rest = {"state": None if state == "all" else state, "order": "urgency" if by_urgency else None}
+    return {
+        "rows": rows,
+        "pages": pages,
+        "address": address,
+        "download": address.link(**in_rest, motor=selection.motor, format="csv"),
+        "selection": selection,
+        "state": state,
+        "severity": severity,
+        "by_urgency": by_urgency,
+        "count": count,
+        "areas": directory.areas_of(motors),
+        "faults": _FAULT_TITLES,
+        "people": people,
+    }

@@ -11,16 +11,18 @@ import sqlalchemy as sa
 from motorwatch_cloud.alerts.views import title_of
 from motorwatch_cloud.availability.motor_status import MotorStatus
 from motorwatch_cloud.availability.standing import RankedMotor, Standing
-from motorwatch_cloud.plant import nameplates
+from motorwatch_cloud.plant import directory, nameplates
+from motorwatch_cloud.plant.directory import Entry
 from motorwatch_cloud.series import tallies
 from motorwatch_cloud.store.database import StoredRow
 from motorwatch_cloud.web import words
+from motorwatch_cloud.web.alert_rows import criticality_in_words, due_in_words
+from motorwatch_core.data import display
 from motorwatch_core.data.quantities import QUANTITIES
-from motorwatch_core.finding import Trend
 from motorwatch_core.plant.points import spoken
 from motorwatch_core.plant.series import Meaning, converted_value
 from motorwatch_models.detectors.limits_in_force import LimitsInForce
-from motorwatch_models.findings.wording import outlook, place_in_words
+from motorwatch_models.findings.wording import place_in_words
 
 _CHANNELS = {
     name: Meaning(name, QUANTITIES[name].unit, QUANTITIES[name].role)
@@ -44,6 +46,7 @@ class AlertWords(NamedTuple):
     place: str
     state: str
     tag: str
+    pressing: list[str]
     summary: str
     note: str
 
@@ -52,6 +55,7 @@ class PlantRow(NamedTuple):
     standing: Standing
     id: str
     name: str | None
+    where: str  # This has its area and its criticality.
     status: MotorStatus
     alert: AlertWords | None  # Of the worst.
     age: str | None  # Of a last reading that is old.
@@ -61,7 +65,10 @@ class PlantRow(NamedTuple):
 def plant_rows(db: sa.Connection, motors: Sequence[RankedMotor], now: float) -> list[PlantRow]:
     """Only own limits differ within a channel, so only the motors that have any need their series."""
     series = _newest_of(db, {one.status.id for one in motors if one.status.nameplate.limits})
-    return [_row(one, series.get(one.status.id, ()), now) for one in motors]
+    entries = directory.of(db)
+    return [
+        _row(one, entries.get(one.status.id, Entry()), series.get(one.status.id, ()), now) for one in motors
+    ]
 
 
 def _newest_of(db: sa.Connection, motors: set[str]) -> dict[str, list[_Newest]]:
@@ -77,7 +84,7 @@ def _newest_of(db: sa.Connection, motors: set[str]) -> dict[str, list[_Newest]]:
     return found
 
 
-def _row(one: RankedMotor, series: Sequence[_Newest], now: float) -> PlantRow:
+def _row(one: RankedMotor, entry: Entry, series: Sequence[_Newest], now: float) -> PlantRow:
     standing, status, alerts = one
     alert = _in_words(alerts, now) if alerts and status.state != "out_of_service" else None
     channels = status.channels()
@@ -91,13 +98,16 @@ def _row(one: RankedMotor, series: Sequence[_Newest], now: float) -> PlantRow:
             values.append(("", words.number(None), ""))
         else:
             own = [one for one in fresh if one.meaning.channel == name]
-            level, text = _marked(status, own or [_Newest("", name, meaning, time, value)], value)
-            values.append((level, text, meaning.unit))
-    return PlantRow(standing, status.id, status.nameplate.name, status, alert, age, values)
+            level, mark, value = _marked(status, own or [_Newest("", name, meaning, time, value)], value)
+            values.append(
+                (level, mark + words.number(display.value(value, meaning.unit)), display.unit(meaning.unit))
+            )
+    where = " · ".join(filter(None, (entry.area, criticality_in_words(entry))))
+    return PlantRow(standing, status.id, entry.name, where, status, alert, age, values)
 
 
-def _marked(status: MotorStatus, series: Sequence[_Newest], worst: float) -> tuple[str, str]:
-    """Return the level and the value of the series that is furthest past a limit, or else the worst value."""
+def _marked(status: MotorStatus, series: Sequence[_Newest], worst: float) -> tuple[str, str, float]:
+    """Return the level, mark and value of the series that is furthest past a limit, or else the worst."""
     limits, passed = _limits_of(status.facts.nameplate), []
     for point, field, meaning, _, value in series:
         for bound in limits.of(point, field, meaning):
@@ -108,7 +118,7 @@ def _marked(status: MotorStatus, series: Sequence[_Newest], worst: float) -> tup
                 if level and sign * value >= sign * level.value:
                     passed.append((rank, sign * value, "▼" if bound.low else "▲", value))
     rank, _, mark, value = max(passed, default=(0, 0.0, "", worst))
-    return _LEVELS[rank], mark + words.number(value)
+    return _LEVELS[rank], mark, value
 
 
 @lru_cache(maxsize=1_000)  # That is several pages of rows.
@@ -119,17 +129,20 @@ def _limits_of(nameplate: str) -> LimitsInForce:
 def _in_words(alerts: list[StoredRow], now: float) -> AlertWords:
     worst, *others = alerts
     evidence = msgspec.json.decode(worst.evidence)
-    act_by = outlook((), msgspec.convert(evidence.get("trend"), Trend | None)).get("Act by")
+    dates = (one.act_by for one in alerts if one.act_by and (one is worst or one.state != "shelved"))
+    pressing, due_later = due_in_words(min(dates, default=None), now)
     notes = (
         f"Began {words.span(now - worst.started_at)} ago",
         words.pace(evidence, worst.seen_at - worst.started_at, short=True),
-        act_by and f"Act by {act_by}",
+        *due_later,
         worst.assignee and f"With {worst.assignee}",
         "Also: " + ", ".join(map(_title, others)) if others else None,
     )
     place = place_in_words(worst.point, worst.axis, worst.component, evidence.get("channel"))
     title, tag, note = title_of(worst), words.label(worst.state), " · ".join(filter(None, notes))
-    return AlertWords(title, words.label(place), worst.state, tag, evidence["summary"], note)
+    return AlertWords(
+        title, words.label(place), worst.state, tag, pressing, display.text(evidence["summary"]), note
+    )
 
 
 def _title(alert: StoredRow) -> str:

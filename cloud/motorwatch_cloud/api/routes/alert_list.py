@@ -7,6 +7,7 @@ from fastapi import APIRouter, Depends, Query, Response
 
 from motorwatch_cloud.alerts import urgency
 from motorwatch_cloud.alerts.alerts import AlertState, SubjectKind, alerts
+from motorwatch_cloud.alerts.search import by_id
 from motorwatch_cloud.alerts.selection import Counts, Selection
 from motorwatch_cloud.alerts.views import CSV_COLUMNS, AlertView, alert_cells, alert_fields
 from motorwatch_cloud.api.context import Context, Viewer
@@ -70,10 +71,9 @@ def list_alerts(
 
     def fill_in(items: list[dict[str, Any]]) -> None:
         with services.database.read() as db:
-            rows = db.execute(alerts.select().where(alerts.c.id.in_([item["id"] for item in items])))
-            whole = {row.id: row for row in rows}
-        for item in items:
-            item.update(view(whole[item["id"]]))
+            rows = by_id(db, [item["id"] for item in items])
+        for item, row in zip(items, rows, strict=True):
+            item.update(view(row))
 
     return listing.answer(
         found.with_only_columns(*key),  # Only the alerts that are listed are read whole.

@@ -7,10 +7,13 @@ from pydantic import BaseModel, Field
 from motorwatch_cloud.alerts.alerts import IS_OPEN, alerts
 from motorwatch_cloud.alerts.views import AlertView, alert_fields
 from motorwatch_cloud.api.context import Context
+from motorwatch_cloud.api.fields import Area, Search
 from motorwatch_cloud.api.listing import as_json
 from motorwatch_cloud.api.motor_views import MotorView, motor_fields, warn_of_idle_limits
 from motorwatch_cloud.availability import standing
 from motorwatch_cloud.availability.standing import Standing
+from motorwatch_cloud.plant import directory
+from motorwatch_cloud.plant.directory import Criticality
 from motorwatch_cloud.store.database import StoredRow
 
 router = APIRouter()
@@ -34,10 +37,14 @@ class Plant(BaseModel):
 
 
 @router.get("/plant", response_model=Plant)
-def get_plant(services: Context) -> Response:
-    """Every motor that is not retired, with its open alerts, worst first."""
+def get_plant(
+    services: Context, area: Area = None, criticality: Criticality | None = None, q: Search = ""
+) -> Response:
+    """Every motor that is not retired, with its open alerts, worst first. No filter hides `alerts`."""
     with services.database.read() as db:
-        plant = [one for one in standing.of_all(db, services.trouble()) if one.standing != "retired"]
+        ranked = standing.of_all(db, services.trouble(), services.clock())
+        chosen = directory.chosen(db, area, criticality, q)
+        plant = [one for one in ranked if one.standing != "retired" and one.status.id in chosen]
         motors = [motor_fields(one.status) for one in plant]
         warn_of_idle_limits(db, motors)
         others = alerts_on_no_motor(db)
