@@ -6,6 +6,7 @@ from typing import NamedTuple
 import msgspec
 
 from motorwatch_cloud.alerts.alerts import OPEN
+from motorwatch_cloud.alerts.comments import as_shown
 from motorwatch_cloud.alerts.urgency import DUE_WITHIN_S
 from motorwatch_cloud.alerts.versions import version_of
 from motorwatch_cloud.alerts.views import title_of
@@ -58,7 +59,7 @@ def alert_row(alert: StoredRow, motors: Mapping[str, Entry], now: float) -> Aler
         " · ".join(filter(None, (motor.name and own["motor"], motor.area))),
         title_of(alert),
         words.label(place_in_words(own["point"], own["axis"], own["component"], evidence.get("channel"))),
-        own["comment"] or display.text(evidence["summary"]),
+        as_shown(own["comment"]) if own["comment"] else display.text(evidence["summary"]),
         pressing,
         list(filter(None, notes)),
         [(word, time) for word, time in times.items() if time is not None],
