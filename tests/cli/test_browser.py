@@ -196,6 +196,7 @@ def test_an_operator_sets_limits_for_one_series_for_many_motors_and_from_an_aler
         page.get_by_label("belt-1").check()
         page.get_by_label("Channel").fill("current")
         page.get_by_label("Low warning").fill("4")
+        page.evaluate("() => { window.confirm = () => true; }")
         press(page, "Remove limit")
         expect(page.get_by_text("low warning 4 A")).to_have_count(1)
 
@@ -207,6 +208,7 @@ def test_an_operator_sets_limits_for_one_series_for_many_motors_and_from_an_aler
         assert demo.api.get("/motors/belt-1").json()["train"][0]["kind"] == "pump"
         assert limits("belt-1") == [own]
         page.get_by_role("link", name="Limits").click()
+        page.evaluate("() => { window.confirm = () => true; }")
         press(page, "Remove")
         expect(page.locator("main")).to_contain_text("This motor has none")
 

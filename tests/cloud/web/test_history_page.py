@@ -27,6 +27,7 @@ def test_a_table_is_previewed_mapped_imported_and_learned_from(chromium, api):
         expect(page.locator("#result")).to_contain_text("288 values are new")
         page.get_by_role("link", name="Learn its baseline").click()
         page.get_by_label("It was sound").check()
+        page.evaluate("() => { window.confirm = () => true; }")
         press(page, "Learn")
         expect(page.locator("#learned")).to_contain_text("No node sends this yet")
         page.goto(f"{served.url}/motors/m")
