@@ -35,6 +35,7 @@ def test_a_class_of_the_users_own_is_the_title_everywhere_and_stays_text(api, si
     with browser(api, TOKEN) as client:
         pages = {link: client.get(link).text for link in PAGES}
     assert [link for link, page in pages.items() if "&lt;script&gt;alert(1)" not in page] == []
+    pages["/alerts"] = pages["/alerts"].partition('id="alerts"')[2]  # Its filter names every fault.
     assert [link for link, page in pages.items() if SCRIPT in page or ">Unusual behaviour" in page] == []
     assert '"hovertext":"\\u0026lt;script' in pages["/motors/m"]
 
