@@ -19,6 +19,8 @@ _SETTINGS = """
     bind_address="127.0.0.1"
     external_url="https://127.0.0.1:{port}"
     login_url="login.html"
+    static_files_path="pages/"
+    static_files_mime_types=({{ extension=".html"; mime_type="text/html"; }})
     api_prefix="api"
     log_mode="console"
     cookie_secure=1
@@ -47,6 +49,8 @@ class Glewlwyd(Service):
     def __init__(self, folder, public_url):
         super().__init__([needs.program("glewlwyd"), "--config-file=settings"], folder, free_port())
         (folder / "none").mkdir(parents=True)
+        (folder / "pages").mkdir()
+        (folder / "pages/login.html").write_text("The real page is slow to load. `answer` does its work.")
         self.cert, self.key = certificate(folder)
         self.tls = ssl.create_default_context(cafile=self.cert)
         self.url, self._callback = f"https://127.0.0.1:{self.port}", f"{public_url}/sign-in/callback"
