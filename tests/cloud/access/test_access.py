@@ -1,15 +1,18 @@
 """Who may use which route."""
 
 import re
+from itertools import islice
 
 import httpx
 import pytest
 from fastapi.routing import iter_route_contexts
-from tests.running import bearer
+from tests.cloud.plant import browser
+from tests.running import TOKEN, bearer
 
 from motorwatch_cloud.access import access
 from motorwatch_cloud.api.app import create_app
 from motorwatch_cloud.services import Services
+from motorwatch_cloud.web.sessions import SESSION_S
 
 OPEN_TO_ALL = {
     "/healthz",
@@ -83,3 +86,12 @@ def test_a_token_is_stored_hashed_and_stops_working_when_revoked(api, database):
     assert api.delete("/tokens/Anna").status_code == 204
     new_token(api, "viewer", "Anna")
     assert api.get("/motors", headers=bearer(token)).status_code == 401
+
+
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+def test_a_stream_of_events_ends_with_its_session(api, clock):
+    with browser(api, TOKEN) as client, client.stream("GET", "/api/v1/events") as stream:
+        lines = stream.iter_lines()
+        assert next(lines) == "id: 0"
+        clock.now += SESSION_S
+        assert "".join(islice(lines, 3)) == ""
