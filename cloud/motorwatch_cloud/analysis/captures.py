@@ -1,7 +1,8 @@
 """Picks stored waveforms: by time and kind, as an alert's evidence, or as the healthy reference."""
 
+import heapq
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import sqlalchemy as sa
 
@@ -10,7 +11,7 @@ from motorwatch_cloud.plant.motors import motors
 from motorwatch_cloud.series import waveforms as stored
 from motorwatch_cloud.series.latest import newest_time
 from motorwatch_cloud.series.waveforms import captures, waveforms
-from motorwatch_cloud.store.database import StoredRow
+from motorwatch_cloud.store.database import NotFoundError, StoredRow
 from motorwatch_core.data.measurement import Waveform
 from motorwatch_core.data.quantities import ELECTRICAL
 
@@ -21,6 +22,7 @@ _RATE_SHARE = 0.1  # Measured rates of one kind of capture differ by less.
 _SPEED_SHARE = 0.02  # At speeds this close, a reference is as good as any.
 _CANDIDATES = 100  # Of the earliest captures; later ones may hold a fault that no alert shows yet.
 ISO_STEP_S = 1e-6  # A time that was written as text is rounded to this.
+_SHOWN_STEPS_S = (0.001, 1, 60)  # A displayed time is cut off at one of these.
 
 _TIME = waveforms.c.time
 
@@ -53,6 +55,23 @@ def load(db: sa.Connection, capture: Capture) -> Waveform:
     return stored.load(db, capture)
 
 
+def id_of(capture: Capture) -> str:
+    """A capture's mark is its id. As text, it also survives a reader that takes all numbers for floats."""
+    mark: int = capture.mark
+    return mark.to_bytes(8, signed=True).hex()
+
+
+def _mark_of(id: str) -> int:
+    return int.from_bytes(bytes.fromhex(id), signed=True)
+
+
+def with_id(db: sa.Connection, motor: str, id: str) -> Capture:
+    found = db.execute(captures(motor).filter_by(mark=_mark_of(id))).first()
+    if found is None:
+        raise NotFoundError(f"Motor {motor!r} has no such waveform.")
+    return found
+
+
 def up_to(db: sa.Connection, motor: str, kind: Kind, time: float | None, count: int = 1) -> Sequence[Capture]:
     """Return those that were taken by then, the newest first. By default, that is the motor's present."""
     query = kind.among(motor).order_by(_TIME.desc(), waveforms.c.axis, waveforms.c.mark).limit(count)
@@ -61,9 +80,53 @@ def up_to(db: sa.Connection, motor: str, kind: Kind, time: float | None, count: 
     return db.execute(query).all() if time is None and not found else found
 
 
-def following(db: sa.Connection, capture: Capture) -> Capture | None:
-    later = Kind.of(capture).among(capture.motor).where(capture.time < _TIME)
-    return db.execute(later.order_by(_TIME).limit(1)).first()
+def shown_as(db: sa.Connection, motor: str, kind: Kind, time: float, shown: str | None) -> Capture | None:
+    """Return a capture whose time is displayed so, be it to the minute, the second or finer.
+
+    Of several, it is the one with the id `shown`, or else the first. Failing any, it is the last before
+    that time, or the very first.
+    """
+    query = kind.among(motor).order_by(_TIME, waveforms.c.axis, waveforms.c.mark)
+    micros, start = round(time / ISO_STEP_S), time - ISO_STEP_S / 2
+    for step_s in (ISO_STEP_S, *_SHOWN_STEPS_S):
+        if micros % round(step_s / ISO_STEP_S) == 0:
+            within = query.where(start <= _TIME, start + step_s > _TIME)
+            own = shown and db.execute(within.filter_by(mark=_mark_of(shown))).first()
+            if found := own or db.execute(within.limit(1)).first():
+                return found
+    return next(iter(up_to(db, motor, kind, time)), None) or db.execute(query.limit(1)).first()
+
+
+def spread(db: sa.Connection, last: Capture, start: float, most: int) -> list[Capture]:
+    """Return at most so many of the kind of `last`, from `start` up to it, the oldest first.
+
+    The widest gap between those picked is halved again and again, so a long stop costs no rows, and a
+    year takes no more queries than a day.
+    """
+    low, high = sa.bindparam("low", type_=sa.Double[float]()), sa.bindparam("high", type_=sa.Double[float]())
+    inside = Kind.of(last).among(last.motor).where(low < _TIME, high > _TIME).limit(1)
+    inside = inside.filter_by(axis=last.axis, unit=last.unit)
+    earliest, latest = inside.order_by(_TIME), inside.order_by(_TIME.desc())
+    first = db.execute(earliest, {"low": start - ISO_STEP_S, "high": last.time}).first()
+    if first is None:
+        return [last]
+    picked, gaps = [first, last], [(first.time - last.time, first.time, last.time)]
+    while gaps and len(picked) < most:
+        _, before, after = heapq.heappop(gaps)
+        middle = (before + after) / 2
+        found = db.execute(earliest, {"low": middle, "high": after}).first()
+        found = found or db.execute(latest, {"low": before, "high": min(middle + ISO_STEP_S, after)}).first()
+        if found:
+            picked.append(found)
+            heapq.heappush(gaps, (before - found.time, before, found.time))
+            heapq.heappush(gaps, (found.time - after, found.time, after))
+    return sorted(picked, key=lambda one: one.time)
+
+
+def beside(db: sa.Connection, capture: Capture, side: Literal[-1, 1]) -> Capture | None:
+    """Return the one of its kind that was taken before it or after it."""
+    beyond, order = (capture.time < _TIME, _TIME.asc()) if side > 0 else (capture.time > _TIME, _TIME.desc())
+    return db.execute(Kind.of(capture).among(capture.motor).where(beyond).order_by(order).limit(1)).first()
 
 
 def one_of_each_kind(db: sa.Connection, motor: str, time: float | None) -> list[Capture]:

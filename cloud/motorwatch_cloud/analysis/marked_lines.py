@@ -1,7 +1,7 @@
 """Picks, from the lines that a machine makes, those to mark in each spectrum of one point."""
 
 from collections.abc import Collection
-from typing import Literal
+from typing import Literal, get_args
 
 from pydantic import BaseModel
 
@@ -11,7 +11,7 @@ from motorwatch_core.plant.train import MOTOR
 from motorwatch_models.kinematics.lines import Line, LineKind, expected_lines
 from motorwatch_models.kinematics.train import fitted_bearings, shaft_at
 
-View = Literal["envelope", "velocity", "spectrum"]
+View = Literal["envelope", "velocity", "spectrum", "envelope_amplitude"]
 
 _OF_A_BEARING: dict[LineKind, str] = {
     "cage": "cage",
@@ -40,7 +40,7 @@ def marked_lines(
     Of other bearings, those on the point's shaft have their races marked, and the `blamed` ones every part.
     """
     if not shaft_hz:
-        return {view: [] for view in _OF_THE_TRAIN}
+        return {view: [] for view in get_args(View)}
     every, nearest = expected_lines(motor, shaft_hz), _bearing_at(motor, point)
     estimated = {f"{one.place}_bearing" for one in fitted_bearings(motor) if one.orders.estimated}
 
@@ -63,10 +63,11 @@ def marked_lines(
         for line in every
         if line.part not in (MOTOR, nearest) and (line.part in blamed or _is_heard(line, motor, point))
     ]
-    return {
+    marked = {
         view: own[view] + [mark(line) for line in train if line.kind in kinds]
         for view, kinds in _OF_THE_TRAIN.items()
     }
+    return marked | {"envelope_amplitude": marked["envelope"]}
 
 
 def _is_heard(line: Line, motor: Nameplate, point: str) -> bool:

@@ -1,9 +1,9 @@
-"""The rows of links by which the waveform page goes to another point, axis or kind of capture."""
+"""The rows of links by which a page of waveforms goes to another point, axis or kind of capture."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from motorwatch_cloud.analysis.captures import Capture
+from motorwatch_cloud.analysis.captures import Capture, id_of
 from motorwatch_cloud.web import words
 from motorwatch_models.findings.wording import axis_in_words
 
@@ -12,6 +12,10 @@ class Option(NamedTuple):
     name: str
     capture: Capture
     is_shown: bool
+
+    @property
+    def id(self) -> str:
+        return id_of(self.capture)
 
 
 def rows(shown: Capture, kinds: Sequence[Capture]) -> dict[str, list[Option]]:

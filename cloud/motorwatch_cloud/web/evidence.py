@@ -1,19 +1,18 @@
 """The plots that show an alert or a finding."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 import msgspec
 
 from motorwatch_cloud.alerts.views import AlertView
 from motorwatch_cloud.analysis import captures
-from motorwatch_cloud.analysis.alert_series import is_measured_at as is_measured_at
 from motorwatch_cloud.analysis.captures import Capture, Kind
 from motorwatch_cloud.analysis.marked_lines import View
-from motorwatch_cloud.analysis.spectra import Curve
 from motorwatch_cloud.api.routes.captures import Analysis, analyse
 from motorwatch_cloud.services import Services
-from motorwatch_cloud.web import charts
+from motorwatch_cloud.web import capture_charts
+from motorwatch_cloud.web.charts import Chart
 from motorwatch_core.faults import Fault
 from motorwatch_core.finding import Evidence
 from motorwatch_models.signal.velocity import ISO_BAND_HZ
@@ -62,18 +61,15 @@ def capture_of(services: Services, alert: AlertView, marks: Marks) -> Capture | 
         return captures.evidence(db, alert.motor, kind, alert.seen_at, is_broad)
 
 
-def spectrum(analysis: Analysis, marks: Marks) -> charts.Chart:
+def spectrum(analysis: Analysis, marks: Marks) -> Chart:
     view = marks.view if marks.view in analysis.curves else "spectrum"
-    reference = analysis.reference.curves.get(view) if analysis.reference else None
-    return charts.spectrum(view, analysis.curves[view], reference, marks.lines_hz)
+    return capture_charts.compared(view, analysis, marks.lines_hz)
 
 
-def spectra(
-    curves: Mapping[View, Curve], references: Mapping[View, Curve], marks: Sequence[Marks]
-) -> list[charts.Chart]:
-    """Return each spectrum of a waveform, with the lines of a fault that shows in it."""
+def lines_by_view(marks: Sequence[Marks]) -> dict[View, Sequence[float]]:
+    """Return for each spectrum the lines of a fault that shows in it."""
     found = {one.view: one.lines_hz for one in marks if one.lines_hz}
-    return [charts.spectrum(view, curves[view], references.get(view), found.get(view, ())) for view in curves]
+    return found | {"envelope_amplitude": found.get("envelope", ())}
 
 
 def spectrum_of(services: Services, alert: AlertView | None) -> dict[str, Any]:
@@ -82,5 +78,5 @@ def spectrum_of(services: Services, alert: AlertView | None) -> dict[str, Any]:
     capture = capture_of(services, alert, marks) if alert and marks else None
     if marks is None or capture is None:
         return {"plot": None}
-    analysis = analyse(services, capture, blamed=marks.blamed)
+    analysis = analyse(services, capture, blamed=marks.blamed, only=marks.view)
     return {"plot": spectrum(analysis, marks), "analysis": analysis, "has_lines": bool(marks.lines_hz)}

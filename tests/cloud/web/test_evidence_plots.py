@@ -24,11 +24,11 @@ def database_url(tmp_path):
 
 
 def plots(api, link="/alerts/1"):
-    """Return the labels of each plot, by its title."""
+    """Return the names of the lines that each plot marks, by its title."""
     with browser(api, TOKEN) as client:
         found = re.findall(r"aria-label=\"([^\"]+)\" data-figure='([^']+)'", client.get(link).text)
     return {
-        title: [note["text"] for note in json.loads(figure)["layout"].get("annotations", [])]
+        title: [line["name"] for line in json.loads(figure)["layout"].get("meta", {}).get("lines", [])]
         for title, figure in found
     }
 
@@ -65,16 +65,6 @@ def test_the_accused_bearing_is_marked_although_the_sensor_sits_at_another(api, 
     alarm(sink, "m", "bearing_inner_race", **accused, **AT_THE_DRIVE_END)
     for link in "/alerts/1", "/motors/m/waveforms":
         assert "non-drive end bearing inner race" in plots(api, link)["Envelope spectrum"]
-
-
-def test_of_labels_that_would_overlap_the_one_at_the_fault_is_shown(api, sink):
-    belt = {"kind": "belt", "to": "fan", "ratio": 0.98}
-    api.put("/motors/m", json={"train": [belt, {"kind": "fan", "shaft": "fan"}]})
-    store(sink, burst(NOW))
-    alarm(sink, "m", "unbalance", component="fan", lines_hz=(24.5,), **AT_THE_DRIVE_END)
-    labels = plots(api)["Velocity spectrum"]
-    assert "fan speed +" in labels
-    assert "1×" not in labels
 
 
 @pytest.mark.parametrize(

@@ -48,7 +48,7 @@ def test_every_link_leads_somewhere_and_users_text_stays_text(api, sink):
         "/setup/people",
     } < pages.keys()
     assert "&lt;script&gt;alert(1)" in pages["/"]
-    assert "89.6 Hz" in pages[f"/motors/{path}/repairs"]
+    assert '"found_hz":[89.6' in pages[f"/motors/{path}/repairs"]
     assert [link for link, page in pages.items() if "<script>alert" in page or "<i a" in page] == []
 
 

@@ -143,10 +143,11 @@ def test_a_waveform_is_picked_by_point_and_axis_and_marked_only_with_its_own_ale
         return page("/motors/m/waveforms" + html.unescape(link))
 
     first = page("/motors/m/waveforms")
-    assert "89.6 Hz" not in first + pick(first, "Fan") + pick(first, "Axis y")
+    assert '"found_hz":[89.6]' not in first + pick(first, "Fan") + pick(first, "Axis y")
     both = pick(pick(first, "Axis y"), "Fan")
-    assert "89.6 Hz" in both
+    assert '"found_hz":[89.6]' in both
     assert re.findall(r'class="chip" aria-current="page">(.*?)<', both) == [
+        "One capture",
         "Fan",
         "Vibration 13.3 kHz",
         "Axis y",

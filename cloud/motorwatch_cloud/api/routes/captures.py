@@ -1,4 +1,4 @@
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
@@ -6,19 +6,22 @@ from fastapi import APIRouter, Depends, Query, Response
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 
-from motorwatch_cloud.analysis import captures, spectra, waveform_files
+from motorwatch_cloud.analysis import captures, thinning, waveform_files
 from motorwatch_cloud.analysis.captures import Capture, Kind
 from motorwatch_cloud.analysis.marked_lines import View
-from motorwatch_cloud.analysis.spectra import Curve, Spectrogram
+from motorwatch_cloud.analysis.spectra import Analyser, Curve
+from motorwatch_cloud.analysis.spectrograms import Spectrogram, spectrogram
 from motorwatch_cloud.api.concurrency_limits import limited
 from motorwatch_cloud.api.context import Context
 from motorwatch_cloud.api.fields import AxisName, Id, Label, Moment, PointName, epoch
-from motorwatch_cloud.api.routes.measurements import WaveformView
+from motorwatch_cloud.api.routes.capture_list import WaveformView
 from motorwatch_cloud.plant import motors, nodes
 from motorwatch_cloud.store.database import ConflictError, NotFoundError
 from motorwatch_core.protocol.replies import Command
 
 router = APIRouter()
+
+WaveformId = Annotated[str, Field(pattern="^[0-9a-f]{16}$")]
 
 
 class Spectra(BaseModel):
@@ -28,7 +31,7 @@ class Spectra(BaseModel):
 
 class Analysis(Spectra):
     spectrogram: Spectrogram | None
-    reference: Spectra | None = Field(description="From when the motor was healthy.")
+    reference: Spectra | None = Field(description="The one to `compare`, or one of the healthy motor.")
 
 
 @dataclass
@@ -42,6 +45,7 @@ class _Choice:
     end: Annotated[PointName | None, Query(description="The same as `point`.")] = None
     phases: Annotated[int | None, Query(ge=1, le=3)] = None
     rate_hz: Annotated[float | None, Query(gt=0, lt=1e9, description="Within 10%.")] = None
+    waveform: Annotated[WaveformId | None, Query(description="Its `id`, in place of all the above.")] = None
 
     def kind(self) -> Kind:
         return Kind(self.channel, self.point or self.end, self.axis, self.phases, self.rate_hz)
@@ -49,10 +53,17 @@ class _Choice:
     def capture(self, services: Context, motor: str) -> Capture:
         with services.database.read() as db:
             motors.get(db, motor)
+            if self.waveform:
+                return captures.with_id(db, motor, self.waveform)
             found = captures.up_to(db, motor, self.kind(), epoch(self.time) if self.time else None)
         if not found:
             raise NotFoundError(f"Motor {motor!r} has no such waveform.")
         return found[0]
+
+    def with_others(self, services: Context, motor: str, ids: Sequence[str]) -> list[Capture]:
+        first = self.capture(services, motor)
+        with services.database.read() as db:
+            return [first, *(captures.with_id(db, motor, id) for id in ids)]
 
 
 Choice = Annotated[_Choice, Depends()]
@@ -75,9 +86,10 @@ def export_waveform(
 
 
 @router.get("/motors/{id}/spectra", dependencies=[limited("analyses")])
-def get_spectra(id: Id, choice: Choice, services: Context) -> Analysis:
-    """The spectra of the newest waveform that fits, beside those of a healthy one."""
-    return analyse(services, choice.capture(services, id))
+def get_spectra(id: Id, choice: Choice, services: Context, compare: WaveformId | None = None) -> Analysis:
+    """The spectra of the newest waveform that fits, beside those of a healthy one or the one to `compare`."""
+    capture, *others = choice.with_others(services, id, [compare] if compare else [])
+    return analyse(services, capture, next(iter(others), None), points=thinning.MOST_POINTS)
 
 
 @router.post("/motors/{id}/capture", status_code=202)
@@ -101,18 +113,25 @@ def identify(id: Id, services: Context) -> None:
 
 
 def analyse(
-    services: Context, capture: Capture, reference: Capture | None = None, blamed: Collection[str] = ()
+    services: Context,
+    capture: Capture,
+    reference: Capture | None = None,
+    blamed: Collection[str] = (),
+    only: View | None = None,
+    points: int = thinning.SHOWN_POINTS,
 ) -> Analysis:
+    """With `only`, no other spectrum and no spectrogram is worked out."""
     with services.database.read() as db:
         motor, waveform = motors.get(db, capture.motor), captures.load(db, capture)
         reference = reference or captures.healthy_reference(db, capture)
-        before = reference and Spectra(
-            waveform=WaveformView.of(reference),
-            curves=spectra.curves(captures.load(db, reference), motor, blamed),
-        )
+        other = reference and captures.load(db, reference)
+    before = None
+    if reference and other:
+        curves = Analyser(other, motor, blamed).curves(points, only)
+        before = Spectra(waveform=WaveformView.of(reference), curves=curves)
     return Analysis(
         waveform=WaveformView.of(capture),
-        curves=spectra.curves(waveform, motor, blamed),
-        spectrogram=spectra.spectrogram(waveform),
+        curves=Analyser(waveform, motor, blamed).curves(points, only),
+        spectrogram=None if only else spectrogram(waveform),
         reference=before,
     )

@@ -4,20 +4,18 @@ from typing import Annotated, NamedTuple
 
 from fastapi import APIRouter, Depends, Query, Response
 from fastapi.responses import StreamingResponse
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict
 
 from motorwatch_cloud.analysis import reading_files
 from motorwatch_cloud.api.context import Context
 from motorwatch_cloud.api.fields import AxisName, From, Id, PointName, To, epoch
-from motorwatch_cloud.api.listing import Listing, Page, TableListing, as_json
+from motorwatch_cloud.api.listing import Page, TableListing, as_json
 from motorwatch_cloud.iso_time import Time
 from motorwatch_cloud.plant import motors
 from motorwatch_cloud.series import meanings, trends
 from motorwatch_cloud.series.latest import newest_time
 from motorwatch_cloud.series.readings import Position, Selection
 from motorwatch_cloud.series.trends import TrendPoint
-from motorwatch_cloud.series.waveforms import captures, waveforms
-from motorwatch_cloud.store.database import StoredRow
 from motorwatch_core.data.times import DAY_S, iso
 from motorwatch_core.errors import InputError
 from motorwatch_core.limits import MAX_TIME_S
@@ -66,24 +64,6 @@ class ReadingView(BaseModel):
     point: str
 
 
-class WaveformView(BaseModel):
-    time: Time
-    node: str
-    end: str = Field(description="The same as `point`.")
-    channel: str
-    unit: str
-    rate_hz: float
-    phases: int
-    rpm: float | None
-    sample_count: int
-    point: str
-    axis: str | None
-
-    @classmethod
-    def of(cls, capture: StoredRow) -> "WaveformView":
-        return cls(**capture._asdict() | {"end": capture.point, "axis": capture.axis or None})
-
-
 class TrendPointView(BaseModel):
     time: Time
     mean: float
@@ -101,7 +81,7 @@ def list_readings(
     to: To = None,
 ) -> Response:
     """Readings as they were sent, oldest first. With `point` or `axis`, only the fields of those series."""
-    selection = Selection(services.database, id, *_span(services, id, start, to), *at)
+    selection = Selection(services.database, id, *span_of(services, id, start, to), *at)
     if listing.format == "csv":
         return StreamingResponse(reading_files.as_csv(selection), media_type="text/csv")
     if listing.format == "parquet":
@@ -114,26 +94,6 @@ def list_readings(
         if len(items) > listing.limit:
             break
     return listing.page(items)
-
-
-@router.get("/waveforms", response_model=Page[WaveformView])
-def list_waveforms(
-    id: Id,
-    services: Context,
-    listing: Listing,
-    at: At,
-    start: From = None,
-    to: To = None,
-) -> Response:
-    """What was captured and when, oldest first, without the samples."""
-    column = waveforms.c
-    return listing.answer(
-        captures(id).filter_by(**{name: value for name, value in at._asdict().items() if value}),
-        [column.time, column.seq, column.axis, column.mark],
-        lambda row: WaveformView.of(row).model_dump(),
-        lambda: WaveformView.model_fields,
-        within=[column.time.between(*_span(services, id, start, to))],
-    )
 
 
 @router.get("/trend", response_model=dict[str, list[TrendPointView]])
@@ -168,7 +128,7 @@ def as_fields(points: Sequence[TrendPoint]) -> list[dict[str, object]]:
     return [{"time": _iso(time), "mean": mean, "min": low, "max": high} for time, mean, low, high in points]
 
 
-def _span(services: Context, motor: str, start: From, to: To) -> tuple[float, float]:
+def span_of(services: Context, motor: str, start: From, to: To) -> tuple[float, float]:
     """A time that was written as text is rounded to a microsecond, and must still find its own record."""
     with services.database.read() as db:
         motors.get(db, motor)
