@@ -65,12 +65,14 @@ def test_an_open_page_follows_its_alert_and_asks_before_it_shelves_one_that_turn
     with tab(chromium, site, questions=questions) as page:
         page.clock.install()
         sign_in(page, site, "/alerts/1")
-        page.get_by_text("Shelve", exact=True).click()
-        page.get_by_label("Reason").fill("Part ordered")
+        page.get_by_label("Comment").fill("Half a thought")
         shakes(sink, 600, size=5, severity="critical")
         page.clock.run_for(5_000)
         expect(page.locator("#alert-head")).to_contain_text("Critical")
         expect(page.locator("#alert-facts")).to_contain_text("Its size is 5.")
+        expect(page.get_by_label("Comment")).to_have_value("Half a thought")
+        page.get_by_text("Shelve", exact=True).click()
+        page.get_by_label("Reason").fill("Part ordered")
         with page.expect_event("dialog"):
             press(page, "Shelve alert")
         assert questions.asked == ["Since you saw it, alert 1 has become critical. Shelve it all the same?"]
@@ -79,6 +81,8 @@ def test_an_open_page_follows_its_alert_and_asks_before_it_shelves_one_that_turn
         questions.answers.append(True)
         press(page, "Shelve alert")
         expect(page.locator(".history")).to_contain_text("Part ordered")
+        press(page, "Unshelve and acknowledge")  # One's own action is no change to ask about.
+        expect(page.locator(".history")).to_contain_text("Acknowledged by admin")
 
         page.get_by_text("Assign, or note a work order").click()
         expect(page.get_by_label("Assigned to")).to_have_value("Night shift")
