@@ -80,6 +80,7 @@ def test_every_figure_of_a_sentence_is_converted(stored, shown):
     "sentence",
     [
         "Current is 12 A against a limit of 10.5 (rated 10 A).",
+        "Motor pump 11 kW is not being watched.",
         "It shows on axis x at the 200 mm fan.",
         "The model puts 3 of 4 windows in the class 'over 80 °C'.",
     ],

@@ -57,18 +57,18 @@ _MEASURE = re.compile(r"(.*?)( (?:rms|pk|pk-pk|peak))?", re.I | re.S)
 
 # In a sentence, a figure is a number and its unit. A number that is compared with it often has no unit of its
 # own, and is known by the words before it. The units of our own quantities count wherever they stand. Any
-# other counts only after a verb, since a point may be named `200 mm fan`.
+# other counts only after a word such as `is`, since a motor or a point may be named `200 mm fan`.
 _NUMBER = r"-?\d+(?:\.\d+)?(?:e[-+]\d+)?"
-_OWN_UNITS = "mm/s|m/s2|°C|kW"
+_OWN_UNITS = "mm/s|m/s2|°C"
 _ALL_UNITS = "|".join(map(re.escape, sorted(_IMPERIAL, key=len, reverse=True)))
 _COMPARED = (
     r"(?: against(?: a (?:low )?(?:critical )?limit of| a baseline of)?| is within its limit of"
     r"|, and (?:from|was never under)|(?<=\)) and)"
 )
 _FIGURE = re.compile(
-    rf"(?<!\w)'[^']*'(?!\w)|(?<![\w.])(?P<verb>(?:is|of|reads|now) )?(?P<by>by )?"
+    rf"(?<!\w)'[^']*'(?!\w)|(?<![\w.])(?P<lead>(?:is|of|reads|now|to|over) )?(?P<by>by )?"
     rf"(?P<numbers>{_NUMBER}(?: (?:to|and) {_NUMBER})?) "
-    rf"(?P<unit>(?(verb)(?i:{_ALL_UNITS})|(?:{_OWN_UNITS}))|(?(by)K|(?!)))(?![\w/²³])"
+    rf"(?P<unit>(?(lead)(?i:{_ALL_UNITS})|(?:{_OWN_UNITS}))|(?(by)K|(?!)))(?![\w/²³])"
     r"(?P<measure> (?:RMS|pk-pk|pk|peak)\b)?"
     rf"(?P<compared>(?:{_COMPARED} {_NUMBER}(?=[.,;](?!\d)| \(| that | in its |$)(?: \([^()]*\))?)*)"
 )
@@ -150,4 +150,4 @@ def _figure(found: re.Match[str]) -> str:
     measure = found["measure"] or " RMS" * (kept == "mm/s")
     compared = _BARE.sub(lambda one: f"{one['words']}{number(one['number'])} {imperial}", found["compared"])
     # The source of a limit may have figures of its own.
-    return f"{found['verb'] or ''}{found['by'] or ''}{numbers} {imperial}{measure}{text(compared)}"
+    return f"{found['lead'] or ''}{found['by'] or ''}{numbers} {imperial}{measure}{text(compared)}"

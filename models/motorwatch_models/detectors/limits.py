@@ -198,7 +198,7 @@ def over_limit(
     figure = Figure(name, rounded(value), unit, limit=rounded(limits[value >= limits[1]]))
     next_limit = rounded(limits[1]) if value < limits[1] else None
     if value >= limits[1]:
-        summary += f" The {name} has passed its critical limit of {limits[1]:g}{' ' * (unit != '%')}{unit}."
+        summary += f" The {name} has passed its critical limit of {limits[1]:.3g}{' ' * (unit != '%')}{unit}."
     evidence = Evidence(summary, (figure,), channel)
     ratio = 10 ** ((value - limits[0]) / 20) if unit == "dB" else value / limits[0]
     sizes = {name: math.log(ratio, _NOTCH_AS_SIZE)}

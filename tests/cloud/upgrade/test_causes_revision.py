@@ -3,7 +3,7 @@
 from tests.cloud.plant import BELTED_FAN
 from tests.edge.stores import rows_of
 
-from motorwatch_cloud.alerts.alerts import alerts
+from motorwatch_cloud.alerts.alerts import alerts, events
 from motorwatch_cloud.alerts.views import alert_view
 from motorwatch_cloud.analysis.verdicts import known_stretches
 from motorwatch_cloud.plant import motors
@@ -18,3 +18,4 @@ def test_the_train_the_real_cause_and_the_forecast_are_kept(stored):
     with database.read() as db:
         assert motors.get(db, "m").train == Nameplate(**BELTED_FAN).train
         assert "unbalance" not in [stretch.label for stretch in known_stretches(db, "m")]
+    assert [one.verdict for one in rows_of(database, events) if one.kind == "closed"] == ["confirmed"]
