@@ -28,6 +28,7 @@ from motorwatch_cloud.intake.sink import StoreSink
 from motorwatch_cloud.notifications.notifier import Notifier
 from motorwatch_cloud.plant.inputs import of_site
 from motorwatch_cloud.plant.models import StoreShelf
+from motorwatch_cloud.reporting.digest_sending import DigestSender
 from motorwatch_cloud.series import sealing
 from motorwatch_cloud.server_date import ServerDate
 from motorwatch_cloud.services import Services
@@ -294,6 +295,7 @@ def _answer(process: Process, services: Services, http: socket.socket, heartbeat
     notifier = Notifier(services)
     process.run(notifier.keep_sending_alerts)
     process.run(notifier.keep_sending_notices)
+    process.run(DigestSender(services).keep_sending)
     heartbeat.start(notifier.all_is_well, process.stop)
     if days := process.options.retention_days:
         process.run(partial(upkeep.keep_only, days, services))

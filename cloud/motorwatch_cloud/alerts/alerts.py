@@ -142,7 +142,7 @@ def add_event(
         return
     alert = get(db, alert_id)
     if not motors.is_out_of_service(db, alert.motor) and not (kind == "raised" and _was_told(db, alert)):
-        targets.enqueue(db, event_id, alert.severity)
+        targets.enqueue(db, event_id, alert.severity, alert.motor)
 
 
 def keep_remarks(db: sa.Connection, ids: Collection[int]) -> None:

@@ -1,10 +1,11 @@
 """Decides whether an address gets the signed webhook or goes through Apprise."""
 
 import re
-from collections.abc import Callable
 
+from motorwatch_cloud.notifications import targets
 from motorwatch_cloud.notifications.messages import Sender
 from motorwatch_cloud.notifications.webhook import WebhookSender, new_secret
+from motorwatch_cloud.services import Services
 from motorwatch_cloud.store.database import StoredRow
 from motorwatch_core.errors import InputError
 
@@ -50,9 +51,18 @@ def url_and_secret(url: str) -> tuple[str, str | None]:
     return url, new_secret()
 
 
-def sender_for(target: StoredRow, clock: Callable[[], float]) -> Sender:
+def sender_for(target: StoredRow, services: Services) -> Sender:
     if target.secret:
-        return WebhookSender(target.url, target.secret, clock)
+        return WebhookSender(target.url, target.secret, services.clock)
     from motorwatch_cloud.notifications.through_apprise import AppriseSender
 
-    return AppriseSender(target.url, target.pages_url)
+    return AppriseSender(target.url, targets.pages_url(target, services.public_url))
+
+
+def recipients_of(target: StoredRow) -> list[str]:
+    """Return those of a mail. Another service's may be as secret as its password."""
+    if not target.url.lower().startswith("mailto"):
+        return []
+    from motorwatch_cloud.notifications.through_apprise import mail_recipients
+
+    return mail_recipients(target.url)

@@ -51,7 +51,7 @@ class _Turn:
     def __init__(self, services: Services, turns: Turns, target: StoredRow) -> None:
         self._services, self._turns, self._target = services, turns, target
         with services.database.read() as db:
-            self._waiting = waiting_for(db, target)
+            self._waiting = waiting_for(db, target, targets.pages_url(target, services.public_url))
         self._messages: deque[Message] = deque()
         self._most_events = len(self._waiting.failures)  # In one message. Each 413 lowers it.
         self._sent = 0
@@ -59,7 +59,7 @@ class _Turn:
 
     def run(self) -> None:
         try:
-            sender = sender_for(self._target, self._services.clock)
+            sender = sender_for(self._target, self._services)
             self._messages += [
                 *sender.messages(self._waiting.events),
                 *sender.messages(self._waiting.suspects),

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from motorwatch_cloud.alerts.alerts import OPEN
 from motorwatch_cloud.notifications import wording
-from motorwatch_cloud.notifications.messages import SentEvent
-from motorwatch_cloud.notifications.wording import Detail, Text
+from motorwatch_cloud.notifications.messages import SentEvent, Text
+from motorwatch_cloud.notifications.wording import Detail
 from motorwatch_core.data import display
 
 # The first of these that needs no more than so many messages is used. More would bury a chat.

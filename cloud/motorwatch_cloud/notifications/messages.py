@@ -1,7 +1,7 @@
 """What is sent to a target, and the ways in which that can fail."""
 
 from collections.abc import Sequence
-from typing import Literal, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from pydantic import Field
 
@@ -27,6 +27,11 @@ class SendError(MotorwatchError):
     def __init__(self, why: str, failure: Failure, retry_after_s: float = 0.0) -> None:
         super().__init__(why)
         self.failure, self.retry_after_s = failure, retry_after_s
+
+
+class Text(NamedTuple):
+    title: str
+    body: str
 
 
 class SentEvent(StreamEvent):
@@ -56,6 +61,9 @@ class Sender(Protocol):
     def send_notice(self, notice: Notice) -> None: ...
 
     def send_test(self) -> None: ...
+
+    def send_digest(self, versions: Sequence[Text]) -> None:
+        """Send the first of these that the target has room for."""
 
 
 def failure_of(status: int) -> Failure:

@@ -74,7 +74,7 @@ class Notifier:
 
     def send_notices(self) -> list[threading.Thread]:
         """Start the sends that are due, and return all that are running."""
-        known, now = self._targets, self._monotonic()
+        known, now = [one for one in self._targets if one.severity != "none"], self._monotonic()
         for notice in self._services.notices.take():
             self._untold = {target.name: _Untold(notice, now) for target in known}
         running = self._notice_sends = _running(self._notice_sends)
@@ -87,7 +87,7 @@ class Notifier:
     def _tell(self, target: StoredRow, untold: _Untold) -> None:
         untold.due = float("inf")
         try:
-            sender_for(target, self._services.clock).send_notice(untold.notice)
+            sender_for(target, self._services).send_notice(untold.notice)
         except Exception as raised:
             error = unexpected(raised)
             if not untold.failures:

@@ -4,8 +4,14 @@ from collections.abc import Collection
 
 import sqlalchemy as sa
 
+from motorwatch_cloud.notifications import routing
+from motorwatch_cloud.notifications.digest_schedule import digests
+from motorwatch_cloud.notifications.routing import Filter, Missed
+from motorwatch_cloud.plant import directory
+from motorwatch_cloud.plant.directory import Entry
+from motorwatch_cloud.plant.motors import motors
 from motorwatch_cloud.store.database import NotFoundError, StoredRow, metadata
-from motorwatch_core.faults import SEVERITY_RANK, Severity
+from motorwatch_core.faults import Severity
 
 # An event that fails for no clear reason is refused once it has done so this often since another got through.
 # Fewer would let a target that fails now and then lose events.
@@ -18,7 +24,7 @@ targets = sa.Table(
     sa.Column("url", sa.Text, nullable=False),
     sa.Column("secret", sa.Text),  # Only a webhook has one.
     sa.Column("severity", sa.Text, nullable=False),  # The least that it is told of.
-    sa.Column("pages_url", sa.Text, nullable=False),
+    sa.Column("pages_url", sa.Text, nullable=False),  # It is empty unless the target has its own.
     sa.Column("failures", sa.Integer, nullable=False, server_default="0"),
     sa.Column("error", sa.Text),
     sa.Column("sent_at", sa.Double),
@@ -27,6 +33,14 @@ targets = sa.Table(
     sa.Column("wait_s", sa.Double, nullable=False, server_default="0"),  # Before anything is sent.
     sa.Column("retry_s", sa.Double, nullable=False, server_default="0"),  # Before a failed event is.
     sa.Column("paced_s", sa.Double, nullable=False, server_default="0"),  # Until the pacing has worn off.
+    sa.Column("added_from", sa.Text, nullable=False, server_default=""),  # The pages' address then.
+    sa.Column("areas", sa.Text, nullable=False, server_default="[]"),  # These two are JSON. See `routing`.
+    sa.Column("criticalities", sa.Text, nullable=False, server_default="[]"),
+    sa.Column("digest_day", sa.Text),
+    sa.Column("digest_hour", sa.Integer, nullable=False, server_default="7"),
+    sa.Column("digest_timezone", sa.Text),
+    sa.Column("tested_at", sa.Double),
+    sa.Column("test_error", sa.Text),
 )
 queue = sa.Table(
     "notifications",
@@ -56,10 +70,14 @@ WITH_COUNTS = sa.select(
     .limit(1)
     .label("refusal"),
 )
+WITH_DIGESTS = WITH_COUNTS.add_columns(
+    *(digests.c[name].label(f"digest_{name}") for name in ("due_at", "sent_at", "error"))
+).outerjoin(digests, digests.c.name == targets.c.name)
+_FILTERS = sa.select(*targets.c["name", "severity", "areas", "criticalities"])
 
 
 def get(db: sa.Connection, name: str) -> StoredRow:
-    row = db.execute(WITH_COUNTS.where(targets.c.name == name)).first()
+    row = db.execute(WITH_DIGESTS.where(targets.c.name == name)).first()
     if row is None:
         raise NotFoundError(f"There is no notification target {name!r}.")
     return row
@@ -69,12 +87,39 @@ def remove(db: sa.Connection, name: str) -> None:
     get(db, name)
     db.execute(targets.delete().filter_by(name=name))
     db.execute(queue.delete().filter_by(target=name))
+    db.execute(digests.delete().filter_by(name=name))
 
 
-def enqueue(db: sa.Connection, event: int, severity: Severity) -> None:
-    reached = [least for least, rank in SEVERITY_RANK.items() if rank <= SEVERITY_RANK[severity]]
-    rows = sa.select(targets.c.name, sa.literal(event)).where(targets.c.severity.in_(reached))
-    db.execute(queue.insert().from_select(["target", "event"], rows))
+def pages_url(target: StoredRow, public_url: str | None) -> str:
+    """Return the address that a target's links begin with."""
+    return str(target.pages_url or public_url or target.added_from)
+
+
+def enqueue(db: sa.Connection, event: int, severity: Severity, motor: str) -> None:
+    filters = list(map(Filter.of, db.execute(_FILTERS)))
+    is_filtered = motor and any(one.areas or one.criticalities for one in filters)
+    entry = directory.of(db).get(motor, Entry()) if is_filtered else None
+    if names := routing.told(filters, severity, entry):
+        db.execute(queue.insert(), [{"target": name, "event": event} for name in names])
+
+
+def uncovered(db: sa.Connection) -> dict[str, Missed]:
+    """Return the motors with alerts of which no target is told, but for those that are retired."""
+    found = routing.uncovered(list(map(Filter.of, db.execute(_FILTERS))), directory.of(db))
+    for retired in db.scalars(sa.select(motors.c.id).where(motors.c.retired)) if found else ():
+        found.pop(retired, None)
+    return found
+
+
+def tested(db: sa.Connection, name: str, now: float, error: str | None) -> None:
+    """A failure stays the target's error until it takes something."""
+    target = get(db, name)
+    changes = {"tested_at": now, "test_error": error} | (
+        {"error": error} if error or not target.waiting else {}
+    )
+    db.execute(targets.update().filter_by(name=name).values(changes))
+    if target.refused and not error:
+        taken(db, name, [])
 
 
 def taken(db: sa.Connection, name: str, events: Collection[int]) -> None:

@@ -1,5 +1,6 @@
 """Sends mail, chat messages, pushes and SMS through Apprise, within each service's limits."""
 
+import base64
 import logging
 import re
 from collections.abc import Sequence
@@ -7,12 +8,12 @@ from dataclasses import dataclass, replace
 
 import apprise
 from apprise.conversion import convert_between
+from apprise.plugins.email import NotifyEmail
 
 from motorwatch_cloud.notices import Notice
 from motorwatch_cloud.notifications import wording
 from motorwatch_cloud.notifications.fitting import Fitter, Share
-from motorwatch_cloud.notifications.messages import Failure, SendError, SentEvent, failure_of
-from motorwatch_cloud.notifications.wording import Text
+from motorwatch_cloud.notifications.messages import Failure, SendError, SentEvent, Text, failure_of
 
 _TIMEOUT_S = 40
 _ROOMY_CHARACTERS = (
@@ -26,8 +27,13 @@ _TITLE_MARKUP = {
 # Apprise gives a failure's reason only in its log, which nearly all of its services word alike.
 _STATUS = re.compile(r"error=(\d{3})\b")
 _NO_CONNECTION = re.compile("connection error", re.IGNORECASE)
+_MAIL_REASON = "Socket Exception: "  # Other services' lines that begin so may hold their token.
+_SMTP_REPLY = re.compile(r"""\((\d{3}), b(['"])(.*?)\2(?:, '[^']*')?\)""")
+_REASON_LENGTH = 500
 
-logging.getLogger("apprise").setLevel(logging.INFO)  # At this level, it says which recipients were reached.
+logging.getLogger("apprise").setLevel(
+    logging.DEBUG
+)  # Only at this level does it give a mail server's answer.
 logging.getLogger("apprise").propagate = False  # It would log each retry, and parts of addresses.
 
 
@@ -35,6 +41,13 @@ def service_at(url: str) -> apprise.NotifyBase | None:
     """Return Apprise's plugin for a URL of its own, or for a service's native address."""
     asset = apprise.AppriseAsset(app_id="Motorwatch", app_desc="Motorwatch")
     return apprise.Apprise.instantiate(url, asset)
+
+
+def mail_recipients(url: str) -> list[str]:
+    service = service_at(url)
+    if not isinstance(service, NotifyEmail):
+        return []
+    return [*(address for _, address in service.targets), *sorted(service.cc | service.bcc)]
 
 
 class AppriseSender:
@@ -62,13 +75,18 @@ class AppriseSender:
         text = Text("Motorwatch test", f"Alerts will arrive here.\n{self.fitter.pages_url}/")
         self.send(self.fitter.shortened(text, "body"), "info")
 
+    def send_digest(self, versions: Sequence[Text]) -> None:
+        self.send(
+            next(filter(self._fits, versions), None) or self.fitter.shortened(versions[-1], "body"), "info"
+        )
+
     def send(self, text: Text, kind: str) -> None:
         title, body = self._placed(text)
         with apprise.Apprise([self._service]).notify(
-            body, title, kind, apprise.NotifyFormat.TEXT, timeout=_TIMEOUT_S, log_level=logging.INFO
+            body, title, kind, apprise.NotifyFormat.TEXT, timeout=_TIMEOUT_S, log_level=logging.DEBUG
         ) as result:
             if not result:
-                raise _error_of(result)
+                raise _error_of(result, self._service)
 
     def _placed(self, text: Text) -> Text:
         """A title that is too long for the service is cut, and given whole in the body."""
@@ -115,12 +133,29 @@ def _newest(events: Sequence[SentEvent]) -> list[SentEvent]:
     return list({event.alert.id: event for event in events}.values())
 
 
-def _error_of(result: apprise.AppriseResult) -> SendError:
+def _error_of(result: apprise.AppriseResult, service: apprise.NotifyBase) -> SendError:
     entries = list(result.logs())
     why = " ".join(entry.message for entry in entries if entry.level in ("WARNING", "ERROR"))
     failures: list[Failure] = [failure_of(int(status)) for status in _STATUS.findall(why)]
-    if result.timeout_count or _NO_CONNECTION.search(why) or "unavailable" in failures:
+    is_unavailable = result.timeout_count or _NO_CONNECTION.search(why) or "unavailable" in failures
+    if isinstance(service, NotifyEmail):
+        why = _with_mail_reason(why, [entry.message for entry in entries], service)
+    if is_unavailable:
         return SendError(why or "It did not answer in time.", "unavailable")
     if any(entry.level == "INFO" and entry.message.startswith("Sent ") for entry in entries):
         return SendError(f"Only some of its recipients took it. {why}", "partly")
     return SendError(why or "It gave no reason.", failures[0] if failures else "unknown")
+
+
+def _with_mail_reason(why: str, logged: Sequence[str], service: NotifyEmail) -> str:
+    """A server may quote the login that it refuses, as it was typed or as it was sent."""
+    reasons = (line.removeprefix(_MAIL_REASON) for line in logged if line.startswith(_MAIL_REASON))
+    reason = " ".join(dict.fromkeys(_SMTP_REPLY.sub(r"\1 \3", one).strip("{}") for one in reasons))
+    said = f"{why.rstrip('.')}: {reason}" if why and reason else why or reason
+    if password := service.password:
+        sent = (
+            base64.b64encode(one.encode()).decode() for one in (f"\0{service.user}\0{password}", password)
+        )
+        for secret in (*sent, repr(password.encode())[2:-1], password):
+            said = said.replace(secret, "****")
+    return said.replace("\\n", " ")[:_REASON_LENGTH]

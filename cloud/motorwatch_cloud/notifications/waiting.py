@@ -21,7 +21,7 @@ class Waiting(NamedTuple):
     failures: dict[int, int]  # By event.
 
 
-def waiting_for(db: sa.Connection, target: StoredRow) -> Waiting:
+def waiting_for(db: sa.Connection, target: StoredRow, pages_url: str) -> Waiting:
     own = queue.select().where(queue.c.target == target.name, WAITS).order_by(queue.c.failures, queue.c.event)
     rows = {row.event: row for row in db.execute(own.limit(_EVENTS_IN_A_TURN))}
     found = find_events(db, events.c.id.in_(rows), _EVENTS_IN_A_TURN)
@@ -38,7 +38,7 @@ def waiting_for(db: sa.Connection, target: StoredRow) -> Waiting:
             and not last.comment
             and (last.time == event.time or last.id < event.id)
         )
-        url, outcome = f"{target.pages_url}/alerts/{alert.id}", wording.outcome(alert, last, past)
+        url, outcome = f"{pages_url}/alerts/{alert.id}", wording.outcome(alert, last, past)
         sent = SentEvent.model_construct(**dict(event), url=url, outcome=outcome, past=past)
         (waiting.suspects if rows[event.id].overtaken else waiting.events).append(sent)
     return waiting

@@ -13,7 +13,7 @@ from functools import cache
 import msgspec
 
 from motorwatch_cloud.notices import Notice
-from motorwatch_cloud.notifications.messages import SendError, SentEvent, failure_of
+from motorwatch_cloud.notifications.messages import SendError, SentEvent, Text, failure_of
 from motorwatch_core.data.times import iso
 
 EVENTS_IN_A_MESSAGE = 200
@@ -50,6 +50,10 @@ class WebhookSender:
 
     def send_test(self) -> None:
         self.post(secrets.token_hex(8), type="test", events=[])
+
+    def send_digest(self, versions: Sequence[Text]) -> None:
+        title, text = versions[0]
+        self.post(secrets.token_hex(8), type="digest", events=[], digest={"title": title, "text": text})
 
     def post(self, identity: str, **fields: object) -> None:
         """A message that is sent again has the same `identity`."""

@@ -3,13 +3,13 @@
 import socket
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from motorwatch_cloud.alerts import causes, comments
 from motorwatch_cloud.alerts.alerts import OPEN
 from motorwatch_cloud.alerts.views import AlertView
 from motorwatch_cloud.notices import Notice
-from motorwatch_cloud.notifications.messages import SentEvent
+from motorwatch_cloud.notifications.messages import SentEvent, Text
 from motorwatch_cloud.store.database import StoredRow
 from motorwatch_core.data import display
 from motorwatch_models.findings.wording import in_sentences
@@ -25,11 +25,6 @@ _NEWS = {
     "in_service": "back in service, ",
 }
 _NAMED_SUBJECTS = ("node", "site")  # The ids of the others mean nothing to people.
-
-
-class Text(NamedTuple):
-    title: str
-    body: str
 
 
 def of_alerts(events: Sequence[SentEvent], detail: Detail, pages_url: str) -> Text:
@@ -72,6 +67,13 @@ def outcome(alert: AlertView, last: StoredRow | None, past: bool) -> str | None:
     return f"{what}. {comments.as_shown(last.comment, is_ours=not last.actor)}".strip()
 
 
+def subject(alert: AlertView, motor_name: str) -> str:
+    """Say what is wrong, and where."""
+    if alert.motor:
+        return f"{alert.title} on {', '.join(filter(None, (motor_name, alert.place_in_words)))}"
+    return f"{alert.title}: {alert.subject}" if alert.subject_kind in _NAMED_SUBJECTS else alert.title
+
+
 def is_urgent(event: SentEvent) -> bool:
     return event.alert.severity == "critical" and event.alert.state in OPEN
 
@@ -95,12 +97,8 @@ def _lines(event: SentEvent, detail: Detail) -> list[str]:
 def _headline(event: SentEvent) -> str:
     """Apprise escapes a body but not a title, in which Teams would make a link of `[text](address)`."""
     alert = event.alert
-    if alert.motor:
-        what = f"{alert.title} on {', '.join(filter(None, (event.motor_name, alert.place_in_words)))}"
-    else:
-        what = f"{alert.title}: {alert.subject}" if alert.subject_kind in _NAMED_SUBJECTS else alert.title
     since = "" if alert.state == "active" else ", in the past" if event.past else f", since {alert.state}"
-    headline = f"{what} ({_NEWS.get(event.kind, '')}{alert.severity}{since})"
+    headline = f"{subject(alert, event.motor_name)} ({_NEWS.get(event.kind, '')}{alert.severity}{since})"
     return " ".join(headline.split()).replace("](", "] (")
 
 

@@ -1,0 +1,69 @@
+"""Decides which targets are told of an alert, by its severity and by its motor's area and criticality."""
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import Literal, NamedTuple, Self
+
+import msgspec
+
+from motorwatch_cloud.plant.areas import is_within
+from motorwatch_cloud.plant.directory import Criticality, Entry
+from motorwatch_cloud.store.database import StoredRow
+from motorwatch_core.faults import SEVERITY_RANK, Severity
+
+LeastSeverity = Literal[Severity, "none"]  # With `none`, a target gets its digest alone.
+Missed = Literal["all", "warnings"]
+
+
+class Filter(NamedTuple):
+    """A list that is empty lets every motor pass."""
+
+    name: str
+    severity: LeastSeverity
+    areas: list[str]
+    criticalities: list[Criticality]
+
+    @classmethod
+    def of(cls, target: StoredRow) -> Self:
+        lists = map(msgspec.json.decode, (target.areas, target.criticalities))
+        return cls(target.name, target.severity, *lists)
+
+    def takes(self, severity: Severity, criticality: Criticality | None = None) -> bool:
+        is_enough = self.severity != "none" and SEVERITY_RANK[self.severity] <= SEVERITY_RANK[severity]
+        return is_enough and self._has_criticality(criticality)
+
+    def has_area(self, area: str | None) -> bool:
+        return not self.areas or any(is_within(area, wider) for wider in self.areas)
+
+    def motors(self, entries: Mapping[str, Entry]) -> set[str]:
+        """Return those that pass it."""
+        passes = cache(lambda area, criticality: self.has_area(area) and self._has_criticality(criticality))
+        return {id for id, one in entries.items() if passes(one.area, one.criticality)}
+
+    def _has_criticality(self, criticality: Criticality | None) -> bool:
+        return not (criticality and self.criticalities) or criticality in self.criticalities
+
+
+def told(filters: Sequence[Filter], severity: Severity, motor: Entry | None) -> list[str]:
+    """An alert on no motor may concern any, and a motor with no area may stand in any.
+
+    So the first passes every filter of motors, and the second every area, unless another target takes it.
+    """
+    if motor is None:
+        return [one.name for one in filters if one.takes(severity)]
+    willing = [one for one in filters if one.takes(severity, motor.criticality)]
+    own = [one for one in willing if one.has_area(motor.area)]
+    return [one.name for one in (own if own or motor.area else willing)]
+
+
+def uncovered(filters: Sequence[Filter], entries: Mapping[str, Entry]) -> dict[str, Missed]:
+    """Return the motors with alerts of which no target is told."""
+
+    @cache
+    def missed(area: str | None, criticality: Criticality) -> Missed | None:
+        motor = Entry(area=area, criticality=criticality)
+        if not told(filters, "critical", motor):
+            return "all"
+        return None if told(filters, "warning", motor) else "warnings"
+
+    return {id: what for id, one in entries.items() if (what := missed(one.area, one.criticality))}
