@@ -82,5 +82,6 @@ MAX_PLOTTED_SAMPLES = 10_000_000  # and five of the longest take about a second.
 MAX_EXPORTS_AT_ONCE = 4
 MAX_EVENT_STREAMS = 64
 MAX_TURN_WAIT_S = 3  # For one of the four above to end, before the next is refused.
+MAX_TARGET_AREAS = 200  # In the filter of one notification target.
 MAX_REPORT_ALERTS = 1_000  # Listed in a report. Its counts take in all of them.
 MAX_RATE_HZ = 10_000_000

@@ -112,13 +112,16 @@ def uncovered(db: sa.Connection) -> dict[str, Missed]:
 
 
 def tested(db: sa.Connection, name: str, now: float, error: str | None) -> None:
-    """A failure stays the target's error until it takes something."""
+    db.execute(targets.update().filter_by(name=name).values(tested_at=now, test_error=error))
+    tried(db, name, error)
+
+
+def tried(db: sa.Connection, name: str, error: str | None) -> None:
+    """Note how a message fared that is not about events. A failure shows until the target takes something."""
     target = get(db, name)
-    changes = {"tested_at": now, "test_error": error} | (
-        {"error": error} if error or not target.waiting else {}
-    )
-    db.execute(targets.update().filter_by(name=name).values(changes))
-    if target.refused and not error:
+    if error:
+        db.execute(targets.update().filter_by(name=name).values(error=error))
+    elif target.refused or not target.waiting:
         taken(db, name, [])
 
 

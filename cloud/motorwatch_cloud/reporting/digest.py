@@ -71,10 +71,9 @@ class _Digest:
             f"Motorwatch weekly digest: {due.counts(places)['overdue']} overdue, {len(places)} open, "
             f"{new.length} new, {unwatched.length} not watched"
         )
+        period = f"{self._time(start)} to {self._time(end)} ({self._zone})"
         self._sections = [
-            _Section(
-                f"{scope}, from {self._time(start)} to {self._time(end)} ({self._zone}).\n{self._pages}/report"
-            ),
+            _Section(f"{scope}, from {period}.\n{self._pages}/report"),
             *self._due(places),
             new,
             self._alerts("Closed alerts", _CLOSED, "/alerts?state=closed", _verdict),

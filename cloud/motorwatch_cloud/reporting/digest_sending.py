@@ -11,6 +11,7 @@ from motorwatch_cloud.notifications import digest_schedule, targets
 from motorwatch_cloud.notifications.addresses import sender_for
 from motorwatch_cloud.notifications.delivery import unexpected
 from motorwatch_cloud.notifications.digest_schedule import digests
+from motorwatch_cloud.notifications.messages import SendError
 from motorwatch_cloud.notifications.turns import CLAIM_S, Waits, retry_s
 from motorwatch_cloud.reporting import digest
 from motorwatch_cloud.reporting.digest import WEEK_S
@@ -64,7 +65,7 @@ class DigestSender:
                 return
             target = targets.get(db, row.name)
             if claimed.due_at > now:
-                self._waits.change(db, claimed, wait_s=0, due_at=digest_schedule.next_time(target, now))
+                self._plan_next(db, claimed, now)
                 return
         error = None
         try:
@@ -73,14 +74,24 @@ class DigestSender:
             error = unexpected(raised)
             if not row.failures:
                 log.warning("The weekly digest to %s failed. %s", row.name, error)
+        self._note(claimed, now, error)
+
+    def _note(self, claimed: StoredRow, now: float, error: SendError | None) -> None:
+        why, failures = error and str(error), claimed.failures + 1
         with self._services.database.write() as db:
             if error and error.failure != "partly":  # Another try would repeat it to those who have it.
-                failures = row.failures + 1
-                self._waits.change(db, claimed, failures=failures, wait_s=retry_s(failures), error=str(error))
-            elif done := self._waits.change(
-                db, claimed, sent_at=now, failures=0, wait_s=0, error=error and str(error)
-            ):
-                self._waits.change(db, done, due_at=digest_schedule.next_time(targets.get(db, row.name), now))
+                noted = self._waits.change(
+                    db, claimed, failures=failures, wait_s=retry_s(failures), error=why
+                )
+            elif noted := self._waits.change(db, claimed, sent_at=now, failures=0, wait_s=0, error=why):
+                self._plan_next(db, noted, now)
+            if noted:
+                targets.tried(db, noted.name, why)
+
+    def _plan_next(self, db: sa.Connection, row: StoredRow, now: float) -> None:
+        self._waits.change(
+            db, row, wait_s=0, due_at=digest_schedule.next_time(targets.get(db, row.name), now)
+        )
 
 
 def send(services: Services, target: StoredRow, end: float, start: float | None = None) -> None:

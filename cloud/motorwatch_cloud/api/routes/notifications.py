@@ -24,7 +24,7 @@ from motorwatch_cloud.reporting import digest, digest_sending
 from motorwatch_cloud.services import Services
 from motorwatch_cloud.store.database import ConflictError, StoredRow
 from motorwatch_core.errors import InputError
-from motorwatch_core.limits import MAX_PAGE_ITEMS
+from motorwatch_core.limits import MAX_TARGET_AREAS
 from motorwatch_models.files.history.options import zone_named
 
 router = APIRouter(prefix="/notifications")
@@ -50,7 +50,7 @@ class TargetSettings(BaseModel):
 
     severity: LeastSeverity = Field("warning", description="The least that it is told of, or `none`.")
     areas: list[Annotated[Label, AfterValidator(_area)]] = Field(
-        [], max_length=MAX_PAGE_ITEMS, description="With their sub-areas. None at all means every area."
+        [], max_length=MAX_TARGET_AREAS, description="With their sub-areas. None at all means every area."
     )
     criticalities: list[Criticality] = Field([], max_length=len(CRITICALITIES))
     digest_day: Weekday | None = Field(None, description="Null means no weekly digest.")
