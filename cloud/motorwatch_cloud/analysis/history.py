@@ -5,12 +5,9 @@ from functools import cache
 from typing import Literal
 
 import numpy as np
-import sqlalchemy as sa
 
-from motorwatch_cloud.series import measured_hours
 from motorwatch_cloud.series.trends import TrendPoint
 from motorwatch_core.data.quantities import QUANTITIES
-from motorwatch_core.data.times import HOUR_S
 from motorwatch_core.plant.motor import Nameplate
 from motorwatch_models.kinematics.running import is_running, witnesses_among
 
@@ -61,15 +58,3 @@ def correlation(found: Trends, motor: Nameplate) -> dict[str, dict[str, float | 
         return round(float(np.corrcoef(pairs)[0, 1]), 2)
 
     return {name: {other: between(*sorted((name, other))) for other in means} for name in means}
-
-
-def coverage(db: sa.Connection, motor: str, start: float, end: float) -> float | None:
-    """Return the share of clock hours with a measurement, from the motor's first, unless that is to come."""
-    first, last = int(start // HOUR_S), int(end // HOUR_S)
-    since = measured_hours.first_time(db, motor)
-    if since is None:
-        return None
-    hours, begun = measured_hours.between(db, motor, first * HOUR_S, end), max(first, int(since // HOUR_S))
-    if last not in hours:
-        last -= 1  # It is not over yet.
-    return min(1.0, len(hours) / (last - begun + 1)) if begun <= last else None

@@ -19,6 +19,7 @@ from motorwatch_cloud.plant.own_limits import scope_in_words
 from motorwatch_cloud.services import Services
 from motorwatch_cloud.web import train_words, words
 from motorwatch_core.data import display
+from motorwatch_core.data.shares import percent
 from motorwatch_models.findings import wording
 
 ROWS = 100  # Of a list. More are found by searching, or on the next page.
@@ -57,6 +58,7 @@ _templates.filters |= {
     "iso": words.iso,
     "number": words.number,
     "label": words.label,
+    "percent": percent,
     "amount": words.amount,
     "segment": partial(quote, safe=""),
 }

@@ -7,6 +7,7 @@ import numpy as np
 
 from motorwatch_core.data.measurement import Waveform
 from motorwatch_core.data.quantities import ELECTRICAL
+from motorwatch_core.data.shares import percent
 from motorwatch_core.finding import Evidence, Figure
 from motorwatch_models.detectors.artefacts import SPOILT_SHARE, clipped_share, frozen_share
 from motorwatch_models.findings.persistence import Persistence
@@ -45,7 +46,7 @@ def check_sensor(waveform: Waveform, signal: Array) -> Outcome | None:
         if share > SPOILT_SHARE:
             figure = Figure(f"{name} samples", rounded(100 * share), "%", limit=100 * SPOILT_SHARE)
             return sensor_fault(
-                channel, f"{share:.0%} of the {channel} samples are {where}.", figure, count=count
+                channel, f"{percent(share)} of the {channel} samples are {where}.", figure, count=count
             )
     return None
 

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from motorwatch_core.data.shares import percent
 from motorwatch_core.finding import Evidence, Figure
 from motorwatch_models.detectors.reading_block import ReadingBlock
 from motorwatch_models.detectors.sensors import invalid
@@ -39,7 +40,7 @@ def dropout_symptoms(state: ReadingsState) -> dict[str, Symptom]:
     for name, (share, _) in state.dropouts.items():
         if share >= _SHARES[0]:
             meaning = state.meanings[state.fields.index(name)]
-            summary = f"{name.capitalize()} drops out in {share:.0%} of the readings; check its cable."
+            summary = f"{name.capitalize()} drops out in {percent(share)} of the readings; check its cable."
             figure = Figure(f"{name} dropouts", rounded(100 * share), "%", 100 * _SHARES[1])
             evidence = Evidence(summary, (figure,), meaning.channel)
             symptom = Symptom("sensor_fault", "warning" if share >= _SHARES[1] else None, 1.0, evidence)

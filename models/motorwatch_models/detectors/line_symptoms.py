@@ -4,6 +4,7 @@ import math
 from dataclasses import replace
 
 from motorwatch_core.data.notches import notches
+from motorwatch_core.data.shares import percent
 from motorwatch_core.faults import Fault
 from motorwatch_core.finding import Evidence, Figure
 from motorwatch_core.plant.points import spoken
@@ -32,7 +33,7 @@ def line_symptom(fault: Fault, cause: Cause, capture: Capture, limit_db: float |
         summary = f"Grown over this sensor's baseline: {'; '.join(changes)}."
         figure = Figure(name, rounded(level), unit, rounded(before * 10 ** (limit_db / 20)), rounded(before))
     else:
-        summary = f"{share:.0%} of the vibration is at {'; '.join(map(_place, largest))}."
+        summary = f"{percent(share)} of the vibration is at {'; '.join(map(_place, largest))}."
         figure = Figure(name, rounded(level), unit)
     if len(parts) > 1:
         summary += f" It could be the {' or the '.join(map(spoken, parts))}."
@@ -73,7 +74,7 @@ def with_strongest_line(general: Symptom, causes: list[Cause], capture: Capture)
             f"The line that has grown most is {_change(lead, 'mm/s' * bool(capture.waveform.calibration))}."
         )
     else:
-        sentence = f"The strongest line, with {lead.share:.0%} of it, is at {_place(lead)}."
+        sentence = f"The strongest line, with {percent(lead.share)} of it, is at {_place(lead)}."
     parts = tuple(dict.fromkeys(source.line.part for source in lead.sources))
     evidence = replace(
         general.evidence,
