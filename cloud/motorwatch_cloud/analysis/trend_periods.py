@@ -92,13 +92,18 @@ def fitted(
     if first is not None:
         sampled = [(one.latest.time, one) for one in series if one.latest and one.meaning.role != "recorded"]
         probe = [max(sampled, key=lambda pair: pair[0])[1]] if sampled else []
-        while probe and start > first and _count(db, motor, probe, Period(start, end)) < _ENOUGH_VALUES:
+        while probe and start > first and not _shows_a_course(db, motor, probe, start, end):
             start = end - _WIDER * max(end - start, _SHORTEST_S)
         start = min(max(start, first), end - _SHORTEST_S)
     until = max([end, *(one.until for one in forecasts)])
     return Period(max(0, start), min(until + (until - end) / 20, end + _AHEAD * (end - start), MAX_TIME_S))
 
 
-def _count(db: sa.Connection, motor: str, series: Sequence[Series], period: Period) -> int:
-    found = trends.summarise(db, motor, *period, 1, series)
-    return sum(map(found.count, found.steps))
+def _shows_a_course(
+    db: sa.Connection, motor: str, series: Sequence[Series], start: float, end: float
+) -> bool:
+    """The last hour is read first, since that is quick and mostly enough."""
+    found = (
+        trends.summarise(db, motor, since, end, 1, series) for since in (max(start, end - HOUR_S), start)
+    )
+    return any(sum(map(one.count, one.steps)) >= _ENOUGH_VALUES for one in found)

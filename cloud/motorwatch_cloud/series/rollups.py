@@ -48,6 +48,7 @@ _STORED = (
     sa.select(series.c.slot, *_FIGURES)
     .join_from(series, rollups, series.c.id == rollups.c.series)
     .where(series.c.source == sa.bindparam("source"), rollups.c.period_s == sa.bindparam("period_s"))
+    .where(series.c.slot.in_(sa.bindparam("slots", expanding=True)))
     .where(
         rollups.c.time >= sa.bindparam("start", type_=sa.BigInteger), rollups.c.time < sa.bindparam("stop")
     )
@@ -105,17 +106,25 @@ def summarise(source: Source, found: Iterable[Readings], period_s: int) -> dict[
 
 
 def stored(
-    db: sa.Connection, source: Source, period_s: int, start: float, stop: float, exact: bool = True
+    db: sa.Connection,
+    source: Source,
+    period_s: int,
+    start: float,
+    stop: float,
+    exact: bool = True,
+    names: Sequence[str] | None = None,
 ) -> dict[int, Summaries]:
     """Return by slot the rollups whose periods begin in a span, which leaves out its end.
 
     Unless `exact`, they come as one text, with 15 digits on SQLite. Many rows would each wait their turn
-    beside the intake.
+    beside the intake. `names` are the fields that are needed.
     """
     if start >= stop:
         return {}
     span = {"start": math.ceil(max(start, 0)), "stop": math.ceil(min(stop, 2 * MAX_TIME_S))}
-    found = db.execute(_STORED if exact else _AS_TEXT, {"source": source.id, "period_s": period_s} | span)
+    wanted = [source.fields.slots[name] for name in (source.fields.names if names is None else names)]
+    chosen = {"source": source.id, "period_s": period_s, "slots": wanted}
+    found = db.execute(_STORED if exact else _AS_TEXT, chosen | span)
     cells = (
         list(chain.from_iterable(found.all())) if exact else msgspec.json.decode(f"[{found.scalar() or ''}]")
     )

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterator
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -12,16 +13,41 @@ from motorwatch_core.data.columns import Readings
 from motorwatch_core.data.times import DAY_S, HOUR_S
 
 _EXACT_S = 2 * DAY_S  # A span up to this is drawn from its readings.
-_MOST_READINGS = 700_000  # Of a source: over a week at one a second. More are slow to draw from.
 _FEW_READINGS = 10_000  # So few are read as fast as their rollups, and keep their own times.
 _HOURLY_S = 120 * DAY_S  # Over a longer span, the hourly rollups are slow to draw from.
+_LEAST_DAYS = 40  # Fewer make no trend, however many series there are.
 
 ByField = Iterator[tuple[str, Summaries]]
 Span = tuple[float, float]  # Its end is not part of it.
 
 
+class Effort(NamedTuple):
+    """Beyond this much, the next coarser tier is read."""
+
+    readings: int  # This is of one source.
+    hours: float  # This is of all series together.
+
+
+THOROUGH = Effort(700_000, math.inf)  # That is over a week at one reading a second.
+QUICK = Effort(2 * DAY_S + 2 * layout.CHUNK_READINGS, 15_000)  # A page must not keep its reader waiting.
+
+
+def coarsest_s(span_s: float, step_s: float, series_count: int, effort: Effort) -> int:
+    """Return the period of the rollups that will do for such steps, or 0 if none will."""
+    is_much = span_s / HOUR_S * series_count > effort.hours and span_s >= _LEAST_DAYS * DAY_S
+    if is_much or (span_s > _HOURLY_S and 2 * step_s >= DAY_S):
+        return DAY_S
+    return HOUR_S if span_s > _EXACT_S and 2 * step_s >= HOUR_S else 0
+
+
 def summaries(
-    db: sa.Connection, source: Source, start: float, end: float, step_s: float, names: list[str]
+    db: sa.Connection,
+    source: Source,
+    start: float,
+    end: float,
+    names: list[str],
+    period_s: int,
+    effort: Effort,
 ) -> ByField:
     """Yield summaries that together hold each of the span's values once.
 
@@ -30,13 +56,13 @@ def summaries(
     """
     stop = math.nextafter(end, math.inf)
     readings = sum(one.readings for one in layout.extents(db, source, start, end))
-    is_close = (end - start <= _EXACT_S or 2 * step_s < HOUR_S) and readings <= _MOST_READINGS
+    is_close = not period_s and readings <= effort.readings
     is_sparse = not is_close and readings <= _FEW_READINGS and rollups.first_deleted(db, source) is None
     hours = _whole(HOUR_S, start, start if is_close or is_sparse else min(stop, source.rolled_until))
-    days = _whole(DAY_S, hours[0], hours[1] if end - start > _HOURLY_S and 2 * step_s >= DAY_S else hours[0])
-    yield from _rollups(db, source, DAY_S, days)
+    days = _whole(DAY_S, hours[0], hours[1] if period_s == DAY_S else hours[0])
+    yield from _rollups(db, source, DAY_S, days, names)
     for span in _around(days, hours):
-        yield from _rollups(db, source, HOUR_S, span)
+        yield from _rollups(db, source, HOUR_S, span, names)
     for span in _around(hours, (start, stop)):
         yield from _sealed(db, source, span, names)
     for block in layout.read_head(db, source, start, end):
@@ -60,8 +86,8 @@ def _around(inner: Span, outer: Span) -> list[Span]:
     return [(start, stop) for start, stop in ((outer[0], inner[0]), (inner[1], outer[1])) if start < stop]
 
 
-def _rollups(db: sa.Connection, source: Source, period_s: int, span: Span) -> ByField:
-    found = rollups.stored(db, source, period_s, *span, exact=False)
+def _rollups(db: sa.Connection, source: Source, period_s: int, span: Span, names: list[str]) -> ByField:
+    found = rollups.stored(db, source, period_s, *span, exact=False, names=names)
     for slot, own in rollups.still_valid(source, found).items():
         yield source.fields.names[slot], own
 
@@ -69,7 +95,7 @@ def _rollups(db: sa.Connection, source: Source, period_s: int, span: Span) -> By
 def _sealed(db: sa.Connection, source: Source, span: Span, names: list[str]) -> ByField:
     """Yield the sealed readings, and what is known of those that retention has deleted."""
     start, end = span[0], math.nextafter(span[1], -math.inf)
-    yield from _rollups(db, source, FINE_S, (start // FINE_S * FINE_S, span[1]))
+    yield from _rollups(db, source, FINE_S, (start // FINE_S * FINE_S, span[1]), names)
     for slot, own in deleted.only_in_hours(db, source, start, end, names).items():
         yield source.fields.names[slot], own
     for block in layout.read_chunks(db, source, layout.extents(db, source, start, end), names):

@@ -53,14 +53,17 @@ class Summarised(NamedTuple):
     grid: Grid
     steps: dict[Series, Summaries]
 
-    def points(self, one: Series, shown: Conversion = SAME) -> list[TrendPoint]:
+    def curve(self, one: Series, shown: Conversion = SAME) -> Curve:
         """Return its points, each at the time of its first value. `shown` converts the channel's unit."""
-        return _points(_converted(_converted(_curve(self.steps[one]), one.meaning.to_channel_unit), shown))
+        return _converted(_converted(_curve(self.steps[one]), one.meaning.to_channel_unit), shown)
+
+    def points(self, one: Series) -> list[TrendPoint]:
+        return _points(self.curve(one))
 
     def whole(self, one: Series, shown: Conversion = SAME) -> TrendPoint:
         """Return one point for all of the span, in whose mean each value counts the same."""
         joined = rollups.merged(self.steps[one], np.zeros(self.steps[one].shape[1]))
-        return self._replace(steps={one: joined}).points(one, shown)[0]
+        return _points(self._replace(steps={one: joined}).curve(one, shown))[0]
 
     def count(self, one: Series) -> int:
         return int(self.steps[one][4].sum())
@@ -85,15 +88,22 @@ class Summarised(NamedTuple):
 
 
 def summarise(
-    db: sa.Connection, motor: str, start: float, end: float, points: int, chosen: Sequence[Series]
+    db: sa.Connection,
+    motor: str,
+    start: float,
+    end: float,
+    points: int,
+    chosen: Sequence[Series],
+    effort: tiers.Effort = tiers.QUICK,
 ) -> Summarised:
     """Cut a span into at most so many even steps. This needs a snapshot."""
     grid, by_source, found = Grid(start, end, points), defaultdict[int, dict[str, Series]](dict), {}
     for one in chosen:
         by_source[one.source][one.field] = one
+    period_s = tiers.coarsest_s(end - start, grid.step_s, len(chosen), effort)
     for source in sources.of_motor(db, motor):
         wanted, parts = by_source[source.id], defaultdict(list)
-        read = tiers.summaries(db, source, start, end, grid.step_s, list(wanted)) if wanted else ()
+        read = tiers.summaries(db, source, start, end, list(wanted), period_s, effort) if wanted else ()
         for name, summaries in read:
             if name in wanted and summaries.size:
                 parts[name].append(rollups.merged(summaries, grid.steps(summaries[0])))
@@ -109,7 +119,7 @@ def of_series(
 ) -> dict[int, list[TrendPoint]]:
     """Return by id at most so many evenly spaced points, in the channel's unit. A gap has no points."""
     with database.snapshot() as db:
-        found = summarise(db, motor, start, end, points, chosen)
+        found = summarise(db, motor, start, end, points, chosen, tiers.THOROUGH)
     return {one.id: found.points(one) for one in found.steps}
 
 
@@ -126,7 +136,7 @@ def of_channels(
     """Return the same for each channel's worst series, and for each field as it was sent."""
     with database.snapshot() as db:
         chosen = [one for one in meanings.series_of(db, motor) if one.is_at(point, axis, node)]
-        return summarise(db, motor, start, end, points, chosen).by_channel(own_names=True)
+        return summarise(db, motor, start, end, points, chosen, tiers.THOROUGH).by_channel(own_names=True)
 
 
 def gaps_among(times: NDArray[np.float64], step_s: float) -> list[int]:
@@ -134,13 +144,15 @@ def gaps_among(times: NDArray[np.float64], step_s: float) -> list[int]:
 
     So a sensor whose rate has changed has no gaps for that. Of two lone points, nothing says that they join.
     """
-    pauses, found = np.diff(times).tolist(), []
-    for at, pause in enumerate(pauses):
-        if pause > 2 * step_s:
-            sides = pauses[max(0, at - _NEIGHBOURS) : at], pauses[at + 1 : at + 1 + _NEIGHBOURS]
-            telling = [side for side in sides if len(side) > _NEIGHBOURS / 2] or [sides[0] + sides[1] or [0]]
-            if pause > _GAP_PAUSES * max(map(median_low, telling)):
-                found.append(at)
+    spans = np.diff(times)
+    pauses, found = spans.tolist(), []
+    for at in np.flatnonzero(spans > 2 * step_s).tolist():
+        sides = pauses[max(0, at - _NEIGHBOURS) : at], pauses[at + 1 : at + 1 + _NEIGHBOURS]
+        if sides[0] and pauses[at] <= _GAP_PAUSES * min(sides[0] + sides[1]):
+            continue  # This is the usual case, and needs no medians.
+        telling = [side for side in sides if len(side) > _NEIGHBOURS / 2] or [sides[0] + sides[1] or [0]]
+        if pauses[at] > _GAP_PAUSES * max(map(median_low, telling)):
+            found.append(at)
     return found
 
 

@@ -4,11 +4,14 @@ Times are epoch milliseconds on a plain axis. `static/trends.js` labels it in th
 each point's least and most from `customdata`.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
 from itertools import pairwise
 from typing import NamedTuple
+
+import numpy as np
 
 from motorwatch_cloud.alerts.views import AlertView
 from motorwatch_cloud.analysis.forecasts import Forecast, NextLimit, TimeRange
@@ -30,7 +33,7 @@ _LIMITS = {  # Each has a colour, and its label hangs by this side so that two n
 _ACROSS: Json = {"xref": "paper", "x0": 0, "x1": 1}
 _AREA: Json = {"line": {"width": 0}, "layer": "below"}
 _LIFE, _REACH = "rgba(192,38,45,.1)", "rgba(180,95,6,.3)"  # These colour the ranges of a forecast.
-_MEAN_DIGITS = 7
+_MEAN_DIGITS = 8  # Of the largest. More would only make the page longer.
 
 
 class Line(NamedTuple):
@@ -112,12 +115,10 @@ def _baseline(group: SeriesGroup, motor: MotorView) -> list[float]:
 def _trace(found: Summarised, one: Series, colour: str) -> Json:
     """Return the line of the means. A point with no value breaks it at each gap."""
     _, scale, offset = display.shown(one.meaning.channel_unit)
-    points, whole = found.points(one, (scale, offset)), found.whole(one, (scale, offset))
-    x = [round(point.time * 1000) for point in points]
-    y: list[float | None] = [
-        mean if least == most else float(f"{mean:.{_MEAN_DIGITS}g}") for _, mean, least, most in points
-    ]
-    extremes: list[tuple[float, float] | None] = [point[2:] for point in points]
+    (times, means, least, most), whole = found.curve(one, (scale, offset)), found.whole(one, (scale, offset))
+    decimals = _MEAN_DIGITS - math.ceil(math.log10(np.abs(means).max().clip(1e-9)))
+    x, y = (times * 1000).round().astype(int).tolist(), means.round(decimals).clip(least, most).tolist()
+    extremes = np.column_stack([least, most]).tolist()
     for at in reversed(found.gaps(one)):
         x.insert(at + 1, x[at])
         y.insert(at + 1, None)

@@ -36,6 +36,7 @@ from motorwatch_models.findings.wording import axis_in_words
 router = APIRouter(route_class=PageRoute)
 
 _PERIODS = {"6 h": 6, "Day": 24, "Week": 168, "Month": 720, "Year": 8760}  # In hours.
+_POINTS_IN_ALL, _LEAST_POINTS = 8000, 120  # Many lines get fewer points each, or they would be slow to draw.
 _NO_PERIOD = dict.fromkeys(("from", "to", "hours"))
 
 
@@ -148,7 +149,9 @@ def _sections(subject: Subject, motor: MotorView) -> dict[Section, list[SeriesGr
 def _drawn(
     db: sa.Connection, motor: MotorView, subject: Subject, groups: Sequence[SeriesGroup], period: Period
 ) -> tuple[Summarised, list[TrendChart]]:
-    found = trends.summarise(db, motor.id, *period, POINTS, [one for group in groups for one in group.series])
+    chosen = [one for group in groups for one in group.series]
+    points = max(_LEAST_POINTS, min(POINTS, _POINTS_IN_ALL // max(1, len(chosen))))
+    found = trends.summarise(db, motor.id, *period, points, chosen)
     raised = alerts.select().filter_by(motor=motor.id).where(alerts.c.raised_at.between(*period))
     marked = list(map(alert_view, db.execute(raised.order_by(alerts.c.id.desc()).limit(MOST_ALERTS))))
     forecasts = subject.forecasts

@@ -261,11 +261,14 @@ def test_a_phone_in_berlin_zooms_by_buttons_over_the_end_of_summer_time(chromium
         sign_in(page, site, "/motors/m")
         expect(chart(page)).to_be_visible()
         page.get_by_label("From").fill("2026-10-25T01:00")
-        page.get_by_label("To", exact=True).fill("2026-10-25T03:00")
+        page.get_by_label("To", exact=True).fill("2026-10-25T04:00")
         press(page, "Show")
         page.wait_for_url("**/m?from=*")
-        assert asked_period(page) == [change - 2 * HOUR, change + HOUR + HOUR]
+        assert asked_period(page) == [change - 2 * HOUR, change + 2 * HOUR]
         settled(page, 1)
         press(page, "Zoom in")
-        expect(page.locator(".xtick")).to_have_text(["01:3025 Oct, CEST", "02:00"])
+        expect(page.locator(".xtick text")).to_have_text(["02:3025 Oct, CEST", "02:0025 Oct, CET", "02:30"])
+        assert means(page)["x"] == [1000 * (change + 600 * step) for step in range(-3, 4)]
+        chart(page).locator(".nsewdrag").tap()
+        expect(page.locator(".readout th").first).to_have_text("25 Oct 2026, 2:00:00 CET")
         assert page.evaluate("document.documentElement.scrollWidth") == PHONE_PX
