@@ -14,6 +14,7 @@ from motorwatch_cloud.series.waveforms import captures, waveforms
 from motorwatch_cloud.store.database import NotFoundError, StoredRow
 from motorwatch_core.data.measurement import Waveform
 from motorwatch_core.data.quantities import ELECTRICAL
+from motorwatch_models.kinematics.running import STOPPED_RPM
 
 Capture = StoredRow
 
@@ -101,11 +102,12 @@ def spread(db: sa.Connection, last: Capture, start: float, most: int) -> list[Ca
     """Return at most so many of the kind of `last`, from `start` up to it, the oldest first.
 
     The widest gap between those picked is halved again and again, so a long stop costs no rows, and a
-    year takes no more queries than a day.
+    year takes no more queries than a day. Those of a standstill are passed over.
     """
     low, high = sa.bindparam("low", type_=sa.Double[float]()), sa.bindparam("high", type_=sa.Double[float]())
     inside = Kind.of(last).among(last.motor).where(low < _TIME, high > _TIME).limit(1)
-    inside = inside.filter_by(axis=last.axis, unit=last.unit)
+    is_running = waveforms.c.rpm.is_(None) | (waveforms.c.rpm > STOPPED_RPM)
+    inside = inside.filter_by(axis=last.axis, unit=last.unit).where(is_running)
     earliest, latest = inside.order_by(_TIME), inside.order_by(_TIME.desc())
     first = db.execute(earliest, {"low": start - ISO_STEP_S, "high": last.time}).first()
     if first is None:

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import Literal, NamedTuple, get_args
 
 import numpy as np
@@ -40,12 +41,14 @@ class Curve(BaseModel):
     step_hz: float
     values: list[float] = Field(description="The highest around `start_hz`, and around each step from it.")
     lines: list[MarkedLine]
+    other_lines: list[MarkedLine] = Field(description="Those that are looked for in its other spectra.")
     start_hz: float = Field(description="0, unless `low_hz` was given.")
     frequencies_hz: list[float] = Field(description="Where exactly each value lies.")
     is_thinned: bool = Field(description="If so, a narrower range shows more detail.")
     range_hz: tuple[float, float] = Field(description="What was asked for, or else the usual range.")
     reach_hz: float = Field(description="The highest frequency that this spectrum has.")
     duration_s: float = Field(description="Of what was analysed. Lines are 1 / `duration_s` apart.")
+    is_partial: bool = Field(description="If so, only the start of the waveform was analysed.")
     band_hz: tuple[float, float] | None = Field(description="What was demodulated, for `envelope_amplitude`.")
     rpm: float | None = Field(description="The motor's speed, by which `lines` and orders go.")
     rpm_source: SpeedSource | None
@@ -101,17 +104,20 @@ class Analyser:
         joined = thinning.joined_for(len(values), zoom.points)
         kept = thinning.highest_of_each(values, joined)
         analysed = self._start if view == "envelope" else self._signal
+        every = chain(*self._lines.values())
         return Curve(
             unit=unit,
             step_hz=spectrum.step_hz * joined,
             values=thinning.brief(values[kept]),
             lines=self._lines[view],
+            other_lines=list({one.name: one for one in every if one not in self._lines[view]}.values()),
             start_hz=spectrum.step_hz * part.start,
             frequencies_hz=thinning.brief_places(places[kept] * spectrum.step_hz, spectrum.step_hz),
             is_thinned=joined > 1,
             range_hz=(low_hz, high_hz),
             reach_hz=reach_hz,
             duration_s=len(analysed) / self.waveform.rate_hz,
+            is_partial=len(analysed) < len(self._signal),
             band_hz=self._band_hz if view == "envelope_amplitude" else None,
             rpm=self._shaft_hz and round(60 * self._shaft_hz, 6),
             rpm_source=self._speed_source(),

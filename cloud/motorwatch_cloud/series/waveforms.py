@@ -33,6 +33,7 @@ waveforms = sa.Table(
     sa.Column("rpm", sa.Double),
     sa.Column("sample_count", sa.Integer, nullable=False),  # Of all phases together.
     sa.Column("samples", sa.LargeBinary, nullable=False),
+    sa.Index("ix_waveforms_kind", "motor", "point", "time", "channel", "axis", "rate_hz", "phases"),
 )
 
 _DESCRIBED = ("node", "point", "axis", "channel", "unit", "rate_hz", "scale", "phases", "rpm")

@@ -138,11 +138,11 @@ def _frequency_chart(
         scaling = _scaling(curve.unit, main.unit)
         scaling["unit"] = f"{scaling['unit']} {'RMS' * (curve.unit != OVER_NOISE)}".strip()
         facts.append(curve.model_dump(include=_CURVE_FACTS) | scaling)
-    meta |= {"curves": facts, "lines": [one.model_dump() for one in main.lines]}
+    meta |= {"curves": facts} | main.model_dump(include={"lines", "other_lines"})
     remarks = [_speeds(main, curves), *_right_axis(facts)]
     if main.band_hz:
         remarks.insert(0, "of {} to {} Hz".format(*map(words.number, main.band_hz)))
-    if main.unit == OVER_NOISE:
+    if main.is_partial:
         remarks.insert(0, f"of the first {words.number(main.duration_s)} s")
     unit = next(own["unit"] for own, curve in zip(facts, curves, strict=True) if curve is main)
     return Chart(title, unit, traces, {"meta": meta}, remarks, controls="cursor")

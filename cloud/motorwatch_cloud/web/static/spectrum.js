@@ -35,6 +35,7 @@ export class SpectrumChart extends ZoomChart {
   spanHz = (curve) => this.span.map((place) => place / this.perHz(curve));
   whole = () => Math.max(...this.shown().map((curve) => curve.reach_hz * this.perHz(curve)));
   narrowest = () => Math.min(...this.shown().map((curve) => (4 / curve.duration_s) * this.perHz(curve)));
+  everyLine = () => [...this.meta.lines, ...this.meta.other_lines];
   control = (name) => this.controls.querySelector(`[data-control=${name}]`);
 
   listen() {
@@ -142,7 +143,7 @@ export class SpectrumChart extends ZoomChart {
     const { read } = this;
     const order = (60 * point.hz) / read.rpm;
     const gapHz = (line) => Math.abs(line.hz * (read.rpm / this.main.rpm) - point.hz);
-    const near = this.meta.lines.filter((line) => gapHz(line) <= Math.max(0.5 / read.duration_s, LINE_SHARE * point.hz));
+    const near = this.everyLine().filter((line) => gapHz(line) <= Math.max(0.5 / read.duration_s, LINE_SHARE * point.hz));
     return [
       this.unit.suffix === "×" ? amount(point.hz, "Hz") : read.rpm && `order ${amount(order, "")}`,
       near.length && `near ${near.sort((a, b) => gapHz(a) - gapHz(b)).map((line) => line.name).join(", ")}`,
@@ -192,7 +193,10 @@ export class SpectrumChart extends ZoomChart {
     const [axes, height] = this.vertical();
     const data = this.shown().map((curve) => this.trace(curve, height));
     const said = (hz) => this.said(hz, this.main, 1);
-    const { shapes, annotations } = marks(this.meta, this.spanHz(this.main), this.element.clientWidth - 60, this.perHz(this.main), said);
+    const [lowHz, highHz] = this.spanHz(this.main);
+    const isZoomed = highHz - lowHz < (this.meta.span_hz[1] - this.meta.span_hz[0]) / 2; // Then there is room for every line.
+    const marked = { ...this.meta, lines: isZoomed ? this.everyLine() : this.meta.lines };
+    const { shapes, annotations } = marks(marked, [lowHz, highHz], this.element.clientWidth - 60, this.perHz(this.main), said);
     const point = this.cursorPoint();
     if (point) {
       const [perHz, companions] = [this.perHz(this.read), this.companions()];

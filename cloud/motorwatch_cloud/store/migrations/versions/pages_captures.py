@@ -1,8 +1,11 @@
-"""A part of the schema that the pages need."""
+"""The captures of one kind are found without reading those of the others."""
+
+from alembic import op
 
 revision = "pages_captures"
 down_revision = "pages_trends"
 
 
 def upgrade() -> None:
-    pass
+    columns = ["motor", "point", "time", "channel", "axis", "rate_hz", "phases"]
+    op.create_index("ix_waveforms_kind", "waveforms", columns)
