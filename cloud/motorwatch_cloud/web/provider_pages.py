@@ -15,7 +15,7 @@ from motorwatch_cloud.access.code_flow import Attempt, SignInError
 from motorwatch_cloud.access.provider import SESSION_S, Identity, Provider
 from motorwatch_cloud.api.context import Context
 from motorwatch_cloud.services import Services
-from motorwatch_cloud.web import sessions
+from motorwatch_cloud.web import cookies, sessions
 from motorwatch_cloud.web.entrance import Next, own_page, sign_in_form
 from motorwatch_cloud.web.rendering import PageRoute
 
@@ -42,7 +42,7 @@ async def go_to_provider(request: Request, services: Context, next: Next) -> Res
         response = RedirectResponse(await code_flow.authorization_url(_provider(services), attempt), 303)
     except SignInError as error:
         return sign_in_form(services, next, str(error), error.status)
-    sessions.set_cookie(
+    cookies.write(
         request, response, _cookie(attempt.value("state")), attempt.secret, ATTEMPT_S, router.prefix
     )
     return response
@@ -52,7 +52,7 @@ async def go_to_provider(request: Request, services: Context, next: Next) -> Res
 async def come_back(
     request: Request, services: Context, state: str = "", code: str = "", error: str = ""
 ) -> Response:
-    provider, attempt = _provider(services), _attempt(services, request.cookies.get(_cookie(state), ""))
+    provider, attempt = _provider(services), _attempt(services, cookies.read(request, _cookie(state)))
     begun = _read(attempt.secret) if state == attempt.value("state") else None
     if begun is None:
         return sign_in_form(services, "/", _NOT_OURS, 403)
@@ -69,7 +69,7 @@ async def come_back(
         await run_in_threadpool(_let_in, request, response, services, identity, state)
     except SignInError as refusal:
         response = sign_in_form(services, next, str(refusal), refusal.status)
-    sessions.set_cookie(request, response, _cookie(state), "", 0, router.prefix)
+    cookies.write(request, response, _cookie(state), "", 0, router.prefix)
     return response
 
 

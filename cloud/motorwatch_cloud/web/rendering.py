@@ -17,7 +17,7 @@ from motorwatch_cloud.api.context import Caller, Context, Viewer
 from motorwatch_cloud.api.problems import Problem
 from motorwatch_cloud.plant.own_limits import scope_in_words
 from motorwatch_cloud.services import Services
-from motorwatch_cloud.web import train_words, words
+from motorwatch_cloud.web import cookies, train_words, words
 from motorwatch_core.data import display
 from motorwatch_core.data.shares import percent
 from motorwatch_models.findings import wording
@@ -101,7 +101,7 @@ class PageRoute(APIRoute):
 
 def _units_of(request: Request) -> display.System:
     services: Services = request.app.state.services
-    chosen = request.cookies.get(UNITS_COOKIE)
+    chosen = cookies.read(request, UNITS_COOKIE)
     return next((one for one in display.SYSTEMS if one == chosen), services.units)
 
 

@@ -8,6 +8,7 @@ from motorwatch_cloud.access import sessions
 from motorwatch_cloud.access.access import Access
 from motorwatch_cloud.api.context import Caller
 from motorwatch_cloud.services import Services
+from motorwatch_cloud.web import cookies
 from motorwatch_core.data.times import DAY_S, HOUR_S
 
 SESSION_S = 30 * DAY_S
@@ -17,7 +18,7 @@ OWN_PAGE_HEADER = "X-Requested-With"
 
 
 def caller(request: Request) -> Caller | None:
-    secret = request.cookies.get(_cookie(request))
+    secret = cookies.read(request, _cookie(request))
     if not secret:
         return None
     check_own_page(request)
@@ -37,13 +38,13 @@ def begin(
 ) -> None:
     with services.database.write() as db:
         secret = sessions.add(db, "session", who.key, services.clock(), life_s)
-    set_cookie(request, response, _cookie(request), secret, life_s)
+    cookies.write(request, response, _cookie(request), secret, life_s)
 
 
 def end(request: Request, response: Response, services: Services) -> None:
     with services.database.write() as db:
-        sessions.remove(db, "session", request.cookies.get(_cookie(request), ""))
-    set_cookie(request, response, _cookie(request), "", 0)
+        sessions.remove(db, "session", cookies.read(request, _cookie(request)))
+    cookies.write(request, response, _cookie(request), "", 0)
 
 
 def invitation(access: Access, token: str, now: float) -> str:
@@ -61,23 +62,8 @@ def accept(services: Services, code: str) -> Caller | None:
     return services.access.recall(key) if key else None
 
 
-def set_cookie(
-    request: Request, response: Response, name: str, value: str, life_s: float, under: str = ""
-) -> None:
-    """Set a cookie for this installation alone, or for its pages `under` a path. A life of 0 deletes it."""
-    services: Services = request.app.state.services
-    # Behind a proxy that ends TLS, the request itself does not tell what the browser speaks.
-    seen_at = request.headers.get("origin") or services.public_url or ""
-    secure = request.url.scheme == "https" or seen_at.startswith("https:")
-    path = f"{services.sub_path}{under}/"
-    response.set_cookie(name, value, int(life_s), path=path, secure=secure, httponly=True, samesite="lax")
-
-
 def _cookie(request: Request) -> str:
-    """Name the session's cookie so that two installations on one host do not sign each other's users out.
-
-    Cookies ignore the port, and those for the root are sent to every sub-path too.
-    """
+    """Cookies ignore the port, so a demo beside a real server would sign its users out."""
     services: Services = request.app.state.services
     port = urlsplit(services.public_url).port if services.public_url else request.url.port
-    return f"motorwatch{port or ''}{services.sub_path.replace('/', '.')}"
+    return f"motorwatch{port or ''}"

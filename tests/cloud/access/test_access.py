@@ -59,7 +59,7 @@ def test_only_the_named_routes_answer_without_a_token(let_in, token):
 def test_a_viewer_cannot_write_and_an_edge_has_only_the_uplink(api, let_in):
     viewer, edge = (let_in(new_token(api, role)) - let_in(None) for role in ("viewer", "edge"))
     assert ("GET", "/api/v1/motors") in viewer
-    assert {path for method, path in viewer if method != "GET"} == {"/sign-out"}
+    assert {path for method, path in viewer if method != "GET"} == {"/numbers", "/sign-out", "/units"}
     assert {path.startswith("/api/v1/edge/") for _, path in edge} == {True}
     assert not viewer & edge
 

@@ -64,7 +64,12 @@ def test_each_installation_on_a_host_has_a_cookie_of_its_own(client_at):
     assert cookie.partition("=")[0] != at_root.partition("=")[0]
     assert "Path=/watch/;" in cookie
     assert "Secure" in cookie
+    assert "Path=/watch/;" in client.post("/units", json={"units": "imperial"}).headers["set-cookie"]
     assert "Secure" not in sign_in(client, Origin="http://inside:8000")  # This browser goes round the proxy.
+
+
+def test_a_sign_in_leads_only_to_our_own_pages(client_at):
+    client = client_at("https://plant.example/watch")
     for elsewhere in ("//other.example", "/\\other.example", "/\t/other.example", "/%2e%2E/other", "other"):
         assert 'data-go="/"' in client.get("/sign-in", params={"next": elsewhere}).text
     assert 'data-go="/motors/a%20b?x=1"' in client.get("/sign-in", params={"next": "/motors/a%20b?x=1"}).text
