@@ -1,5 +1,6 @@
 """What every form and live page does, in Chromium."""
 
+import re
 from contextlib import contextmanager
 
 import pytest
@@ -8,6 +9,7 @@ from tests.browsing import press, sign_in
 from tests.cloud.plant import NOW, alarm, store
 
 from motorwatch_core.data.measurement import Reading
+from motorwatch_edge.inputs.kinds import KINDS
 
 pytestmark = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 POLL_MS = 4000
@@ -144,3 +146,82 @@ def test_a_proxys_own_page_raises_the_banner_and_the_plant_recovers(chromium, si
         poll_until(page, "document.getElementById('stale').hidden")
         expect(page.locator("a[href^='/motors/']").first).to_have_attribute("href", "/motors/second")
         expect(row).to_be_focused()
+
+
+def test_a_form_asks_before_it_destroys_and_answers_beside_the_field(chromium, site, api):
+    def limits():
+        return api.get("/motors/m").json()["limits"]
+
+    def answer(button, yes):
+        page.once("dialog", lambda dialog: dialog.accept() if yes else dialog.dismiss())
+        with page.expect_event("dialog") as asked:
+            press(page, button)
+        expect(page.locator("[aria-busy]")).to_have_count(0)
+        return asked.value.message
+
+    own = {"channel": "vibration", "warning": 4, "critical": 7}
+    api.put("/motors/m", json={"limits": [own]}).raise_for_status()
+    with rough_tab(chromium, site, "/motors/m/limits") as page:
+        warning, critical = page.locator("[name=warning]"), page.locator("[name=critical]")
+        page.get_by_label("Channel").fill("vibration")
+        press(page, "Add limit")
+        expect(warning).to_have_accessible_description("Fill in at least one level.")
+        critical.fill("1,500")
+        press(page, "Add limit")
+        expect(critical).to_have_accessible_description(re.compile("could be 1.5000 or 1500"))
+        expect(critical).to_be_focused()
+
+        critical.fill("8,5")
+        assert "m has a limit for vibration already" in answer("Add limit", yes=False)
+        assert "warning 4" in answer("Remove", yes=False)
+        assert limits() == [own]
+        answer("Add limit", yes=True)
+        assert limits() == [{"channel": "vibration", "critical": 8.5}]
+
+        page.get_by_role("link", name="Change").click()
+        warning.fill("5")
+        api.patch("/motors/m", json={"limits": [{"channel": "vibration", "critical": 9}]})
+        press(page, "Save")
+        expect(page.locator(".limit")).to_contain_text("warning 5")
+        assert limits() == [{"channel": "vibration", "warning": 5, "critical": 9}]
+
+        page.goto("/upload")
+        file = page.locator("[name=file]")
+        file.set_input_files({"name": "a.csv", "mimeType": "text/csv", "buffer": b"0.1\n-0.1\n" * 2000})
+        page.route("**/upload?*", lambda route: route.fulfill(status=413, body="<h1>nginx</h1>"), times=1)
+        press(page, "Judge")
+        expect(file).to_have_accessible_description(re.compile("too large for the proxy"))
+        press(page, "Judge")
+        said = "The file does not hold its sample rate. Fill in “Sample rate (Hz)”."
+        expect(page.locator("[name=rate]")).to_have_accessible_description(said)
+
+
+@pytest.mark.parametrize("input_kinds", [KINDS])
+def test_added_rows_outlast_a_reload_and_a_typed_password_is_neither_stored_nor_lost(chromium, site, api):
+    with rough_tab(chromium, site, "/setup/inputs/form?kind=mqtt") as page:
+        page.get_by_label("Name of the input").fill("plugs")
+        page.locator("[data-setting=topic]").fill("tele/+/SENSOR")
+        page.locator("[data-setting=node]").fill("{1}")
+        press(page, "Add to fields")
+        row = page.locator("[data-table=fields] [data-row]").last
+        row.locator("[data-name]").fill("current")
+        row.locator("[data-setting=path]").fill("ENERGY.[")
+        row.locator("[data-setting=scale]").fill("0,1")
+        page.reload()
+        press(page, "Save")
+        expect(row.locator("[data-setting=path]")).to_be_focused()
+        row.locator("[data-setting=path]").fill("ENERGY.Current")
+
+        password = page.locator("[data-setting=password]")
+        password.fill("opensesame")
+        session = page.context.cookies()
+        page.context.clear_cookies()
+        press(page, "Save")
+        expect(page.get_by_role("link", name="Sign in in a new tab")).to_be_visible()
+        expect(password).to_have_value("opensesame")
+        assert "opensesame" not in kept_in_browser(page)
+        password.clear()
+        page.context.add_cookies(session)
+        press(page, "Save")
+        page.wait_for_url("/setup/inputs")
+    assert api.get("/inputs/plugs").json()["fields"] == {"current": {"path": "ENERGY.Current", "scale": 0.1}}
