@@ -43,9 +43,11 @@ class Offers(HTMLParser):
             self.form, self.names = own, []
         if tag in ("input", "select", "textarea") and "name" in own:
             self.names.append(own["name"])
+        if tag == "fieldset" and "disabled" in own:  # Such a form only shows its values.
+            self.actions = [one for one in self.actions if one.names is not self.names]
         if own.get("type") == "number":
             self.number_fields.append(own.get("name"))
-        if link := (tag == "a" and own.get("href")) or own.get("data-live") or own.get("data-fetch"):
+        if link := (tag == "a" and own.get("href")) or own.get("data-live"):
             self.links.append(self.url.join(link))
         if send := own.get("data-send") or ("data-upload" in own and f"POST {own['data-upload']}"):
             asks = "data-confirm" in own or "data-confirm" in self.form

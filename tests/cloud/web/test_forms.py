@@ -150,7 +150,8 @@ def test_a_proxys_own_page_raises_the_banner_and_the_plant_recovers(chromium, si
 
 def test_a_form_asks_before_it_destroys_and_answers_beside_the_field(chromium, site, api):
     def limits():
-        return api.get("/motors/m").json()["limits"]
+        own = api.get("/motors/m").json()["limits"]
+        return [{name: value for name, value in one.items() if value} for one in own]
 
     def answer(button, yes):
         page.once("dialog", lambda dialog: dialog.accept() if yes else dialog.dismiss())
@@ -209,7 +210,7 @@ def test_added_rows_outlast_a_reload_and_a_typed_password_is_neither_stored_nor_
         row.locator("[data-setting=scale]").fill("0,1")
         page.reload()
         press(page, "Save")
-        expect(row.locator("[data-setting=path]")).to_be_focused()
+        expect(row.locator("[data-name]")).to_have_accessible_description(re.compile("The path .* is not"))
         row.locator("[data-setting=path]").fill("ENERGY.Current")
 
         password = page.locator("[data-setting=password]")

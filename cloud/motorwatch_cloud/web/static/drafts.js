@@ -33,7 +33,7 @@ export function dropDraft(form) {
 
 export const dropAllDrafts = () => drafts.names().forEach(drafts.remove);
 
-function saveDraft(form) {
+export function saveDraft(form) {
   if (!isDrafted(form) || !form.isConnected) return;
   const typed = keptFields(form).filter(([, field]) => isTouched(field)).map(([name, field]) => [name, valueOf(field)]);
   const rows = rowsOf.get(form)?.save();

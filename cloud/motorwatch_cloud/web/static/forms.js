@@ -1,9 +1,9 @@
 // Sends forms to the REST API. docs/architecture.md lists the attributes by which a form says how.
-import { dropAllDrafts, dropDraft } from "./drafts.js";
+import { dropAllDrafts, dropDraft, saveDraft } from "./drafts.js";
 import { all, pause, say } from "./elements.js";
 import { attempt } from "./errors.js";
 import { fields, fieldsOf, isTick, queryOf, servedValueOf, setValue, valueOf } from "./fields.js";
-import { goWhenReachable, prepare, refresh } from "./live.js";
+import { catchUp, goWhenReachable, prepare, refresh } from "./live.js";
 import { Declined, Refusal, address, parsed, refusalAt, request } from "./requests.js";
 import { stored } from "./storage.js";
 
@@ -15,7 +15,7 @@ const ticked = (form) => fieldsOf(form).filter((field) => field.name.endsWith("[
 export async function leave(form, path, done) {
   dropDraft(form);
   if (done) say(done);
-  await goWhenReachable(path, () => {
+  return goWhenReachable(path, () => {
     if (done) arrival.set("say", done);
     location.assign(address(path));
   });
@@ -47,8 +47,8 @@ function showSecret(result) {
 }
 
 // A form that could not be refreshed must not look unsaved: one that edits keeps its values, and one that adds is emptied.
-function settle(form, method) {
-  for (const field of fieldsOf(form)) {
+function settle(form, method, wereSent) {
+  for (const field of fieldsOf(form).filter(wereSent)) {
     if (method === "POST" && !("fresh" in form.dataset)) setValue(field, servedValueOf(field));
     else if (field.options) for (const one of field.options) one.defaultSelected = one.selected;
     else field[isTick(field) ? "defaultChecked" : "defaultValue"] = valueOf(field);
@@ -57,13 +57,16 @@ function settle(form, method) {
 
 async function send(form, submitter) {
   checkTicks(form);
-  if ("fresh" in form.dataset) await refresh();
+  if ("fresh" in form.dataset) await catchUp();
   const { send, done, go, shows, awaits, still, only, reload, confirm: question } = { ...form.dataset, ...submitter?.dataset };
   const [method, url] = send.split(" ");
   const body = await fields(form, submitter, method === "PATCH");
   form.dispatchEvent(new CustomEvent("sending", { detail: { body, submitter }, bubbles: true }));
   if (!form.noValidate && !submitter?.formNoValidate && !form.reportValidity()) return;
   if (question) ask(form, question);
+  const values = new Map(fieldsOf(form).map((field) => [field, String(valueOf(field))]));
+  const isLeftOut = ({ name }) => only && name && !only.split(" ").includes(name.replace("[]", ""));
+  const wereSent = (field) => values.get(field) === String(valueOf(field)) && !isLeftOut(field);
   const answer = await request(method, url, JSON.stringify(body, only?.split(" ")));
   if (url === "/sign-out") dropAllDrafts();
   dropDraft(form);
@@ -74,11 +77,11 @@ async function send(form, submitter) {
   form.dispatchEvent(new CustomEvent("sent", { detail: sent, bubbles: true }));
   const said = answer.headers.has("Idempotent-Replayed") ? `The first try had worked. ${sent.done ?? ""}`.trim() : sent.done;
   if (reload) return location.reload();
-  if (sent.go) return url.startsWith("/api/") ? leave(form, sent.go, said) : location.assign(address(sent.go));
-  if (!still && !(await refresh(form))) {
-    settle(form, method);
-    say(said || "Saved.");
-  } else if (said) say(said);
+  if (sent.go && !url.startsWith("/api/")) return location.assign(address(sent.go));
+  const isShown = sent.go ? await leave(form, sent.go, said) : still || (await refresh(form, wereSent));
+  if (!isShown) settle(form, method, wereSent);
+  if (said || !isShown) say(said || "Saved.");
+  if (!sent.go && !still) saveDraft(form);
 }
 
 async function upload(form, submitter) {

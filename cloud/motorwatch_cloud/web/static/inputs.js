@@ -1,5 +1,5 @@
 // Turns the form of an input into its settings, and saves, tries or previews them.
-import { all, attempt, keepRows, leave, localTimes, parsed, pause, readNumbers, refresh, refusalAt, request } from "./pages.js";
+import { all, attempt, catchUp, keepRows, leave, localTimes, parsed, pause, readNumbers, refusalAt, request } from "./pages.js";
 
 const TRIAL_POLL_MS = 1000;
 const form = document.getElementById("input");
@@ -82,7 +82,7 @@ async function startTrial() {
 
 async function save() {
   const query = "new" in form.dataset ? "?replace=false" : "";
-  if (!query) await refresh(); // All settings are sent, so those that were not touched must be the newest.
+  if (!query) await catchUp();
   await request("PUT", `/api/v1/inputs/${name()}${query}`, JSON.stringify(await settings()));
   if (trial === name()) trial = undefined; // Saving has ended it.
   await leave(form, "/setup/inputs", "Saved.");

@@ -2,7 +2,7 @@
 import { draw } from "./charts.js";
 import { all, localTimes, pause } from "./elements.js";
 import { patchElement } from "./morph.js";
-import { NoAnswer, parsed, request } from "./requests.js";
+import { NoAnswer, Refusal, parsed, request } from "./requests.js";
 
 const LIVE_MS = 4000;
 const PATIENCE_MS = 4 * LIVE_MS;
@@ -20,19 +20,28 @@ async function drawCharts(root) {
 // Shows the times and draws the charts of a part that was put into the page.
 export const prepare = (root) => drawCharts(localTimes(root));
 
-function showStale(isStale) {
+// Says why the page is out of date, or with no error that it is not.
+function showStale(error) {
   const banner = document.getElementById("stale");
-  if (banner) banner.hidden = !isStale;
+  if (!banner) return;
+  const text = `${error instanceof Refusal ? error.message : "Motorwatch cannot be reached."} What you see is out of date.`;
+  if (error && banner.textContent !== text) banner.textContent = text;
+  banner.hidden = !error;
+}
+
+async function partsOf(url, ids) {
+  const page = await parsed(await request("GET", url, undefined, undefined, { signal: AbortSignal.timeout(PATIENCE_MS) }));
+  const parts = ids.map((id) => page.getElementById(id));
+  if (!parts.every(Boolean)) throw new NoAnswer();
+  return parts;
 }
 
 async function update(url, ids, saved) {
   const turn = ++begun;
-  const fetched = request("GET", url).then(parsed).catch((error) => error);
-  const page = await Promise.race([fetched, pause(PATIENCE_MS).then(() => new NoAnswer())]);
+  const parts = await partsOf(url, ids).catch(showStale);
+  if (!parts) return false;
   if (turn < applied && !saved) return true;
-  const parts = page instanceof Error ? [null] : ids.map((id) => page.getElementById(id));
-  showStale(!parts.every(Boolean));
-  if (!parts.every(Boolean)) return false;
+  showStale();
   applied = turn;
   for (const part of parts) patchElement(document.getElementById(part.id), part, saved);
   announceAndDraw(document);
@@ -51,10 +60,16 @@ export function morph(element, fresh) {
 }
 
 // Brings the whole page up to date, and says whether that worked. If not, it goes on trying.
-export async function refresh(saved) {
-  const worked = await update(location.href, ["main"], saved);
+// Of a `form` that was saved, the fields that `wereSent` show what the server now has.
+export async function refresh(form, wereSent = () => true) {
+  const worked = await update(location.href, ["main"], form && { form, wereSent });
   owed = worked ? undefined : () => refresh();
   return worked;
+}
+
+// A form that sends all of its values calls this first, so that those that were not touched are the newest.
+export async function catchUp() {
+  if (!(await refresh())) throw new NoAnswer("Motorwatch cannot be reached, so nothing was saved. Try again in a moment.");
 }
 
 // Goes to another page once it can be reached, so that the browser's own error page never follows a save.
@@ -63,6 +78,7 @@ export async function goWhenReachable(url, go) {
   showStale(!isReachable);
   owed = isReachable ? undefined : () => goWhenReachable(url, go);
   if (isReachable) go();
+  return isReachable;
 }
 
 // The live regions are taken from this page, or from a lighter one that the first of them names.
@@ -77,7 +93,7 @@ export async function keepLive() {
     await pause(LIVE_MS);
     if (document.hidden) continue;
     await (owed ?? poll)().catch((error) => {
-      showStale(true);
+      showStale(error);
       reportError(error);
     });
   }

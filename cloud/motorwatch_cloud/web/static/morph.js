@@ -22,10 +22,11 @@ function pair(sent, shown) {
 
 pair(localTimes(document.body).cloneNode(true), document.body);
 
-// A form is known by where it is sent, and by what it is about.
+// A form is known by its id or its first field, by where it is sent, and by what it is about.
 export function formKey(form) {
   const about = all(`[type=hidden]:not(${GUARD})`, form).map((one) => one.value);
-  return [form.getAttribute("id"), form.dataset.key, (form.dataset.send ?? form.dataset.upload)?.split("?")[0], ...about].join(" ");
+  const name = form.getAttribute("id") ?? form.querySelector(TYPED)?.name;
+  return [name, form.dataset.key, (form.dataset.send ?? form.dataset.upload)?.split("?")[0], ...about].join(" ");
 }
 
 // Two nodes are never taken for each other if this differs.
@@ -115,11 +116,12 @@ function keepFocus(change) {
   nearest.focus({ preventScroll: true });
 }
 
-// Makes an element that the server sent like `fresh`. The form that was `saved`, if any, shows what the server has.
+// Makes an element that the server sent like `fresh`. What was typed stays, unless it has just been `saved`.
 export function patchElement(root, fresh, saved) {
   const before = sentFor.get(root);
-  const typed = new Map(all(TYPED, root).filter((field) => isTouched(field) && !(saved && field.form === saved)).map((field) => [field, valueOf(field)]));
-  const inUse = new Set([...document.forms].filter((form) => form !== saved && (form.contains(document.activeElement) || fieldsOf(form).some(isTouched))));
+  const isSaved = (field) => saved && field.form === saved.form && saved.wereSent(field);
+  const typed = new Map(all(TYPED, root).filter((field) => isTouched(field) && !isSaved(field)).map((field) => [field, valueOf(field)]));
+  const inUse = new Set([...document.forms].filter((form) => form !== saved?.form && (form.contains(document.activeElement) || fieldsOf(form).some(isTouched))));
   localTimes(fresh);
   keepFocus(() => patch(before, fresh, inUse));
   before.replaceWith(fresh);

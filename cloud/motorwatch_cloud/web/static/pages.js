@@ -1,30 +1,15 @@
 // Starts what every page does, and offers it to the scripts of single pages.
 import { holdsMoreThanDrafts, restoreDrafts } from "./drafts.js";
-import { say } from "./elements.js";
 import { arrive } from "./forms.js";
-import { keepLive, prepare } from "./live.js";
-import { parsed, request } from "./requests.js";
+import { keepLive } from "./live.js";
 
 export { dropDraft, keepRows } from "./drafts.js";
 export { all, localTimes, pause, say } from "./elements.js";
 export { attempt } from "./errors.js";
 export { fields, queryOf, readNumbers } from "./fields.js";
 export { contentOf, leave } from "./forms.js";
-export { morph, prepare, refresh } from "./live.js";
+export { catchUp, morph, prepare, refresh } from "./live.js";
 export { Refusal, address, parsed, refusalAt, request } from "./requests.js";
-
-// A fold fetches its charts when it is first opened. The event does not bubble, so it is captured.
-document.addEventListener("toggle", async ({ target: fold }) => {
-  const content = fold.lastElementChild;
-  if (!fold.open || !fold.dataset.fetch || content.hasChildNodes()) return;
-  try {
-    content.replaceChildren(...(await parsed(await request("GET", fold.dataset.fetch))).body.childNodes);
-    await prepare(content);
-  } catch (error) {
-    fold.open = false;
-    say(error.message);
-  }
-}, true);
 
 document.addEventListener("click", ({ target }) => target.id === "print" && print());
 

@@ -4,6 +4,7 @@ import { stored } from "./storage.js";
 // Motorwatch may be served under a sub-path. This file is in its folder `static`.
 const ROOT = new URL("..", import.meta.url).pathname.slice(0, -1);
 const JSON_TYPE = "application/json";
+const CHANGE_PATIENCE_MS = 60000; // A link may die without a word, and the form would stay busy.
 const unanswered = stored("unanswered");
 const announce = (name, detail) => document.dispatchEvent(new CustomEvent(name, { detail }));
 
@@ -41,13 +42,15 @@ function forgetKeys(change) {
 
 // The body is read here, so that a link that drops in the middle of it counts as no answer.
 async function ownAnswer(url, options) {
-  const answer = await fetch(address(url), options).catch(() => null);
+  const isChange = "Idempotency-Key" in options.headers;
+  const signal = isChange ? AbortSignal.timeout(CHANGE_PATIENCE_MS) : undefined;
+  const answer = await fetch(address(url), { signal, ...options }).catch(() => null);
   const isOwn = answer?.headers.has("X-Motorwatch") || answer?.headers.get("Content-Type") === "application/problem+json";
   if (isOwn && (await answer.clone().arrayBuffer().catch(() => null))) return answer;
   options.signal?.throwIfAborted();
   if (answer?.status === 413) throw refusalAt("file", "This is too large for the proxy in front of Motorwatch. Send less, or ask its admin to allow more.");
   throw new NoAnswer(
-    options.headers["Idempotency-Key"]
+    isChange
       ? "Motorwatch cannot be reached, so it is not known whether this was saved. Try again: it will not be done twice."
       : "Motorwatch cannot be reached. Try again in a moment.",
   );
