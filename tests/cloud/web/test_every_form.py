@@ -55,7 +55,7 @@ class Offers(HTMLParser):
 
 
 def crawl(client):
-    """Opens one page of each path and set of parameters. Every link must work; a typed address may be refused."""
+    """Opens each path with each set of parameters. A link must work; a typed address may be refused."""
     routes = iter_route_contexts(web.router.routes)
     typed = [one.path for one in routes if "GET" in one.methods and "{" not in one.path]
     waiting = [(client.base_url.join(path), False) for path in typed if not path.startswith("/sign-in")]
