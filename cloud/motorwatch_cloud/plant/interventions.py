@@ -20,3 +20,14 @@ def record(
     kept = msgspec.json.encode(done[-_KEPT:]).decode()
     db.execute(motors.update().filter_by(id=motor).values(interventions=kept))
     changed(db)
+
+
+def departures(db: sa.Connection) -> dict[str, str]:
+    """Return by node a motor that it has left, as far as that is still noted."""
+    noted = sa.select(motors.c.id, motors.c.interventions).where(motors.c.interventions.contains("departure"))
+    return {
+        one.node: motor
+        for motor, stored in db.execute(noted)
+        for one in msgspec.json.decode(stored, type=list[Intervention])
+        if one.kind == "departure"
+    }

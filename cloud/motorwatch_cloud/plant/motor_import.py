@@ -1,7 +1,7 @@
 """Reads a plant's motors from the table that a spreadsheet saves."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -17,11 +17,15 @@ from motorwatch_core.limits import MAX_IMPORT_MOTORS, MAX_NAME_LENGTH
 from motorwatch_core.plant.motor import Nameplate
 from motorwatch_core.plant.points import DRIVE_END
 from motorwatch_core.protocol.wire import check_id
-from motorwatch_models.files.nameplate import NameplateChanges, warnings
+from motorwatch_models.files.nameplate import NUMBER_UNITS, NameplateChanges, warnings
 from motorwatch_models.files.table import Table
 
 _NO_MOTOR = re.compile(r"\W*|(grand |sub)?total:?|sum", re.I)  # As the id of a rule or a sum in the list.
 _MERGED = {"train", "points", "limits"}  # An empty one in an export leaves the motor's as it is.
+_THREE_AFTER_A_MARK = re.compile(r"(?<![\d.,])[1-9]\d{0,2}[.,]\d{3}(?![\d.,])")
+# Under these, a spreadsheet has likely made 1.47 of 1.470. An induction motor with 48 poles turns at 120 rpm.
+_RATINGS = {"rated_rpm": ("speed", 100), "rated_voltage_v": ("voltage", 20)}
+_RATINGS |= {"rated_power_kw": ("power", 0), "rated_current_a": ("current", 0)}
 _EXPORTED_BEARINGS = msgspec.json.Decoder(dict[str, str | int | dict[str, float] | None])
 
 
@@ -40,6 +44,9 @@ class ImportedMotor(BaseModel):
     )
     nodes: dict[str, str] = Field(description="By point.")
     warnings: list[str]
+    cautions: list[str] = Field(
+        description="What the row does that may not be meant, such as taking another motor's node."
+    )
 
 
 class MotorImport(BaseModel):
@@ -98,12 +105,25 @@ def read_motors(data: bytes, stored: Mapping[str, str] | None = None) -> MotorIm
                 nameplate=nameplate,
                 nodes=nodes,
                 warnings=warnings(nameplate),
+                cautions=list(_doubted_ratings(cells, nameplate)),
             )
         )
     found.ignored_columns = [
         header.text for at, header in enumerate(sheet.headers) if header.text and at not in columns.values()
     ]
     return found
+
+
+def _doubted_ratings(cells: dict[str, str], nameplate: Nameplate) -> Iterator[str]:
+    """Say how a number was read that has a mark before its last three digits, or that no plate would bear."""
+    for field, (name, least) in _RATINGS.items():
+        if value := getattr(nameplate, field):
+            cell, unit = cells[field], NUMBER_UNITS[field]
+            read = f"The {name} {cell[:60]!r} is read as {value:g} {unit}"
+            if value < least:
+                yield f"{read}, which is very low. Were thousands meant?"
+            elif _THREE_AFTER_A_MARK.search(cell):
+                yield f"{read}."
 
 
 def _nodes_by_point(ids: dict[str, str], point: str, problems: dict[str, str]) -> dict[str, str]:

@@ -20,14 +20,15 @@ router = APIRouter(route_class=PageRoute)
 @router.get("/setup/history")
 def history_page(visit: Visit, _: Operator, motor: Id | None = None) -> Response:
     with visit.services.database.read() as db:
-        names, series = motors.names(db), meanings.series_of(db, motor) if motor else []
+        series = meanings.series_of(db, motor) if motor else []
+        name = motors.get(db, motor).name if motor and series else None
     choices = {
         "channels": QUANTITIES,
         "points": dict.fromkeys([DRIVE_END, NON_DRIVE_END, *(one.point for one in series)]),
         "axes": dict.fromkeys(AXES.values()),
     }
     stored = [one for one in series if is_imported(one.node)]
-    return visit.page("history", motor=motor, names=names, stored=stored, choices=choices)
+    return visit.page("history", motor=motor, name=name, stored=stored, choices=choices)
 
 
 @router.post("/upload/history")

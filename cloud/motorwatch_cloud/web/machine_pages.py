@@ -9,7 +9,7 @@ from motorwatch_cloud.series import meanings
 from motorwatch_cloud.web import machine_drawing
 from motorwatch_cloud.web.motor_head import head_of
 from motorwatch_cloud.web.rendering import PageRoute, Visit
-from motorwatch_cloud.web.setup_pages import find_nodes
+from motorwatch_cloud.web.setup_pages import find_nodes, known_areas
 from motorwatch_core.data.quantities import QUANTITIES
 
 router = APIRouter(route_class=PageRoute)
@@ -39,4 +39,4 @@ def setup(id: Id, visit: Visit) -> Response:
     own = find_nodes(visit.services, nodes.c.motor == id)
     head = head_of(visit.services, id)
     machine = machine_drawing.of_motor(visit.services, head["motor"])
-    return visit.page("motor_setup", **head, nodes=own, machine=machine)
+    return visit.page("motor_setup", **head, nodes=own, machine=machine, areas=known_areas(visit.services))

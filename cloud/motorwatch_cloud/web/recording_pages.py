@@ -6,7 +6,6 @@ from motorwatch_cloud.analysis.spectra import Analyser
 from motorwatch_cloud.analysis.thinning import MOST_POINTS
 from motorwatch_cloud.api.context import Operator
 from motorwatch_cloud.api.routes.recordings import Recording
-from motorwatch_cloud.plant import motors
 from motorwatch_cloud.web import capture_charts, evidence
 from motorwatch_cloud.web.rendering import PageRoute, Visit
 from motorwatch_models.findings import report
@@ -16,8 +15,7 @@ router = APIRouter(route_class=PageRoute)
 
 @router.get("/upload")
 def recording_page(visit: Visit, _: Operator) -> Response:
-    with visit.services.database.read() as db:
-        return visit.page("recording", names=motors.names(db))
+    return visit.page("recording")
 
 
 @router.post("/upload")

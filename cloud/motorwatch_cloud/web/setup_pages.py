@@ -1,34 +1,54 @@
-"""The pages for commissioning: the nodes, and the import of motors."""
+"""The pages for commissioning: adding and importing motors, and the nodes."""
+
+import heapq
 
 import sqlalchemy as sa
 from fastapi import APIRouter, Response
 
 from motorwatch_cloud.api.context import Operator
-from motorwatch_cloud.api.fields import Comment, File
+from motorwatch_cloud.api.fields import Comment, File, Id
 from motorwatch_cloud.api.routes.imports import import_motors
 from motorwatch_cloud.api.routes.nodes import NodeView, node_view
-from motorwatch_cloud.plant import motors
+from motorwatch_cloud.availability.point_status import described_points
+from motorwatch_cloud.plant import areas, directory, motors
 from motorwatch_cloud.plant.nodes import nodes
 from motorwatch_cloud.plant.sites import NODES_AND_SITES
 from motorwatch_cloud.series import rejections
 from motorwatch_cloud.services import Services
 from motorwatch_cloud.web.rendering import ROWS, PageRoute, Visit
+from motorwatch_core.plant.motor import Nameplate
 
 router = APIRouter(route_class=PageRoute)
 
 _REFUSALS = 10
+_CHOICES = 30  # Of motors, for what has been typed so far.
+
+
+@router.get("/setup/motor")
+def new_motor(visit: Visit, _: Operator) -> Response:
+    return visit.page("new_motor", motor=Nameplate(), areas=known_areas(visit.services))
+
+
+@router.get("/motor-choices")
+def motor_choices(visit: Visit, q: Comment = "") -> Response:
+    """A field for a motor's id fetches these. The id that was typed comes first, and then the shortest."""
+    with visit.services.database.read() as db:
+        found, entries = directory.chosen(db, search=q), directory.of(db)
+    first = heapq.nsmallest(_CHOICES, found & entries.keys(), key=lambda id: (id != q, len(id), id))
+    return visit.page("motor_choices", found={id: entries[id] for id in first})
 
 
 @router.get("/setup/nodes")
-def node_list(visit: Visit, q: Comment = "") -> Response:
+def node_list(visit: Visit, q: Comment = "", motor: Id | None = None) -> Response:
+    """`motor` is filled in for the node that is to be added."""
     found = find_nodes(
         visit.services, (nodes.c.id + " " + nodes.c.motor).icontains(q.strip(), autoescape=True)
     )
     with visit.services.database.read() as db:
-        names = motors.names(db)
+        points = described_points(motors.get(db, motor)) if motor else []
         own = rejections.rejections.c.node.icontains(q.strip(), autoescape=True)
         refused = rejections.newest(db, _REFUSALS, own)
-    return visit.page("nodes", nodes=found, more=len(found) == ROWS, q=q, names=names, refused=refused)
+    return visit.page("nodes", nodes=found, more=len(found) == ROWS, q=q, motor=motor, points=points, refused=refused)
 
 
 @router.get("/setup/import")
@@ -46,3 +66,8 @@ def find_nodes(services: Services, chosen: sa.ColumnElement[bool]) -> list[NodeV
     query = NODES_AND_SITES.where(chosen).order_by(nodes.c.state != "offline", nodes.c.id)
     with services.database.read() as db:
         return [node_view(row) for row in db.execute(query.limit(ROWS))]
+
+
+def known_areas(services: Services) -> list[str]:
+    with services.database.read() as db:
+        return areas.with_wider({one.area for one in directory.of(db).values()})

@@ -5,18 +5,12 @@ from dataclasses import asdict
 from motorwatch_core.plant.catalogue import Bearing, orders_of
 from motorwatch_core.plant.motor import Nameplate
 from motorwatch_core.plant.points import spoken
-from motorwatch_core.plant.train import MOTOR, Belt, DrivenMachine, Gear, Part
+from motorwatch_core.plant.train import Belt, DrivenMachine, Gear, Part
 
 
 def train(motor: Nameplate) -> list[str]:
     points = (f"The point {spoken(name)} is on {_shaft(on.shaft)}." for name, on in motor.points.items())
     return [*map(_part, motor.train), *points]
-
-
-def is_only_a_kind(motor: Nameplate) -> bool:
-    """Say whether choosing a kind of driven machine would lose nothing of the train."""
-    plain = (isinstance(one, DrivenMachine) and one.shaft == MOTOR and not one.vanes for one in motor.train)
-    return len(motor.train) <= 1 and all(plain)
 
 
 def bearing(given: Bearing | None) -> str:

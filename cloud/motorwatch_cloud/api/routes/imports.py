@@ -3,6 +3,7 @@ from typing import Annotated
 import sqlalchemy as sa
 from fastapi import APIRouter, Query
 
+from motorwatch_cloud.analysis.import_cautions import add_cautions
 from motorwatch_cloud.api.context import Context
 from motorwatch_cloud.api.fields import FILE_BODY, File
 from motorwatch_cloud.plant import motors, nodes
@@ -26,6 +27,8 @@ def import_motors(
     with services.database.read() as db:
         stored = dict(db.execute(sa.select(motors.motors.c.id, motors.motors.c.nameplate)).all())
     found = read_motors(file, stored)
+    with services.database.read() as db:
+        add_cautions(db, found.motors)
     if preview:
         return found
     if found.errors:

@@ -1,15 +1,16 @@
-from typing import Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
 import msgspec
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from motorwatch_cloud.api.context import Context
 from motorwatch_cloud.api.fields import Id, PointName
 from motorwatch_cloud.api.listing import Listing, Page
+from motorwatch_cloud.api.problems import UnconfirmedError
 from motorwatch_cloud.availability import node_alerts
 from motorwatch_cloud.iso_time import Time
-from motorwatch_cloud.plant import broker_names, node_passwords, nodes
+from motorwatch_cloud.plant import broker_names, node_passwords, nodes, placing
 from motorwatch_cloud.plant.sites import NODES_AND_SITES
 from motorwatch_cloud.store.database import StoredRow
 from motorwatch_core.availability.presence import UNHEARD
@@ -20,6 +21,13 @@ from motorwatch_core.protocol.passwords import fits_mosquitto
 from motorwatch_core.protocol.wire import ADMIN
 
 router = APIRouter(prefix="/nodes")
+
+Replace = Annotated[
+    bool, Query(description="If false, a node that exists, or an id that looks like another, gets a 409.")
+]
+AnyMotor = Annotated[
+    bool, Query(description="If false, a motor that does not exist, or that is retired, gets a 409.")
+]
 
 
 class Place(BaseModel):
@@ -66,15 +74,19 @@ class NodeView(PlacedNode):
 
 
 @router.post("", status_code=201)
-def add_node(node: NewNode, services: Context) -> Login:
+def add_node(node: NewNode, services: Context, replace: Replace = True, any_motor: AnyMotor = True) -> Login:
     """Add a node and give it a broker password. For a node that exists, the old password stops working."""
     if node.id == ADMIN:
-        raise InputError(f"id: {ADMIN!r} is the broker's own user; choose another")
+        raise InputError(f"id: {ADMIN!r} is the broker's own user; choose another", field="id")
     if services.for_edges and not fits_mosquitto(node.id):
-        raise InputError("id: Mosquitto takes no user name with a colon, or with a space at either end")
+        raise InputError("id: Mosquitto takes no user name with a colon, or with a space at either end", field="id")
     with services.database.read() as db:
         broker_names.check_node(db, services.input_kinds, node.id)
     with services.database.write() as db:
+        doubts = {} if replace else {"replace": placing.doubt_of_node(db, node.id, node.motor, node.point)}
+        if not any_motor:
+            doubts["any_motor"] = placing.doubt_of_motor(db, node.id, node.motor)
+        _ask_about(doubts, "Add it all the same?")
         nodes.place(db, node.id, node.motor, node.point)
         password = node_passwords.renew(db, node.id) if services.broker or services.for_edges else None
         node_alerts.update(db, services.clock())
@@ -102,10 +114,12 @@ def get_node(id: Id, services: Context) -> NodeView:
 
 
 @router.patch("/{id}")
-def move_node(id: Id, place: Place, services: Context) -> NodeView:
+def move_node(id: Id, place: Place, services: Context, any_motor: AnyMotor = True) -> NodeView:
     """Assign a node to a motor or a point. It keeps its password, and its old motor keeps the history."""
     with services.database.write() as db:
         nodes.get(db, id)
+        if not any_motor:
+            _ask_about({"any_motor": placing.doubt_of_motor(db, id, place.motor)}, "Move it all the same?")
         nodes.place(db, id, place.motor, place.point)
         node_alerts.update(db, services.clock())
     return get_node(id, services)
@@ -128,6 +142,12 @@ def node_view(row: StoredRow) -> NodeView:
     return NodeView.model_validate(
         _with_end(row) | shown | {"status": status, "interval_s": row.interval_s or None}
     )
+
+
+def _ask_about(doubts: dict[str, str | None], question: str) -> None:
+    """Each doubt is under the parameter that overrules it. Call this in the change's own transaction."""
+    if found := {name: doubt for name, doubt in doubts.items() if doubt}:
+        raise UnconfirmedError(" ".join((*found.values(), question)), **dict.fromkeys(found, "true"))
 
 
 def _state(row: StoredRow) -> str:
