@@ -25,13 +25,16 @@ class Questions:
 
 
 @contextmanager
-def tab(chromium, served, width=1280, questions=None, **device):
-    """Fails on a console error, a request to anywhere else, or a dialog that `questions` does not await."""
+def tab(chromium, served, width=1280, questions=None, mistakes=False, **device):
+    """Fails on a console error, a request to anywhere else, or a dialog that `questions` does not await.
+
+    With `mistakes`, a form may be refused for what was typed in it.
+    """
     troubles = []
 
     def on_console(line):
         is_a_question = questions and "status of 409" in line.text
-        if line.type == "error" and not is_a_question:
+        if line.type == "error" and not is_a_question and not (mistakes and "status of 422" in line.text):
             troubles.append(line.text)
 
     def on_dialog(dialog):

@@ -201,11 +201,9 @@ def test_an_operator_sets_limits_for_one_series_for_many_motors_and_from_an_aler
         expect(page.get_by_text("low warning 4 A")).to_have_count(1)
 
         page.goto("/motors/belt-1/setup")
-        page.get_by_label("Driven machine").select_option(label="Pump")
         page.get_by_label("Power (kW)").fill("7,5")
         press(page, "Save")
         expect(page.locator("#head")).to_contain_text("7.5 kW")
-        assert demo.api.get("/motors/belt-1").json()["train"][0]["kind"] == "pump"
         assert limits("belt-1") == [own]
         page.get_by_role("link", name="Limits").click()
         page.evaluate("() => { window.confirm = () => true; }")

@@ -23,8 +23,10 @@ def check_train(had: Nameplate, changes: Nameplate) -> None:
     )
     try:
         check_shafts(train, [])
-    except ValueError as error:
-        raise InputError(f"train: {error}") from None
+    except InputError as error:
+        raise InputError(
+            f"train: {error}", field=error.field, sentence=f"{str(error).capitalize()}."
+        ) from None
     for name, point in points.items():
         try:
             check_shafts(train, [point])

@@ -1,9 +1,15 @@
 """The pages that describe a machine and its series."""
 
+from collections import defaultdict
+
 from fastapi import APIRouter, Response
 
-from motorwatch_cloud.analysis.series_limits import SeriesLimits, scopes_of
-from motorwatch_cloud.api.fields import Id
+from motorwatch_cloud.analysis.series_checks import SeriesChecks
+from motorwatch_cloud.analysis.series_limits import scopes_of
+from motorwatch_cloud.api.context import Operator
+from motorwatch_cloud.api.fields import Id, PointName
+from motorwatch_cloud.api.routes.points import list_points
+from motorwatch_cloud.availability import point_status
 from motorwatch_cloud.plant.nodes import nodes
 from motorwatch_cloud.series import meanings
 from motorwatch_cloud.web import machine_drawing
@@ -11,26 +17,34 @@ from motorwatch_cloud.web.motor_head import head_of
 from motorwatch_cloud.web.rendering import PageRoute, Visit
 from motorwatch_cloud.web.setup_pages import find_nodes, known_areas
 from motorwatch_core.data.quantities import QUANTITIES
+from motorwatch_core.limits import MAX_POINTS, MAX_TRAIN_PARTS
+from motorwatch_models.files.nameplate import PART_KINDS
 
 router = APIRouter(route_class=PageRoute)
 
 
 @router.get("/motors/{id}/series")
-def series(id: Id, visit: Visit) -> Response:
-    head = head_of(visit.services, id)
-    with visit.services.database.read() as db:
-        found = meanings.series_of(db, id)
+def series(id: Id, visit: Visit, point: PointName | None = None) -> Response:
+    services = visit.services
+    head = head_of(services, id)
+    with services.database.read() as db:
+        every, points = meanings.series_of(db, id), point_status.of_motor(db, id, services.trouble())
+    found = [one for one in every if one.is_at(point, None, None)]
     found.sort(key=lambda one: (one.meaning.understood, one.point, one.node, one.capture, one.field))
-    sent, indicators = [one for one in found if not one.capture], [one for one in found if one.capture]
-    limits = SeriesLimits(head["motor"])
+    indicators = defaultdict(list)
+    for one in (one for one in found if one.capture):
+        indicators[one.point, one.node, one.capture, one.meaning.axis or ""].append(one)
     return visit.page(
         "series",
         **head,
-        sent=sent,
-        indicators=indicators,
+        points=list(dict.fromkeys(one.point for one in (*points, *every))),
+        point=point,
+        chosen=next((one for one in points if one.point == point), None),
+        sent=[one for one in found if not one.capture],
+        indicators=[indicators[source] for source in sorted(indicators)],
         quantities=QUANTITIES,
-        levels={one.id: limits.of(one.point, one.field, one.meaning) for one in found},
-        scopes=scopes_of(found),
+        checks=SeriesChecks(head["motor"], points),
+        scopes=scopes_of(every),
     )
 
 
@@ -40,3 +54,15 @@ def setup(id: Id, visit: Visit) -> Response:
     head = head_of(visit.services, id)
     machine = machine_drawing.of_motor(visit.services, head["motor"])
     return visit.page("motor_setup", **head, nodes=own, machine=machine, areas=known_areas(visit.services))
+
+
+@router.get("/motors/{id}/train")
+def train(id: Id, visit: Visit, _: Operator) -> Response:
+    return visit.page(
+        "train",
+        **head_of(visit.services, id),
+        points=[one.point for one in list_points(id, visit.services).items],
+        kinds=PART_KINDS,
+        most_parts=MAX_TRAIN_PARTS,
+        most_points=MAX_POINTS,
+    )

@@ -48,7 +48,9 @@ def node_list(visit: Visit, q: Comment = "", motor: Id | None = None) -> Respons
         points = described_points(motors.get(db, motor)) if motor else []
         own = rejections.rejections.c.node.icontains(q.strip(), autoescape=True)
         refused = rejections.newest(db, _REFUSALS, own)
-    return visit.page("nodes", nodes=found, more=len(found) == ROWS, q=q, motor=motor, points=points, refused=refused)
+    return visit.page(
+        "nodes", nodes=found, more=len(found) == ROWS, q=q, motor=motor, points=points, refused=refused
+    )
 
 
 @router.get("/setup/import")

@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
+from motorwatch_core.errors import InputError
 from motorwatch_core.plant.bearings import Millimetres
 from motorwatch_core.plant.catalogue import Bearing
 from motorwatch_core.plant.points import point_name, shaft_name
@@ -41,9 +42,14 @@ class Belt(OnShaft):
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
         if not self.ratio and not self.pulleys_mm:
-            raise ValueError("a belt needs its ratio or its pulleys_mm")
+            raise InputError(
+                "a belt needs its ratio or its pulleys_mm", sentence="Give both pulleys, or the speed ratio."
+            )
         if self.belt_length_mm and self.belt_length_mm <= math.pi * max(self.pulleys_mm or [math.inf]):
-            raise ValueError("belt_length_mm needs pulleys_mm, and must reach round the larger pulley")
+            raise InputError(
+                "belt_length_mm needs pulleys_mm, and must reach round the larger pulley",
+                sentence="The belt's length needs both pulleys, and must reach round the larger one.",
+            )
         return self
 
     @property
@@ -90,25 +96,32 @@ def drives_in_order(train: Sequence[Part]) -> list[Belt | Gear]:
     found: list[Belt | Gear] = []
     shafts = [MOTOR]
     for shaft in shafts:
-        for part in train:
+        for at, part in enumerate(train):
             if isinstance(part, Belt | Gear) and part.shaft == shaft:
                 if part.to in shafts:
-                    raise ValueError(f"the shaft {part.to} is driven twice; give each shaft its own name")
+                    raise InputError(
+                        f"the shaft {part.to} is driven twice; give each shaft its own name",
+                        field=f"train.{at}.to",
+                    )
                 shafts.append(part.to)
                 found.append(part)
     return found
 
 
 def check_shafts(train: Sequence[Part], points: Sequence[OnShaft]) -> None:
-    """Raise ValueError unless the motor turns every shaft that is named, at a speed that can be."""
+    """Raise InputError unless the motor turns every shaft that is named, at a speed that can be."""
     ratios = {MOTOR: 1.0}
     for drive in drives_in_order(train):
         ratios[drive.to] = ratio = ratios[drive.shaft] * drive.speed_ratio
         if not _SPEED_RATIOS[0] <= ratio <= _SPEED_RATIOS[1]:
-            raise ValueError(f"the shaft {drive.to} would turn at {ratio:.3g} times the motor's speed")
-    for one in (*train, *points):
+            raise InputError(
+                f"the shaft {drive.to} would turn at {ratio:.3g} times the motor's speed",
+                field=f"train.{train.index(drive)}",
+            )
+    for at, one in enumerate((*train, *points)):
         if one.shaft not in ratios:
-            raise ValueError(
+            raise InputError(
                 f"no belt or gear leads from the motor to the shaft {one.shaft}; add one, or use the shaft "
-                f"{MOTOR} for what is coupled straight to the motor"
+                f"{MOTOR} for what is coupled straight to the motor",
+                field=f"train.{at}.shaft" if at < len(train) else "points",
             )

@@ -2,21 +2,25 @@
 
 import json
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Self, get_args
 
-from pydantic import ValidationError, ValidationInfo, field_validator, model_validator
+from pydantic import TypeAdapter, ValidationError, ValidationInfo, field_validator, model_validator
+from pydantic_core import InitErrorDetails
 
 from motorwatch_core.data import spelling
 from motorwatch_core.data.units import conversion
 from motorwatch_core.errors import InputError
+from motorwatch_core.plant.bearings import Geometry, Orders
 from motorwatch_core.plant.catalogue import Bearing, orders_of
 from motorwatch_core.plant.motor import Nameplate
 from motorwatch_core.plant.points import point_name, spoken
 from motorwatch_core.plant.train import MOTOR, Belt, DrivenMachine, Gear, Part
 from motorwatch_models.files import ratings
-from motorwatch_models.files.bearing import parse_bearing
+from motorwatch_models.files.bearing import ORDERS, parse_bearing
 from motorwatch_models.files.source import naming
 from motorwatch_models.files.table import decoded
 
@@ -35,10 +39,11 @@ SERVERS_FIELDS = frozenset(
         *("warnings", "not_understood", "checked", "not_checked"),
     )
 )
-_KINDS = [
+PART_KINDS = [
     kind for part in get_args(get_args(Part)[0]) for kind in get_args(part.model_fields["kind"].annotation)
 ]
 _SIZES = ("ratio", "belt_order", "pulleys_mm", "belt_length_mm")  # These fields of a part may have decimals.
+_ORDERS, _GEOMETRY = TypeAdapter(Orders), TypeAdapter(Geometry)
 _SAME_RATIO = 0.1  # Creep, and outer diameters given for pitch diameters, part the two ratios by less.
 _MOST_BYTES = 1 << 20  # A nameplate with every limit and part takes a few percent of this.
 _TOLD_PROBLEMS = 5
@@ -105,7 +110,7 @@ class TypedNameplate(Nameplate):
     def _read_parts(cls, train: object) -> object:
         if not isinstance(train, list):
             return train
-        parts = [_typed_part(part) if isinstance(part, dict) else part for part in train]
+        parts = [_typed_part(at, part) if isinstance(part, dict) else part for at, part in enumerate(train)]
         for number, part in enumerate(parts, 1):
             if problem := isinstance(part, dict) and _problem_of(part):
                 raise ValueError(f"part {number} {problem}")
@@ -117,11 +122,13 @@ class TypedNameplate(Nameplate):
         for number, part in enumerate(train, 1):
             if isinstance(part, Belt) and part.ratio and part.pulleys_mm:
                 by_size = part.pulleys_mm[0] / part.pulleys_mm[1]
-                if abs(by_size / part.ratio - 1) > _SAME_RATIO:
-                    raise ValueError(
-                        f"part {number} has the ratio {part.ratio:.3g}, but its pulleys make {by_size:.3g}; "
-                        "give the driven over the driving speed, and the driving pulley first"
-                    )
+                with _located(number - 1, "ratio"):
+                    if abs(by_size / part.ratio - 1) > _SAME_RATIO:
+                        raise ValueError(
+                            f"part {number} has the ratio {part.ratio:.3g}, but its pulleys make "
+                            f"{by_size:.3g}; give the driven over the driving speed, "
+                            "and the driving pulley first"
+                        )
         return train
 
     @field_validator("points", mode="before")
@@ -142,9 +149,44 @@ class NameplateChanges(TypedNameplate):
         return self
 
 
-def _typed_part(part: dict[str, object]) -> dict[str, object]:
-    readers = {"kind": _typed_word, "bearing": _typed_bearing, **dict.fromkeys(_SIZES, _typed_size)}
-    return {name: readers[name](given) if name in readers else given for name, given in part.items()}
+def _typed_part(at: int, part: dict[str, object]) -> dict[str, object]:
+    readers = {"kind": _typed_word, "bearing": _shaft_bearing, **dict.fromkeys(_SIZES, _typed_size)}
+    typed = dict(part)
+    for name in (name for name in part if name in readers):
+        with _located(at, name):
+            typed[name] = readers[name](part[name])
+    return typed
+
+
+@contextmanager
+def _located(*place: int | str) -> Iterator[None]:
+    """Give an error the place of its field within the one that is being validated, for a form to find."""
+    try:
+        yield
+    except ValidationError as error:
+        inner = [
+            InitErrorDetails(
+                type=one["type"], loc=(*place, *one["loc"]), input=one["input"], ctx=one.get("ctx", {})
+            )
+            for one in error.errors()
+        ]
+        raise ValidationError.from_exception_data("train", inner) from None
+    except ValueError as error:
+        own = InitErrorDetails(type="value_error", loc=place, input=None, ctx={"error": error})
+        raise ValidationError.from_exception_data("train", [own]) from None
+
+
+def _shaft_bearing(given: object) -> object:
+    """The model would list what is wrong with a bearing in each of the ways in which one can be given."""
+    if not isinstance(given, dict):
+        return _typed_bearing(given)
+    if given.keys().isdisjoint(ORDERS):
+        return _GEOMETRY.validate_python(given)
+    orders = _ORDERS.validate_python(given)
+    with _located("ftf"):
+        if orders.ftf >= 1:
+            raise ValueError("a cage turns less than once in a turn of its shaft; give orders, and not Hz")
+    return orders
 
 
 def _typed_size(given: object) -> object:
@@ -153,8 +195,8 @@ def _typed_size(given: object) -> object:
 
 def _problem_of(part: dict[str, object]) -> str:
     """Return in plain words the mistakes that the model would tell in its own."""
-    if part.get("kind") not in _KINDS:
-        return f"needs a kind, which is one of {', '.join(_KINDS)}"
+    if part.get("kind") not in PART_KINDS:
+        return f"needs a kind, which is one of {', '.join(PART_KINDS)}"
     teeth = part.get("teeth")
     if part["kind"] == "gear" and not (isinstance(teeth, list | tuple) and len(teeth) == 2):
         return "needs the teeth of the driving and of the driven wheel, such as [23, 71]"

@@ -79,7 +79,9 @@ def add_node(node: NewNode, services: Context, replace: Replace = True, any_moto
     if node.id == ADMIN:
         raise InputError(f"id: {ADMIN!r} is the broker's own user; choose another", field="id")
     if services.for_edges and not fits_mosquitto(node.id):
-        raise InputError("id: Mosquitto takes no user name with a colon, or with a space at either end", field="id")
+        raise InputError(
+            "id: Mosquitto takes no user name with a colon, or with a space at either end", field="id"
+        )
     with services.database.read() as db:
         broker_names.check_node(db, services.input_kinds, node.id)
     with services.database.write() as db:

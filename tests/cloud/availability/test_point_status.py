@@ -1,0 +1,91 @@
+"""A point is healthy only if its own measurements earn that, and each series says what checks it."""
+
+import pytest
+from tests.cloud.availability.hearing import on_sqlite
+from tests.cloud.plant import BELTED_FAN, alarm, burst
+from tests.cloud.plant.watching import WatchedMotor
+
+pytestmark = on_sqlite
+
+DE, NDE, FAN = "drive_end", "non_drive_end", "fan_inboard"
+LEARNING_MINUTES = 40
+
+
+@pytest.fixture
+def motor(api, sink, clock):
+    """Its drive end and its fan are healthy."""
+    watched = WatchedMotor(api, sink, clock, **BELTED_FAN, rated_rpm=1470)
+    watched.run(LEARNING_MINUTES, drive_end={}, fan_inboard={})
+    assert watched.states() == {NDE: "no_sensor", DE: "healthy", FAN: "healthy"}
+    return watched
+
+
+def series(api):
+    return {(one["point"], one["field"]): one for one in api.get("/motors/m/series").json()["items"]}
+
+
+def test_a_fault_marks_its_point_also_once_its_alert_is_shelved_or_closed(api, motor):
+    motor.run(5, drive_end={}, fan_inboard={"vibration": 9})
+    assert motor.states() == {NDE: "no_sensor", DE: "healthy", FAN: "critical"}
+    (alert,) = motor.points()[FAN]["alerts"]
+    api.post(f"/alerts/{alert}/shelve", json={"hours": 1}).raise_for_status()
+    assert motor.states()[FAN] == "fault"
+    api.post(f"/alerts/{alert}/close", json={"verdict": "false_alarm"}).raise_for_status()
+    assert motor.states()[FAN] == "fault"
+    motor.run(5, drive_end={"speed": 0, "vibration": 0.03}, fan_inboard={"speed": 0, "vibration": 0.03})
+    assert motor.states() == {NDE: "no_sensor", DE: "stopped", FAN: "fault"}
+
+
+def test_one_alert_marks_every_point_at_which_its_fault_shows(motor):
+    motor.run(5, drive_end={"vibration": 8}, fan_inboard={"vibration": 9})
+    assert motor.states() == {NDE: "no_sensor", DE: "critical", FAN: "critical"}
+
+
+def test_a_sound_point_does_not_speak_for_a_new_a_silent_or_an_unchecked_one(api, motor):
+    only_duty = {"vibration": None, "temperature": None}
+    api.post("/nodes", json={"id": "unheard", "motor": "m", "point": "fan_outboard"}).raise_for_status()
+    motor.run(25, drive_end={}, gearbox=only_duty)
+    motor.run(2, drive_end={}, non_drive_end={})
+    assert motor.states() == {
+        NDE: "learning",
+        DE: "healthy",
+        **dict.fromkeys((FAN, "fan_outboard", "gearbox"), "cannot_assess"),
+    }
+    assert series(api)[FAN, "vibration"]["not_checked"] == "No value of it has been judged lately."
+    api.delete(f"/nodes/{FAN}").raise_for_status()
+    assert motor.states()[FAN] == "no_sensor"
+    assert series(api)[FAN, "vibration"]["not_checked"] == "Its node no longer measures here."
+
+
+def test_the_monitors_last_word_does_not_hold_once_a_node_is_offline(api, hearing, motor):
+    hearing.kill(FAN)
+    assert motor.states() == {NDE: "no_sensor", DE: "healthy", FAN: "offline"}
+    assert series(api)[FAN, "vibration"]["baseline"] is None
+
+
+@pytest.mark.parametrize("place", [{}, {"point": DE, "component": "fan_inboard_bearing"}])
+def test_an_alert_with_no_point_or_on_a_points_bearing_marks_that_point(sink, motor, place):
+    alarm(sink, "m", "bearing", **place)
+    assert motor.states()[FAN] == "warning"
+
+
+def test_each_series_says_what_checks_it(api, sink, clock):
+    motor = WatchedMotor(api, sink, clock, rated_rpm=1500)
+    phases = {f"voltage_l{phase}": 230 for phase in (1, 2, 3)}
+    motor.run(LEARNING_MINUTES, drive_end={"battery": 3.1, **phases})
+    motor.run(2, drive_end={"battery": 3.1, "wobble": 4, **phases})
+    motor.capture(NDE, burst(clock.now))
+    own = series(api)
+    assert own[DE, "vibration"]["baseline"] == "learned"
+    assert own[DE, "vibration"]["not_checked"] is None
+    assert own[DE, "wobble"]["baseline"] == "learning"
+    assert own[DE, "voltage_l2"]["detectors"] == ["voltage unbalance"]
+    assert own[DE, "battery"]["not_checked"] == "It is only recorded."
+    assert "how the motor is run" in own[DE, "speed"]["not_checked"]
+    assert "bearings" in own[NDE, "crest_factor"]["detectors"]
+    assert motor.states()[NDE] == "learning"
+    page = api.get(api.base_url.join("/motors/m/series?point=DE")).text
+    assert "Compared with its baseline." in page
+    assert "It is only recorded." in page
+    assert "Checked for: voltage unbalance." in page
+    assert "Crest factor" not in page
