@@ -4,13 +4,14 @@ import heapq
 
 import sqlalchemy as sa
 from fastapi import APIRouter, Response
+from fastapi.responses import RedirectResponse
 
 from motorwatch_cloud.api.context import Operator
 from motorwatch_cloud.api.fields import Comment, File, Id
 from motorwatch_cloud.api.routes.imports import import_motors
 from motorwatch_cloud.api.routes.nodes import NodeView, node_view
 from motorwatch_cloud.availability.point_status import described_points
-from motorwatch_cloud.plant import areas, directory, motors
+from motorwatch_cloud.plant import directory, motors
 from motorwatch_cloud.plant.nodes import nodes
 from motorwatch_cloud.plant.sites import NODES_AND_SITES
 from motorwatch_cloud.series import rejections
@@ -22,6 +23,11 @@ router = APIRouter(route_class=PageRoute)
 
 _REFUSALS = 10
 _CHOICES = 30  # Of motors, for what has been typed so far.
+
+
+@router.get("/setup")
+def setup() -> Response:
+    return RedirectResponse("/setup/nodes", 303)
 
 
 @router.get("/setup/motor")
@@ -54,7 +60,7 @@ def node_list(visit: Visit, q: Comment = "", motor: Id | None = None) -> Respons
 
 
 @router.get("/setup/import")
-def import_page(visit: Visit) -> Response:
+def import_page(visit: Visit, _: Operator) -> Response:
     return visit.page("import")
 
 
@@ -72,4 +78,4 @@ def find_nodes(services: Services, chosen: sa.ColumnElement[bool]) -> list[NodeV
 
 def known_areas(services: Services) -> list[str]:
     with services.database.read() as db:
-        return areas.with_wider({one.area for one in directory.of(db).values()})
+        return directory.areas_of(directory.of(db))

@@ -15,7 +15,6 @@ from motorwatch_core.data.times import iso as iso
 from motorwatch_core.plant.indicators import INDICATORS
 from motorwatch_core.plant.own_limits import Limit
 from motorwatch_core.plant.points import spoken
-from motorwatch_core.plant.series import Meaning
 from motorwatch_models.findings.wording import axis_in_words
 from motorwatch_models.findings.wording import span as span
 
@@ -139,11 +138,6 @@ def channel_unit(channel: str) -> str:
 
 def not_understood(count: int) -> str:
     return "1 field is not understood." if count == 1 else f"{count} fields are not understood."
-
-
-def trend_unit(meaning: Meaning) -> str:
-    """Return the unit of a series' trend, which for a known quantity is that quantity's own."""
-    return meaning.quantity.unit if meaning.quantity else meaning.unit
 
 
 def source(one: Series) -> str:
