@@ -1,5 +1,8 @@
 """Errors whose message is meant for the user."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class MotorwatchError(Exception):
     """Something that the user can mend. The message is one line that says how.
@@ -19,3 +22,13 @@ class InputError(MotorwatchError, ValueError):
     def within(self, place: str) -> "InputError":
         """Return the same error with its place, such as a file's name, before the message."""
         return InputError(f"{place}: {self}", field=self.field, sentence=self.sentence)
+
+
+@contextmanager
+def about(field: str) -> Iterator[None]:
+    """Say that whatever goes wrong inside is to be mended in this field."""
+    try:
+        yield
+    except MotorwatchError as error:
+        error.field = field
+        raise

@@ -87,6 +87,8 @@ def read_route(path: Path, plant: Plant) -> Route:
     try:
         with ZipFile(path) as archive:
             return _read_route(archive, path.parent, plant)
+    except InputError:  # It is a ValueError too, and says what to mend.
+        raise
     except (BadZipFile, zlib.error, LZMAError, EOFError, OSError, ValueError) as error:
         raise InputError(
             f"is not a whole zip file ({error}); zip the recordings with their manifest",

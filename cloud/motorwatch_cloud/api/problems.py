@@ -187,5 +187,5 @@ def _field_error(entry: dict[str, Any]) -> FieldError:
     elif isinstance(entry.get("input"), bytes):
         field, detail = "body", "send JSON, with the header `Content-Type: application/json`"
     inner, sentence = sentences.of_invalid(entry)
-    at = inner if field == "body" else inner and f"{field}.{inner}"
+    at = f"{field}.{inner}".removeprefix("body.") if inner and not field.endswith(inner) else None
     return FieldError(field=field, detail=detail, sentence=sentence, beside=at)

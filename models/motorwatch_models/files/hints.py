@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from motorwatch_core.data.quantities import WAVEFORM_CHANNELS
-from motorwatch_core.errors import InputError
+from motorwatch_core.errors import InputError, about
 from motorwatch_core.limits import MAX_AXES, MAX_VALUE
 from motorwatch_core.plant.points import axis_name, point_name
 
@@ -32,8 +32,11 @@ class Hints:
                 field="quantity",
             )
         if self.point:
-            point_name(self.point)
-        if not len(set(map(axis_name, self.axes))) == len(self.axes) <= MAX_AXES:
+            with about("point"):
+                point_name(self.point)
+        with about("axis"):
+            axes = set(map(axis_name, self.axes))
+        if not len(axes) == len(self.axes) <= MAX_AXES:
             raise InputError(
                 f"name up to {MAX_AXES} different axes, as in x y z, not {self.axis!r:.80}", field="axis"
             )

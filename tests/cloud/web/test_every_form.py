@@ -2,14 +2,18 @@
 
 import re
 from dataclasses import dataclass, field
+from datetime import UTC
 from html.parser import HTMLParser
+from zipfile import ZipFile
 
 import pytest
 from fastapi.routing import iter_route_contexts
 from tests.cloud.plant import HOUR, NOW, OWN_PAGE, alarm, browser, burst, store
 
 from motorwatch_cloud import web
+from motorwatch_cloud.analysis.route_files import Plant, read_route
 from motorwatch_core.data.measurement import Reading
+from motorwatch_core.errors import InputError
 from motorwatch_core.limits import MAX_UPLOAD_BYTES
 
 pytestmark = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
@@ -156,3 +160,14 @@ def test_an_address_that_fails_is_a_page_for_a_browser_and_a_document_for_a_prog
     assert problem["detail"] == "body: more than 67108864 bytes"
     assert problem["errors"][0]["field"] == "file"
     assert problem["errors"][0]["sentence"].startswith("This file is larger than 64 MiB.")
+
+
+def test_a_routes_refusal_names_the_column_to_fill_in(tmp_path, database_url):
+    with ZipFile(tmp_path / "route.zip", "w") as archive:
+        archive.writestr("a.csv", "0.1\n-0.1\n" * 2000)
+        archive.writestr("manifest.csv", "file,motor,time\na.csv,m,2026-01-01")
+    with pytest.raises(InputError) as refused:
+        read_route(tmp_path / "route.zip", Plant({"m": None}, None, UTC, NOW))
+    assert refused.value.sentence.endswith(
+        "a.csv: The file does not hold its sample rate. Fill in `rate_hz`."
+    )

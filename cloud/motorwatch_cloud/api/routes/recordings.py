@@ -8,7 +8,7 @@ from motorwatch_cloud.api.context import Context
 from motorwatch_cloud.api.fields import FILE_BODY, File, Id, Label
 from motorwatch_cloud.plant import motors
 from motorwatch_core.data.measurement import Waveform
-from motorwatch_core.errors import InputError
+from motorwatch_core.errors import about
 from motorwatch_core.plant.motor import Nameplate
 from motorwatch_models.assessment import Assessment
 from motorwatch_models.files import Hints
@@ -48,15 +48,13 @@ class _Recording:
     def nameplate(self) -> Nameplate:
         nameplate = Nameplate()
         if self.motor:
-            with self.services.database.read() as db:
+            with self.services.database.read() as db, about("motor"):
                 motor = motors.get(db, self.motor)
             nameplate = Nameplate(**{name: getattr(motor, name) for name in Nameplate.model_fields})
         if not self.bearing:
             return nameplate
-        try:
+        with about("bearing"):
             return with_bearing(nameplate, self.hints.point, parse_bearing(self.bearing))
-        except InputError as error:
-            raise InputError(str(error), field="bearing") from None
 
     def judge(self) -> tuple[list[Waveform], Assessment]:
         return uploads.judge(
