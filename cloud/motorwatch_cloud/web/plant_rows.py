@@ -55,7 +55,7 @@ class PlantRow(NamedTuple):
     standing: Standing
     id: str
     name: str | None
-    where: str  # This has its area and its criticality.
+    where: str  # This has its id, area and criticality.
     status: MotorStatus
     alert: AlertWords | None  # Of the worst.
     age: str | None  # Of a last reading that is old.
@@ -102,7 +102,7 @@ def _row(one: RankedMotor, entry: Entry, series: Sequence[_Newest], now: float) 
             values.append(
                 (level, mark + words.number(display.value(value, meaning.unit)), display.unit(meaning.unit))
             )
-    where = " · ".join(filter(None, (entry.area, criticality_in_words(entry))))
+    where = " · ".join(filter(None, (entry.name and status.id, entry.area, criticality_in_words(entry))))
     return PlantRow(standing, status.id, entry.name, where, status, alert, age, values)
 
 

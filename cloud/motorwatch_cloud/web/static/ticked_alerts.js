@@ -33,7 +33,7 @@ function showCount() {
   if (!count) openForm(null);
 }
 
-function showNotDone(done, notDone, names) {
+function showNotDone(outcome, notDone, names) {
   const items = notDone.map(({ id, reason }) => {
     const item = element("li");
     item.append(element("a", { href: address(`/alerts/${id}`), textContent: names.get(id) }), `. ${reason}`);
@@ -41,8 +41,7 @@ function showNotDone(done, notDone, names) {
   });
   const list = element("ul");
   list.append(...items);
-  const heading = `${done} ${alertsInWords(notDone.length)} ${notDone.length === 1 ? "was" : "were"} left alone:`;
-  byId("not-done").replaceChildren(element("b", { textContent: heading }), list);
+  byId("not-done").replaceChildren(element("b", { textContent: outcome }), list);
   byId("not-done").hidden = !notDone.length;
 }
 
@@ -78,10 +77,13 @@ function listen() {
   });
   byId("ticked").addEventListener("sent", ({ target: form, detail }) => {
     const { done, not_done: notDone } = detail.result;
-    detail.done = `${form.dataset.did} ${alertsInWords(done.length)}.`;
+    const leftAlone = notDone.length ? `, and left ${notDone.length} alone` : "";
+    detail.done = `${form.dataset.did} ${alertsInWords(done.length)}${leftAlone}.`;
     for (const box of boxes()) if (names.has(Number(box.value))) tick(box, false);
     showNotDone(detail.done, notDone, names);
-    byId(notDone.length ? "not-done" : "tick-all").focus({ preventScroll: !notDone.length });
+    byId(notDone.length ? "not-done" : "tick-all").focus({ preventScroll: true });
+    // The refresh that follows moves the rows, and the page with them.
+    if (notDone.length) document.addEventListener("refreshed", () => byId("not-done").scrollIntoView({ block: "nearest" }), { once: true });
     showCount();
   });
   document.addEventListener("refreshed", showCount);
