@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, get_args
 
 import sqlalchemy as sa
@@ -59,25 +60,32 @@ class Selection:
         if self.news_since is not None:
             yield column.news_at >= self.news_since
         if self.subject_kind:
-            yield column.subject_kind.concat("") == self.subject_kind
+            yield column.subject_kind == self.subject_kind
         for assignee in self.assignees:
             yield column.assignee == assignee
         if self.area or self.criticality:
             # An outage, input, site or server may leave any area unwatched, so its alerts always pass.
-            yield _on_any_of(directory.chosen(db, self.area, self.criticality) | {""})
-        words = folded(self.search).split()
-        for before, word in zip(["", *words], words, strict=False):
-            # Evidence is full of numbers, and `pump 2` must not find each pump that has a 2 among them.
-            in_evidence = f"{before} {word}" if before and word.isdecimal() else word
-            remarked = sa.select(remarks.c.alert).where(remarks.c.search_text.contains(word, autoescape=True))
-            motors = directory.chosen(db, search=word)
-            yield sa.or_(
-                _on_any_of(motors) if motors else sa.false(),
-                column.search_text.contains(in_evidence, autoescape=True),
-                (column.id + 0).in_(remarked),
-            )
+            yield _on_any_of(db, directory.chosen(db, self.area, self.criticality) | {""})
+        yield from _word_tests(db, folded(self.search).split())
 
 
-def _on_any_of(motors: set[str]) -> sa.ColumnElement[bool]:
-    """SQLite must not look these up motor by motor, which reads each alert whole."""
-    return one_of(sa.func.coalesce(alerts.c.motor, ""), motors)
+def _word_tests(db: sa.Connection, words: list[str]) -> Iterator[sa.ColumnElement[bool]]:
+    """The word that fits the fewest motors is tested first, which spares most alerts the other tests."""
+    motors = {word: directory.chosen(db, search=word) for word in words}
+    for before, word in sorted(pairwise(["", *words]), key=lambda pair: len(motors[pair[1]])):
+        # Evidence is full of numbers, and `pump 2` must not find each pump that has a 2 among them.
+        in_evidence = f"{before} {word}" if before and word.isdecimal() else word
+        remarked = sa.select(remarks.c.alert).where(remarks.c.search_text.contains(word, autoescape=True))
+        yield sa.or_(
+            _on_any_of(db, motors[word]),
+            alerts.c.search_text.contains(in_evidence, autoescape=True),
+            (alerts.c.id + 0).in_(remarked) if db.scalar(remarked.limit(1)) else sa.false(),
+        )
+
+
+def _on_any_of(db: sa.Connection, motors: set[str]) -> sa.ColumnElement[bool]:
+    """A shorter list is quicker to test. The expression keeps SQLite from reading each alert whole."""
+    motor, others = sa.func.coalesce(alerts.c.motor, ""), {"", *directory.of(db)} - motors
+    if not motors:
+        return sa.false()
+    return one_of(motor, motors) if len(motors) <= len(others) else sa.not_(one_of(motor, others))

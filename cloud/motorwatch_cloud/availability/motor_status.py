@@ -13,6 +13,7 @@ from motorwatch_cloud.plant.nodes import nodes
 from motorwatch_cloud.plant.sites import motor_sites, sites
 from motorwatch_cloud.series.latest import latest
 from motorwatch_cloud.store.believed_date import server_date
+from motorwatch_cloud.store.bulk import among
 from motorwatch_cloud.store.database import NotFoundError
 from motorwatch_cloud.store.queries import WholeQuery
 from motorwatch_core.availability.habit import MISSED_INTERVALS
@@ -84,6 +85,13 @@ STATUS_QUERY = (
     .group_by(motors.c.id, latest.c.motor)
 )
 _WHOLE_PLANT = WholeQuery(STATUS_QUERY)
+_OF_MOTORS = WholeQuery(STATUS_QUERY.where(among(motors.c.id)))
+_LONG = motors.c.nameplate, latest.c.channels  # No state depends on these, and they take longest to read.
+_STATES_ONLY = WholeQuery(
+    STATUS_QUERY.with_only_columns(
+        *(sa.literal("{}") if column in set(_LONG) else column for column in STATUS_QUERY.selected_columns)
+    )
+)
 
 
 class _StoredCondition(msgspec.Struct, gc=False):
@@ -136,6 +144,15 @@ class MotorStatus(msgspec.Struct, gc=False):
 def of_all(db: sa.Connection, trouble: str | None) -> list[MotorStatus]:
     """`trouble` is why the server is not watching, from `Services.trouble`."""
     return [from_row(row, trouble) for row in _WHOLE_PLANT.rows(db)]
+
+
+def states_of_all(db: sa.Connection, trouble: str | None) -> dict[str, MotorState]:
+    return {row[0]: from_row(row, trouble).state for row in _STATES_ONLY.rows(db)}
+
+
+def of_motors(db: sa.Connection, ids: Sequence[str], trouble: str | None) -> dict[str, MotorStatus]:
+    rows = _OF_MOTORS.rows(db, keys=msgspec.json.encode(ids).decode())
+    return {row[0]: from_row(row, trouble) for row in rows}
 
 
 def of_motor(db: sa.Connection, motor: str, trouble: str | None) -> MotorStatus:

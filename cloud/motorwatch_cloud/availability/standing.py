@@ -1,16 +1,18 @@
 """Ranks motors by how much they need someone."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import Literal, NamedTuple, get_args
 
 import sqlalchemy as sa
 
 from motorwatch_cloud.alerts import urgency
+from motorwatch_cloud.alerts.alerts import alerts as table
 from motorwatch_cloud.alerts.search import matching
 from motorwatch_cloud.availability import motor_status
 from motorwatch_cloud.availability.motor_status import MotorStatus
 from motorwatch_cloud.plant import directory
-from motorwatch_cloud.plant.directory import CRITICALITIES, Entry
+from motorwatch_cloud.store.bulk import one_of
 from motorwatch_cloud.store.database import StoredRow
 
 # The worst is first. `fault` is one that goes on although its alerts are closed or shelved.
@@ -38,20 +40,28 @@ class RankedMotor(NamedTuple):
     alerts: list[StoredRow]  # These are the open ones, the worst first.
 
 
-def of_all(db: sa.Connection, trouble: str | None, now: float) -> list[RankedMotor]:
-    """Return the worst first. Equals go by their most urgent alerts, then by criticality and name."""
+def ranking(db: sa.Connection, trouble: str | None, now: float) -> dict[str, Standing]:
+    """Return a snapshot's motors, worst first. Equals go by their alerts' urgency, criticality and name."""
+    open_alerts = matching("open").with_only_columns(*table.c["motor", "state", "fault", "severity"])
+    standings: dict[str, Standing] = dict(motor_status.states_of_all(db, trouble))
+    places: dict[str, int] = {}
+    calling: dict[str, list[Standing]] = defaultdict(list)
+    for motor, state, fault, severity in db.execute(open_alerts.order_by(*urgency.key(db, now))).all():
+        places.setdefault(motor, len(places))
+        if state != "shelved" and motor in standings:
+            calling[motor].append(_of_fault(fault, severity))
+    standings |= {motor: min(own, key=_RANKS.__getitem__) for motor, own in calling.items()}
+    # The directory is in the order of criticality and name, which the sorting keeps among equals.
+    ordered = sorted(directory.of(db), key=lambda id: (_RANKS[standings[id]], places.get(id, len(places))))
+    return {id: standings[id] for id in ordered}
+
+
+def of_motors(db: sa.Connection, ids: Sequence[str], trouble: str | None) -> list[RankedMotor]:
     by_motor = defaultdict(list)
-    for alert in db.execute(matching("open").order_by(*urgency.key(db, now))).all():
+    for alert in db.execute(matching("open").where(one_of(table.c.motor.concat(""), ids))).all():
         by_motor[alert.motor].append(alert)
-    places, entries = {motor: place for place, motor in enumerate(by_motor)}, directory.of(db)
-
-    def order(one: RankedMotor) -> tuple[int, int, int, str]:
-        id = one.status.id
-        entry = entries.get(id) or Entry()
-        criticality = CRITICALITIES.index(entry.criticality)
-        return _RANKS[one.standing], places.get(id, len(places)), criticality, (entry.name or id).casefold()
-
-    return sorted((_ranked(one, by_motor.get(one.id)) for one in motor_status.of_all(db, trouble)), key=order)
+    statuses = motor_status.of_motors(db, ids, trouble)
+    return [_ranked(statuses[id], by_motor.get(id)) for id in ids]
 
 
 def of_motor(db: sa.Connection, motor: str, trouble: str | None) -> RankedMotor:
@@ -72,4 +82,8 @@ def worst_first(alert: StoredRow) -> tuple[bool, int, bool, float, int]:
 
 
 def of_alert(alert: StoredRow) -> Standing:
-    return _OF_THE_SENSORS.get(alert.fault, alert.severity)
+    return _of_fault(alert.fault, alert.severity)
+
+
+def _of_fault(fault: str, severity: Standing) -> Standing:
+    return _OF_THE_SENSORS.get(fault, severity)

@@ -38,11 +38,11 @@ _remembered: WeakKeyDictionary[sa.Engine, tuple[object, dict[str, Entry]]] = Wea
 
 
 def of(db: sa.Connection) -> dict[str, Entry]:
-    """Return every motor's entry by its id. They are read again only when a setting has changed."""
+    """Return the entries by id, in the order of criticality and name. They are kept until one changes."""
     version = tuple(db.execute(_VERSION).one())
     known, entries = _remembered.get(db.engine, (None, {}))
     if known != version:
-        entries = {motor: _entry(motor, nameplate) for motor, nameplate in _NAMEPLATES.rows(db)}
+        entries = dict(sorted(((id, _entry(id, stored)) for id, stored in _NAMEPLATES.rows(db)), key=_order))
         _remembered[db.engine] = version, entries
     return entries
 
@@ -64,6 +64,11 @@ def chosen(
 def areas_of(entries: Mapping[str, Entry]) -> list[str]:
     """Return the areas that hold a motor, each before its sub-areas."""
     return with_wider({one.area for one in entries.values()})
+
+
+def _order(item: tuple[str, Entry]) -> tuple[int, str]:
+    id, entry = item
+    return CRITICALITIES.index(entry.criticality), (entry.name or id).casefold()
 
 
 def _entry(motor: str, nameplate: str) -> Entry:

@@ -7,8 +7,8 @@ from fastapi import APIRouter, Response
 
 from motorwatch_cloud.alerts.views import alert_view
 from motorwatch_cloud.api.fields import Area, Search
-from motorwatch_cloud.api.routes.plant import alerts_on_no_motor
-from motorwatch_cloud.availability.standing import Standing, of_all
+from motorwatch_cloud.api.routes.plant import alerts_on_no_motor, in_standing
+from motorwatch_cloud.availability.standing import Standing, of_motors, ranking
 from motorwatch_cloud.notifications.targets import WITH_COUNTS
 from motorwatch_cloud.plant import directory
 from motorwatch_cloud.plant.directory import Criticality
@@ -33,33 +33,30 @@ def plant(
     page: PageNumber = 1,
 ) -> Response:
     now = visit.services.clock()
-    with visit.services.database.read() as db:
-        everything = of_all(db, visit.services.trouble(), now)
-        wanted, areas = directory.chosen(db, area, criticality, q), directory.areas_of(directory.of(db))
+    with visit.services.database.snapshot() as db:
+        ranked = ranking(db, visit.services.trouble(), now)
+        found, areas = directory.chosen(db, area, criticality, q), directory.areas_of(directory.of(db))
+        chosen = in_standing(ranked, found, standing, q)
+        pages = paging(len(chosen), page)
+        rows = plant_rows(db, of_motors(db, chosen[pages.start : pages.stop], visit.services.trouble()), now)
         others = [alert_view(row) for row in alerts_on_no_motor(db)]
         targets = db.execute(WITH_COUNTS).all()
         refusals = _refusals(db, now)
-    found = [one for one in everything if one.status.id in wanted]
-    listed = [one for one in found if one.standing != "retired" or q.strip()]
-    chosen = [one for one in found if one.standing == standing] if standing else listed
     troubles = [
         visit.services.trouble(),
         *(f"{source}: {warning}" for source, warning in warnings(visit.services).items()),
         *(f"Notifications to {one.name} are failing." for one in targets if one.error),
         *(f"Notifications that {one.name} refused: {one.refused}." for one in targets if one.refused),
     ]
-    pages = paging(len(chosen), page)
-    with visit.services.database.read() as db:
-        rows = plant_rows(db, chosen[pages.start : pages.stop], now)
     return visit.page(
         "plant",
         rows=rows,
         others=others,
         pages=pages,
         address=ListAddress(visit.request),
-        counts=Counter(one.standing for one in everything),
-        found=Counter(one.standing for one in found),
-        all_found=len(listed),
+        counts=Counter(ranked.values()),
+        found=Counter(own for id, own in ranked.items() if id in found),
+        all_found=len(in_standing(ranked, found, None, q)),
         standing=standing,
         areas=areas,
         troubles=filter(None, troubles),

@@ -5,13 +5,15 @@ from pydantic import BaseModel, ConfigDict
 
 from motorwatch_cloud.alerts import handling
 from motorwatch_cloud.api.context import Context, Operator
-from motorwatch_cloud.api.fields import Comment, Id
+from motorwatch_cloud.api.fields import Area, Comment, Id, Search
 from motorwatch_cloud.api.listing import Listing, Page
 from motorwatch_cloud.api.motor_views import MotorView, motor_fields, motor_view, warn_of_idle_limits
 from motorwatch_cloud.availability import motor_status
-from motorwatch_cloud.plant import motors
+from motorwatch_cloud.plant import directory, motors
 from motorwatch_cloud.plant.acts import Act
+from motorwatch_cloud.plant.directory import Criticality
 from motorwatch_cloud.series.latest import newest_time
+from motorwatch_cloud.store.bulk import one_of
 from motorwatch_models.files.nameplate import NameplateChanges, TypedNameplate
 
 router = APIRouter(prefix="/motors")
@@ -25,14 +27,24 @@ class Service(BaseModel):
 
 
 @router.get("", response_model=Page[MotorView])
-def list_motors(listing: Listing, services: Context) -> Response:
+def list_motors(
+    listing: Listing,
+    services: Context,
+    area: Area = None,
+    criticality: Criticality | None = None,
+    q: Search = "",
+) -> Response:
     def complete(listed: list[dict[str, Any]]) -> None:
         with services.database.read() as db:
             warn_of_idle_limits(db, listed)
 
+    found = motor_status.STATUS_QUERY
+    if area or criticality or q:
+        with services.database.read() as db:
+            found = found.where(one_of(motors.motors.c.id, directory.chosen(db, area, criticality, q)))
     columns = ["id", *(name for name in MotorView.model_fields if name != "id")]
     return listing.answer(
-        motor_status.STATUS_QUERY,
+        found,
         [motors.motors.c.id],
         lambda row: motor_fields(motor_status.from_row(row, services.trouble())),
         lambda: columns,

@@ -1,7 +1,8 @@
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Annotated
 
 import sqlalchemy as sa
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field
 
 from motorwatch_cloud.alerts.alerts import IS_OPEN, alerts
@@ -10,8 +11,7 @@ from motorwatch_cloud.api.context import Context
 from motorwatch_cloud.api.fields import Area, Search
 from motorwatch_cloud.api.listing import as_json
 from motorwatch_cloud.api.motor_views import MotorView, motor_fields, warn_of_idle_limits
-from motorwatch_cloud.availability import standing
-from motorwatch_cloud.availability.standing import Standing
+from motorwatch_cloud.availability.standing import Standing, of_motors, ranking
 from motorwatch_cloud.plant import directory
 from motorwatch_cloud.plant.directory import Criticality
 from motorwatch_cloud.store.database import StoredRow
@@ -38,13 +38,18 @@ class Plant(BaseModel):
 
 @router.get("/plant", response_model=Plant)
 def get_plant(
-    services: Context, area: Area = None, criticality: Criticality | None = None, q: Search = ""
+    services: Context,
+    standing: Standing | None = None,
+    area: Area = None,
+    criticality: Criticality | None = None,
+    q: Search = "",
+    limit: Annotated[int | None, Query(ge=1, description="Only so many of the worst.")] = None,
 ) -> Response:
     """Every motor that is not retired, with its open alerts, worst first. No filter hides `alerts`."""
-    with services.database.read() as db:
-        ranked = standing.of_all(db, services.trouble(), services.clock())
-        chosen = directory.chosen(db, area, criticality, q)
-        plant = [one for one in ranked if one.standing != "retired" and one.status.id in chosen]
+    with services.database.snapshot() as db:
+        ranked = ranking(db, services.trouble(), services.clock())
+        chosen = in_standing(ranked, directory.chosen(db, area, criticality, q), standing, q)
+        plant = of_motors(db, chosen[:limit], services.trouble())
         motors = [motor_fields(one.status) for one in plant]
         warn_of_idle_limits(db, motors)
         others = alerts_on_no_motor(db)
@@ -53,6 +58,14 @@ def get_plant(
         for one, motor in zip(plant, motors, strict=True)
     ]
     return as_json({"motors": listed, "alerts": list(map(alert_fields, others))})
+
+
+def in_standing(
+    ranked: Mapping[str, Standing], found: set[str], standing: Standing | None, q: str
+) -> list[str]:
+    """Keep the order of those that were found. Retired ones show only under their filter or in a search."""
+    wanted = {standing} if standing else set(ranked.values()) - (set() if q.strip() else {"retired"})
+    return [id for id, own in ranked.items() if own in wanted and id in found]
 
 
 def alerts_on_no_motor(db: sa.Connection) -> Sequence[StoredRow]:
