@@ -7,6 +7,8 @@ something again changes nothing, and retention deletes none of this.
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
+from operator import add
 from typing import Any
 
 import msgspec
@@ -87,10 +89,11 @@ def note(
     for motor, number in touched:
         day, own_bits = days[motor].setdefault(number, _Day(number)), bits[motor, number]
         day.hours = day.hours | own_bits if measured else day.hours & ~own_bits
-        changes = msgspec.json.decode(day.changes)
-        for part in parts[motor, number]:
-            day_states.overlay(changes, *part)
-        day.changes = msgspec.json.encode(changes).decode()
+        if own_parts := parts.get((motor, number)):
+            changes = msgspec.json.decode(day.changes)
+            for part in own_parts:
+                day_states.overlay(changes, *part)
+            day.changes = msgspec.json.encode(changes).decode()
     _carry_totals([sorted(own.values(), key=lambda day: day.number) for own in days.values() if len(own) > 1])
     rows = {(motor, *day.cells()) for motor, own in days.items() for day in own.values()} - stored
     upsert_tuples(db, motor_days, list(rows), tuple(column.name for column in _COLUMNS))
@@ -127,11 +130,14 @@ def _load(db: sa.Connection, touched: Collection[tuple[str, int]]) -> tuple[_Day
 
 def _carry_totals(chains: list[list[_Day]]) -> None:
     """Each chain is of one motor's days in order. Every day gets the totals at the end of the one before."""
-    at = 1
-    while chains:
-        ends = np.array([chain[at].number * DAY_S for chain in chains])
-        totals, _ = day_states.totals_at([chain[at - 1].cells() for chain in chains], ends)
-        for chain, before in zip(chains, np.array(totals).T.tolist(), strict=True):
-            chain[at].before = before
-        at += 1
-        chains = [chain for chain in chains if len(chain) > at]
+    pairs = [pair for chain in chains for pair in pairwise(chain)]
+    if not pairs:
+        return
+    # Whether a day begins with a start depends on the day before, so each is summed for both cases.
+    ends, cases = np.array([day.number + 1 for day, _ in pairs]) * DAY_S, []
+    for was_stopped in (0, 1):
+        alone = [(day.number, day.hours, day.changes, *NO_TOTALS[:-1], was_stopped) for day, _ in pairs]
+        cases.append(np.array(day_states.totals_at(alone, ends)[0]).T.tolist())
+    for (day, following), *gains in zip(pairs, *cases, strict=True):
+        first_hour, *counts, was_stopped = gains[day.before[-1]]
+        following.before = min(day.before[0], first_hour), *map(add, day.before[1:], counts), was_stopped

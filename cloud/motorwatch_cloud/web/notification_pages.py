@@ -11,7 +11,7 @@ from motorwatch_cloud.api.routes.notifications import preview_digest, target_vie
 from motorwatch_cloud.notifications import targets
 from motorwatch_cloud.notifications.digest_schedule import WEEKDAYS
 from motorwatch_cloud.plant import directory
-from motorwatch_cloud.plant.areas import is_within, with_wider
+from motorwatch_cloud.plant.areas import is_within
 from motorwatch_cloud.web.rendering import PageRoute, Visit
 
 router = APIRouter(route_class=PageRoute)
@@ -25,7 +25,7 @@ def notifications(visit: Visit, _: Admin) -> Response:
     found, uncovered = [target_view(row, visit.services) for row in rows], defaultdict(list)
     for id, what in sorted(missed.items()):
         uncovered[what].append(id)
-    areas = with_wider({one.area for one in entries.values()})
+    areas = directory.areas_of(entries)
     named = {area for target in found for area in target.areas}
     return visit.page(
         "notifications",

@@ -5,6 +5,7 @@ import email.policy
 import html
 import io
 import json
+import ssl
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -13,6 +14,7 @@ from urllib.parse import parse_qsl
 import pytest
 import requests
 from aiosmtpd.controller import Controller
+from aiosmtpd.smtp import AuthResult
 from tests.cloud.plant import HOUR, NOW
 
 from motorwatch_cloud.alerts.reconciling import Statement, reconcile
@@ -26,6 +28,7 @@ DISCORD = "https://discordapp.com/api/webhooks/123456789012345678/" + "a" * 68
 TELEGRAM = "tgram://123456789:abcdefg_hijklmnop/123"
 PUSHOVER = f"pover://{'u' * 30}@{'a' * 30}"
 SMS = f"twilio://AC{'a' * 32}:{'b' * 32}@15551234567/15551234568"
+PASSWORD = "correct-horse"
 NTFY = "https://ntfy.sh/plant"
 
 on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
@@ -105,8 +108,8 @@ def choosy_webhook():
 
 
 @contextmanager
-def mailbox(port):
-    """It has no user `nobody`, and takes no mail that holds `spam`."""
+def mailbox(port, keys=None, mode="starttls"):
+    """It has no user `nobody`, and takes no mail that holds `spam`. With keys, it needs TLS and a login."""
     mails = []
 
     class Handler:
@@ -123,12 +126,33 @@ def mailbox(port):
             mails.append(mail)
             return "250 OK"
 
-    server = Controller(Handler(), "127.0.0.1", port, server_hostname="localhost", ready_timeout=60)
+    secure = _tls_and_login(keys, mode) if keys else {}
+    server = Controller(Handler(), "127.0.0.1", port, server_hostname="localhost", ready_timeout=60, **secure)
     server.start()
     try:
         yield mails
     finally:
         server.stop()
+
+
+def _tls_and_login(keys, mode):
+    def check(_server, _session, _envelope, _mechanism, given):
+        if (given.login, given.password) == (b"motorwatch", PASSWORD.encode()):
+            return AuthResult(success=True)
+        return AuthResult(
+            success=False, handled=False, message=f"535 5.7.8 Wrong password {given.password.decode()}"
+        )
+
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(*keys)
+    tls = {"tls_context": context, "require_starttls": True}
+    if mode == "ssl":  # aiosmtpd counts only STARTTLS as TLS.
+        tls = {"ssl_context": context, "auth_require_tls": False}
+    return tls | {"authenticator": check, "auth_required": True}
+
+
+def secure_mail_url(port, password=PASSWORD, mode="starttls"):
+    return mail_url(port).replace("mailto://", f"mailtos://motorwatch:{password}@") + f"&mode={mode}"
 
 
 def mail_url(port):

@@ -1,0 +1,70 @@
+from dataclasses import replace
+
+import pytest
+from tests.cloud.notifications.receivers import choosy_webhook, finding, on_sqlite, overheat, state
+from tests.cloud.reporting.sample_plant import NAMEPLATES, three_areas
+
+from motorwatch_cloud.alerts.reconciling import Statement
+from motorwatch_cloud.notifications.delivery import deliver
+
+
+def add(api, name, url="http://127.0.0.1:9/never", **settings):
+    return api.post("/notifications", json={"name": name, "url": url} | settings).raise_for_status().json()
+
+
+def waiting(api):
+    return {one["name"]: one["waiting"] for one in api.get("/notifications").json()["items"]}
+
+
+def uncovered(api):
+    return {one["id"]: one["missed"] for one in api.get("/notifications/uncovered").json()["items"]}
+
+
+def test_a_target_is_told_of_its_areas_and_criticalities(api, database):
+    three_areas(database)
+    add(api, "all")
+    add(api, "mill", areas=["MILL"])
+    add(api, "mill-high", areas=["Mill"], criticalities=["high"])
+    add(api, "normal", criticalities=["normal"])
+    overheat(database, NAMEPLATES)
+    assert waiting(api) == {"all": 4, "mill": 2, "mill-high": 1, "normal": 2}
+
+
+@on_sqlite
+def test_nothing_falls_silently_between_targets(api, database):
+    three_areas(database)
+    add(api, "line", areas=["Mill/Line 1"])
+    add(api, "kiln", areas=["Kiln"], severity="critical")
+    overheat(database, ["spare"], severity="critical")
+    assert waiting(api) == {"kiln": 1, "line": 1}
+    state(database, Statement("site", "north", "", [finding("critical", "node_offline")]))
+    assert waiting(api) == {"kiln": 2, "line": 2}
+    assert uncovered(api) == {"fan": "all", "kiln": "warnings"}
+    api.patch("/notifications/line", json={"areas": []})
+    assert uncovered(api) == {}
+
+
+@on_sqlite
+def test_a_target_that_moves_keeps_its_secret_its_filters_and_what_waits(api, database, work):
+    add(api, "hook", criticalities=["normal"])
+    overheat(database, ["m"])
+    with choosy_webhook() as server:
+        moved = api.patch("/notifications/hook", json={"url": server.url}).json()
+        work("hook")
+    assert server.motors() == ["m"]
+    assert moved["secret"] is None
+    assert moved["criticalities"] == ["normal"]
+
+
+@on_sqlite
+@pytest.mark.parametrize("own", [None, "https://own.invalid"])
+def test_links_follow_the_public_address_unless_a_target_has_its_own(api, services, database, own):
+    addresses = ["https://old.invalid", "https://new.invalid/motorwatch"]
+    with choosy_webhook() as server:
+        add(api, "hook", server.url, pages_url=own)
+        for motor, address in zip("ab", addresses, strict=True):
+            overheat(database, [motor])
+            deliver(replace(services, public_url=address), "hook")
+    assert [one["url"].rpartition("/alerts/")[0] for one in server.events()] == [
+        own or one for one in addresses
+    ]
