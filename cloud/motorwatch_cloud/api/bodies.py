@@ -16,6 +16,7 @@ from motorwatch_core import limits
 # Only routes that read the body themselves. JSON is parsed, and before the token is checked.
 _UPLOADS = re.compile(
     r"/api/v1/((motors/[^/]+/)?recordings|imports/(motors|routes)|models|edge/\d+/batches)"
+    r"|/api/v1/recordings/(spectrum|samples)"
     r"|/upload(/motors|/route|/recording/[^/]+)?"
 )
 _HISTORIES = ("/api/v1/imports/readings", "/upload/history")  # These go to disk as they come.

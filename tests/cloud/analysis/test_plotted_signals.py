@@ -96,9 +96,9 @@ def test_an_envelope_has_the_rate_and_the_amplitude_of_a_modulation(api, sink):
                 *get(api, "spectrum", view="envelope_amplitude", **zoom)["items"], hz, 0.25 * np.sqrt(2)
             )
     store(sink, burst(NOW + HOUR, 89.6))
-    for zoom in zooms(89.6, 1):
+    for zoom in zooms(89.6, 5):  # Damping the tones, as the detectors do, moves a peak a little.
         (curve,) = get(api, "spectrum", view="envelope", **{"high_hz": 130} | zoom)["items"]
-        assert curve["frequencies_hz"][np.argmax(curve["values"])] == pytest.approx(89.6, abs=0.1)
+        assert curve["frequencies_hz"][np.argmax(curve["values"])] == pytest.approx(89.6, abs=0.25)
 
 
 def test_the_longest_capture_shows_two_close_tones_and_a_late_impact(api, sink):

@@ -168,8 +168,8 @@ def test_a_waterfall_shows_a_growing_line_by_order_and_leads_to_a_capture(api, s
         json={"train": [{"kind": "belt", "to": "fan", "ratio": 0.98}, {"kind": "fan", "shaft": "fan"}]},
     )
     speeds_hz = [20, 24.5, 25]
-    store(sink, *(capture({3 * hz: row + 1}, NOW + row, rpm=60.0 * hz) for row, hz in enumerate(speeds_hz)))
-    store(sink, capture({25: 1}, NOW - HOUR, rpm=None))
+    rows = [capture({3 * hz: row + 1}, NOW + row, rpm=60.0 * hz) for row, hz in enumerate(speeds_hz)]
+    store(sink, capture({25: 1}, NOW - HOUR, rpm=None), *rows)
     alarm(
         sink,
         "m",
