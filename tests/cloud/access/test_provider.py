@@ -37,33 +37,31 @@ def glewlwyd(tmp_path_factory):
         yield server
 
 
-class Server:
-    """It can be restarted with other settings, after which nothing is left but the store."""
+@pytest.fixture
+def services_with(glewlwyd, database, clock):
+    def services_with(**changes):
+        provider = Provider(glewlwyd.issuer, CLIENT_ID, CLIENT_SECRET, GROUPS, "groups", None, glewlwyd.tls)
+        provider = replace(provider, **changes)
+        access = Access(database, TOKEN, provider_rules=provider.rules)
+        return Services(database, access, public_url=PUBLIC_URL, provider=provider, clock=clock)
 
-    def __init__(self, database, clock, provider):
-        self._database, self._clock, self._provider = database, clock, provider
-        self.restart()
-
-    def restart(self, **changes):
-        provider = replace(self._provider, **changes)
-        access = Access(self._database, TOKEN, provider_rules=provider.rules)
-        self._app = create_app(
-            Services(self._database, access, public_url=PUBLIC_URL, provider=provider, clock=self._clock)
-        )
-
-    async def __call__(self, scope, receive, send):
-        await self._app(scope, receive, send)
+    return services_with
 
 
 @pytest.fixture
-def server(glewlwyd, database, clock):
-    provider = Provider(glewlwyd.issuer, CLIENT_ID, CLIENT_SECRET, GROUPS, "groups", None, glewlwyd.tls)
-    return Server(database, clock, provider)
+def app(services_with):
+    return create_app(services_with())
 
 
 @pytest.fixture
-def browser(server):
-    return lambda **how: TestClient(server, PUBLIC_URL, follow_redirects=False, **how)
+def reconfigure(app, services_with):
+    """This stands for a restart with other settings, which would be slow."""
+    return lambda **changes: setattr(app.state, "services", services_with(**changes))
+
+
+@pytest.fixture
+def browser(app):
+    return lambda **how: TestClient(app, PUBLIC_URL, follow_redirects=False, **how)
 
 
 @pytest.fixture
@@ -132,14 +130,14 @@ def test_a_person_gets_the_highest_role_of_their_groups_and_can_be_removed(
 
 @on_sqlite
 def test_old_rights_end_at_the_next_sign_in_with_new_settings_or_within_a_shift(
-    signed_in, glewlwyd, server, admin, clock
+    signed_in, glewlwyd, reconfigure, admin, clock
 ):
     glewlwyd.set_person("carl", "Carl", ["Heads"])
     at_desk = signed_in("carl")
     assert is_admin(at_desk)
-    server.restart(groups=GROUPS | {"admin": ["Others"]})
+    reconfigure(groups=GROUPS | {"admin": ["Others"]})
     assert not is_in(at_desk)
-    server.restart()
+    reconfigure()
 
     glewlwyd.set_person("carl", "Carl", ["Staff"])
     on_phone = signed_in("carl")
@@ -171,7 +169,7 @@ def test_nobody_passes_for_another_by_a_name(signed_in, glewlwyd, admin):
 
 
 @on_sqlite
-def test_a_wrong_answer_lets_nobody_in(browser, signed_in, glewlwyd, server, admin, caplog):
+def test_a_wrong_answer_lets_nobody_in(browser, signed_in, glewlwyd, reconfigure, admin, caplog):
     anna, other = browser(), browser()
 
     def refusal(url):
@@ -193,7 +191,7 @@ def test_a_wrong_answer_lets_nobody_in(browser, signed_in, glewlwyd, server, adm
     state = re.search(r"state=\w+", begin(anna))[0]
     assert "did not sign you in" in refusal(f"/sign-in/callback?error=access_denied&{state}")
 
-    server.restart(client_secret="a-wrong-secret")
+    reconfigure(client_secret="a-wrong-secret")
     assert NOT_VALID in refusal(glewlwyd.answer(begin(anna), "anna"))
     assert "a-wrong-secret" not in caplog.text
     assert not is_in(anna)
@@ -247,13 +245,13 @@ def test_a_replayed_answer_lets_nobody_in(browser, glewlwyd):
 
 @on_sqlite
 def test_a_provider_that_is_down_or_not_trusted_gives_plain_words_and_tokens_still_sign_in(
-    browser, server, caplog
+    browser, reconfigure, caplog
 ):
     anna = browser()
-    server.restart(tls=ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT))
+    reconfigure(tls=ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT))
     assert anna.get("/sign-in/provider").status_code == 503
     assert "--oidc-ca" in caplog.messages[-1]
-    server.restart(issuer=f"http://127.0.0.1:{free_port()}")
+    reconfigure(issuer=f"http://127.0.0.1:{free_port()}")
     assert "cannot reach your sign-in service" in anna.get("/sign-in/provider").text
     anna.post("/sign-in", json={"token": TOKEN}, headers={"X-Requested-With": "x"})
     assert is_admin(anna)

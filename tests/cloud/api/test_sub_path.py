@@ -11,10 +11,11 @@ from motorwatch.main import main
 from motorwatch_cloud.access.access import Access
 from motorwatch_cloud.api.app import create_app
 from motorwatch_cloud.services import Services
+from motorwatch_cloud.web.entrance import own_page
 from motorwatch_core import limits
 
 PAGE = {"Accept": "text/html"}
-pytestmark = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 
 
 @pytest.fixture
@@ -31,6 +32,7 @@ def sign_in(client, **headers):
     return answer.headers["set-cookie"]
 
 
+@on_sqlite
 @pytest.mark.parametrize("sub_path", ["/tools/watch", "/motors"])
 def test_links_and_redirects_have_the_sub_path_whether_or_not_the_proxy_strips_it(client_at, sub_path):
     client = client_at(f"https://plant.example{sub_path}")
@@ -46,6 +48,7 @@ def test_links_and_redirects_have_the_sub_path_whether_or_not_the_proxy_strips_i
         assert stranger.headers["location"] == f"{sub_path}/sign-in?next=%2Falerts"
 
 
+@on_sqlite
 def test_the_reference_and_the_limits_hold_under_a_sub_path(client_at):
     client = client_at("https://plant.example/watch")
     assert client.get("/watch").headers["location"] == "/watch/"
@@ -58,6 +61,7 @@ def test_the_reference_and_the_limits_hold_under_a_sub_path(client_at):
     assert client.post("/watch/api/v1/models", content=large).status_code == 422  # An upload may be larger.
 
 
+@on_sqlite
 def test_each_installation_on_a_host_has_a_cookie_of_its_own(client_at):
     client = client_at("https://plant.example/watch")
     cookie, at_root = sign_in(client), sign_in(client_at("https://plant.example"))
@@ -68,14 +72,13 @@ def test_each_installation_on_a_host_has_a_cookie_of_its_own(client_at):
     assert "Secure" not in sign_in(client, Origin="http://inside:8000")  # This browser goes round the proxy.
 
 
-def test_a_sign_in_leads_only_to_our_own_pages(client_at):
-    client = client_at("https://plant.example/watch")
+def test_a_sign_in_leads_only_to_our_own_pages():
     for elsewhere in ("//other.example", "/\\other.example", "/\t/other.example", "/%2e%2E/other", "other"):
-        assert 'data-go="/"' in client.get("/sign-in", params={"next": elsewhere}).text
-    assert 'data-go="/motors/a%20b?x=1"' in client.get("/sign-in", params={"next": "/motors/a%20b?x=1"}).text
+        assert own_page(elsewhere) == "/"
+    assert own_page("/motors/a%20b?x=1") == "/motors/a%20b?x=1"
 
 
-def test_a_public_address_that_links_cannot_use_is_refused(database_url):
+def test_a_public_address_that_links_cannot_use_is_refused():
     for url in (
         "plant.example",
         "ftp://a",
