@@ -48,7 +48,7 @@ _IMPERIAL_ROWS = {
     ("l/min", "lpm"): Shown("gpm", 1 / _GALLON_L),
     ("l/h",): Shown("gpm", 1 / 60 / _GALLON_L),
     ("m3/h", "m³/h"): Shown("gpm", 1000 / 60 / _GALLON_L),
-    ("N·m", "N m", "N.m"): Shown("lb·ft", 1 / 1.355818),
+    ("N·m", "Nm", "N m", "N.m"): Shown("lb·ft", 1 / 1.355818),
     ("kg",): Shown("lb", 1 / 0.45359237),
 }
 # Fields are named in lower case, so a unit is known in any case.
