@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from motorwatch_cloud.analysis.series_limits import Levels, SeriesLimits
-from motorwatch_cloud.availability.point_status import PointStatus
+from motorwatch_cloud.availability.point_status import PointStatus, sensor_of
 from motorwatch_cloud.series.meanings import Series
 from motorwatch_core.finding import SensorCondition
 from motorwatch_core.plant.historian import is_imported
@@ -14,9 +14,9 @@ from motorwatch_models.findings.coverage import PHASES, STATOR
 
 _BY_THREE_PHASES = {"voltage": PHASES, "current": STATOR}
 _WITHOUT_LIMITS = {
-    "counter": "It only counts, so it has no normal level, and it has no limit.",
-    "limits_only": "It is not compared with a baseline, and it has no limit.",
-    "duty": "It tells how the motor is run, which chooses the baseline of the others. It has no limit.",
+    "counter": "It only counts, so it has no normal level.",
+    "limits_only": "It is not compared with a baseline.",
+    "duty": "It tells how the motor is run, which chooses the baseline of the others.",
 }
 
 
@@ -43,12 +43,9 @@ class SeriesChecks:
             return Checks(limits, not_checked="It is only recorded.")
         if point.unwatched or one.node in point.offline_nodes:
             return Checks(limits, not_checked=point.unwatched or "Its node is offline.")
-        for sensor in point.said.sensors:
-            if one.capture and (sensor.capture, sensor.axis or None) == (one.capture, one.meaning.axis):
-                return _of_waveforms(sensor, limits)
-            if not one.capture and sensor.node == one.node and one.field in sensor.fields:
-                return _of_field(sensor, one, limits, point.series)
-        return Checks(limits, not_checked="No value of it has been judged lately.")
+        if not (sensor := sensor_of(one, point.said)):
+            return Checks(limits, not_checked="No value of it has been judged lately.")
+        return _of_waveforms(sensor, limits) if one.capture else _of_field(sensor, one, limits, point.series)
 
 
 def _of_waveforms(sensor: SensorCondition, limits: Levels) -> Checks:

@@ -18,10 +18,10 @@ from motorwatch_cloud.series import meanings, worst
 from motorwatch_cloud.series.meanings import Series
 from motorwatch_cloud.store.database import StoredRow
 from motorwatch_core.availability.presence import UNHEARD
-from motorwatch_core.finding import PointCondition
+from motorwatch_core.finding import PointCondition, SensorCondition
 from motorwatch_core.plant.handheld import is_handheld
 from motorwatch_core.plant.motor import Nameplate
-from motorwatch_core.plant.points import DRIVE_END, NON_DRIVE_END
+from motorwatch_core.plant.points import DRIVE_END, NON_DRIVE_END, spoken
 from motorwatch_core.plant.train import ShaftBearing
 from motorwatch_models.findings.health_rules import shows_condition
 
@@ -93,6 +93,21 @@ def described_points(motor: Nameplate) -> list[str]:
     return list(dict.fromkeys((NON_DRIVE_END, DRIVE_END, *motor.points, *of_bearings)))
 
 
+def sensor_of(one: Series, word: PointCondition) -> SensorCondition | None:
+    """Return what the monitor says of the source of a series, if that is being judged."""
+    for sensor in word.sensors:
+        if one.capture and (sensor.capture, sensor.axis or None) == (one.capture, one.meaning.axis):
+            return sensor
+        if not one.capture and sensor.node == one.node and one.field in sensor.fields:
+            return sensor
+    return None
+
+
+def measured_as(one: Series) -> str:
+    """Return its channel, or for an indicator that of its waveforms."""
+    return one.capture.partition(" ")[0] or one.meaning.channel
+
+
 def _series_by_point(
     every: Sequence[Series], placed: dict[str, str], said: dict[str, PointCondition], newest: float
 ) -> dict[str, list[Series]]:
@@ -129,9 +144,19 @@ def _by_measurements(
     if status.facts.nodes and not status.facts.heard_nodes and not series:
         return "cannot_assess", "Its node has not been heard yet."
     telling = [one for one in series if one.capture or shows_condition(one.meaning, status.nameplate)]
+    judged = [one for one in telling if _is_judged(one, word)]
     if series and not telling and word.state == "cannot_assess":
         word = PointCondition(word.state, "Nothing that is measured here is known to show its condition.")
-    newest = max((one.latest.time for one in telling if one.latest), default=None)
-    interval_s = max((one.interval_s for one in telling), default=0.0)
+    elif word.state == "healthy":
+        # Without any, what earned that word came from a node that has left since.
+        channels = ", ".join(dict.fromkeys(spoken(measured_as(one)) for one in judged))
+        word = PointCondition(word.state, f"Checked by {channels}.") if judged else _NOT_JUDGED
+    newest = max((one.latest.time for one in judged or telling if one.latest), default=None)
+    interval_s = max((one.interval_s for one in judged or telling), default=0.0)
     state, reason = status.at_point(word, newest, interval_s, trouble)
     return state, reason or _NOTHING_SAID.get(state, "")
+
+
+def _is_judged(one: Series, word: PointCondition) -> bool:
+    sensor = sensor_of(one, word)
+    return sensor is not None and not sensor.reason and sensor.fields.get(one.field) != "failed"

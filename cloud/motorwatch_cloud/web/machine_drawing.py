@@ -3,10 +3,12 @@
 Lengths are in the drawing's pixels. `machine_card.html` draws the shapes.
 """
 
+import re
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from motorwatch_cloud.api.routes.points import PointView, list_points
+from motorwatch_cloud.availability.point_status import PointState
 from motorwatch_cloud.services import Services
 from motorwatch_core.plant.catalogue import Bearing
 from motorwatch_core.plant.motor import Motor, Nameplate
@@ -32,6 +34,7 @@ class Marker(NamedTuple):
     x: float
     y: float
     point: PointView
+    on_bearing: bool
 
 
 class Drive(NamedTuple):
@@ -43,7 +46,7 @@ class Drive(NamedTuple):
 
 @dataclass
 class Drawing:
-    points: list[PointView]
+    points: list[PointView]  # The worst come first.
     shafts: list[tuple[float, float, float]] = field(default_factory=list)  # Each has two ends and a height.
     shapes: list[Shape] = field(default_factory=list)
     markers: list[Marker] = field(default_factory=list)
@@ -53,12 +56,9 @@ class Drawing:
 
 
 def of_motor(services: Services, motor: Motor) -> Drawing:
-    return laid_out(motor, list_points(motor.id, services).items)
-
-
-def laid_out(motor: Nameplate, points: list[PointView]) -> Drawing:
-    drawing = Drawing(points)
+    drawing = Drawing(list_points(motor.id, services).items)
     _Row(drawing, motor, MOTOR, 0).fill()
+    drawing.points.sort(key=lambda one: get_args(PointState).index(one.state))
     return drawing
 
 
@@ -91,7 +91,13 @@ class _Row:
             self._add_point(points[name])
         drives = [(part, self._add_drive()) for part in self._parts if isinstance(part, Belt | Gear)]
         left = self._start if self._shaft != MOTOR else _LABEL / 2 - 14
-        drawing.shafts.append((left, drives[-1][1] if drives else max(self._x - 10, left + 40), self.y))
+        drawing.shafts.append(
+            (
+                left,
+                drives[-1][1] if drives else max(self._x - 14 * bool(machines and not outboard), left + 40),
+                self.y,
+            )
+        )
         drawing.width = max(drawing.width, self._x + 12, self._label_x + 4, left + 48)
         drawing.height = self.y + _BOTTOM
         # All that a drive turns lies to its right, so the drives on its left pass those rows by.
@@ -120,7 +126,7 @@ class _Row:
         own += [part.bearing for part in self._bearings if part.point == point.point]
         half = _WIDTHS["bearing"] / 2 if own else 8
         x = max(self._x + half, self._label_x + _LABEL / 2)
-        self._drawing.markers.append(Marker(x, self.y, point))
+        self._drawing.markers.append(Marker(x, self.y, point, bool(own)))
         self._x, self._label_x = x - half if own else x + half, x + _LABEL / 2
         for bearing in own:
             self._add("bearing", _number(bearing))
@@ -132,7 +138,12 @@ class _Row:
 
 
 def _number(bearing: Bearing) -> str:
-    return bearing if isinstance(bearing, str) else ""
+    """There is no room for a maker or a suffix."""
+    return max(re.findall(r"\w+", bearing), key=_digits, default="") if isinstance(bearing, str) else ""
+
+
+def _digits(word: str) -> int:
+    return sum(map(str.isdigit, word))
 
 
 def _radii(speed_ratio: float) -> tuple[float, float]:

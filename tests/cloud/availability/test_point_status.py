@@ -61,6 +61,7 @@ def test_the_monitors_last_word_does_not_hold_once_a_node_is_offline(api, hearin
     hearing.kill(FAN)
     assert motor.states() == {NDE: "no_sensor", DE: "healthy", FAN: "offline"}
     assert series(api)[FAN, "vibration"]["baseline"] is None
+    assert motor.points()[DE]["reason"] == "Checked by vibration, temperature."
 
 
 @pytest.mark.parametrize("place", [{}, {"point": DE, "component": "fan_inboard_bearing"}])

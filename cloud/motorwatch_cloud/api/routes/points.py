@@ -33,9 +33,7 @@ def list_points(id: Id, services: Context) -> Page[PointView]:
         PointView(
             **vars(one),
             shaft=shaft_at(motor, one.point).name,
-            channels=list(
-                dict.fromkeys(own.capture.partition(" ")[0] or own.meaning.channel for own in one.series)
-            ),
+            channels=list(dict.fromkeys(map(point_status.measured_as, one.series))),
             measured_at=max((own.latest.time for own in one.series if own.latest), default=None),
         )
         for one in points
