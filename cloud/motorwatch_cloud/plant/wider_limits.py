@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from motorwatch_cloud.plant.own_limits import unit_of_limit
+from motorwatch_cloud.plant.own_limits import Scope, unit_of_limit
 from motorwatch_core.data.notches import moved
 from motorwatch_core.finding import PassedLimit
 from motorwatch_core.plant.own_limits import Limit
@@ -23,7 +23,7 @@ def widened(limits: Sequence[Limit], passed: Sequence[PassedLimit]) -> tuple[lis
         warning, critical = (_rounded((level - offset) / factor) for level in (warning, critical))
         if one.critical is not None and sign * (kept := (one.critical - offset) / factor) > sign * critical:
             critical = float(f"{kept:.12g}")
-        old = by_scope.get((name, one.point, one.axis and axis_name(one.axis)))
+        old = by_scope.get(_scope(one))
         fields = old.model_dump() if old else {"channel": name, "point": one.point, "axis": one.axis}
         new = Limit(**fields | {f"{side}warning": warning, f"{side}critical": critical})
         by_scope[new.scope] = new
@@ -31,6 +31,16 @@ def widened(limits: Sequence[Limit], passed: Sequence[PassedLimit]) -> tuple[lis
         levels = f"{warning:g} and {critical:g} {unit_of_limit(name)}".strip()
         told.append(f"The {'low ' * one.low}limits of {series} are now {levels}.")
     return list(by_scope.values()), told
+
+
+def replaced(limits: Sequence[Limit], passed: Sequence[PassedLimit]) -> list[Limit]:
+    """Return those of a motor's limits whose levels `widened` would overwrite."""
+    scopes = set(map(_scope, passed))
+    return [limit for limit in limits if limit.scope in scopes]
+
+
+def _scope(one: PassedLimit) -> Scope:
+    return one.field or one.channel, one.point, one.axis and axis_name(one.axis)
 
 
 def _rounded(level: float) -> float:

@@ -6,14 +6,16 @@ import sqlalchemy as sa
 from fastapi import APIRouter, Response
 
 from motorwatch_cloud.access.people import assignable
-from motorwatch_cloud.alerts import causes, comments
+from motorwatch_cloud.alerts import causes
 from motorwatch_cloud.alerts.alerts import events, get
+from motorwatch_cloud.alerts.cover import details_of
 from motorwatch_cloud.alerts.handling import can_be_normal
 from motorwatch_cloud.alerts.views import alert_view
 from motorwatch_cloud.api.concurrency_limits import limited
 from motorwatch_cloud.api.routes.alerts import AlertId
 from motorwatch_cloud.api.routes.motors import get_motor
 from motorwatch_cloud.api.routes.trends import Asked
+from motorwatch_cloud.plant import wider_limits
 from motorwatch_cloud.store.database import StoredRow
 from motorwatch_cloud.web import evidence, trend_pages, words
 from motorwatch_cloud.web.rendering import PageRoute, Visit
@@ -54,14 +56,15 @@ def _without_charts(id: int, visit: Visit, history: History) -> dict[str, Any]:
     assignees = {"": "Nobody"} | {name: name for name in people}
     if alert.assignee:  # A program may give any name, and a person may have left.
         assignees.setdefault(alert.assignee, f"{alert.assignee} (not among the people)")
+    motor = get_motor(alert.motor, visit.services) if alert.motor else None
     return {
         "alert": alert,
-        "motor": get_motor(alert.motor, visit.services) if alert.motor else None,
+        "motor": motor,
+        "overwritten": wider_limits.replaced(motor.limits, details_of(stored).passed) if motor else [],
         "events": shown,
         "earlier": count - len(shown),
         "whole_history": history,
         "heading": _heading,
-        "shown_comment": comments.as_shown,
         "longest_comment": MAX_COMMENT_LENGTH,
         "assignees": assignees,
         "causes": causes.TITLES.values(),

@@ -12,7 +12,7 @@ from fastapi import Depends, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from fastapi.routing import APIRoute
 
-from motorwatch_cloud.alerts import causes
+from motorwatch_cloud.alerts import causes, comments
 from motorwatch_cloud.api.context import Caller, Context, Viewer
 from motorwatch_cloud.api.problems import Problem
 from motorwatch_cloud.plant.own_limits import scope_in_words
@@ -55,6 +55,7 @@ _templates.globals |= {"scope_in_words": scope_in_words, "display": display}
 _templates.policies["json.dumps_function"] = lambda value, **_: _encode(value).decode()
 _templates.filters |= {
     "cause": causes.in_words,
+    "comment": comments.as_shown,
     "iso": words.iso,
     "number": words.number,
     "label": words.label,

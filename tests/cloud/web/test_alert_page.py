@@ -3,6 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 from tests.browsing import Questions, press, sign_in, tab
+from tests.cloud.api.test_own_limits import too_high
 from tests.cloud.plant import HOUR, NOW, alarm, browser, report
 from tests.running import TOKEN
 
@@ -108,6 +109,13 @@ def test_an_alert_of_a_motor_that_is_out_of_service_cannot_be_acknowledged_on_it
     alarm(sink, "m")
     api.put("/motors/m/service", json={"in_service": False}).raise_for_status()
     assert "/acknowledge" not in page_of(api)
+
+
+def test_accepting_a_level_asks_first_only_if_it_would_overwrite_an_own_limit(api, sink):
+    too_high(sink)
+    assert "data-confirm" not in page_of(api)
+    api.patch("/motors/m", json={"limits": [{"channel": "vibration", "point": "DE", "warning": 5}]})
+    assert "This replaces your own limits for vibration at the drive end with" in page_of(api)
 
 
 def test_the_history_has_each_shelvings_span_and_words_and_the_verdict(api, sink):
