@@ -39,6 +39,7 @@ MAX_COMMENT_LENGTH = 10_000
 MAX_PAGE_ITEMS = 1_000
 MAX_ALERTS_AT_ONCE = 200  # That one request acts on. Ingest waits for it meanwhile.
 MAX_SEARCH_LENGTH = 200
+MAX_SEARCH_WORDS = 30  # Each is looked for in every motor and alert.
 MAX_FILE_BYTES = 2 << 30
 MAX_UNPACKED_VALUES = 16_000_000  # Or one for each byte of a larger file. As floats, 128 MB.
 MAX_FILE_ARRAYS = 10_000  # In a MATLAB or NumPy file, counting those in structs and cells.

@@ -10,8 +10,9 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from motorwatch_cloud.api.concurrency_limits import slot
 from motorwatch_cloud.api.context import Operator
+from motorwatch_cloud.plant.areas import folded
 from motorwatch_core.errors import InputError
-from motorwatch_core.limits import MAX_COMMENT_LENGTH, MAX_SEARCH_LENGTH
+from motorwatch_core.limits import MAX_COMMENT_LENGTH, MAX_SEARCH_LENGTH, MAX_SEARCH_WORDS
 from motorwatch_core.plant.points import axis_name, point_name
 from motorwatch_core.protocol.wire import check_id
 
@@ -24,6 +25,12 @@ def epoch(moment: datetime) -> float:
 def _with_plus(moment: object) -> object:
     """The + of a zone that was typed into an address arrives as a space."""
     return re.sub(r"(:[\d.]+) (\d\d:?\d\d)$", r"\1+\2", moment) if isinstance(moment, str) else moment
+
+
+def _few_words(search: str) -> str:
+    if len(folded(search).split()) > MAX_SEARCH_WORDS:
+        raise ValueError(f"search for at most {MAX_SEARCH_WORDS} words")
+    return search
 
 
 async def _body(request: Request, _: Operator) -> AsyncIterator[bytes]:
@@ -43,7 +50,9 @@ Comment = Annotated[str, Field(max_length=MAX_COMMENT_LENGTH, pattern=r"^[^\x00]
 Label = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]*$")]
 Area = Annotated[Label | None, Query(description="A path such as `Mill/Line 2`, with its sub-areas.")]
 Search = Annotated[
-    str, Query(max_length=MAX_SEARCH_LENGTH, pattern=r"^[^\x00]*$", description="Words that must all occur.")
+    str,
+    Query(max_length=MAX_SEARCH_LENGTH, pattern=r"^[^\x00]*$", description="Words that must all occur."),
+    AfterValidator(_few_words),
 ]
 Moment = Annotated[datetime, BeforeValidator(_with_plus)]
 From = Annotated[Moment | None, Query(alias="from", description="The earliest time, included.")]

@@ -15,6 +15,7 @@ from motorwatch_cloud.api.fields import Area, From, Id, Label, Moment, PointName
 from motorwatch_cloud.api.listing import Listing, Page
 from motorwatch_cloud.plant.directory import Criticality
 from motorwatch_core.faults import Fault, Severity
+from motorwatch_core.limits import MAX_TIME_S
 
 router = APIRouter(prefix="/alerts")
 
@@ -37,7 +38,8 @@ async def _selection(
     ] = None,
     q: Search = "",
 ) -> Selection:
-    first, last, news_since = (epoch(moment) if moment else None for moment in (start, to, since))
+    first, last = (epoch(moment) if moment else None for moment in (start, to))
+    news_since = min(max(epoch(since), 0), MAX_TIME_S) if since else None
     wanted = (assignee, bool(assignee)), (caller.name, mine), (None, unassigned)
     assignees = tuple(name for name, given in wanted if given)
     return Selection(
