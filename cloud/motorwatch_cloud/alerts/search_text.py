@@ -25,7 +25,8 @@ def of(alert: Mapping[Any, Any]) -> str:
         place_in_words(alert["point"], alert["axis"], alert["component"], evidence.get("channel")),
         evidence["summary"],
     )
-    return folded(" ".join(said)).encode()[:_MOST_BYTES].decode(errors="ignore")
+    text = folded(" ".join(said).replace("\0", " "))  # PostgreSQL stores no such character.
+    return text.encode()[:_MOST_BYTES].decode(errors="ignore")
 
 
 def add_missing(db: sa.Connection) -> None:
