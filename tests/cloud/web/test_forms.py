@@ -186,6 +186,11 @@ def test_a_form_asks_before_it_destroys_and_answers_beside_the_field(chromium, s
         expect(page.locator(".limit")).to_contain_text("warning 5")
         assert limits() == [{"channel": "vibration", "warning": 5, "critical": 9}]
 
+        page.goto("/report")
+        page.locator("[name=from]").evaluate("(field) => (field.value = field.value.replace(/^\\d+/, 2099))")
+        page.locator("[name=from]").evaluate("(field) => field.form.requestSubmit()")
+        expect(page.locator("[name=from]")).to_have_accessible_description(re.compile("before “To”"))
+
         page.goto("/upload")
         file = page.locator("[name=file]")
         file.set_input_files({"name": "a.csv", "mimeType": "text/csv", "buffer": b"0.1\n-0.1\n" * 2000})

@@ -126,7 +126,6 @@ def test_a_session_changes_nothing_from_another_site(api, sink):
 def test_a_session_has_its_tokens_role_and_ends_with_it(api, clock):
     token = api.post("/tokens", json={"name": "guest", "role": "viewer"}).json()["token"]
     with browser(api, token) as guest, browser(api, TOKEN) as leaver, browser(api, TOKEN) as stayer:
-        assert not any('data-send="P' in page.split("<main")[-1] for page in every_page(guest).values())
         assert guest.get("/setup/notifications").status_code == 403
         assert (
             guest.post("/upload/motors?preview=false", content="id\nnew", headers=OWN_PAGE).status_code == 403

@@ -2,7 +2,7 @@
 import { dropAllDrafts, dropDraft, saveDraft } from "./drafts.js";
 import { all, pause, say } from "./elements.js";
 import { attempt } from "./errors.js";
-import { fields, fieldsOf, isTick, queryOf, servedValueOf, setValue, valueOf } from "./fields.js";
+import { fields, fieldsOf, isTick, isTouched, queryOf, servedValueOf, setValue, valueOf } from "./fields.js";
 import { catchUp, goWhenReachable, prepare, refresh } from "./live.js";
 import { Declined, Refusal, address, parsed, refusalAt, request } from "./requests.js";
 import { stored } from "./storage.js";
@@ -111,10 +111,12 @@ export async function contentOf(file) {
 }
 
 async function filter(form, submitter) {
-  const query = await queryOf(form, submitter);
+  const url = new URL(`${(form.getAttribute("action") ?? "").split("?")[0]}?${await queryOf(form, submitter)}`, location.href);
+  // A time or a number may be refused. That is then said here, and not on a page that has lost the form.
+  if (fieldsOf(form).some((field) => field.matches("[type^=date], [data-number]") && isTouched(field))) await request("GET", url.href);
   const { name, value } = document.activeElement;
   if (name && document.activeElement.form === form) arrival.set("focus", { name, value });
-  location.assign(`${(form.getAttribute("action") ?? "").split("?")[0]}?${query}`);
+  location.assign(url);
 }
 
 export function arrive() {

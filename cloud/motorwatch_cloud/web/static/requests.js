@@ -50,7 +50,7 @@ async function ownAnswer(url, options) {
   options.signal?.throwIfAborted();
   if (answer?.status === 413) throw refusalAt("file", "This is too large for the proxy in front of Motorwatch. Send less, or ask its admin to allow more.");
   throw new NoAnswer(
-    isChange
+    isChange || url.includes("preview=false") // An import is safe to repeat.
       ? "Motorwatch cannot be reached, so it is not known whether this was saved. Try again: it will not be done twice."
       : "Motorwatch cannot be reached. Try again in a moment.",
   );
