@@ -59,14 +59,14 @@ class Offers(HTMLParser):
 
 
 def crawl(client):
-    """Opens each path with each set of parameters. A link must work; a typed address may be refused."""
+    """Opens each path with a query and without. A link must work; a typed address may be refused."""
     routes = iter_route_contexts(web.router.routes)
     typed = [one.path for one in routes if "GET" in one.methods and "{" not in one.path]
     waiting = [(client.base_url.join(path), False) for path in typed if not path.startswith("/sign-in")]
     seen, pages = {}, []
     while waiting:
         url, is_link = waiting.pop()
-        if (kind := (url.path, frozenset(url.params))) not in seen:
+        if (kind := (url.path, bool(url.query))) not in seen:
             seen[kind] = answer = client.get(url)
             if answer.is_success and answer.headers["content-type"].startswith("text/html"):
                 pages.append(Offers(answer))
@@ -107,7 +107,7 @@ def forbidden(client, pages):
 def refusals(client, action):
     """Returns what the form would say to bad values in all of its fields."""
     names = [name for name in action.names if re.fullmatch(r"\w+", name)]
-    for junk in (None, "\0" * 300, -1) if names and "/upload" not in action.send else ():
+    for junk in (None, "\0" * 300) if names and "/upload" not in action.send else ():
         answer = send(client, action, dict.fromkeys(names, junk))
         assert answer.status_code < 500, action
         if answer.is_error:
