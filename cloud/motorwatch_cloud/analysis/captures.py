@@ -132,14 +132,28 @@ def beside(db: sa.Connection, capture: Capture, side: Literal[-1, 1]) -> Capture
 
 
 def one_of_each_kind(db: sa.Connection, motor: str, time: float | None) -> list[Capture]:
-    """Return the last capture of each kind, vibration first."""
-    found: list[Capture] = []
-    for capture in up_to(db, motor, Kind(), time and time + ROUND_S, _CANDIDATES):
-        alike = (other for other in found if Kind.of(other)[:4] == Kind.of(capture)[:4])
+    """Return the last capture of each kind, vibration first. Points that have long had none come last."""
+    until = time and time + ROUND_S
+    found = _unlike(up_to(db, motor, Kind(), until, _CANDIDATES))
+    # Asking for one point after the other seeks in the index, where DISTINCT would read all of it.
+    least = sa.select(sa.func.min(waveforms.c.point)).where(waveforms.c.motor == motor)
+    point: str | None = ""
+    while point := db.scalar(least.where(waveforms.c.point > point)):
+        if all(one.point != point for one in found):
+            found += _unlike(up_to(db, motor, Kind(point=point), until, _CANDIDATES))
+    return found
+
+
+def _unlike(newest_first: Sequence[Capture]) -> list[Capture]:
+    kinds: dict[Kind, Capture] = {}
+    for capture in newest_first:
+        kind = Kind.of(capture)
+        alike = (other for known, other in kinds.items() if known[:4] == kind[:4])
         if all(abs(other.rate_hz / capture.rate_hz - 1) > _RATE_SHARE for other in alike):
-            found.append(capture)
+            kinds[kind] = capture
     return sorted(
-        found, key=lambda one: (one.channel != "vibration", one.channel, one.point, one.axis, -one.rate_hz)
+        kinds.values(),
+        key=lambda one: (one.channel != "vibration", one.channel, one.point, one.axis, -one.rate_hz),
     )
 
 

@@ -40,6 +40,12 @@ class _Period:
     def times(self) -> dict[str, float | None]:
         return {"from": self.start and epoch(self.start), "to": self.to and epoch(self.to)}
 
+    def end(self) -> datetime | None:
+        """A period that ends at a minute holds every capture that is displayed with that minute."""
+        if self.to and not (self.to.second or self.to.microsecond):
+            return self.to.replace(second=59, microsecond=999_999)
+        return self.to
+
 
 Period = Annotated[_Period, Depends()]
 
@@ -83,7 +89,9 @@ def capture_list(
 ) -> Response:
     """A row can be overlaid on the capture `waveform`, which is the newest listed unless it is given."""
     head, listing.limit, listing.format = head_of(visit.services, id), _LISTED, "json"
-    listed = list_waveforms(id, visit.services, listing, at, True, period.start, period.to, channel, "newest")
+    listed = list_waveforms(
+        id, visit.services, listing, at, True, period.start, period.end(), channel, "newest"
+    )
     page = msgspec.json.decode(bytes(listed.body))
     items = [
         ListedWaveform(**one | {"time": epoch(datetime.fromisoformat(one["time"]))}) for one in page["items"]
@@ -107,14 +115,14 @@ def capture_list(
 
 @router.get("/waterfall")
 def waterfall(id: Id, choice: Choice, visit: Visit, period: Period, view: View | None = None) -> Response:
-    head, times = head_of(visit.services, id), period.times()
+    head, times, end = head_of(visit.services, id), period.times(), period.end()
     with visit.services.database.read() as db:
         newest = captures.one_of_each_kind(db, id, None)
     if not newest:
         return visit.page("waterfall", **head, one=None)
     sample = choice.capture(visit.services, id) if choice.waveform or any(choice.kind()) else newest[0]
     with visit.services.database.read() as db:
-        last = next(iter(captures.up_to(db, id, Kind.of(sample), times["to"])), None)
+        last = next(iter(captures.up_to(db, id, Kind.of(sample), end and epoch(end))), None)
     views, rows = views_of(sample.channel), []
     view = view if view in views else views[-1]
     if last:

@@ -86,6 +86,16 @@ def test_going_to_a_displayed_time_shows_that_capture(api, sink):
     assert [found(second) for second in (-60, 0, 5, 39, 60)] == [0, 1, 1, 2, 5]
     assert [found(39, waveform=ids[3]), found(0, waveform=ids[4]), found(5, waveform=ids[3])] == [3, 4, 1]
     assert [found(-HOUR), found(20), found(HOUR)] == [0, 1, 5]
+    in_the_minute = text_of(api, "/motors/m/captures", to=iso(NOW), **{"from": iso(NOW)})
+    assert in_the_minute.count('data-head="RMS"') == 4
+
+
+def test_a_point_that_was_measured_long_ago_can_still_be_picked(api, sink):
+    often = [capture({25: 1}, NOW - second, rate_hz=128) for second in range(101)]
+    store(sink, replace(burst(NOW - HOUR), point="belt_guard"), *often)
+    text = text_of(api, "/motors/m/waveforms")
+    assert 'aria-current="page">Drive end<' in text
+    assert 'class="chip">Belt guard<' in text
 
 
 def test_the_list_is_filtered_and_paged_and_leads_to_an_overlay_in_other_units(api, sink):
