@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from datetime import UTC, datetime
 from itertools import count
 
-from benchmarks.speed import history
+from benchmarks.speed import history, plant_year
 from benchmarks.speed.bench import Bench, Figure, Figures
 from benchmarks.speed.fleet import name
 from benchmarks.speed.latency import pace, percentile, steady_load
@@ -15,7 +15,7 @@ from tests.running import TOKEN
 from motorwatch_cloud.web.sessions import OWN_PAGE_HEADER
 
 _MONTH = "from={:%FT%TZ}&to={:%FT%TZ}".format(
-    *(datetime.fromtimestamp(moment, UTC) for moment in (history.FIRST, history.FIRST + history.MONTH_S))
+    *(datetime.fromtimestamp(moment, UTC) for moment in (plant_year.FIRST, plant_year.LAST))
 )
 _PATHS = {
     "alerts, REST": "/api/v1/alerts",
@@ -45,7 +45,7 @@ def pages(bench: Bench, database: str) -> Figures:
         for path in _PATHS.values():
             time.sleep(_PAUSE_S)
             started = time.perf_counter()
-            answer = api.get(url + path.format(motor=name(turn % history.LONG_MOTORS))).raise_for_status()
+            answer = api.get(url + path.format(motor=name(turn % plant_year.LONG_MOTORS))).raise_for_status()
             waits.append(time.perf_counter() - started)
             assert len(answer.content) > 5000, f"{path} holds next to nothing: {answer.text}"
         return waits
@@ -63,7 +63,10 @@ def pages(bench: Bench, database: str) -> Figures:
 
 
 def export(bench: Bench, database: str) -> Figures:
-    api, rows = bench.running(history.with_history, database).store.api, bench.scaled(history.READINGS_EACH)
+    api, rows = (
+        bench.running(history.with_history, database).store.api,
+        bench.scaled(plant_year.READINGS_EACH),
+    )
     started = time.perf_counter()
     with api.stream("GET", f"/motors/{name(0)}/readings?format=csv&{_MONTH}") as answer:
         lines = sum(chunk.count(b"\n") for chunk in answer.raise_for_status().iter_bytes())
