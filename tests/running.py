@@ -73,7 +73,10 @@ def motorwatch(*arguments, token=TOKEN):
 
 
 class Served:
-    """A Motorwatch server on free ports, which it keeps over a restart. `api` is a client with the token."""
+    """A Motorwatch server on free ports, which it keeps over a restart. `api` is a client with the token.
+
+    Forks share their hashes. With another `program`, as in the fault run, each start is a new interpreter.
+    """
 
     def __init__(self, data, *options, command="serve", token=TOKEN, program=MOTORWATCH):
         self.token = self._given_token = token
@@ -110,7 +113,7 @@ class Served:
         with self._log.open("a") as log:
             starts = self.output.count("Ready:")
             folder, variables = self._folder.name, environment(self._given_token)
-            if self._forks and not starts:  # A restart is a new interpreter, with other hashes.
+            if self._forks:
                 self.process = Forked(self._arguments, folder, variables, self._log, self._log)
             else:
                 command = [*self._program, *self._arguments]

@@ -139,7 +139,8 @@ class Postgres(Service):
         """Return the URL of a copy of the database with that name or URL."""
         name = f"test_{uuid.uuid4().hex}"
         with psycopg.connect(self.url, autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name} TEMPLATE {like.rpartition('/')[2]}")
+            template = like.rpartition("/")[2]
+            connection.execute(f"CREATE DATABASE {name} TEMPLATE {template} STRATEGY FILE_COPY")
         return f"{self.url}/{name}"
 
     def _ready(self):

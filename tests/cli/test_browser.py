@@ -16,6 +16,15 @@ from tests.running import Peer, Served, eventually
 
 from motorwatch_core.protocol import wire
 
+DEMO_FAULTS = {
+    "mill-1": [("bearing_inner_race", "non_drive_end_bearing")],
+    "pump-3": [("cavitation", "pump")],
+    "fan-2": [("belt", "belt")],
+    "gearbox-1": [("gear", "output_gear")],
+    "compressor-2": [],
+    "blower-1": [],
+}
+
 
 @pytest.fixture(scope="module")
 def demo(chromium, tmp_path_factory):
@@ -248,7 +257,9 @@ def test_the_demo_catches_up_with_its_faults_found_and_goes_on_after_a_stop(demo
 
     eventually(lambda: is_present("pump-1") and is_present("mill-1"), 240)
     alerts = demo.items("/alerts")
-    assert len({alert["fault"] for alert in alerts}) >= 3
+    for motor, expected in DEMO_FAULTS.items():
+        going_on = [one for one in alerts if one["motor"] == motor and one["ended_at"] is None]
+        assert [(one["fault"], one["component"]) for one in going_on] == expected
     assert {(one["point"], one["axis"]) for one in alerts if one["motor"] == "mill-1"} == {
         ("non_drive_end", "y")
     }

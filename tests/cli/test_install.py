@@ -32,13 +32,17 @@ def needed(requirements):
     return found.values()
 
 
-def install(source, folder):
+def built(source, folder):
+    subprocess.run([*PIP, "wheel", *OFFLINE, "--wheel-dir", folder, source], check=True)
+    (wheel,) = folder.glob("*.whl")
+    return wheel
+
+
+def install(wheel, folder):
     """A new environment. Its dependencies are links to ours, so the test needs no network."""
     venv.create(folder / "env", symlinks=True)
     python = folder / "env/bin/python"
     packages = Path(sysconfig.get_path("purelib", "venv", {"base": folder / "env"}))
-    subprocess.run([*PIP, "wheel", *OFFLINE, "--wheel-dir", folder, source], check=True)
-    (wheel,) = folder.glob("*.whl")
     subprocess.run([*PIP, "--python", python, "install", *OFFLINE, wheel], check=True)
     (ours,) = distributions(name="motorwatch", path=[str(packages)])
     for dependency in needed(ours.requires):
@@ -46,24 +50,26 @@ def install(source, folder):
             if not (packages / top).exists():
                 (packages / top).symlink_to(dependency.locate_file(top))
     assert not (packages / "torch").exists()
-    return wheel, [folder / "env/bin/motorwatch"]
+    return [folder / "env/bin/motorwatch"]
 
 
 def test_the_demo_runs_from_a_wheel_without_torch(tmp_path):
-    wheel, program = install(ROOT, tmp_path)
+    wheel = built(ROOT, tmp_path)
+    program = install(wheel, tmp_path)
     assert "motorwatch_edge/nodes/flashing/firmware/platformio.ini" in zipfile.ZipFile(wheel).namelist()
 
     with Served(tmp_path / "data", command="demo", token=None, program=program) as demo:
-        eventually(lambda: demo.items("/alerts"), 240)
+        eventually(lambda: demo.api.get("/motors/pump-1/waveforms").json().get("items"), 240)
         assert f"curl -H 'Authorization: Bearer {demo.token}' {demo.url}/api/v1/alerts" in demo.output
         assert demo.api.get(f"{demo.url}/motors/pump-1").is_success
         assert demo.stop() == 0
 
 
-def test_the_demo_runs_from_a_git_url(tmp_path):
-    needs.program("git")
+def test_a_git_url_gives_all_that_is_committed(tmp_path):
+    git = needs.program("git")
     if not (ROOT / ".git").exists():
         pytest.skip("this is not a git checkout")
-    _, program = install(f"git+{ROOT.as_uri()}", tmp_path)
-    with Served(tmp_path / "data", command="demo", program=program) as demo:
-        eventually(lambda: demo.api.get("/motors/pump-1/readings").json().get("items"), 240)
+    listing = [git, "ls-tree", "-r", "--name-only", "HEAD", "core", "models", "edge", "cloud", "cli"]
+    committed = subprocess.check_output(listing, cwd=ROOT, text=True).splitlines()
+    held = zipfile.ZipFile(built(f"git+{ROOT.as_uri()}", tmp_path)).namelist()
+    assert {path.partition("/")[2] for path in committed} - set(held) == set()

@@ -42,7 +42,7 @@ def manifest(folder, channels):
 @pytest.mark.parametrize(
     ("network", "preset", "channels", "length"),
     [
-        ("iinception", "grey-image", ("vibration",), None),
+        ("cnn-lstm", "spectrum", ("vibration",), None),
         ("cnn-lstm", "low-pass", ("vibration", "acoustic"), 128),
     ],
 )

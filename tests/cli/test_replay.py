@@ -7,16 +7,21 @@ from tests import needs
 from tests.running import motorwatch
 
 
-def test_a_failing_bearing_raises_its_alert_in_time_and_not_before(serve, mosquitto):
-    manifest = needs.data("ims") / "manifest.csv"
-    with manifest.open() as file:
-        times = [row["time"] for row in csv.DictReader(file) if row["unit_id"] == "ims_bearing_1"]
+def test_a_failing_bearing_raises_its_alert_in_time_and_not_before(serve, mosquitto, tmp_path):
+    """Every third capture is sent. The accuracy benchmark judges them all."""
+    folder, manifest = needs.data("ims").resolve(), tmp_path / "manifest.csv"
+    with (folder / "manifest.csv").open() as file:
+        rows = [row for row in csv.DictReader(file) if row["unit_id"] == "ims_bearing_1"]
+    times = [row["time"] for row in rows]
+    with manifest.open("w") as file:
+        (writer := csv.DictWriter(file, rows[0])).writeheader()
+        writer.writerows(row | {"file": folder / row["file"]} for row in rows[::3])
     server = serve("--broker", mosquitto.url)
     where = "--broker", mosquitto.url, "--api", server.url
     result = motorwatch("replay", "--manifest", manifest, "--unit-id", "ims_bearing_1", *where)
     assert result.returncode == 0, result.stderr
 
-    assert len(server.items("/motors/ims_bearing_1/waveforms")) == len(times)
+    assert len(server.items("/motors/ims_bearing_1/waveforms")) == len(rows[::3])
     bearing = [alert for alert in server.items("/alerts") if alert["fault"].startswith("bearing")]
     assert [(a["fault"], times.index(a["raised_at"])) for a in bearing if a["raised_at"] < times[520]] == []
     first = min((a for a in bearing if a["fault"] == "bearing_outer_race"), key=lambda a: a["raised_at"])

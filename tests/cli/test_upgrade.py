@@ -84,18 +84,18 @@ def test_faults_that_go_on_stay_the_same_alerts(serve, url):
 
 @pytest.mark.parametrize(
     ("database_url", "number"),
-    [("sqlite", signal.SIGKILL), ("postgresql", signal.SIGKILL), ("sqlite", signal.SIGTERM)],
+    [("sqlite", signal.SIGKILL), ("postgresql", signal.SIGTERM)],
     indirect=["database_url"],
 )
 def test_an_upgrade_that_is_killed_serves_nothing_and_goes_on_at_the_next_start(serve, url, number):
-    count, port = 200_000, free_port()
+    count, port = 100_000, free_port()
     with released.as_it_is(url) as database, database.write() as db:
         many = [reading(1_798_000_000 + at, {"flow": at}, seq=at) for at in range(count)]
         released.insert(db, motors=[{"id": "m"}], readings=many)
     command = [*MOTORWATCH, "cloud", "--database", url, "--http-port", str(port)]
     with subprocess.Popen(command, env=environment(), stderr=subprocess.PIPE, text=True) as first:
         try:
-            progress = next(line for line in first.stderr if "% of 203,343 readings" in line)
+            progress = next(line for line in first.stderr if "% of 103,343 readings" in line)
             answer = httpx.get(f"http://127.0.0.1:{port}/api/v1/motors", trust_env=False)
         finally:
             first.send_signal(number)

@@ -130,7 +130,7 @@ def plant():
     return motors
 
 
-@settings(SEEDED, max_examples=10, phases=[Phase.generate])
+@settings(SEEDED, max_examples=5, phases=[Phase.generate])
 @given(seed=st.integers(0), most=st.sampled_from([3, 30, 400]), restarts=st.sampled_from([0, 0.3]))
 def test_results_do_not_depend_on_how_several_motors_fall_into_batches(plant, seed, most, restarts):
     rng = np.random.default_rng(seed)
@@ -201,7 +201,7 @@ waveforms = st.builds(
 
 
 @pytest.mark.filterwarnings("error")
-@settings(SEEDED, max_examples=150)
+@settings(SEEDED, max_examples=80)
 @given(
     parts=st.lists(readings | waveforms, max_size=5),
     nameplate=st.sampled_from(

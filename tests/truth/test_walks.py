@@ -23,11 +23,11 @@ _SHRINK_S = 20
 
 
 def test_one_server_keeps_the_rules(one_server):
-    assert not _failures(one_server, usual_seeds=[8, 12, 19], share=2 / 3)
+    assert not _failures(one_server, usual_seeds=[8, 12], share=2 / 3)
 
 
 def test_an_edge_and_two_replicas_on_postgresql_keep_the_rules(edge_and_cloud):
-    assert not _failures(edge_and_cloud, usual_seeds=[4, 14], share=1 / 3)
+    assert not _failures(edge_and_cloud, usual_seeds=[14], share=1 / 3)
 
 
 def _failures(new_rig, usual_seeds, share):

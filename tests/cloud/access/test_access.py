@@ -25,6 +25,7 @@ OPEN_TO_ALL = {
     "/openapi.json",
     "/static-offline-docs",
 }
+on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 
 
 def new_token(api, role, name=None):
@@ -51,11 +52,13 @@ def let_in(api, database):
     return lambda token: set(let_in(token))
 
 
+@on_sqlite
 @pytest.mark.parametrize("token", [None, "wrong"])
 def test_only_the_named_routes_answer_without_a_token(let_in, token):
     assert {path for _, path in let_in(token)} == OPEN_TO_ALL
 
 
+@on_sqlite
 def test_a_viewer_cannot_write_and_an_edge_has_only_the_uplink(api, let_in):
     viewer, edge = (let_in(new_token(api, role)) - let_in(None) for role in ("viewer", "edge"))
     assert ("GET", "/api/v1/motors") in viewer
@@ -64,6 +67,7 @@ def test_a_viewer_cannot_write_and_an_edge_has_only_the_uplink(api, let_in):
     assert not viewer & edge
 
 
+@on_sqlite
 def test_an_operator_can_write_but_gives_out_no_tokens_or_sites(api, let_in):
     operator = let_in(new_token(api, "operator"))
     assert ("PUT", "/api/v1/motors/{id}") in operator
@@ -88,7 +92,7 @@ def test_a_token_is_stored_hashed_and_stops_working_when_revoked(api, database):
     assert api.get("/motors", headers=bearer(token)).status_code == 401
 
 
-@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+@on_sqlite
 def test_a_stream_of_events_ends_with_its_session(api, clock):
     with browser(api, TOKEN) as client, client.stream("GET", "/api/v1/events") as stream:
         lines = stream.iter_lines()

@@ -43,7 +43,9 @@ def bits(reading):
     return repr((reading.node, reading.point, float(reading.time).hex(), reading.boot, reading.seq, values))
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize(
+    ("database_url", "seed"), [("sqlite", 0), ("postgresql", 1)], indirect=["database_url"]
+)
 def test_late_repeated_and_sealed_readings_are_stored_once_and_exactly(sink, database, small_chunks, seed):
     chance = random.Random(seed)
     nodes = [list(made_up(chance, "a", numbered=True)), list(made_up(chance, "b", numbered=False))]

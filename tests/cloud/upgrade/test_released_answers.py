@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import shutil
 from collections import Counter
 from contextlib import closing
 
@@ -24,7 +25,7 @@ from motorwatch_cloud.alerts.views import kind_of
 from motorwatch_cloud.intake.sink import StoreSink
 from motorwatch_cloud.notifications.targets import queue
 from motorwatch_cloud.series import rollups, sealing, sources
-from motorwatch_cloud.store.database import Database, metadata
+from motorwatch_cloud.store.database import Database, metadata, sqlite_in
 from motorwatch_models.networks import Networks
 
 OLD = ANSWERS["get"]
@@ -39,16 +40,34 @@ WORST_NODE = {
 }
 
 
-@pytest.fixture(params=["in place", "restored"])
-def database(request, database_url):
-    if request.param == "in place":
-        released.load(database_url)
-        opened = released.upgraded(database_url)
+WAYS = [(kind, way) for kind in ("sqlite", "postgresql") for way in ("in place", "restored")]
+
+
+@pytest.fixture(scope="module", params=WAYS, ids=" ".join)
+def upgraded_url(request, tmp_path_factory):
+    kind, way = request.param
+    if kind == "sqlite":
+        url = str(sqlite_in(tmp_path_factory.mktemp("upgraded")))
     else:
-        with released.as_it_is(database_url) as empty, released.BACKUP.open("rb") as file:
-            backup.restore(empty, file, replace=False)
-        opened = closing(Database(database_url))
-    with opened as database:
+        url = request.getfixturevalue("postgres_server").new_database()
+    if way == "in place":
+        released.load(url)
+        with released.upgraded(url):
+            return url
+    with released.as_it_is(url) as empty, released.BACKUP.open("rb") as file:
+        backup.restore(empty, file, replace=False)
+    return url
+
+
+@pytest.fixture
+def database(request, upgraded_url, tmp_path):
+    """Each test has its own copy of the upgraded store."""
+    if upgraded_url.startswith("sqlite"):
+        shutil.copy(sa.make_url(upgraded_url).database, tmp_path)
+        url = sqlite_in(tmp_path)
+    else:
+        url = request.getfixturevalue("postgres_server").new_database(like=upgraded_url)
+    with closing(Database(url)) as database:
         yield database
 
 
