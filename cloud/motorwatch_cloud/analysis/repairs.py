@@ -20,6 +20,7 @@ from motorwatch_cloud.series.rollups import FINE_S
 from motorwatch_cloud.store.database import ConflictError, StoredRow
 from motorwatch_core.data.times import DAY_S, HOUR_S
 from motorwatch_core.plant.motor import Nameplate
+from motorwatch_models.kinematics.running import witnesses_among
 
 _SETTLED_S = 7 * DAY_S  # After a repair, this is time for the grease to spread.
 _RENEWED_S = 600  # An alert takes new evidence at least this often, for as long as its fault shows.
@@ -38,6 +39,7 @@ class Comparison(NamedTuple):
     before: RunningHour
     after: RunningHour
     mended_from: float
+    units: dict[str, str]
 
 
 @dataclass
@@ -50,6 +52,12 @@ class _Record:
     series: Sequence[Series]
     usual: Mapping[str, float] = field(default_factory=dict)  # These are the levels in service.
 
+    @property
+    def witnesses(self) -> list[Series]:
+        """These show whether it ran."""
+        names = witnesses_among({one.meaning.channel for one in self.series})
+        return [one for one in self.series if one.meaning.channel in names]
+
     def read(self, start: float, end: float, points: int, series: Sequence[Series] = ()) -> Trends:
         if start > end:
             return {}
@@ -58,7 +66,8 @@ class _Record:
 
     def survey(self, start: float, end: float) -> list[float]:
         """Return the starts of a span's coarse steps in which the motor ran at all."""
-        ran = history.running(self.read(start, end, _SURVEY_POINTS), self.motor, self.usual, "max")
+        found = self.read(start, end, _SURVEY_POINTS, self.witnesses)
+        ran = history.running(found, self.motor, self.usual, "max")
         return sorted({point.time for own in ran.values() for point in own})
 
     def last_hour(self, start: float, end: float) -> RunningHour:
@@ -86,13 +95,14 @@ def before_and_after(db: sa.Connection, stored: StoredRow) -> Comparison:
         raise ConflictError(f"Alert {stored.id} is still open.")
     alert, every = alert_view(stored), meanings.series_of(db, stored.motor)
     record = _Record(db, motors.get(db, stored.motor), stored.motor, _nearest(every, alert.point, alert.axis))
-    faulty = record.read(alert.started_at, alert.seen_at, _SURVEY_POINTS)
+    faulty = record.read(alert.started_at, alert.seen_at, _SURVEY_POINTS, record.witnesses)
     record.usual = {name: max(point.mean for point in own) for name, own in faulty.items()}
     judged = _judged_on(alert, every)
     mended_from = _mended_from(record, stored, judged)
     after = _after(record, alert, mended_from)
     before = record.last_hour(alert.started_at, _faulty_until(record, alert, judged, after))
-    return Comparison(before, after, mended_from)
+    units = {one.meaning.channel: one.meaning.channel_unit for one in record.series}
+    return Comparison(before, after, mended_from, units)
 
 
 def _step_s(start: float, end: float) -> float:
@@ -142,7 +152,7 @@ def _faulty_until(record: _Record, alert: AlertView, judged: Sequence[Series], a
     name = judged[0].meaning.channel if judged else ""
     if name not in after.channels:
         return alert.seen_at
-    others = [one for one in record.series if one.meaning.channel != name]
+    others = [one for one in record.witnesses if one.meaning.channel != name]
     start, end = alert.started_at, alert.seen_at
     for _ in range(2):  # The second look is closer.
         found = record.read(start, end, _SURVEY_POINTS, [*judged, *others])

@@ -9,10 +9,8 @@ from motorwatch_cloud.analysis.series_limits import Levels
 from motorwatch_cloud.plant.own_limits import unit_of_limit
 from motorwatch_cloud.series.meanings import Series
 from motorwatch_core.data import display
-from motorwatch_core.data.quantities import unit_of
 from motorwatch_core.data.times import DAY_S, HOUR_S
 from motorwatch_core.data.times import iso as iso
-from motorwatch_core.plant.indicators import INDICATORS
 from motorwatch_core.plant.own_limits import Limit
 from motorwatch_core.plant.points import spoken
 from motorwatch_models.findings.wording import axis_in_words
@@ -130,10 +128,6 @@ def pace(evidence: Mapping[str, Any], lasted_s: float, short: bool = False) -> s
 
 def capture(one: Capture) -> str:
     return f"{label(one.channel)} {one.rate_hz / 1000:.3g} kHz" + (", 3 phases" if one.phases == 3 else "")
-
-
-def channel_unit(channel: str) -> str:
-    return INDICATORS.get(channel) or unit_of(channel)
 
 
 def not_understood(count: int) -> str:

@@ -233,7 +233,7 @@ def test_a_week_is_zoomed_to_an_hour_by_mouse_and_keys_and_its_spike_shows(chrom
         settled(page, 2)
         dragged = asked_period(page)
 
-        chart(page).press("ArrowUp")
+        page.get_by_role("application", name="Trend of Vibration").press("ArrowUp")
         page.keyboard.press("+")
         page.keyboard.press("+")
         settled(page, 2)
@@ -271,4 +271,7 @@ def test_a_phone_in_berlin_zooms_by_buttons_over_the_end_of_summer_time(chromium
         assert means(page)["x"] == [1000 * (change + 600 * step) for step in range(-3, 4)]
         chart(page).locator(".nsewdrag").tap()
         expect(page.locator(".readout th").first).to_have_text("25 Oct 2026, 2:00:00 CET")
+        press(page, "Zoom out")
+        settled(page, 1)
+        assert asked_period(page) == pytest.approx([change - 2 * HOUR, change + 2 * HOUR], abs=300, rel=0)
         assert page.evaluate("document.documentElement.scrollWidth") == PHONE_PX

@@ -20,11 +20,12 @@ class Repair(BaseModel):
     before: Levels
     after: Levels
     mended_from: Time = Field(description="What was measured from then on counts as after the repair.")
+    units: dict[str, str] = Field(description="By channel.")
 
 
 @router.get("/alerts/{id}/repair", dependencies=[limited("analyses")])
 def get_repair(id: AlertId, services: Context) -> Repair:
     """The motor while the fault last showed, and up to a week after it was back at work."""
     with services.database.snapshot() as db:
-        before, after, since = repairs.before_and_after(db, alerts.get(db, id))
-    return Repair(before=Levels(**before._asdict()), after=Levels(**after._asdict()), mended_from=since)
+        found = repairs.before_and_after(db, alerts.get(db, id))
+    return Repair.model_validate(found, from_attributes=True)

@@ -84,7 +84,7 @@ class Subject(NamedTuple):
     def period(self, db: sa.Connection, asked: AskedPeriod) -> Period:
         if asked.is_open:
             return trend_periods.fitted(db, self.motor, self.series, self.usual, self.forecasts)
-        return asked.filled(self.newest)
+        return asked.filled(self.usual.end)
 
 
 @router.get("/motors/{id}/trends", response_model=Trends, dependencies=[limited("analyses")])

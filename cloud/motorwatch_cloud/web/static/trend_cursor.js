@@ -7,7 +7,7 @@ const FAST_POINTS = 20; // With Shift, a key moves it so far.
 const digits = new Intl.NumberFormat("en", { maximumSignificantDigits: 4, maximumFractionDigits: 1, roundingPriority: "morePrecision", useGrouping: false });
 
 export let cursor = null; // It is a time in milliseconds.
-export const chartAt = (target) => target.closest?.("#trends .js-plotly-plot");
+export const chartAt = (target) => target.closest?.("#trends .plot")?.querySelector(".js-plotly-plot");
 const lines = (chart) => chart.data.filter((trace) => trace.customdata);
 const points = ({ x, y, customdata }) => x.flatMap((time, at) => (y[at] === null ? [] : [{ time, least: customdata[at][0], mean: y[at], most: customdata[at][1] }]));
 const lowest = (list, measure) => list.reduce((best, one) => (measure(one) < measure(best) ? one : best), list[0]);
@@ -24,7 +24,7 @@ export function read(chart) {
   const rows = each ? each.map((own) => under && nearest(own, under.time, meta.step_ms)) : lines(chart).map((trace) => trace.meta);
   const isSpan = rows.some((row) => row && row.least !== row.most);
   table.rows[0].cells[0].textContent = each ? (isSpan ? "From " : "") + inFull(under?.time ?? cursor) : "In this period";
-  table.ariaLive = chart === document.activeElement ? "polite" : null;
+  table.ariaLive = chart.parentElement === document.activeElement ? "polite" : null;
   rows.forEach((row, at) => {
     ["least", "mean", "most"].forEach((name, column) => {
       table.rows[at + 1].cells[column + 1].textContent = row ? digits.format(row[name]).replace("-", "−") : "–";

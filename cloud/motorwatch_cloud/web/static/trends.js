@@ -46,7 +46,8 @@ export function beforeDraw(figure, element) {
 
 export function afterDraw(element) {
   element.on("plotly_relayout", (changed) => Object.keys(changed).some((key) => key.startsWith("xaxis.range")) && showPeriod(...element.layout.xaxis.range));
-  element.on("plotly_doubleclick", () => MOVES.reset());
+  // Where a finger scrolls the page, Plotly takes each tap for a double click.
+  if (element.layout.template.layout.dragmode) element.on("plotly_doubleclick", () => MOVES.reset());
   read(element);
 }
 
