@@ -17,7 +17,6 @@ from motorwatch_cloud.store.queries import RowQuery
 from motorwatch_core.faults import SEVERITY_RANK, Fault, Severity
 
 Counts = dict[AlertState, dict[Severity, int]]
-_PAST = [state for state in get_args(AlertState) if state not in OPEN]
 
 
 @dataclass(frozen=True)
@@ -47,8 +46,8 @@ class Selection:
     def counts(self, db: sa.Connection) -> Counts:
         """Open alerts are counted apart, since they are found without reading through the others."""
         counts: Counts = {state: dict.fromkeys(SEVERITY_RANK, 0) for state in get_args(AlertState)}
-        for chosen, states in (("open", OPEN), (None, _PAST)):
-            kinds = [(state, severity) for state in states for severity in SEVERITY_RANK]
+        for chosen, is_open in (("open", True), (None, False)):
+            kinds = [(state, own) for state in counts if (state in OPEN) == is_open for own in SEVERITY_RANK]
             tallies = (sa.func.count().filter(alerts.c.state == s, alerts.c.severity == v) for s, v in kinds)
             counting = self.query(db, chosen, whole=True).with_only_columns(*tallies)
             for (state, severity), count in zip(kinds, db.execute(counting).one(), strict=True):
