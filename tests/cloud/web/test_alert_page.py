@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 from tests.browsing import Questions, press, sign_in, tab
 from tests.cloud.api.test_own_limits import too_high
-from tests.cloud.plant import HOUR, NOW, alarm, browser, report
+from tests.cloud.plant import HOUR, NOW, SCRIPT, alarm, browser, report
 from tests.running import TOKEN
 
 from motorwatch_cloud.alerts import alerts
@@ -93,6 +93,14 @@ def test_an_open_page_follows_its_alert_and_asks_before_it_shelves_one_that_turn
         page.get_by_label("Assigned to").select_option("Nobody")
         press(page, "Save")
         expect(page.locator(".history")).to_contain_text("Unassigned by admin")
+
+        page.get_by_text("Close with a verdict").click()
+        page.get_by_label("Confirmed").check()
+        page.get_by_label("Real cause").fill("Misalignment")
+        page.get_by_label("What was found").fill(SCRIPT)
+        press(page, "Close alert")
+        expect(page.locator(".history")).to_contain_text(SCRIPT)
+    assert api.get("/alerts/1").json()["cause"] == "misalignment"
 
 
 def test_acknowledging_a_shelved_alert_says_that_it_ends_the_shelving(api, sink):
