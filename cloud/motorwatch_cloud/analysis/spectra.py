@@ -97,10 +97,10 @@ class Analyser:
         high_hz = min(zoom.high_hz or usual_high_hz, reach_hz)
         low_hz = min(usual_low_hz if zoom.low_hz is None else zoom.low_hz, high_hz)
         spectrum, unit = self._spectrum(view, min(max(high_hz, usual_high_hz), reach_hz))
-        if zoom.low_hz is None:
-            spectrum.values[: int(np.ceil(low_hz / spectrum.step_hz))] = 0
         part = thinning.covering(zoom.low_hz or 0, high_hz, spectrum.step_hz, len(spectrum.values))
         places, values = _with_summits(spectrum.values, part)
+        if zoom.low_hz is None:
+            values[: int(low_hz / spectrum.step_hz)] = 0
         joined = thinning.joined_for(len(values), zoom.points)
         kept = thinning.highest_of_each(values, joined)
         analysed = self._start if view == "envelope" else self._signal

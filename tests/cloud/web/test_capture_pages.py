@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 from playwright.sync_api import expect
-from tests.browsing import press, sign_in, tab
+from tests.browsing import PHONE_PX, press, sign_in, tab
 from tests.cloud.plant import HOUR, NOW, alarm, burst, store
 
 from motorwatch_core.data.measurement import Waveform
@@ -59,13 +59,13 @@ class Chart:
             key=lambda one: one[1],
         )
 
-    def pixel(self, place):
+    def pixel(self, place, down=0.5):
         self.plot.scroll_into_view_if_needed()
         box, (low, high) = (
             self.plot.locator(".nsewdrag").bounding_box(),
             self.plot.evaluate("plot => plot.layout.xaxis.range"),
         )
-        return box["x"] + box["width"] * (place - low) / (high - low), box["y"] + box["height"] / 2
+        return box["x"] + box["width"] * (place - low) / (high - low), box["y"] + box["height"] * down
 
     def drag(self, low, high):
         self.page.mouse.move(*self.pixel(low))
@@ -190,15 +190,16 @@ def test_a_waterfall_shows_a_growing_line_by_order_and_leads_to_a_capture(api, s
         channel="vibration",
         point="drive_end",
     )
-    with tab(chromium, site) as page:
+    with tab(chromium, site, PHONE_PX, has_touch=True) as page:
         sign_in(page, site, "/motors/m/waterfall?view=spectrum&frequency=orders")
         waterfall = Chart(page, "Spectrum over time")
         expect(waterfall.readout).to_contain_text("One capture has no speed, and is left out.")
         for row, drawn in enumerate(waterfall.traces()):
             assert waterfall.top(row)[0] == pytest.approx(3, rel=0.001)
             assert max(drawn["customdata"]) == pytest.approx(row + 1, rel=0.002)
-        for key in "ArrowRight", "ArrowDown":
-            waterfall.plot.press(key)
+        page.touchscreen.tap(*waterfall.pixel(3.5, down=0.15))
+        expect(waterfall.readout).to_contain_text("3.0000×: 3 g RMS")
+        waterfall.plot.press("ArrowDown")
         expect(waterfall.readout).to_contain_text("3.0000×: 2 g RMS")
         waterfall.plot.press("Enter")
         expect(page.get_by_text("1 s at 1470 rpm")).to_be_visible()

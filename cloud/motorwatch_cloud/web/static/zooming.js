@@ -47,7 +47,8 @@ export class ZoomChart {
   listen() {
     const { element } = this;
     element.on("plotly_relayout", (change) => this.dragged(change));
-    element.on("plotly_doubleclick", () => this.act("all"));
+    // Where a finger scrolls the page and does not drag, Plotly takes a single tap for a double click.
+    if (this.layout.template.layout.dragmode) element.on("plotly_doubleclick", () => this.act("all"));
     element.onclick = (event) => this.clicked(event);
     element.onkeydown = (event) => !event.ctrlKey && !event.metaKey && !event.altKey && this.pressed(event) && event.preventDefault();
     this.controls.onclick = ({ target }) => target.dataset.zoom && this.act(target.dataset.zoom);
@@ -93,6 +94,7 @@ export class ZoomChart {
   }
 
   show(centre, width) {
+    this.trouble = "";
     this.span = fitted(centre, Math.max(width, this.narrowest()), this.whole());
     this.redraw();
     this.load(0.9);
@@ -125,7 +127,6 @@ export class ZoomChart {
       const answer = await (await sent).json();
       if (turn !== this.turn) return;
       this.take(answer, asked);
-      this.trouble = "";
     } catch (error) {
       this.trouble = `The detail could not be loaded, so peaks and samples may be missing. ${error.message}`;
     }
