@@ -117,9 +117,10 @@ def shelve(
 ) -> AlertView:
     """Put the alert aside. It is active again when the time is up, or when its severity rises."""
     shelving, now = shelving or Shelving(), services.clock()
+    until = shelving.end(now)
     with services.database.write() as db:
         _ask_if_changed(db, id, seen, "Shelve it", OPEN)
-        handling.shelve(db, id, shelving.end(now), Act(now, caller.name, shelving.why))
+        handling.shelve(db, id, until, Act(now, caller.name, shelving.why))
     return get_alert(id, services)
 
 
