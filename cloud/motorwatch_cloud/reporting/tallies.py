@@ -81,10 +81,14 @@ class Tallies:
             self._sums[: len(self.motors), counted + 1 :] = _times(db, self.motors, start, min(end, now)).T
 
     def total(self, ids: Iterable[str] | None = None) -> dict[str, Any]:
-        """Return the fields of a `Tally` of these motors or of all, and their number as `motors`."""
+        """Return the fields of a `Tally` of these motors or of all, and how many motors they are."""
         rows = self._sums if ids is None else self._sums[[self._places[id] for id in ids]]
         sums = _Sums(*rows.sum(axis=0).tolist())
-        return {"motors": int(sums.motors), **_tally(*sums)}
+        return {
+            "motors": int(sums.motors),
+            "unmeasured_motors": int(sums.motors - sums.with_coverage),
+            **_tally(*sums),
+        }
 
     def of_each(self, ids: Sequence[str]) -> list[dict[str, Any]]:
         return [_tally(*row) for row in self._sums[[self._places[id] for id in ids]].tolist()]

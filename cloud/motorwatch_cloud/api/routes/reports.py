@@ -31,6 +31,7 @@ _CORRELATED_POINTS = 500
 
 class GroupTally(Tally):
     motors: int
+    unmeasured_motors: int = Field(description="These had never been measured, and are not in `coverage`.")
 
 
 class AreaTally(GroupTally):
