@@ -77,7 +77,7 @@ class DigestSender:
         self._note(claimed, now, error)
 
     def _note(self, claimed: StoredRow, now: float, error: SendError | None) -> None:
-        why, failures = error and str(error), claimed.failures + 1
+        why, failures = str(error) if error else None, claimed.failures + 1
         with self._services.database.write() as db:
             if error and error.failure != "partly":  # Another try would repeat it to those who have it.
                 noted = self._waits.change(

@@ -7,6 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from motorwatch_cloud.alerts.alerts import alerts
+from motorwatch_cloud.alerts.search import by_id, matching
 from motorwatch_cloud.plant import directory, motors
 from motorwatch_cloud.plant.areas import folded, parts_of, with_wider
 from motorwatch_cloud.plant.directory import CRITICALITIES, Criticality
@@ -38,7 +39,8 @@ class Report:
 
     def by_area(self) -> list[dict[str, Any]]:
         """Return a tally for each area directly within the report's, and last one of the motors in none."""
-        depth, by_own_area, groups = len(parts_of(self._area)), defaultdict(list), defaultdict(list)
+        depth = len(parts_of(self._area))
+        by_own_area, groups = defaultdict[str | None, list[str]](list), defaultdict[str, list[str]](list)
         for id in self._ids:
             by_own_area[self.entries[id].area].append(id)
         for own, ids in by_own_area.items():
@@ -62,11 +64,12 @@ class Report:
         return found
 
     def newest_alerts(self, db: sa.Connection, count: int) -> Sequence[StoredRow]:
-        chosen = sa.select(alerts.c.id).where(alerts.c.raised_at.between(self.start, self.end))
-        if not self._is_whole:
-            chosen = chosen.where(one_of(alerts.c.motor, self._ids))
-        newest = alerts.c.id.in_(chosen.order_by(alerts.c.id.desc()).limit(count))
-        return db.execute(alerts.select().where(newest).order_by(alerts.c.id.desc())).all()
+        if self._is_whole:
+            chosen = matching(None, self.start, self.end, scan=True).with_only_columns(alerts.c.id)
+        else:
+            raised = alerts.c.raised_at.between(self.start, self.end)
+            chosen = sa.select(alerts.c.id).where(one_of(alerts.c.motor, self._ids), raised)
+        return by_id(db, db.scalars(chosen.order_by(alerts.c.id.desc()).limit(count)).all())
 
 
 def _in_use(groups: list[dict[str, Any]]) -> list[dict[str, Any]]:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any, Literal, NamedTuple, get_args
 
+import msgspec
 import numpy as np
 import sqlalchemy as sa
 from numpy.typing import NDArray
@@ -12,19 +13,21 @@ from motorwatch_cloud.alerts.alerts import Verdict, alerts
 from motorwatch_cloud.plant.motors import motors
 from motorwatch_cloud.series import motor_days
 from motorwatch_cloud.series.day_states import Totals
+from motorwatch_cloud.store.bulk import among
 from motorwatch_cloud.store.queries import WholeQuery
 from motorwatch_core.data.times import HOUR_S
 
 MotorOrder = Literal["id", "alerts", "run_hours", "starts", "coverage"]
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 
-# With the time hidden from its own index, the database reads the one that is in the order of the motors.
-_RAISED = sa.func.coalesce(alerts.c.raised_at, 0).between(
-    sa.bindparam("start", type_=sa.Double[float]()), sa.bindparam("end", type_=sa.Double[float]())
+_RAISED = alerts.c.raised_at.between(
+    *(sa.bindparam(name, type_=sa.Double[float]()) for name in ("start", "end"))
 )
 _BY_VERDICT = (sa.func.count().filter(alerts.c.verdict == verdict) for verdict in VERDICTS)
 _ALERT_COUNTS = WholeQuery(
-    sa.select(alerts.c.motor, sa.func.count(), *_BY_VERDICT).where(_RAISED).group_by(alerts.c.motor)
+    sa.select(alerts.c.motor, sa.func.count(), *_BY_VERDICT)
+    .where(among(alerts.c.motor), _RAISED)
+    .group_by(alerts.c.motor)
 )
 
 
@@ -74,7 +77,8 @@ class Tallies:
         self._places = {id: place for place, id in enumerate([*self.motors, *left_out.intersection(ids)])}
         self._sums = np.zeros((len(self._places), len(_Sums._fields)))
         counted = 1 + len(VERDICTS)
-        if raised := [row for row in _ALERT_COUNTS.rows(db, start=start, end=end) if row[0] in self._places]:
+        keys = msgspec.json.encode(list(self._places)).decode()
+        if raised := _ALERT_COUNTS.rows(db, keys=keys, start=start, end=end):
             self._sums[[self._places[row[0]] for row in raised], :counted] = [row[1:] for row in raised]
         self._sums[: len(self.motors), counted] = 1
         if self.motors and start <= now:
@@ -83,15 +87,16 @@ class Tallies:
     def total(self, ids: Iterable[str] | None = None) -> dict[str, Any]:
         """Return the fields of a `Tally` of these motors or of all, and how many motors they are."""
         rows = self._sums if ids is None else self._sums[[self._places[id] for id in ids]]
-        sums = _Sums(*rows.sum(axis=0).tolist())
+        summed = rows.sum(axis=0)
+        sums = _Sums(*summed)
         return {
             "motors": int(sums.motors),
             "unmeasured_motors": int(sums.motors - sums.with_coverage),
-            **_tally(*sums),
+            **_tallies(summed[None])[0],
         }
 
     def of_each(self, ids: Sequence[str]) -> list[dict[str, Any]]:
-        return [_tally(*row) for row in self._sums[[self._places[id] for id in ids]].tolist()]
+        return _tallies(self._sums[[self._places[id] for id in ids]])
 
     def in_order(self, order: MotorOrder) -> list[tuple[float, str]]:
         """Return each motor after its sort key. Those with no number come last."""
@@ -120,17 +125,31 @@ def _times(db: sa.Connection, ids: Sequence[str], start: float, end: float) -> N
     return np.array([coverage, hours > 0, *times, gained.starts * with_starts, with_starts], float)
 
 
-def _tally(*row: float) -> dict[str, Any]:
-    sums = _Sums(*row)
-    judged, is_known = sums.confirmed + sums.false_alarm + sums.sensor_fault, sums.running_s or sums.stopped_s
-    return {
-        "alerts": int(sums.alerts),
-        "verdicts": dict(zip(VERDICTS, map(int, row[1:]), strict=False)),
-        "false_alarm_share": sums.false_alarm / judged if judged else None,
-        "coverage": sums.coverage / sums.with_coverage if sums.with_coverage else None,
-        "run_hours": sums.running_s / HOUR_S if is_known else None,
-        "stopped_hours": sums.stopped_s / HOUR_S if is_known else None,
-        "unknown_hours": sums.unknown_s / HOUR_S,
-        "estimated_hours": sums.estimated_s / HOUR_S,
-        "starts": int(sums.starts) if sums.with_starts else None,
+def _tallies(rows: NDArray[np.float64]) -> list[dict[str, Any]]:
+    """Return the fields of a `Tally` for each row of `_Sums`."""
+    sums = _Sums(*rows.T)
+    judged, hour_s = sums.confirmed + sums.false_alarm + sums.sensor_fault, np.full(len(rows), HOUR_S)
+    known_hour_s = hour_s * (sums.running_s + sums.stopped_s > 0)
+    by_verdict = rows[:, 1 : 1 + len(VERDICTS)].astype(int).tolist()
+    columns = {
+        "alerts": sums.alerts.astype(int).tolist(),
+        "verdicts": [dict(zip(VERDICTS, counts, strict=True)) for counts in by_verdict],
+        "false_alarm_share": _divided(sums.false_alarm, judged),
+        "coverage": _divided(sums.coverage, sums.with_coverage),
+        "run_hours": _divided(sums.running_s, known_hour_s),
+        "stopped_hours": _divided(sums.stopped_s, known_hour_s),
+        "unknown_hours": _divided(sums.unknown_s, hour_s),
+        "estimated_hours": _divided(sums.estimated_s, hour_s),
+        "starts": _or_none(sums.starts.astype(int), sums.with_starts),
     }
+    return [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
+
+
+def _divided(amounts: NDArray[Any], by: NDArray[Any]) -> list[Any]:
+    return _or_none(amounts / np.maximum(by, 1), by)
+
+
+def _or_none(values: NDArray[Any], known: NDArray[Any]) -> list[Any]:
+    return [
+        value if is_known else None for value, is_known in zip(values.tolist(), known.tolist(), strict=True)
+    ]

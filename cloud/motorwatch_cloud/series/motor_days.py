@@ -27,6 +27,7 @@ from motorwatch_core.data.times import DAY_S, HOUR_S
 from motorwatch_core.limits import MAX_TIME_S
 
 _HOURS_A_DAY = DAY_S // HOUR_S
+_MOST_LOOKED_UP = 1_000  # With more motors, reading a whole day is quicker than looking up each one's row.
 
 # The day leads the key, so that the rows which a commit or a report needs lie together.
 motor_days = sa.Table(
@@ -44,13 +45,11 @@ motor_days = sa.Table(
 _DAY, _ANY = sa.bindparam("day", type_=sa.Integer), motor_days.alias()
 _COLUMNS = [motor_days.c.motor, motor_days.c.day, *list(motor_days.c)[2:]]
 _FROM_DAY = sa.select(*_COLUMNS).where(among(motor_days.c.motor), motor_days.c.day >= _DAY)
-_THAT_DAY = sa.select(_ANY.c.day).where(_ANY.c.day == _DAY, _ANY.c.motor == motors.c.id)
-_EARLIER_DAY = sa.select(sa.func.max(_ANY.c.day)).where(_ANY.c.motor == motors.c.id, _ANY.c.day < _DAY)
-_LAST_DAY = sa.func.coalesce(_THAT_DAY.scalar_subquery(), _EARLIER_DAY.scalar_subquery())
-_UP_TO_DAY = WholeQuery(
-    sa.select(*_COLUMNS)
-    .join_from(motors, motor_days, (motor_days.c.motor == motors.c.id) & (motor_days.c.day == _LAST_DAY))
-    .where(among(motors.c.id))
+_OF_DAY = WholeQuery(sa.select(*_COLUMNS).where(motor_days.c.day == _DAY))
+_LAST_DAY = sa.select(sa.func.max(_ANY.c.day)).where(_ANY.c.motor == motors.c.id, _ANY.c.day < _DAY)
+_IS_LAST = (motor_days.c.motor == motors.c.id) & (motor_days.c.day == _LAST_DAY.scalar_subquery())
+_LAST_BEFORE = WholeQuery(
+    sa.select(*_COLUMNS).join_from(motors, motor_days, _IS_LAST).where(among(motors.c.id))
 )
 
 
@@ -81,10 +80,12 @@ def note(
     for motor, span in spans:
         if 0 <= span.start < span.end <= min(span.start + DAY_S, MAX_TIME_S):  # No monitor reports another.
             start, end = round(span.start), round(span.end)
-            for day in range(start // DAY_S, (end - 1) // DAY_S + 1) if start < end else ():
-                own = max(start - day * DAY_S, 0), min(end - day * DAY_S, DAY_S)
-                parts[motor, day].append((*own, RunState.of(span)))
+            for number in range(start // DAY_S, (end - 1) // DAY_S + 1) if start < end else ():
+                own = max(start - number * DAY_S, 0), min(end - number * DAY_S, DAY_S)
+                parts[motor, number].append((*own, RunState.of(span)))
     touched = bits.keys() | parts.keys()
+    if not touched:
+        return
     days, stored = _load(db, touched)
     for motor, number in touched:
         day, own_bits = days[motor].setdefault(number, _Day(number)), bits[motor, number]
@@ -101,14 +102,17 @@ def note(
 
 def totals_at(db: sa.Connection, ids: Sequence[str], time: float) -> tuple[Totals, NDArray[np.bool_]]:
     """Return these motors' totals up to a time, and whether each has a measurement in that time's hour."""
-    found = {row[0]: row[1:] for row in _up_to_day(db, ids, int(time // DAY_S))}
-    blank = _Day(0).cells()
+    day, blank, missing, found = int(time // DAY_S), _Day(0).cells(), ids, dict[str, Sequence[Any]]()
+    for number in day, day - 1:  # Early in a day, most motors have no row of it yet.
+        if len(missing) > _MOST_LOOKED_UP:
+            found = {row[0]: row[1:] for row in _OF_DAY.rows(db, day=number)} | found
+            missing = [id for id in missing if id not in found]
+    found |= {row[0]: row[1:] for row in _last_before(db, missing, day + 1)}
     return day_states.totals_at([found.get(id, blank) for id in ids], np.full(len(ids), int(time)))
 
 
-def _up_to_day(db: sa.Connection, ids: Sequence[str], day: int) -> Sequence[Sequence[Any]]:
-    """Return each motor's last row up to that day."""
-    return _UP_TO_DAY.rows(db, keys=msgspec.json.encode(ids).decode(), day=day) if ids else []
+def _last_before(db: sa.Connection, ids: Sequence[str], day: int) -> Sequence[Sequence[Any]]:
+    return _LAST_BEFORE.rows(db, keys=msgspec.json.encode(ids).decode(), day=day) if ids else []
 
 
 def _load(db: sa.Connection, touched: Collection[tuple[str, int]]) -> tuple[_Days, set[tuple[Any, ...]]]:
@@ -120,7 +124,7 @@ def _load(db: sa.Connection, touched: Collection[tuple[str, int]]) -> tuple[_Day
         found = select_among(db, _FROM_DAY, ids, day=first)
         rows += [
             *found,
-            *_up_to_day(db, list(set(ids) - {row[0] for row in found if row[1] == first}), first),
+            *_last_before(db, list(set(ids) - {row[0] for row in found if row[1] == first}), first),
         ]
     days: _Days = defaultdict(dict)
     for motor, number, hours, changes, *before in rows:

@@ -126,7 +126,10 @@ def test_hours_and_coverage_outlast_retention(motor, database):
     assert before["run_hours"] == pytest.approx(40 / 60, abs=LAG_H)
 
 
-def test_a_late_day_corrects_the_totals_of_the_days_after_it(database):
+@pytest.mark.parametrize("most_looked_up", [0, 1])
+def test_a_late_day_corrects_the_totals_of_the_days_after_it(database, monkeypatch, most_looked_up):
+    monkeypatch.setattr(motor_days, "_MOST_LOOKED_UP", most_looked_up)
+
     def note(day, hours, running):
         with database.write() as db:
             motors.ensure(db, ["m"])
