@@ -37,7 +37,8 @@ class _Placements:
         self._places = {node: (motor, point) for node, motor, point in placed}
         self._alike = LookAlikes(self._places)
         listed = {node for row in rows for node in row.nodes.values()}
-        self._others = defaultdict(list)  # By place, the nodes that the table leaves where they are.
+        # By place, these are the nodes that the table leaves where they are.
+        self._others: dict[tuple[str, str], list[str]] = defaultdict(list)
         for node, place in self._places.items():
             self._others[place] += [node] * (node not in listed)
         # A node that is gone has left its measurements, or at least the note of its departure.

@@ -83,8 +83,8 @@ class _Row:
         outboard = [name for name in points if machines and "outboard" in name]
         for name in (name for name in points if name not in outboard):
             self._add_point(points[name])
-        for part in (part for part in self._bearings if not part.point):
-            self._add("bearing", _number(part.bearing))
+        for bearing in (part.bearing for part in self._bearings if not part.point):
+            self._add("bearing", _number(bearing))
         for machine in machines:
             self._add("machine", machine.kind)
         for name in outboard:

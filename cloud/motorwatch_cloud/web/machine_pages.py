@@ -37,7 +37,7 @@ def series(id: Id, visit: Visit, point: PointName | None = None) -> Response:
     return visit.page(
         "series",
         **head,
-        points=list(dict.fromkeys(one.point for one in (*points, *every))),
+        points=list(dict.fromkeys([one.point for one in points] + [one.point for one in every])),
         point=point,
         chosen=next((one for one in points if one.point == point), None),
         sent=[one for one in found if not one.capture],

@@ -86,11 +86,14 @@ def _of_readings(station: Station, motor: Nameplate) -> Iterator[tuple[str, Sens
     learned = in_steps(state.baseline.progress)
     for point, meanings in by_point.items():
         fields = _field_states(state, meanings, motor)
-        witnesses = [
-            learned == 1 and (fields[name] == "learned" or has_level_check(meanings[name].channel))
-            for name in fields
-            if fields[name] in ("learned", "learning") and shows_condition(meanings[name], motor)
-        ]
+        witnesses = []
+        for name, own in fields.items():
+            if own in ("learned", "learning") and shows_condition(meanings[name], motor):
+                witnesses.append(
+                    learned == 1 and (own == "learned" or has_level_check(meanings[name].channel))
+                )
+                if witnesses[-1]:  # One is enough, and this runs at every step of every motor.
+                    break
         yield point, SensorCondition(node=station.node, learned=learned, fields=fields), witnesses
 
 
@@ -103,7 +106,7 @@ def _field_states(
             found[name] = "failed"
         elif name not in state.latest:
             continue
-        elif name in state.habits and is_counter(state.habits[name]):
+        elif (habit := state.habits.get(name)) and habit.may_count and is_counter(habit):
             found[name] = "counter"
         elif not is_ever_compared(meaning, motor):
             found[name] = "limits_only"

@@ -5,6 +5,9 @@ from tests.cloud.availability.hearing import on_sqlite
 from tests.cloud.plant import BELTED_FAN, alarm, burst
 from tests.cloud.plant.watching import WatchedMotor
 
+from motorwatch_cloud.store.believed_date import server_date
+from motorwatch_core.plant import handheld
+
 pytestmark = on_sqlite
 
 DE, NDE, FAN = "drive_end", "non_drive_end", "fan_inboard"
@@ -68,6 +71,16 @@ def test_the_monitors_last_word_does_not_hold_once_a_node_is_offline(api, hearin
 def test_an_alert_with_no_point_or_on_a_points_bearing_marks_that_point(sink, motor, place):
     alarm(sink, "m", "bearing", **place)
     assert motor.states()[FAN] == "warning"
+
+
+def test_a_handhelds_recording_speaks_for_its_point_until_two_routes_are_missed(api, sink, database, clock):
+    motor = WatchedMotor(api, sink, clock, rated_rpm=1500)
+    motor.capture(NDE, burst(clock.now), handheld.node_of("m"))
+    for age_s, state in ((handheld.ROUTE_S, "learning"), (handheld.HOLDS_S + 1, "cannot_assess")):
+        with database.write() as db:
+            db.execute(server_date.delete())
+            db.execute(server_date.insert().values(id=1, noted=clock.now + age_s, unseen_s=0, probation_s=0))
+        assert motor.states() == {NDE: state, DE: "no_sensor"}
 
 
 def test_each_series_says_what_checks_it(api, sink, clock):

@@ -29,8 +29,8 @@ class WatchedMotor:
             self._clock.now += 60
         self._commit(reports)
 
-    def capture(self, point, waveform):
-        self._commit([self._judge(point, [msgspec.structs.replace(waveform, node=point)])])
+    def capture(self, point, waveform, node=None):
+        self._commit([self._judge(point, [msgspec.structs.replace(waveform, node=node or point)])])
 
     def points(self):
         return {one["point"]: one for one in self._api.get("/motors/m/points").json()["items"]}
@@ -39,7 +39,7 @@ class WatchedMotor:
         return {name: one["state"] for name, one in self.points().items()}
 
     def _judge(self, point, records):
-        report = NodeReport(point, "m", point, in_columns(records), heard_at=records[-1].time)
+        report = NodeReport(records[0].node, "m", point, in_columns(records), heard_at=records[-1].time)
         report.place("m", point)
         report.indicators = self._monitor.observe(report.measurements).indicators
         return report

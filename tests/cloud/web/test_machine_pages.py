@@ -110,8 +110,9 @@ def test_any_train_is_drawn_whole_and_saved_untouched_without_loss(chromium, sit
         id: api.put(f"/motors/{id}", json=one).raise_for_status().json() for id, one in machines.items()
     }
     alarm(sink, "fan", severity="critical", point="fan_inboard")
+    assert 'aria-label="Fan inboard: Critical"' in api.get(api.base_url.join("/motors/fan")).text
     with tab(chromium, site) as page:
-        sign_in(page, site, "/motors/fan")
+        sign_in(page, site, "/motors/fan/setup")
         expect(page.get_by_role("link", name="Fan inboard: Critical")).to_have_attribute("href", "/alerts/1")
         for id, machine in machines.items():
             page.goto(f"/motors/{id}/setup")

@@ -1,6 +1,6 @@
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, ConfigDict
 
 from motorwatch_cloud.alerts import handling
@@ -8,15 +8,21 @@ from motorwatch_cloud.api.context import Context, Operator
 from motorwatch_cloud.api.fields import Area, Comment, Id, Search
 from motorwatch_cloud.api.listing import Listing, Page
 from motorwatch_cloud.api.motor_views import MotorView, motor_fields, motor_view, warn_of_idle_limits
+from motorwatch_cloud.api.problems import UnconfirmedError
 from motorwatch_cloud.availability import motor_status
-from motorwatch_cloud.plant import directory, motors
+from motorwatch_cloud.plant import directory, motors, placing
 from motorwatch_cloud.plant.acts import Act
 from motorwatch_cloud.plant.directory import Criticality
 from motorwatch_cloud.series.latest import newest_time
 from motorwatch_cloud.store.bulk import one_of
+from motorwatch_cloud.store.database import ConflictError
 from motorwatch_models.files.nameplate import NameplateChanges, TypedNameplate
 
 router = APIRouter(prefix="/motors")
+
+
+class NewMotor(TypedNameplate):
+    id: Id
 
 
 class Service(BaseModel):
@@ -50,6 +56,23 @@ def list_motors(
         lambda: columns,
         complete=complete,
     )
+
+
+@router.post("", status_code=201)
+def add_motor(
+    motor: NewMotor,
+    services: Context,
+    similar: Annotated[bool, Query(description="Add it although another id looks like its own.")] = False,
+) -> MotorView:
+    """Add a motor. Unlike `PUT`, this never changes one that exists."""
+    with services.database.write() as db:
+        if motors.stored_nameplates(db, [motor.id]):
+            raise ConflictError(f"There is a motor {motor.id} already. Choose another id.", field="id")
+        if not similar and (alike := placing.like_motor(db, motor.id)):
+            question = f"There is a motor {alike} already. Add {motor.id} as another one?"
+            raise UnconfirmedError(question, similar="true")
+        motors.put(db, motor.id, motor)
+    return get_motor(motor.id, services)
 
 
 @router.get("/{id}")
