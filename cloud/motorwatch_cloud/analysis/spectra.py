@@ -169,8 +169,8 @@ class Analyser:
         if view == "envelope":
             return envelopes(self._start, rate_hz, top_hz).overall, OVER_NOISE
         if view == "envelope_amplitude":
-            signal = _envelope(signal, rate_hz, self._band_hz)
-        elif view == "velocity":
+            return fine_spectrum(_envelope(signal, rate_hz, self._band_hz), rate_hz), unit
+        if view == "velocity":
             factor, given = si_factor(self.waveform), self.waveform.calibration
             signal = signal if given and given.dimension == "velocity" else _integral(signal, rate_hz)
             signal, unit = signal * (1000 * (factor or 1)), "mm/s" if factor else "uncalibrated"

@@ -20,7 +20,8 @@ def highest_of_each(values: Floats, joined: int) -> NDArray[np.intp]:
     lead = joined // 2
     blocks = np.full(-(-(lead + len(values)) // joined) * joined, -np.inf, values.dtype)
     blocks[lead : lead + len(values)] = values
-    return blocks.reshape(-1, joined).argmax(axis=1) + np.arange(-lead, len(blocks) - lead, joined)
+    within: NDArray[np.intp] = blocks.reshape(-1, joined).argmax(axis=1)
+    return within + np.arange(-lead, len(blocks) - lead, joined)
 
 
 def joined_for(count: int, most: int) -> int:

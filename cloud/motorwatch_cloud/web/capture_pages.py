@@ -32,13 +32,17 @@ _LISTED = 30  # Each one's samples are read for its level.
 _PERIODS_S = {"Day": DAY_S, "Week": 7 * DAY_S, "Month": 30 * DAY_S, "Year": 365 * DAY_S}
 
 
+def _epoch(moment: datetime | None) -> float | None:
+    return epoch(moment) if moment else None
+
+
 @dataclass
 class _Period:
     start: From = None
     to: To = None
 
     def times(self) -> dict[str, float | None]:
-        return {"from": self.start and epoch(self.start), "to": self.to and epoch(self.to)}
+        return {"from": _epoch(self.start), "to": _epoch(self.to)}
 
     def end(self) -> datetime | None:
         """A period that ends at a minute holds every capture that is displayed with that minute."""
@@ -57,7 +61,7 @@ def waveforms(id: Id, choice: Choice, visit: Visit, compare: WaveformId | None =
         newest = captures.one_of_each_kind(db, id, None)
         if not newest:
             return visit.page("waveforms", **head, analysis=None, newest=0)
-        time = choice.time and epoch(choice.time)
+        time = _epoch(choice.time)
         capture = None if time is None else captures.shown_as(db, id, choice.kind(), time, choice.waveform)
     is_chosen = choice.waveform or any(choice.kind())
     capture = capture or (choice.capture(visit.services, id) if is_chosen else newest[0])
@@ -115,14 +119,14 @@ def capture_list(
 
 @router.get("/waterfall")
 def waterfall(id: Id, choice: Choice, visit: Visit, period: Period, view: View | None = None) -> Response:
-    head, times, end = head_of(visit.services, id), period.times(), period.end()
+    head, times = head_of(visit.services, id), period.times()
     with visit.services.database.read() as db:
         newest = captures.one_of_each_kind(db, id, None)
     if not newest:
         return visit.page("waterfall", **head, one=None)
     sample = choice.capture(visit.services, id) if choice.waveform or any(choice.kind()) else newest[0]
     with visit.services.database.read() as db:
-        last = next(iter(captures.up_to(db, id, Kind.of(sample), end and epoch(end))), None)
+        last = next(iter(captures.up_to(db, id, Kind.of(sample), _epoch(period.end()))), None)
     views, rows = views_of(sample.channel), []
     view = view if view in views else views[-1]
     if last:

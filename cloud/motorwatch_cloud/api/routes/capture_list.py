@@ -48,9 +48,12 @@ class ListedWaveform(WaveformView):
 
 
 async def _levels(
-    request: Request, levels: Annotated[bool, Query(description="Adds `rms` and `peak`.")] = False
+    request: Request,
+    listing: Listing,
+    levels: Annotated[bool, Query(description="Adds `rms` and `peak`.")] = False,
 ) -> AsyncIterator[bool]:
-    async with slot(request, "analyses") if levels else nullcontext():
+    """Levels take every sample, and so wait their turn. A CSV has waited among the exports."""
+    async with slot(request, "analyses") if levels and listing.format == "json" else nullcontext():
         yield levels
 
 
