@@ -7,6 +7,7 @@ from motorwatch_cloud.notifications.messages import Sender
 from motorwatch_cloud.notifications.webhook import WebhookSender, new_secret
 from motorwatch_cloud.services import Services
 from motorwatch_cloud.store.database import StoredRow
+from motorwatch_core.data.display import System
 from motorwatch_core.errors import InputError
 
 _HIGHEST_PORT = 65_535
@@ -57,6 +58,11 @@ def sender_for(target: StoredRow, services: Services) -> Sender:
     from motorwatch_cloud.notifications.through_apprise import AppriseSender
 
     return AppriseSender(target.url, targets.pages_url(target, services.public_url))
+
+
+def units_of(target: StoredRow, services: Services) -> System:
+    """A program reads a webhook, so that is always metric."""
+    return "metric" if target.secret else services.units
 
 
 def recipients_of(target: StoredRow) -> list[str]:

@@ -9,7 +9,7 @@ from collections import deque
 import sqlalchemy as sa
 
 from motorwatch_cloud.notifications import targets
-from motorwatch_cloud.notifications.addresses import sender_for
+from motorwatch_cloud.notifications.addresses import sender_for, units_of
 from motorwatch_cloud.notifications.messages import Message, SendError
 from motorwatch_cloud.notifications.turns import LONGEST_RETRY_S, Turns, retry_s
 from motorwatch_cloud.notifications.waiting import waiting_for
@@ -32,7 +32,7 @@ def deliver(services: Services, name: str, turns: Turns | None = None) -> None:
             target = targets.get(db, name)
             claimed = turns.claim(db, target) if turns.is_due(target) else None
         if claimed:
-            with display.using("metric" if claimed.secret else services.units):  # A program reads a webhook.
+            with display.using(units_of(claimed, services)):
                 _Turn(services, turns, claimed).run()
     except NotFoundError:
         pass  # The target has been removed.

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
+from heapq import nsmallest
 from itertools import groupby
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from motorwatch_cloud.alerts.search import find_alerts
 from motorwatch_cloud.alerts.views import AlertView
 from motorwatch_cloud.availability import motor_status
 from motorwatch_cloud.notifications import targets, wording
+from motorwatch_cloud.notifications.addresses import units_of
 from motorwatch_cloud.notifications.messages import Text
 from motorwatch_cloud.notifications.routing import Filter
 from motorwatch_cloud.plant import directory
@@ -22,6 +24,7 @@ from motorwatch_cloud.reporting.tallies import Tallies
 from motorwatch_cloud.services import Services
 from motorwatch_cloud.store.database import StoredRow
 from motorwatch_cloud.store.queries import WholeQuery
+from motorwatch_core.data import display
 from motorwatch_core.data.shares import percent
 from motorwatch_core.data.times import DAY_S, iso
 from motorwatch_core.plant.points import spoken
@@ -46,7 +49,7 @@ class _Section(NamedTuple):
 
 def versions(services: Services, target: StoredRow, end: float, start: float | None = None) -> list[Text]:
     """Return the digest at several lengths, the longest first. By default it is of a week."""
-    with services.database.snapshot() as db:
+    with services.database.snapshot() as db, display.using(units_of(target, services)):
         digest = _Digest(db, services, target, end - WEEK_S if start is None else start, end)
     return [digest.text(lines) for lines in _LINES]
 
@@ -127,7 +130,9 @@ class _Digest:
             if one.id in self._motors
             and (one.state in _UNWATCHED or (one.state == "learning" and one.facts.measured_at is None))
         }
-        lines = [f"{self._name(id)}: {reasons[id]}" for id in self._most_critical(list(reasons))]
+        lines = [
+            f"{self._name(id)}: {display.text(reasons[id])}" for id in self._most_critical(list(reasons))
+        ]
         return _Section(f"Motors that are not watched: {len(reasons)}", len(reasons), lines, "/")
 
     def _uncovered(self) -> Iterator[_Section]:
@@ -153,9 +158,8 @@ class _Digest:
         return f"{wording.subject(alert, name)} ({said}) {self._pages}/alerts/{alert.id}"
 
     def _most_critical(self, ids: Sequence[str]) -> list[str]:
-        return sorted(ids, key=lambda id: (CRITICALITIES.index(self._entries[id].criticality), id))[
-            : _LINES[0]
-        ]
+        ranked = [(CRITICALITIES.index(self._entries[id].criticality), id) for id in ids]
+        return [id for _, id in nsmallest(_LINES[0], ranked)]
 
     def _name(self, motor: str) -> str:
         entry = self._entries[motor]

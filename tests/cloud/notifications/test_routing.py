@@ -1,11 +1,14 @@
 from dataclasses import replace
 
 import pytest
+import sqlalchemy as sa
 from tests.cloud.notifications.receivers import choosy_webhook, finding, on_sqlite, overheat, state
 from tests.cloud.reporting.sample_plant import NAMEPLATES, three_areas
 
 from motorwatch_cloud.alerts.reconciling import Statement
+from motorwatch_cloud.notifications import targets
 from motorwatch_cloud.notifications.delivery import deliver
+from motorwatch_cloud.store.migrations import migrate
 
 
 def add(api, name, url="http://127.0.0.1:9/never", **settings):
@@ -68,3 +71,15 @@ def test_links_follow_the_public_address_unless_a_target_has_its_own(api, servic
     assert [one["url"].rpartition("/alerts/")[0] for one in server.events()] == [
         own or one for one in addresses
     ]
+
+
+def test_an_upgraded_target_keeps_its_address_for_links_unless_that_is_on_loopback():
+    insert = "INSERT INTO targets (name, url, severity, pages_url) VALUES (:pages, '', 'warning', :pages)"
+    addresses = ["http://127.0.0.1:8000", "https://own.invalid"]
+    with sa.create_engine("sqlite://").begin() as db:
+        migrate(db, "inputs")
+        db.execute(sa.text(insert), [{"pages": one} for one in addresses])
+        migrate(db)
+        rows = [targets.get(db, one) for one in addresses]
+    assert [targets.pages_url(row, None) for row in rows] == addresses
+    assert [targets.pages_url(row, "https://public") for row in rows] == ["https://public", addresses[1]]

@@ -3,15 +3,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from tests.cloud.alerts.watched import WatchedMotor
-from tests.cloud.plant import HOUR, burst
+from tests.cloud.plant import HOUR, burst, store
 from tests.cloud.series.stored import DAY, START, seal
 
 from motorwatch_cloud.plant import motors
 from motorwatch_cloud.reporting.tallies import Tallies
-from motorwatch_cloud.series import day_states, motor_days, retention
+from motorwatch_cloud.series import day_states, erasing, motor_days, retention
 from motorwatch_cloud.series.day_states import NO_TOTALS, RunState
+from motorwatch_cloud.series.waveforms import waveforms
 from motorwatch_core.data.measurement import Reading
 from motorwatch_core.data.run_span import RunSpan
+from motorwatch_core.protocol.batch import NodeReport
 
 on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 MINUTE = 60
@@ -147,6 +149,15 @@ def test_a_late_day_corrects_the_totals_of_the_days_after_it(database, monkeypat
     assert found["starts"] == 2
     assert found["coverage"] == 4 / (20 * 24 - 20)
     assert tally(database, START + 2 * DAY, START + 7 * DAY)["run_hours"] == 4
+
+
+@on_sqlite
+def test_a_deleted_recording_no_longer_counts_as_coverage(sink, database):
+    store(sink, burst(START - 99 * DAY), burst(START))
+    with database.write() as db:
+        mistaken = db.execute(waveforms.select().where(waveforms.c.time < START)).all()
+        erasing.replace(db, mistaken, NodeReport("m", "m", "drive_end"), START)
+    assert tally(database, end=START + HOUR, start=0)["coverage"] == 1
 
 
 SPANS = st.lists(st.tuples(st.integers(0, 23), st.integers(1, 9), st.sampled_from(list(RunState)[1:])))
