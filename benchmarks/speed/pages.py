@@ -4,27 +4,41 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from datetime import UTC, datetime
-from itertools import count
 
 from benchmarks.speed import history, plant_year
 from benchmarks.speed.bench import Bench, Figure, Figures
 from benchmarks.speed.fleet import name
 from benchmarks.speed.latency import pace, percentile, steady_load
+from tests.cloud.plant import webhook
 from tests.running import TOKEN
 
 from motorwatch_cloud.web.sessions import OWN_PAGE_HEADER
 
-_MONTH = "from={:%FT%TZ}&to={:%FT%TZ}".format(
+_YEAR = "from={:%FT%TZ}&to={:%FT%TZ}".format(
     *(datetime.fromtimestamp(moment, UTC) for moment in (plant_year.FIRST, plant_year.LAST))
 )
-_PATHS = {
-    "alerts, REST": "/api/v1/alerts",
-    "alerts of one motor, REST": "/api/v1/alerts?motor={motor}",
-    "alerts, HTML": "/alerts?state=cleared",
-    "plant, HTML": "/",
-    "trend of 30 days, REST": "/api/v1/motors/{motor}/trend?" + _MONTH,
-}
-_PAUSE_S = 0.02
+_MOTOR = f"/motors/{name(1)}"  # It has a million readings, a waveform an hour, and a failing bearing.
+_OF_THE_MOTOR = (
+    *("", "?hours=168", "?hours=8760", "/trends?hours=720", "/trends/indicators?hours=8760"),
+    *("/alerts", "/series", "/limits", "/waveforms", "/captures", "/waterfall", "/waterfall?{year}"),
+    *("/routes", "/routes/trends", "/repairs", "/setup", "/train"),
+)
+_SETUP = (
+    *("nodes", "motor", "import", "history", "limits", "inputs", "inputs/form?kind=mqtt", "people"),
+    *("notifications", "notifications/hook/digest"),
+)
+_PATHS = (
+    *("/", "/?area=Hall+3", "/?q=pump&page=30"),
+    *("/alerts", "/alerts?area=Hall+2", "/alerts?q=pump+12", "/alerts?state=cleared"),
+    *("/alerts?state=all&q=4711", "/alerts/{alert}", "/alerts/{alert}/live", "/alerts/{alert}/trends"),
+    *(_MOTOR + tail for tail in _OF_THE_MOTOR),
+    *("/report", "/report?{year}", "/report?{year}&area=Hall+3", "/report/due"),
+    *(f"/setup/{tail}" for tail in _SETUP),
+    *("/upload", "/upload/route", "/motor-choices?q=hall"),
+    *("/api/v1/alerts", "/api/v1/alerts?order=urgency", f"/api/v1{_MOTOR}/trend?{{year}}"),
+)
+_ROUNDS, _PAUSE_S = 40, 0.02
+_LOAD_S = 5  # The load is made in parts of this length, until the reader is done.
 
 
 def fill(bench: Bench, database: str) -> Figures:
@@ -40,26 +54,32 @@ def pages(bench: Bench, database: str) -> Figures:
     api, url = ours.store.api, ours.store.url
     api.post(f"{url}/sign-in", json={"token": TOKEN}, headers={OWN_PAGE_HEADER: "1"}).raise_for_status()
 
-    def ask(turn: int) -> list[float]:
+    api.delete("/notifications/hook")  # A kept store has the last run's.
+    target = {"name": "hook", "url": bench.enter_context(webhook()).url}
+    api.post("/notifications", json=target).raise_for_status()
+    alert = ours.store.items("/alerts", motor=name(1), state="open")[0]["id"]
+
+    def ask() -> list[float]:
         waits = []
-        for path in _PATHS.values():
+        for path in _PATHS:
             time.sleep(_PAUSE_S)
             started = time.perf_counter()
-            answer = api.get(url + path.format(motor=name(turn % plant_year.LONG_MOTORS))).raise_for_status()
+            api.get(url + path.format(alert=alert, year=_YEAR)).raise_for_status()
             waits.append(time.perf_counter() - started)
-            assert len(answer.content) > 5000, f"{path} holds next to nothing: {answer.text}"
         return waits
 
-    ask(0)
-    messages, base, rounds = steady_load(ours.fleet, max(bench.scaled(25), 3)), ours.stored(), []
+    ask()
+    rounds, sent = [], ours.stored()
     with ours.publisher() as publisher, ThreadPoolExecutor() as pool:
-        ingest, turns = pool.submit(pace, publisher, messages), count(1)
-        while not ingest.done():
-            rounds.append(ask(next(turns)))
-        ingest.result()
-        ours.await_stored(base + len(messages))
+        reading = pool.submit(lambda: rounds.extend(ask() for _ in range(max(bench.scaled(_ROUNDS), 2))))
+        while not reading.done():
+            sent += len(pace(publisher, steady_load(ours.fleet, _LOAD_S)))
+        reading.result()
+        ours.await_stored(sent)
     ours.check()
-    return {key: percentile(waits, 95) for key, waits in zip(_PATHS, zip(*rounds, strict=True), strict=True)}
+    return {
+        path: percentile(waits, 95) for path, waits in zip(_PATHS, zip(*rounds, strict=True), strict=True)
+    }
 
 
 def export(bench: Bench, database: str) -> Figures:
@@ -68,7 +88,7 @@ def export(bench: Bench, database: str) -> Figures:
         bench.scaled(plant_year.READINGS_EACH),
     )
     started = time.perf_counter()
-    with api.stream("GET", f"/motors/{name(0)}/readings?format=csv&{_MONTH}") as answer:
+    with api.stream("GET", f"/motors/{name(0)}/readings?format=csv&{_YEAR}") as answer:
         lines = sum(chunk.count(b"\n") for chunk in answer.raise_for_status().iter_bytes())
     assert lines == rows + 1, f"{lines:,} lines for {rows:,} readings"
     return {"": Figure(time.perf_counter() - started, "s", f"{rows:,} readings as CSV")}

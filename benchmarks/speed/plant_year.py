@@ -16,9 +16,10 @@ from motorwatch_cloud.alerts.reconciling import Statement, reconcile
 from motorwatch_cloud.intake.sink import StoreSink
 from motorwatch_cloud.plant import motors
 from motorwatch_cloud.plant.acts import Act
-from motorwatch_cloud.series import sealing
+from motorwatch_cloud.series import motor_days, sealing
 from motorwatch_cloud.store.database import Database
 from motorwatch_core.data.columns import Readings
+from motorwatch_core.data.run_span import RunSpan
 from motorwatch_core.data.times import DAY_S, HOUR_S
 from motorwatch_core.finding import Condition, Evidence, Figure, Finding, Trend
 from motorwatch_core.plant.motor import Nameplate
@@ -45,6 +46,7 @@ def add(store: Database, bench: Bench) -> None:
     count = max(bench.scaled(MOTORS), bench.motors)
     _describe(store, count, bench.motors)
     _add_past_alerts(store, bench.scaled(ALERTS), count)
+    _add_running(store, count)
     _add_waveforms(store, bench.scaled(YEAR_S // HOUR_S))
     _add_readings(store, range(LONG_MOTORS), bench.scaled(READINGS_EACH))
     _add_readings(store, range(LONG_MOTORS, count), YEAR_S // DAY_S)
@@ -82,6 +84,15 @@ def _add_readings(store: Database, nodes: range, each: int) -> None:
             pass
 
 
+def _add_running(store: Database, count: int) -> None:
+    """Each motor runs for two shifts a day."""
+    for day in tqdm(range(int(FIRST), int(LAST), DAY_S), "run hours", disable=None):
+        stop = day + 16 * HOUR_S
+        spans = RunSpan(day, stop, True), RunSpan(stop, day + DAY_S, False)
+        with store.write() as db:
+            motor_days.note(db, spans=product(map(name, range(count)), spans))
+
+
 def _add_waveforms(store: Database, each: int) -> None:
     """Their indicators are random numbers, since no monitor sees them."""
     for node, first in product(range(CAPTURING_MOTORS), range(0, each, _AT_ONCE)):
@@ -107,9 +118,10 @@ def _add_past_alerts(store: Database, count: int, motor_count: int) -> None:
                 fault, severity = FAULTS[number % len(FAULTS)], "warning" if number % 7 else "critical"
                 ended = Finding(f"past-{number}", fault, severity, 0.9, _EVIDENCE, *[time] * 4)
                 reconcile(db, [Statement("motor", motor, motor, [], [ended], partial=True)], time)
-            newest = alerts.select().order_by(alerts.c.id.desc()).limit(number + 1 - first)
+            newest = alerts.select().where(alerts.c.raised_at.between(FIRST + YEAR_S * first / count, time))
             for alert in db.execute(newest).all()[::2]:
-                handling.close(db, alert.id, "false_alarm", Act(alert.raised_at + HOUR_S, "admin", None))
+                verdict = "confirmed" if alert.id % 3 else "false_alarm"
+                handling.close(db, alert.id, verdict, Act(alert.raised_at + HOUR_S, "admin", None))
 
 
 def _add_conditions(store: Database, nodes: range) -> None:
