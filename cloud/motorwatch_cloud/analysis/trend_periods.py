@@ -55,7 +55,7 @@ class AskedPeriod(NamedTuple):
 def newest_time(db: sa.Connection, motor: str, series: Sequence[Series], now: float) -> float:
     """Return when these last said how the motor is. A counter that goes on does not hide a failure before."""
     newest = latest.newest_time(db, motor) or now
-    judged = [one.latest.time for one in series if one.latest and one.meaning.role == "condition"]
+    judged = [one.latest.time for one in series if one.latest and one.meaning.role != "recorded"]
     return max((time for time in judged if time <= newest), default=newest)
 
 
@@ -90,8 +90,8 @@ def fitted(
     start, end = period
     first = tiers.first_time(db, motor, {one.source for one in series})
     if first is not None:
-        sampled = [(one.latest.time, one) for one in series if one.latest and one.meaning.role != "recorded"]
-        probe = [max(sampled, key=lambda pair: pair[0])[1]] if sampled else []
+        judged = [one for one in series if one.latest and one.meaning.role == "condition"]
+        probe = sorted(judged, key=lambda one: one.latest or ())[-1:]
         while probe and start > first and not _shows_a_course(db, motor, probe, start, end):
             start = end - _WIDER * max(end - start, _SHORTEST_S)
         start = min(max(start, first), end - _SHORTEST_S)

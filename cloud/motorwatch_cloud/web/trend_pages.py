@@ -204,7 +204,8 @@ def _places(visit: Visit, series: Sequence[Series], at: SeriesFilter) -> list[Ch
     points = sorted({one.point for one in series})
     there = [one.meaning for one in series if one.is_at(at.point, None, None)]
     axes = {one.axis: axis_in_words(one.axis, one.channel) for one in there if one.axis}
-    offered = [(words.label(point), point, None) for point in points if len(points) > 1]
+    offered: list[tuple[str, str | None, str | None]] = []
+    offered += [(words.label(point), point, None) for point in points if len(points) > 1]
     offered += [(words.label(axes[axis]), at.point, axis) for axis in sorted(axes) if len(axes) > 1]
     if not offered and not any(at):
         return []

@@ -129,6 +129,12 @@ def test_a_bearing_that_failed_long_ago_opens_on_its_failure_though_its_battery_
     assert peak["data"][0]["meta"]["most"] == pytest.approx(5)
 
 
+def test_a_current_that_goes_on_does_not_hide_the_last_waveforms(api, sink):
+    send(sink, np.arange(NOW - 11 * DAY, NOW - 10 * DAY, 600), axis="x", acceleration_peak=5)
+    send(sink, np.arange(NOW - DAY, NOW + 1, 600), current=0)
+    assert shown_period(figures(api, "/motors/m")["Peak acceleration"]) == [NOW - 11 * DAY, NOW]
+
+
 def test_a_sensor_that_measures_weekly_opens_on_a_course(api, sink):
     send(sink, np.arange(NOW - 70 * DAY, NOW + 1, 7 * DAY), vibration=2)
     assert figures(api, "/motors/m")["Vibration"]["data"][0]["y"] == [2] * 11
