@@ -1,5 +1,7 @@
 """A handheld's recordings, through a running server. Each upload starts a process, so tests share them."""
 
+import json
+import re
 import time
 
 import pytest
@@ -96,6 +98,18 @@ def alert_states(served, motor):
 
 def motor_of(served, motor):
     return served.api.get(f"/motors/{motor}").json()
+
+
+def test_the_route_after_a_repair_is_set_beside_the_one_that_found_the_fault(served, second):
+    (alert,) = served.items("/alerts", motor="repaired")
+    repair = served.api.get(f"/alerts/{alert['id']}/repair").json()
+    assert [repair[side]["time"][:10] for side in ("before", "after")] == [day(31), day(1)]
+
+
+def test_the_routes_page_opens_on_all_routes_of_the_chosen_place(served, second):
+    page = served.api.get(f"{served.url}/motors/old/routes/trends?point=non_drive_end").text
+    (line,) = json.loads(re.search("data-figure='(.*?)'", page)[1])["data"]
+    assert len(line["y"]) == 6
 
 
 def test_years_of_routes_are_trended_by_point_and_axis_and_outlive_retention(served, second, folder):
