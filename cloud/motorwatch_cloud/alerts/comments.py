@@ -14,3 +14,8 @@ def as_shown(comment: str | None, is_ours: bool = False) -> str:
         return display.text(comment or "")
     theirs, mark, rest = (comment or "").rpartition(NORMAL_HERE)
     return theirs + mark + (display.text(rest) if mark and _SET_LIMITS.fullmatch(rest) else rest)
+
+
+def reason_as_shown(reason: str, state: str) -> str:
+    """Return why a motor or a point is in its state. For some states, a person has said why."""
+    return reason if state in ("out_of_service", "retired") else display.text(reason)

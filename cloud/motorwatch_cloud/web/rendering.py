@@ -56,6 +56,7 @@ _templates.policies["json.dumps_function"] = lambda value, **_: _encode(value).d
 _templates.filters |= {
     "cause": causes.in_words,
     "comment": comments.as_shown,
+    "reason": comments.reason_as_shown,
     "iso": words.iso,
     "number": words.number,
     "label": words.label,
