@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+from motorwatch_core.data.quantities import SHAKING
 from motorwatch_core.data.run_span import RunSpan
 from motorwatch_core.data.times import HOUR_S, is_set
 from motorwatch_core.plant.motor import Nameplate
@@ -16,6 +17,7 @@ from motorwatch_models.state.saved import Levels, Memory, ReadingQueue, Readings
 _REPORT_AFTER_S = 180  # A span that goes on is reported in parts this long. Shorter ones would slow ingest.
 _SLOWEST_PACE_S = HOUR_S  # A sensor that measures less often says too little of the time between.
 _LATE_PACES = 1.5  # After a longer pause, a slow sensor has missed a measurement.
+_PASSING_S = 60  # A passing truck shakes a motor for less than this.
 _TELLING_CHANNELS = ("vibration", "current")  # A motor that stands may have a voltage, and loud neighbours.
 _TELLING_OUTCOMES = ("judged", "levels_only", "stopped")
 
@@ -33,6 +35,7 @@ def note_readings(
     if not state.witness or not columns:
         return
     log, times, (witness, floor) = queue.run_log, block.times.tolist(), state.witness
+    least_s = _PASSING_S if all(channel in SHAKING for channel in state.signs) else 0
 
     def runs_at(levels: Levels, time: float) -> bool:
         return shows_running(signs_at(state, motor, state.latest | levels, time, others))
@@ -42,13 +45,13 @@ def note_readings(
     else:
         is_uniform = not runs_at({name: max(own) for name, own in columns.items()}, times[-1])
     if is_uniform:
-        _follow(log, times[:2], running, pace_s(queue.clock))
+        _follow(log, times if running != log.running else times[:1], running, pace_s(queue.clock), least_s)
         log.time = times[-1]
     else:
         for time, values in zip(times, block.values.T.tolist(), strict=True):
             pairs = zip(block.fields, values, strict=True)
             levels = {name: value for name, value in pairs if name in columns and not math.isnan(value)}
-            _follow(log, [time], runs_at(levels, time), pace_s(queue.clock))
+            _follow(log, [time], runs_at(levels, time), pace_s(queue.clock), least_s)
     if queue is not state.live or log.time - log.since >= _REPORT_AFTER_S:
         _end_span(log)
 
@@ -70,8 +73,8 @@ def take(log: RunLog) -> list[RunSpan]:
     return spans
 
 
-def _follow(log: RunLog, times: Sequence[float], running: bool, usual_s: float) -> None:
-    """A start or a stop is put halfway between the measurements on each side of it."""
+def _follow(log: RunLog, times: Sequence[float], running: bool, usual_s: float, least_s: float = 0) -> None:
+    """A start or a stop is put halfway between two measurements, and counts once it has lasted `least_s`."""
     for time in times:
         pause_s = time - log.time
         estimated = pause_s >= LONG_PAUSE_S
@@ -82,12 +85,9 @@ def _follow(log: RunLog, times: Sequence[float], running: bool, usual_s: float) 
             if estimated != log.estimated:
                 _end_span(log)
                 log.estimated = estimated
-            if running == log.running:
-                log.turned_at = None
-            elif log.turned_at is None and pause_s < START_S:
-                log.turned_at = time - pause_s / 2  # One reading may be a knock or a glitch.
-            else:
-                log.turned_at = log.turned_at or time - pause_s / 2
+            may_be_glitch = log.turned_at is None and pause_s < START_S
+            log.turned_at = None if running == log.running else log.turned_at or time - pause_s / 2
+            if log.turned_at and not may_be_glitch and time - log.turned_at >= least_s:
                 _end_span(log)
                 log.running, log.turned_at = running, None
         log.time = time

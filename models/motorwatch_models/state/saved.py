@@ -120,7 +120,7 @@ class RunLog(Struct):
     time: float = -math.inf  # Of its last measurement.
     running: bool = False
     estimated: bool = False
-    turned_at: float | None = None  # One reading has shown a start or a stop then, and the next will tell.
+    turned_at: float | None = None  # A start or a stop showed then, and has yet to last.
     spans: list[RunSpan] = []  # These wait to be reported.
 
 

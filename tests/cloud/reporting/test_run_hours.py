@@ -67,6 +67,13 @@ def test_runs_shorter_than_a_step_are_counted_and_a_knock_is_not(motor, database
 
 
 @on_sqlite
+def test_a_passing_truck_starts_no_motor_that_has_only_a_vibration_sensor(motor, database):
+    motor.send(readings(0, 40, lambda minute: 10 <= minute < 10.5 or 20 <= minute < 30, fields=["vibration"]))
+    assert tally(database)["starts"] == 1
+    assert tally(database)["run_hours"] == pytest.approx(10 / 60)
+
+
+@on_sqlite
 def test_an_outage_is_unknown_until_its_backlog_comes(motor, database):
     motor.send(readings(0, 30, shifts))
     motor.send(readings(90, 130, shifts))
