@@ -15,6 +15,8 @@ def public_url(_: click.Context, __: click.Parameter, given: str | None) -> str 
     parts = _split(given.strip().rstrip("/"), "https://plant.example/motorwatch")
     if not _SUB_PATH.fullmatch(parts.path):
         raise click.BadParameter("Its path may hold only letters, digits, and . _ ~ - between the slashes.")
+    if f"{parts.path}/".startswith("/api/v1/"):
+        raise click.BadParameter("Choose another path. Requests to the API would be taken for its pages.")
     return parts.geturl()
 
 
@@ -31,6 +33,8 @@ def issuer(_: click.Context, __: click.Parameter, given: str | None) -> str | No
 
 
 def _split(url: str, example: str) -> SplitResult:
+    if not url.isascii():
+        raise click.BadParameter("Use only ASCII letters. Write a host that has others in its xn-- form.")
     try:
         parts = urlsplit(url)
         whole = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0

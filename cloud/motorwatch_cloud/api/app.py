@@ -22,7 +22,7 @@ from motorwatch_cloud.api.post_gate import PostGate
 from motorwatch_cloud.api.problems import Problem, answer_with_problems, sign_answers
 from motorwatch_cloud.api.routes import posts
 from motorwatch_cloud.api.settings_handover import SettingsHandover, answer_once_taken_up
-from motorwatch_cloud.api.sub_path import section_of, under_sub_path
+from motorwatch_cloud.api.sub_path import under_sub_path
 from motorwatch_cloud.services import Services
 from motorwatch_cloud.web import sessions
 
@@ -64,8 +64,8 @@ def create_app(services: Services) -> FastAPI:
             app.include_router(module.public, tags=[found.name])
     app.include_router(web.router, include_in_schema=False)
     if services.public_url:  # This is added last, so that all other middleware sees paths from the root.
-        sections = {section_of(route.path or "") for route in iter_route_contexts(app.routes)}
-        app.add_middleware(under_sub_path, services.sub_path, sections)
+        paths = {route.path or "" for route in iter_route_contexts(app.routes)}
+        app.add_middleware(under_sub_path, services.sub_path, paths)
     return app
 
 

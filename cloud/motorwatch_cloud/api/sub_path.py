@@ -17,19 +17,21 @@ _LINK = re.compile(rb"""(\s(?:href|src|action|formaction)=["'])/(?![/>])""")
 _ORIGIN = re.compile(r"^https?://[^/]*")
 
 
-def under_sub_path(app: ASGIApp, sub_path: str, sections: Collection[str]) -> ASGIApp:
-    """`sections` are the first parts of the routes' paths.
+def under_sub_path(app: ASGIApp, sub_path: str, route_paths: Collection[str]) -> ASGIApp:
+    """Wrap an application that has these routes.
 
     They tell the sub-path `/motors` in `/motors/alerts` from the page `/motors/pump-1` without it.
     """
+    sections = set(map(_section_of, route_paths))
 
     async def served(scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await app(scope, receive, send)
         path = scope["path"]
-        if path == sub_path and section_of(path) not in sections:
-            return await RedirectResponse(f"{sub_path}/")(scope, receive, send)
-        if path.startswith(f"{sub_path}/") and section_of(path.removeprefix(sub_path)) in sections:
+        if path == sub_path and path not in route_paths:
+            home = f"{sub_path}/?{scope['query_string'].decode('latin-1')}".removesuffix("?")
+            return await RedirectResponse(home)(scope, receive, send)
+        if path.startswith(f"{sub_path}/") and _section_of(path.removeprefix(sub_path)) in sections:
             raw_path = scope["raw_path"].removeprefix(sub_path.encode())
             scope = {**scope, "path": path.removeprefix(sub_path), "raw_path": raw_path}
         return await app(scope, receive, _adding(sub_path, send))
@@ -37,7 +39,7 @@ def under_sub_path(app: ASGIApp, sub_path: str, sections: Collection[str]) -> AS
     return served
 
 
-def section_of(path: str) -> str:
+def _section_of(path: str) -> str:
     return path.removeprefix("/").partition("/")[0]
 
 

@@ -27,7 +27,8 @@ _TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
 def own_page(next: str = "/") -> str:
     """Return the page to open after the sign-in, from the root. No address that leads elsewhere is taken."""
-    leaves = re.search(r"^//|[\\\x00-\x20]|/\.\.(/|$)", unquote(next.partition("?")[0]).replace(" ", "+"))
+    path = re.split("[?#]", next)[0]
+    leaves = re.search(r"^//|[\\\x00-\x20]|/\.\.(/|$)", unquote(path).replace(" ", "+"))
     return next if re.fullmatch(r"/[!-~]{0,2000}", next) and not leaves else "/"
 
 

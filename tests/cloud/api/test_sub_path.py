@@ -37,6 +37,7 @@ def sign_in(client, **headers):
 def test_links_and_redirects_have_the_sub_path_whether_or_not_the_proxy_strips_it(client_at, sub_path):
     client = client_at(f"https://plant.example{sub_path}")
     client.put("/api/v1/motors/m1", json={"name": "Fan href=\"/x\" src='/y'"}).raise_for_status()
+    assert client.get(f"{sub_path}?q=a").headers["location"] == f"{sub_path}/?q=a"
     for kept in ("", sub_path):
         page = client.get(f"{kept}/motors/m1").raise_for_status().text
         links = re.findall(r'(?:href|src|action)="(/[^"]*)', page)
@@ -52,6 +53,7 @@ def test_links_and_redirects_have_the_sub_path_whether_or_not_the_proxy_strips_i
 def test_the_reference_and_the_limits_hold_under_a_sub_path(client_at):
     client = client_at("https://plant.example/watch")
     assert client.get("/watch").headers["location"] == "/watch/"
+    assert client.get("/healthz").status_code == 200  # The stack's health check knows no sub-path.
     assert client.get("/watch/openapi.json").json()["servers"] == [{"url": "/watch"}]
     script = re.search(r'src="([^"]+)', client.get("/watch/docs").text)[1]
     assert script.startswith("/watch/")
@@ -75,6 +77,7 @@ def test_each_installation_on_a_host_has_a_cookie_of_its_own(client_at):
 def test_a_sign_in_leads_only_to_our_own_pages():
     for elsewhere in ("//other.example", "/\\other.example", "/\t/other.example", "/%2e%2E/other", "other"):
         assert own_page(elsewhere) == "/"
+    assert own_page("/..#x") == "/"
     assert own_page("/motors/a%20b?x=1") == "/motors/a%20b?x=1"
 
 
@@ -86,6 +89,8 @@ def test_a_public_address_that_links_cannot_use_is_refused():
         "https://a:x",
         "https://a/b?c",
         "https://a/../b",
+        "https://a/api/v1",
+        "https://mühle.example",
     ):
         result = CliRunner().invoke(main, ["serve", "--public-url", url])
         assert "Invalid value for '--public-url'" in result.output
