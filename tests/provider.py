@@ -1,13 +1,18 @@
-"""Glewlwyd, a real OpenID provider, on loopback and with a certificate of its own."""
+"""OpenID providers on loopback: Glewlwyd, which is a real one, and one that says what a test tells it to."""
 
+import json
 import sqlite3
 import ssl
+import time
 from contextlib import closing
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
 import httpx
 from cryptography.hazmat.primitives import serialization
+from joserfc import jwt
+from joserfc.jwk import ECKey
 from tests import needs
 from tests.running import free_port
 from tests.services import Service, certificate
@@ -61,7 +66,7 @@ class Glewlwyd(Service):
 
     def __enter__(self):
         super().__enter__()
-        self._admin = self._logged_in("admin", "password")
+        self._admin, self._people = self._logged_in("admin", "password"), {}
         self._add_issuer()
         client = {"client_id": CLIENT_ID, "password": CLIENT_SECRET, "confidential": True, "enabled": True}
         client |= {"redirect_uri": [self._callback], "authorization_type": ["code"], "scope": []}
@@ -100,13 +105,57 @@ class Glewlwyd(Service):
 
     def answer(self, authorization_url, login):
         """Do what its login page does, and return the address to which it sends the browser back."""
-        with closing(self._logged_in(login, PASSWORD)) as person:
-            person.put(f"/auth/grant/{CLIENT_ID}", json={"scope": "openid"}).raise_for_status()
-            login_page = person.get(authorization_url).headers["location"]
-            going_on = parse_qs(urlsplit(login_page).query)["callback_url"][0]
-            return person.get(f"{going_on}&g_continue").headers["location"]
+        if login not in self._people:
+            self._people[login] = self._logged_in(login, PASSWORD)
+        person = self._people[login]
+        person.put(f"/auth/grant/{CLIENT_ID}", json={"scope": "openid"}).raise_for_status()
+        login_page = person.get(authorization_url).headers["location"]
+        going_on = parse_qs(urlsplit(login_page).query)["callback_url"][0]
+        return person.get(f"{going_on}&g_continue").headers["location"]
+
+    def __exit__(self, *_):
+        for client in (self._admin, *self._people.values()):
+            client.close()
+        super().__exit__()
 
     def _logged_in(self, login, password):
         client = httpx.Client(base_url=f"{self.url}/api", verify=self.tls, trust_env=False, timeout=60)
         client.post("/auth/", json={"username": login, "password": password}).raise_for_status()
         return client
+
+
+class Scripted(HTTPServer):
+    """It signs each ID token with a new key. Its issuer ends in a slash, as those of some providers do."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Answering)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        endpoints = ("authorization_endpoint", "token_endpoint", "userinfo_endpoint", "jwks_uri")
+        metadata = {name: f"{self.url}/{name}" for name in endpoints}
+        metadata |= {"issuer": f"{self.url}/", "id_token_signing_alg_values_supported": ["ES256"]}
+        self.answers = {"/.well-known/openid-configuration": metadata}
+
+    def answer(self, authorization_url, claims, user_info=None):
+        """Return the address to which it sends the browser back. Without `user_info`, it refuses that."""
+        asked = {name: value for name, (value,) in parse_qs(urlsplit(authorization_url).query).items()}
+        key, now = ECKey.generate_key(auto_kid=True), int(time.time())
+        usual = {"iss": f"{self.url}/", "sub": "1", "aud": CLIENT_ID, "iat": now, "exp": now + 600}
+        token = jwt.encode({"alg": "ES256", "kid": key.kid}, usual | {"nonce": asked["nonce"]} | claims, key)
+        self.answers |= {
+            "/token_endpoint": {"id_token": token, "access_token": "a", "token_type": "Bearer"},
+            "/userinfo_endpoint": user_info and {"sub": "1"} | user_info,
+            "/jwks_uri": {"keys": [key.as_dict(private=False)]},
+        }
+        return f"{asked['redirect_uri']}?code=a&state={asked['state']}"
+
+
+class _Answering(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        answer = self.server.answers[self.path]
+        self.send_response_only(200 if answer else 401)
+        self.send_header("Content-Type", "application/json")
+        self.end_headers()
+        self.wfile.write(json.dumps(answer).encode())
+
+    do_POST = do_GET

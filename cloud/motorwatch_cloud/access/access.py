@@ -25,7 +25,8 @@ tokens = sa.Table(
     sa.Column("site", sa.Text),
 )
 
-# Those whom the OpenID provider has let in.
+# Those whom the OpenID provider has let in. A person has a row for each name that they have had, so that a
+# name in an alert's history is never anyone else's. At most one of their rows has a role.
 people = sa.Table(
     "people",
     metadata,
@@ -33,11 +34,10 @@ people = sa.Table(
     sa.Column("name", sa.Text, nullable=False, unique=True),
     sa.Column("issuer", sa.Text, nullable=False),
     sa.Column("subject", sa.Text, nullable=False),
-    sa.Column("role", sa.Text),  # It is null once the person is removed or refused.
+    sa.Column("role", sa.Text),  # It is null once the person is removed, refused or renamed.
     sa.Column("email", sa.Text),
     sa.Column("rules", sa.Text, nullable=False),  # The provider's `rules` that gave the role.
     sa.Column("signed_in_at", sa.Double, nullable=False),
-    sa.UniqueConstraint("issuer", "subject"),
 )
 
 _PERSON_KEY = "person "  # A token's key is hexadecimal, so it never begins with this.
@@ -111,6 +111,9 @@ def new_secret() -> str:
 def new_token(db: sa.Connection, name: str, role: Role, site: str | None = None) -> str:
     if db.scalar(sa.select(tokens.c.name).filter_by(name=name)):
         raise ConflictError(f"There is already a token named {name!r}. Revoke it first.")
+    signed_in = db.scalars(sa.select(people.c.name).where(people.c.role.is_not(None))).all()
+    if name.casefold() in map(str.casefold, signed_in):
+        raise ConflictError(f"A person named {name!r} signs in through your provider. Choose another name.")
     token = new_secret()
     db.execute(tokens.insert().values(name=name, hash=hash_of(token), role=role, site=site))
     changed(db)

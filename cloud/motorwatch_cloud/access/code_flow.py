@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 _PATIENCE_S = 10  # For all that one step asks of the provider.
 _CLOCKS_APART_S = 120
-_SCOPES = "openid profile email"
+_SCOPES = "profile email"
 
 
 class SignInError(MotorwatchError):
@@ -48,9 +48,10 @@ async def authorization_url(provider: Provider, attempt: Attempt) -> str:
     async with _client(provider) as client:
         # Some providers tell groups only for this scope, and others refuse a scope that they do not know.
         has_groups = "groups" in client.server_metadata.get("scopes_supported", ())
+        scopes = (provider.scopes or _SCOPES + " groups" * has_groups).replace(",", " ").split()
         made = await client.create_authorization_url(
             attempt.callback_url,
-            scope=f"openid {provider.scopes}" if provider.scopes else _SCOPES + " groups" * has_groups,
+            scope=" ".join(dict.fromkeys(["openid", *scopes])),
             state=attempt.value("state"),
             nonce=attempt.value("nonce"),
             code_verifier=attempt.value("verifier"),
@@ -66,17 +67,24 @@ async def redeem(provider: Provider, attempt: Attempt, code: str) -> Identity:
         claims = await client.parse_id_token(token, attempt.value("nonce"), leeway=_CLOCKS_APART_S)
         if claims is None:
             raise ValueError("the answer has no ID token")
-        is_thin = provider.groups_in(claims) is None or not provider.identity(claims).name
-        if is_thin and "userinfo_endpoint" in client.server_metadata:
+        identity = provider.identity(claims)
+        is_whole = identity.groups is not None and claims.get("name")
+        if is_whole or "userinfo_endpoint" not in client.server_metadata:
+            return identity
+        try:
             more = await client.userinfo(token={**token, "userinfo": claims})
-            return provider.identity({**more, **claims})
-        return provider.identity(claims)
+        except Exception:
+            if identity.groups is None:
+                raise
+            return identity  # Some providers refuse to tell user info, and it would only have given a name.
+        return provider.identity({**more, **{key: one for key, one in claims.items() if one is not None}})
 
 
 @asynccontextmanager
 async def _client(provider: Provider) -> AsyncIterator["StarletteOAuth2App"]:
     """Discover the provider anew, so that new keys hold at once and nobody is sent to one that is down."""
-    import httpx2  # These are slow to load, and many installations have no provider.
+    # These are slow to load, and many installations have no provider. Authlib deprecates httpx for httpx2.
+    import httpx2
     from authlib.integrations.starlette_client import StarletteIntegration, StarletteOAuth2App
 
     client = StarletteOAuth2App(

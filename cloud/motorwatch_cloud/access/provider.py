@@ -23,6 +23,7 @@ class Identity:
     subject: str
     name: str  # People can often choose it, so it proves nothing.
     email: str | None
+    groups: set[str] | None  # It is None if the claim is missing.
     role: Role | None
 
 
@@ -44,7 +45,7 @@ class Provider:
             repr((self.issuer, self.client_id, self.groups_claim, groups)).encode()
         ).hexdigest()
 
-    def groups_in(self, claims: Mapping[str, Any]) -> set[str] | None:
+    def _groups_in(self, claims: Mapping[str, Any]) -> set[str] | None:
         """Return None if the claim is missing. A dot in its name may lead into an object."""
         found: object = claims.get(self.groups_claim)
         if found is None:
@@ -59,7 +60,8 @@ class Provider:
         def text(claim: str) -> str | None:
             return value.strip() if isinstance(value := claims.get(claim), str) else None
 
-        held = self.groups_in(claims) or set()
-        role = next((role for role, names in self.groups.items() if not held.isdisjoint(names)), None)
-        name = text("name") or text("preferred_username") or text("email") or ""
-        return Identity(claims["iss"], str(claims["sub"]), name, text("email"), role)
+        held = self._groups_in(claims)
+        role = next((role for role, names in self.groups.items() if held and held & set(names)), None)
+        in_parts = " ".join(filter(None, (text("given_name"), text("family_name"))))
+        name = text("name") or in_parts or text("preferred_username") or text("upn") or text("email") or ""
+        return Identity(claims["iss"], str(claims["sub"]), name, text("email"), held, role)

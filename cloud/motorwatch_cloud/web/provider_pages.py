@@ -5,6 +5,7 @@ import logging
 import secrets
 
 import msgspec
+import sqlalchemy as sa
 from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import RedirectResponse
@@ -13,7 +14,10 @@ from motorwatch_cloud.access import code_flow, people
 from motorwatch_cloud.access import sessions as stored_sessions
 from motorwatch_cloud.access.code_flow import Attempt, SignInError
 from motorwatch_cloud.access.provider import SESSION_S, Identity, Provider
+from motorwatch_cloud.alerts import handling
+from motorwatch_cloud.alerts.alerts import OPEN, alerts
 from motorwatch_cloud.api.context import Context
+from motorwatch_cloud.plant.acts import Act
 from motorwatch_cloud.services import Services
 from motorwatch_cloud.web import cookies, sessions
 from motorwatch_cloud.web.entrance import Next, own_page, sign_in_form
@@ -78,11 +82,22 @@ def _let_in(request: Request, response: Response, services: Services, identity: 
     with services.database.write() as db:
         if not stored_sessions.use_once(db, state, now, 2 * ATTEMPT_S):  # Replicas' clocks may differ.
             raise SignInError(_NOT_OURS)
+        former = people.present_name(db, identity)
         person = people.admit(db, identity, provider.rules, now)
+        if person and former and person.name != former:
+            _hand_over(db, former, person.name, now)
     if person is None:
-        log.warning("The claim %r gives %.80r no role.", provider.groups_claim, identity.name)
+        held = "is missing" if identity.groups is None else f"holds {sorted(identity.groups)!r:.2000}"
+        log.warning("%.80r has no role, since the claim %r %s.", identity.name, provider.groups_claim, held)
         raise SignInError("You are in none of the groups that may use Motorwatch. Ask its admin for access.")
     sessions.begin(request, response, services, person, SESSION_S)
+
+
+def _hand_over(db: sa.Connection, former: str, name: str, now: float) -> None:
+    """Keep a person's open alerts theirs under their new name."""
+    theirs = sa.select(alerts.c.id).where(alerts.c.state.in_(OPEN), alerts.c.assignee == former)
+    for id in db.scalars(theirs).all():
+        handling.note(db, id, "assignee", Act(now, former, name), assignee=name)
 
 
 def _provider(services: Services) -> Provider:

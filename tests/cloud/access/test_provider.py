@@ -1,10 +1,13 @@
-"""Signing in through a real OpenID provider. tests/cli/test_proxy.py has a browser and two replicas."""
+"""Signing in through an OpenID provider. tests/cli/test_proxy.py has a browser and two replicas."""
 
 import io
 import re
+import shutil
 import ssl
+import threading
 import time
 from base64 import urlsafe_b64decode, urlsafe_b64encode
+from contextlib import closing
 from dataclasses import replace
 
 import pytest
@@ -12,7 +15,8 @@ import zstandard
 from authlib.integrations.starlette_client import StarletteOAuth2App
 from click.testing import CliRunner
 from starlette.testclient import TestClient
-from tests.provider import CLIENT_ID, CLIENT_SECRET, Glewlwyd
+from tests.cloud.plant import alarm
+from tests.provider import CLIENT_ID, CLIENT_SECRET, Glewlwyd, Scripted
 from tests.running import TOKEN, bearer, free_port
 
 from motorwatch.main import main
@@ -22,6 +26,7 @@ from motorwatch_cloud.access.access import Access
 from motorwatch_cloud.access.provider import SESSION_S, Provider
 from motorwatch_cloud.api.app import create_app
 from motorwatch_cloud.services import Services
+from motorwatch_cloud.store.database import Database
 from motorwatch_cloud.web.provider_pages import ATTEMPT_S
 
 PUBLIC_URL = "https://plant.example/watch"
@@ -48,19 +53,23 @@ def services_with(glewlwyd, database, clock):
     return services_with
 
 
-@pytest.fixture
-def app(services_with):
-    return create_app(services_with())
+@pytest.fixture(scope="module")
+def app(copied_schema, tmp_path_factory):
+    """It is slow to build, so the tests share it, and `reconfigure` gives it the store of each."""
+    file = shutil.copy(copied_schema, tmp_path_factory.mktemp("app"))
+    with closing(Database(f"sqlite:///{file}")) as database:
+        yield create_app(Services(database, Access(database), public_url=PUBLIC_URL))
 
 
 @pytest.fixture
 def reconfigure(app, services_with):
-    """This stands for a restart with other settings, which would be slow."""
+    """This stands for a restart with other settings."""
     return lambda **changes: setattr(app.state, "services", services_with(**changes))
 
 
 @pytest.fixture
-def browser(app):
+def browser(app, reconfigure):
+    reconfigure()
     return lambda **how: TestClient(app, PUBLIC_URL, follow_redirects=False, **how)
 
 
@@ -77,6 +86,22 @@ def signed_in(browser, glewlwyd):
         return client
 
     return signed_in
+
+
+@pytest.fixture
+def told(browser, reconfigure):
+    """`told(claims, user_info)` signs a browser in at a provider that says just that."""
+
+    def told(claims, user_info=None):
+        client = browser()
+        client.answer = client.get(provider.answer(begin(client), claims, user_info))
+        return client
+
+    with Scripted() as provider:
+        threading.Thread(target=provider.serve_forever, args=[0.01]).start()
+        reconfigure(issuer=provider.url)
+        yield told
+        provider.shutdown()
 
 
 def begin(client, **query):
@@ -108,7 +133,7 @@ def test_a_person_gets_the_highest_role_of_their_groups_and_can_be_removed(
     token = admin.post("/api/v1/tokens", json={"name": "Ben", "role": "viewer"}).json()["token"]
     assert admin.get("/api/v1/people").json()["items"] == [
         {
-            "name": "Anna Berg #1",
+            "name": "Anna Berg",
             "role": "operator",
             "signs_in_with": "provider",
             "email": "anna@plant.example",
@@ -117,14 +142,14 @@ def test_a_person_gets_the_highest_role_of_their_groups_and_can_be_removed(
         {"name": "Ben", "role": "viewer", "signs_in_with": "token", "email": None, "signed_in_at": None},
     ]
     with database.read() as db:
-        assert people.assignable(db) == ["admin", "Anna Berg #1"]
+        assert people.assignable(db) == ["admin", "Anna Berg"]
 
-    assert admin.delete("/api/v1/people/Anna%20Berg%20%231").status_code == 204
-    assert admin.delete("/api/v1/people/Ben").status_code == 204
+    assert admin.delete("/api/v1/people/Anna%20Berg").status_code == 204
+    assert admin.delete("/api/v1/tokens/Ben").status_code == 204
     assert listed(admin) == {}
     assert not is_in(browser(headers=bearer(token)))
     assert is_in(signed_in("anna"))
-    assert listed(admin) == {"Anna Berg #1": "operator"}
+    assert listed(admin) == {"Anna Berg": "operator"}
     assert not is_in(anna)
 
 
@@ -156,16 +181,87 @@ def test_old_rights_end_at_the_next_sign_in_with_new_settings_or_within_a_shift(
 
 
 @on_sqlite
-def test_nobody_passes_for_another_by_a_name(signed_in, glewlwyd, admin):
+def test_nobody_passes_for_another_by_a_name(told, admin):
+    admin.post("/api/v1/tokens", json={"name": "ben", "role": "viewer"}).raise_for_status()
+    names = {
+        "Zoë Ünal": "Zoë Ünal",
+        "zoe\u0308 \u200b ünal": "zoë ünal (2)",
+        "Zoë Ünal (2)": "Zoë Ünal (2) (2)",
+        "Admin": "Admin (2)",
+        "Ben": "Ben (2)",
+        "Eva": "Eva",
+        "<b>/#1?\u202e": "<b> #1?",
+        "..": "Person",
+        "x" * 99: "x" * 64,
+        "x" * 98: "x" * 60 + " (2)",
+    }
+    for subject, name in enumerate(names):
+        told({"sub": str(subject), "name": name, "groups": ["Staff"]})
+    assert set(listed(admin)) == {"ben", *names.values()}
+    assert admin.post("/api/v1/tokens", json={"name": "eva", "role": "admin"}).status_code == 409
+    assert "&lt;b&gt; #1?" in admin.get("/setup/people").text
+    assert admin.delete("/api/v1/people/%3Cb%3E%20%231%3F").status_code == 204
+
+
+def test_a_new_name_takes_the_open_alerts_along_and_the_old_one_is_nobody_elses(told, admin, sink):
+    alarm(sink, "m")
+    anna = {"name": "Anna Berg", "groups": ["Heads"]}
+    at_desk = told(anna)
+    admin.patch("/api/v1/alerts/1", json={"assignee": "Anna Berg"}).raise_for_status()
+    on_phone = told(anna | {"name": "Anna Lind"})
+    assert [one["assignee"] for one in on_phone.get("/api/v1/alerts?mine=true").json()["items"]] == [
+        "Anna Lind"
+    ]
+    assert not is_in(at_desk)
+
+    told(anna | {"sub": "2"})
+    told({"groups": ["Heads"]})  # The provider tells no name this time.
+    assert set(listed(admin)) == {"Anna Lind", "Anna Berg (2)"}
+    told(anna)
+    assert set(listed(admin)) == {"Anna Berg", "Anna Berg (2)"}
+    assert admin.get("/api/v1/alerts/1").json()["assignee"] == "Anna Berg"
+
+
+@on_sqlite
+def test_people_keep_their_names_at_a_new_provider(told, signed_in, reconfigure, admin):
+    before = told({"name": "Anna Berg", "groups": ["Heads"]})
+    reconfigure()
     signed_in("anna")
-    for login, name in {"a": "Anna Berg", "b": "Anna Berg #1", "c": "admin", "d": "<b>/\u202e"}.items():
-        glewlwyd.set_person(login, name, ["Staff"])
-        signed_in(login)
-    glewlwyd.set_person("a", "Another name", ["Staff"])
-    signed_in("a")
-    assert set(listed(admin)) == {"Anna Berg #1", "Anna Berg #2", "Anna Berg 1 #3", "admin #4", "<b> #5"}
-    assert admin.post("/api/v1/tokens", json={"name": "Anna Berg #1", "role": "admin"}).status_code == 422
-    assert "&lt;b&gt; #5" in admin.get("/setup/people").text
+    assert listed(admin) == {"Anna Berg": "operator"}
+    assert not is_in(before)
+
+
+@on_sqlite
+def test_the_names_and_groups_that_providers_send_are_read(told, admin):
+    many = [f"Group {number}" for number in range(2000)]
+    told({"name": "李明", "groups": [*many, "Heads"], "aud": ["other", CLIENT_ID], "azp": CLIENT_ID})
+    told({"sub": "2", "groups": None}, {"sub": "2", "name": "Late groups", "groups": ["Staff"]})
+    told({"sub": "3", "email": "a@plant.example", "groups": "Staff"}, {"sub": "3", "name": "Late name"})
+    told({"sub": "4", "given_name": "In", "family_name": "Parts", "groups": ["Staff"]})
+    told({"sub": "5", "upn": "b@plant.example", "groups": ["Staff"]})
+    assert listed(admin) == {"李明": "admin"} | dict.fromkeys(
+        ["Late groups", "Late name", "In Parts", "b@plant.example"], "viewer"
+    )
+
+
+@on_sqlite
+def test_the_log_says_why_a_person_is_refused(told, caplog):
+    anna = {"name": "Anna", "groups": ["Heads"]}
+    for claims, user_info, cause in (
+        (anna | {"groups": ["/Heads"]}, None, "'groups' holds ['/Heads']"),
+        ({"name": "Anna"}, {"roles": ["Heads"]}, "'groups' is missing"),
+        ({"name": "Anna"}, {"sub": "2", "groups": ["Heads"]}, "InvalidUserInfo"),
+        (anna | {"aud": "other"}, None, "'aud'"),
+        (anna | {"iss": "https://other.example"}, None, "'iss'"),
+    ):
+        assert not is_in(told(claims, user_info))
+        assert cause in [one.message for one in caplog.records if one.levelname == "WARNING"][-1]
+
+
+@on_sqlite
+def test_scopes_may_be_listed_with_commas_and_with_openid(browser, reconfigure):
+    reconfigure(scopes="openid, profile,roles")
+    assert "scope=openid+profile+roles&" in begin(browser())
 
 
 @on_sqlite
@@ -262,7 +358,7 @@ def test_a_backup_holds_the_people_and_no_page_or_backup_the_secret(signed_in, a
     signed_in("anna")
     backup.back_up(database, file := io.BytesIO())
     content = zstandard.ZstdDecompressor().decompressobj().decompress(file.getvalue())
-    assert b"Anna Berg #1" in content
+    assert b"Anna Berg" in content
     assert CLIENT_SECRET.encode() not in content
     assert CLIENT_SECRET not in admin.get("/setup/people").raise_for_status().text
 

@@ -9,7 +9,6 @@ from motorwatch_cloud.api.context import Admin, Context
 from motorwatch_cloud.api.fields import Label
 from motorwatch_cloud.api.listing import Listing, Page
 from motorwatch_cloud.iso_time import Time
-from motorwatch_core.protocol.wire import ADMIN
 
 router = APIRouter(prefix="/people")
 
@@ -35,8 +34,6 @@ def list_people(_: Admin, listing: Listing) -> Response:
 
 @router.delete("/{name}", status_code=204)
 def remove_person(_: Admin, name: Label, services: Context) -> None:
-    """Their sessions end at once, and a token is revoked. The provider can let a person in again."""
+    """For a person from the provider, which can let them in again. Their sessions end at once."""
     with services.database.write() as db:
-        role = people.remove(db, name)
-    if role == "admin" and services.broker:
-        services.broker.disconnect(ADMIN)
+        people.remove(db, name)

@@ -18,5 +18,4 @@ def upgrade() -> None:
         sa.Column("email", sa.Text),
         sa.Column("rules", sa.Text, nullable=False),
         sa.Column("signed_in_at", sa.Double, nullable=False),
-        sa.UniqueConstraint("issuer", "subject"),
     )
