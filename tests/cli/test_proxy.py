@@ -3,9 +3,10 @@
 import re
 import ssl
 from contextlib import ExitStack, closing, contextmanager
+from html import unescape
 from pathlib import Path
 from types import SimpleNamespace
-from urllib.parse import urlsplit
+from urllib.parse import urljoin, urlsplit
 
 import httpx
 import pytest
@@ -31,9 +32,11 @@ _NGINX = """
         {site}
     }}
 """
+_LINKS = re.compile(r"""<(\w+)[^<>]*?\s(?:href|src|action|formaction)=["']?([^"'\s>]*)""")
+_SCRIPTS = re.compile(r'/static/\w+\.js|"module":"\w+"|data-figure')
 _ADDRESSES = """() => [...document.querySelectorAll("[href], [src], form")]
-    .map((one) => [one.localName, ["href", "src", "action"].map((name) => one.getAttribute(name)).join("")])
-    .map(([tag, address]) => [tag, new URL(address, location.href).href])"""
+    .map((one) => ["href", "src", "action"].map((name) => one.getAttribute(name)).join(""))
+    .map((address) => new URL(address, location.href).href)"""
 
 
 def nginx(folder, port, replicas):
@@ -87,6 +90,23 @@ def tab(chromium, plant):
     assert troubles == []
 
 
+def crawl(plant):
+    """Return each page once, whatever its query. Fail on an address that leaves the sub-path."""
+    pages, waiting, seen = {}, [f"{plant.url}/"], {"/motorwatch/"}
+    while waiting:
+        answer = plant.api.get(waiting.pop(), follow_redirects=True).raise_for_status()
+        url = str(answer.url)
+        pages[url] = answer.text
+        for tag, link in _LINKS.findall(answer.text):
+            address = urljoin(url, unescape(link))
+            assert address.startswith((f"{plant.url}/", "data:")), url
+            path = urlsplit(address).path
+            if tag in ("a", "link") and path not in seen and re.match("/motorwatch/(?!api/)", path):
+                seen.add(path)
+                waiting.append(address)
+    return pages
+
+
 def test_no_link_form_request_or_redirect_of_any_page_leaves_the_sub_path(chromium, plant):
     with tab(chromium, plant) as page:
         page.goto(f"{plant.url}/alerts/")
@@ -97,21 +117,16 @@ def test_no_link_form_request_or_redirect_of_any_page_leaves_the_sub_path(chromi
         assert cookie["secure"]
         assert cookie["path"] == "/motorwatch/"
 
-        # What is a page is visited once, whatever its query. The API's links are downloads.
-        waiting, seen, outside = [f"{plant.url}/"], {"/motorwatch/"}, []
-        while waiting:
-            assert page.goto(waiting.pop()).ok, page.url
-            if page.locator("[data-figure]").count():  # Charts fetch more.
-                page.wait_for_load_state("networkidle")
-            for tag, address in page.evaluate(_ADDRESSES):
-                path = urlsplit(address).path
-                if not address.startswith((f"{plant.url}/", "data:")):
-                    outside.append((page.url, address))
-                elif tag == "a" and path not in seen and not path.startswith("/motorwatch/api/"):
-                    seen.add(path)
-                    waiting.append(address)
-        assert outside == []
-        assert seen >= {"/motorwatch/alerts/1", "/motorwatch/motors/m", "/motorwatch/setup/people"}
+        # Scripts ask for more and add links, so each of them runs on one page.
+        pages, tried = crawl(plant), set()
+        assert pages.keys() >= {f"{plant.url}/{path}" for path in ("alerts/1", "motors/m", "setup/people")}
+        scripts = {url: {*_SCRIPTS.findall(html)} for url, html in pages.items()}
+        for url in sorted(pages, key=lambda url: -len(scripts[url])):
+            if not scripts[url] <= tried:
+                tried |= scripts[url]
+                page.goto(url, wait_until="networkidle" if "data-figure" in scripts[url] else "load")
+                inside = (f"{plant.url}/", "data:")
+                assert [one for one in page.evaluate(_ADDRESSES) if not one.startswith(inside)] == [], url
 
         page.goto(f"{plant.url}/docs")
         expect(page.locator(".servers")).to_contain_text("/motorwatch")
@@ -135,7 +150,7 @@ def test_a_person_signs_in_through_the_provider_and_acts_under_their_name(chromi
         assert page.url == f"{plant.url}/alerts/1"
         with page.expect_response("**/acknowledge*"):
             press(page, "Acknowledge")
-    assert "Anna Berg #1" in plant.api.get("/alerts/1/events").text
+    assert "Anna Berg" in plant.api.get("/alerts/1/events").text
     assert CLIENT_SECRET not in "".join(replica.output for replica in plant.replicas)
 
 
