@@ -20,7 +20,7 @@ from motorwatch_cloud.notifications.routing import Filter
 from motorwatch_cloud.plant import directory
 from motorwatch_cloud.plant.directory import CRITICALITIES, Entry
 from motorwatch_cloud.reporting import due
-from motorwatch_cloud.reporting.tallies import Tallies
+from motorwatch_cloud.reporting.tallies import END, START, Tallies
 from motorwatch_cloud.services import Services
 from motorwatch_cloud.store.database import StoredRow
 from motorwatch_cloud.store.queries import WholeQuery
@@ -33,9 +33,8 @@ from motorwatch_models.files.history.options import zone_named
 WEEK_S = 7 * DAY_S
 _LINES = (20, 8, 3, 0)  # Of each list. A target gets the first of these lengths that it has room for.
 _UNWATCHED = ("offline", "cannot_assess", "sensor_fault")
-_START, _END = (sa.bindparam(name, type_=sa.Double[float]()) for name in ("start", "end"))
 _RAISED, _CLOSED = (
-    WholeQuery(sa.select(alerts.c.id, alerts.c.motor, alerts.c.severity).where(time > _START, time <= _END))
+    WholeQuery(sa.select(alerts.c.id, alerts.c.motor, alerts.c.severity).where(time > START, time <= END))
     for time in (alerts.c.raised_at, alerts.c.closed_at)
 )
 

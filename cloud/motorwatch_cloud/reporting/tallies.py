@@ -20,13 +20,11 @@ from motorwatch_core.data.times import HOUR_S
 MotorOrder = Literal["id", "alerts", "run_hours", "starts", "coverage"]
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 
-_RAISED = alerts.c.raised_at.between(
-    *(sa.bindparam(name, type_=sa.Double[float]()) for name in ("start", "end"))
-)
+START, END = (sa.bindparam(name, type_=sa.Double[float]()) for name in ("start", "end"))
 _BY_VERDICT = (sa.func.count().filter(alerts.c.verdict == verdict) for verdict in VERDICTS)
 _ALERT_COUNTS = WholeQuery(
     sa.select(alerts.c.motor, sa.func.count(), *_BY_VERDICT)
-    .where(among(alerts.c.motor), _RAISED)
+    .where(among(alerts.c.motor), alerts.c.raised_at.between(START, END))
     .group_by(alerts.c.motor)
 )
 

@@ -16,7 +16,7 @@ from motorwatch_cloud.web.rendering import ROWS, PageRoute, Visit
 
 router = APIRouter(route_class=PageRoute)
 
-_PLANT_ALERTS = 25  # More would bury the motors. One motor's report lists a whole page of them.
+_SOME_ALERTS = 25  # Where a page cannot hold all of them, so many are listed beside the download.
 
 
 @router.get("/report", dependencies=[limited("analyses")])
@@ -27,15 +27,16 @@ def report(
     order: MotorOrder = "alerts",
     page: PageNumber = 1,
 ) -> Response:
+    total = found.tallies.total()
     with visit.services.database.read() as db:
-        newest = found.newest_alerts(db, ROWS if motor else _PLANT_ALERTS)
+        newest = found.newest_alerts(db, ROWS if total["alerts"] <= ROWS else _SOME_ALERTS)
     keys = found.tallies.in_order(order)
     pages = paging(len(keys), page)
     return visit.page(
         "report",
         report=found,
         motor=motor,
-        total=found.tallies.total(),
+        total=total,
         motors=found.by_motor([id for _, id in keys[pages.start : pages.stop]]),
         alerts=list(map(alert_view, newest)),
         order=order,
