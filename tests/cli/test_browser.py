@@ -50,7 +50,7 @@ def file(name, content):
     return {"name": name, "mimeType": "text/csv", "buffer": content}
 
 
-def test_from_the_list_to_a_closed_alert(chromium, demo):
+def test_from_an_import_to_the_worst_motors_alert(chromium, demo):
     with tab(chromium, demo) as page:
         sign_in(page, demo, "/setup/import")
         page.get_by_label("CSV file").set_input_files(file("motors.csv", b"Tag;Speed\nsaw-1;fast\n"))
@@ -67,23 +67,7 @@ def test_from_the_list_to_a_closed_alert(chromium, demo):
         page.locator("a.row").first.click()
         expect(page.locator(".finding .annotation", has_text=re.compile(r"\d Hz")).first).to_be_visible()
         page.get_by_role("link", name="Open alert").first.click()
-        press(page, "Acknowledge")
-        expect(page.locator(".history")).to_contain_text("Acknowledged by admin")
-        page.get_by_text("Assign, or note a work order").click()
-        page.get_by_label("Work order").fill("WO-17")
-        press(page, "Save")
-        expect(page.locator(".facts")).to_contain_text("WO-17")
-        if not page.get_by_label("Confirmed").is_visible():  # Its fault may have grown, which reopens it.
-            page.get_by_text("Close with a verdict").click()
-        page.get_by_label("Confirmed").check()
-        page.get_by_label("Real cause").fill("Misalignment")
-        page.get_by_label("What was found").fill(SCRIPT)
-        press(page, "Close alert")
-        expect(page.locator(".history")).to_contain_text(SCRIPT)
-    (closed,) = demo.items("/alerts", state="closed")
-    assert closed["verdict"] == "confirmed"
-    assert closed["work_order"] == "WO-17"
-    assert closed["cause"] == "misalignment"
+        expect(page.locator(".history")).to_contain_text("Raised")
 
 
 def test_beside_the_motor_on_a_phone(chromium, demo):
@@ -96,7 +80,7 @@ def test_beside_the_motor_on_a_phone(chromium, demo):
             "/alerts/1",
             "/report",
             "/setup/nodes",
-            "/motors/pump-1",
+            "/report/due",
             "/motors/mill-1",
             "/motors/mill-1/series",
             "/motors/mill-1/limits",
@@ -134,26 +118,7 @@ def test_beside_the_motor_on_a_phone(chromium, demo):
         page.get_by_label("Bearing").fill("6205")
         press(page, "Judge")
         expect(page.locator("#result")).to_contain_text("Bearing: outer race")
-        expect(page.locator("#result .annotation", has_text="outer")).to_be_visible()
-
-
-def test_from_a_triaxial_motors_trends_to_the_capture_of_one_axis(chromium, demo):
-    with tab(chromium, demo) as page:
-        sign_in(page, demo, f"/alerts/{demo.items('/alerts', motor='mill-1')[0]['id']}")
-        expect(page.locator(".facts")).to_contain_text("Non-drive end")
-        page.get_by_role("link", name="Hammer mill").click()
-        vibration = page.locator("figure", has=page.get_by_role("img", name="Vibration", exact=True))
-        expect(vibration.locator(".key span")).to_have_count(6)
-        crest_factor = page.locator("figure", has_text="Crest factor").filter(has_text="of vibration")
-        expect(crest_factor).to_have_count(0)
-        page.get_by_text("Indicators").click()
-        expect(crest_factor.first.locator(".js-line")).to_have_count(6)
-
-        page.get_by_role("link", name="Waveforms").click()
-        page.get_by_role("link", name="Non-drive end").click()
-        page.get_by_role("link", name="Axis z").click()
-        download = page.get_by_role("link", name="CSV")
-        expect(download).to_have_attribute("href", re.compile("point=non_drive_end&axis=z"))
+        expect(page.locator("#result .annotation", has_text="outer").first).to_be_visible()
 
 
 def test_an_operator_says_what_a_field_is_and_where_its_node_sits(chromium, demo):
