@@ -181,6 +181,11 @@ def test_what_is_typed_in_imperial_is_stored_metric_and_the_rest_does_not_drift(
         page.get_by_label("Warning", exact=True).fill("200")
         press(page, "Add limit")
         expect(page.get_by_text("warning 200 °F")).to_be_visible()
+        page.goto("/motors/m/setup")
+        page.get_by_label("Power (hp)").fill("20")
+        with page.expect_response("**/api/v1/motors/m*"):
+            page.get_by_label("Power (hp)").press("Enter")
+    assert api.get("/motors/m").json()["rated_power_kw"] == 14.914
     vibration, temperature = api.get("/motors/m").json()["limits"]
     assert vibration["warning"] == 4.5
     assert vibration["critical"] == 12.7
