@@ -18,6 +18,7 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from motorwatch_cloud.api.context import Context, Identified
+from motorwatch_cloud.api.problems import problem
 from motorwatch_cloud.services import Services
 from motorwatch_cloud.store.database import ConflictError, metadata
 from motorwatch_core import limits
@@ -78,6 +79,9 @@ def _take(services: Services, claim: _Claim) -> None:
         earlier = db.execute(kept_answers.select().filter_by(hash=claim.hash)).first()
         if earlier is None:
             db.execute(kept_answers.insert().values(hash=claim.hash, asked_at=now))
+            newest_first = sa.select(kept_answers.c.hash).order_by(kept_answers.c.asked_at.desc())
+            surplus = newest_first.offset(limits.MAX_KEPT_ANSWERS)
+            db.execute(kept_answers.delete().where(kept_answers.c.hash.in_(surplus)))
             return
         if earlier.sealed:
             raise _AlreadyAnswered(msgspec.msgpack.decode(claim.cipher.decrypt(earlier.sealed), type=_Answer))
@@ -139,6 +143,10 @@ def _keeping(app: ASGIApp, services: Services) -> ASGIApp:
 
 def _success_in(messages: list[Message]) -> _Answer | None:
     start, *parts = messages
-    content_type = Headers(raw=start["headers"]).get("content-type")
+    if start["status"] >= 400:
+        return None
     body = b"".join(part.get("body", b"") for part in parts)
-    return _Answer(start["status"], content_type, body) if start["status"] < 400 else None
+    if len(body) > limits.MAX_KEPT_ANSWER_BYTES:
+        told = problem(409, "The first try had worked, but its answer was too large to keep.")
+        return _Answer(told.status_code, told.media_type, bytes(told.body))
+    return _Answer(start["status"], Headers(raw=start["headers"]).get("content-type"), body)

@@ -13,6 +13,7 @@ from motorwatch_cloud.api.idempotency import kept_answers
 from motorwatch_cloud.api.server import serving
 from motorwatch_cloud.services import Services
 from motorwatch_cloud.store.database import Database
+from motorwatch_core import limits
 from motorwatch_core.data.times import DAY_S
 
 KEY = {"Idempotency-Key": str(uuid.uuid4())}
@@ -71,3 +72,16 @@ def test_a_key_holds_for_one_request_that_has_worked_and_for_a_day(api, sink, cl
     comment(api).raise_for_status()
     with database.read() as db:
         assert db.scalar(sa.select(sa.func.count()).select_from(kept_answers)) == 1
+
+
+def test_kept_answers_are_bounded_in_number_and_size(api, sink, clock, database, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_KEPT_ANSWERS", 2)
+    monkeypatch.setattr(limits, "MAX_KEPT_ANSWER_BYTES", 10)
+    alarm(sink, "m")
+    for text in "abcd":
+        clock.now += 1
+        comment(api, text).raise_for_status()
+    assert "had worked" in comment(api, "c").json()["detail"]
+    assert comments(api) == list("abcd")
+    with database.read() as db:
+        assert db.scalar(sa.select(sa.func.count()).select_from(kept_answers)) == 2
