@@ -31,7 +31,7 @@ def _read(typed: Typed) -> Read:
     text = typed.text.strip()
     digits, unit = spelling.split_unit(text)
     if unit:
-        return Read(error=f"Write only the number, without {unit}.")
+        return Read(error=f"Write only the number, in this field's unit. It is not converted from {unit}.")
     try:
         number = spelling.number(digits, doubted=".," if typed.point_may_group else ",")
     except spelling.AmbiguousError as error:

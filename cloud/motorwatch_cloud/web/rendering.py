@@ -102,8 +102,9 @@ class PageRoute(APIRoute):
 
 
 def _units_of(request: Request) -> display.System:
+    """A page that is open asks for its parts in the units that it already shows."""
     services: Services = request.app.state.services
-    chosen = cookies.read(request, UNITS_COOKIE)
+    chosen = request.headers.get("x-units") or cookies.read(request, UNITS_COOKIE)
     return next((one for one in display.SYSTEMS if one == chosen), services.units)
 
 

@@ -138,6 +138,7 @@ def test_every_form_fits_its_readers_role_asks_before_it_destroys_and_refuses_in
 
 def test_a_number_is_read_in_one_way_or_asked_about(api):
     read = {"21,5": 21.5, " 21.5 ": 21.5, "-0,125": -0.125, "1.234,5": 1234.5, "1 470": 1470, "3.585": 3.585}
+    read |= {"\N{MINUS SIGN}5": -5, "1\N{NARROW NO-BREAK SPACE}470,5": 1470.5}
     refused = ["1,500", "1,2,3", "21,5 A", "abc", "inf", "1e99"]
     with signed_in(api, "viewer") as client:
         typed = [{"text": text} for text in (*read, *refused)]

@@ -5,8 +5,8 @@ from contextlib import contextmanager
 
 import pytest
 from playwright.sync_api import expect
-from tests.browsing import press, sign_in
-from tests.cloud.plant import NOW, alarm, store
+from tests.browsing import press
+from tests.cloud.plant import NOW, OWN_PAGE, alarm, store
 
 from motorwatch_core.data.measurement import Reading
 from motorwatch_edge.inputs.kinds import KINDS
@@ -14,6 +14,8 @@ from motorwatch_edge.inputs.kinds import KINDS
 pytestmark = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 POLL_MS = 4000
 PROXY_PAGE = {"status": 200, "content_type": "text/html", "body": "<main id=main>Log in to the Wi-Fi</main>"}
+# Browsers offer these on loopback, but not to a plant that is reached over plain HTTP by its name.
+AS_ON_A_LAN = "delete Crypto.prototype.randomUUID; delete Crypto.prototype.subtle"
 
 
 @contextmanager
@@ -24,8 +26,10 @@ def rough_tab(chromium, site, path):
         context.set_default_timeout(30_000)
         page = context.new_page()
         page.clock.install()
+        page.add_init_script(AS_ON_A_LAN)
         page.on("pageerror", lambda error: errors.append(error))
-        sign_in(page, site, path)
+        page.request.post("/sign-in", data={"token": site.token}, headers=OWN_PAGE)
+        page.goto(path)
         yield page
     assert errors == []
 
@@ -67,6 +71,10 @@ def test_what_was_typed_stays_and_what_was_not_follows_the_server(chromium, site
         expect(current).to_have_value("21,5")
         expect(page.get_by_role("button", name="Move", exact=True)).to_be_visible()
         assert page.evaluate("document.activeElement.closest('main') !== null")
+        second_click = {"detail": 2}  # A double click's, which comes after the button has changed.
+        page.get_by_role("button", name="Return to service").dispatch_event("click", second_click)
+        expect(page.locator("[aria-busy]")).to_have_count(0)
+        assert api.get("/motors/m").json()["state"] == "out_of_service"
 
         page.context.clear_cookies()
         current.press("Enter")
@@ -95,12 +103,18 @@ def test_a_save_is_made_once_and_told_truthfully_whatever_the_link_does(chromium
         page.route("**/comments*", lambda route: route.fulfill(**PROXY_PAGE), times=1)
         press(page, "Add comment")
         expect(error).to_contain_text("not known whether this was saved")
+        to_own_answer = {"status": 302, "headers": {"Location": "/api/v1/alerts/1"}}
+        page.route("**/comments*", lambda route: route.fulfill(**to_own_answer), times=1)
+        press(page, "Add comment")
+        expect(error).to_contain_text("has answered in its place")
         assert comments(api) == []
 
         lose_next_answer(page, "**/comments*")
         with page.expect_event("requestfailed"):
             press(page, "Add comment")
         page.reload()
+        press(page, "Acknowledge")
+        expect(page.locator("#toast")).to_contain_text("Acknowledged")
         expect(box).to_have_value("Greased")
         press(page, "Add comment")
         expect(page.locator("#toast")).to_contain_text("The first try had worked")
@@ -119,6 +133,13 @@ def test_a_save_is_made_once_and_told_truthfully_whatever_the_link_does(chromium
 
         page.goto("/setup/people")
         page.get_by_label("Name").fill("ada")
+        lose_next_answer(page, "**/api/v1/tokens*")
+        with page.expect_event("requestfailed"):
+            press(page, "Make token")
+        page.reload()
+        page.once("dialog", lambda dialog: dialog.accept())
+        press(page, "Revoke")  # The first answer, with its dead token, must not be repeated after this.
+        expect(page.locator("#toast")).to_have_text("Revoked.")
         lose_next_answer(page, "**/api/v1/tokens*")
         press(page, "Make token")
         expect(error).to_contain_text("it will not be done twice")
@@ -173,6 +194,11 @@ def test_a_form_asks_before_it_destroys_and_answers_beside_the_field(chromium, s
         expect(critical).to_be_focused()
 
         critical.fill("8,5")
+        page.route("**/numbers", lambda _: None, times=1)
+        with page.expect_request("**/numbers"):
+            press(page, "Add limit")
+        page.clock.fast_forward("01:01")
+        expect(page.locator(".error")).to_contain_text("cannot be reached")
         assert "m has a limit for vibration already" in answer("Add limit", yes=False)
         assert "warning 4" in answer("Remove", yes=False)
         assert limits() == [own]
@@ -181,9 +207,10 @@ def test_a_form_asks_before_it_destroys_and_answers_beside_the_field(chromium, s
 
         page.get_by_role("link", name="Change").click()
         warning.fill("5")
+        page.request.post("/units", data={"units": "imperial"}, headers=OWN_PAGE)  # As in another tab.
         api.patch("/motors/m", json={"limits": [{"channel": "vibration", "critical": 9}]})
         press(page, "Save")
-        expect(page.locator(".limit")).to_contain_text("warning 5")
+        expect(page.locator(".limit")).to_contain_text("in/s")
         assert limits() == [{"channel": "vibration", "warning": 5, "critical": 9}]
 
         page.goto("/report")
@@ -201,11 +228,25 @@ def test_a_form_asks_before_it_destroys_and_answers_beside_the_field(chromium, s
         said = "The file does not hold its sample rate. Fill in “Sample rate (Hz)”."
         expect(page.locator("[name=rate]")).to_have_accessible_description(said)
 
+        page.goto("/setup/import")
+        file.set_input_files({"name": "a.csv", "mimeType": "text/csv", "buffer": b"id\nseen"})
+        expect(page.locator("#result")).to_contain_text("seen")
+        page.route("**/upload/motors?*", lambda _: None, times=1)
+        with page.expect_request("**/upload/motors?*"):
+            file.set_input_files({"name": "b.csv", "mimeType": "text/csv", "buffer": b"id\nunseen"})
+        page.clock.fast_forward("05:01")
+        expect(page.locator(".error")).to_contain_text("cannot be reached")
+        expect(page.locator("#result")).to_be_empty()
+
 
 @pytest.mark.parametrize("input_kinds", [KINDS])
 def test_added_rows_outlast_a_reload_and_a_typed_password_is_neither_stored_nor_lost(chromium, site, api):
     with rough_tab(chromium, site, "/setup/inputs/form?kind=mqtt") as page:
-        page.get_by_label("Name of the input").fill("plugs")
+        page.get_by_label("Name of the input").fill("plugs/")
+        press(page, "Save")
+        expect(page.locator("#name")).to_have_accessible_description(re.compile("cannot have a slash"))
+        page.locator("#name").fill("plugs")
+        page.locator("[data-setting=broker]").fill("mqtt://me:opensesame@broker")
         page.locator("[data-setting=topic]").fill("tele/+/SENSOR")
         page.locator("[data-setting=node]").fill("{1}")
         press(page, "Add to fields")
@@ -213,6 +254,7 @@ def test_added_rows_outlast_a_reload_and_a_typed_password_is_neither_stored_nor_
         row.locator("[data-name]").fill("current")
         row.locator("[data-setting=path]").fill("ENERGY.[")
         row.locator("[data-setting=scale]").fill("0,1")
+        assert "opensesame" not in kept_in_browser(page)
         page.reload()
         press(page, "Save")
         expect(row.locator("[data-name]")).to_have_accessible_description(re.compile("The path .* is not"))

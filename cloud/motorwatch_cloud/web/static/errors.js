@@ -38,7 +38,7 @@ function note(form, sentence, field) {
   return { own, field };
 }
 
-export function clearErrors(form, onlyOf) {
+function clearErrors(form, onlyOf) {
   for (const { own, field } of (shown.get(form) ?? []).filter((one) => !onlyOf || one.field === onlyOf)) {
     own.remove();
     field?.removeAttribute("aria-invalid");
@@ -70,6 +70,7 @@ function showErrors(form, error) {
 export async function attempt(form, action) {
   if (form.ariaBusy) return;
   clearErrors(form);
+  say(""); // An earlier "Saved." must not stand beside this try's error.
   form.ariaBusy = "true";
   try {
     await action();

@@ -2,10 +2,11 @@
 import { Refusal, request } from "./requests.js";
 
 const WRITES_DECIMAL_COMMA = (1.5).toLocaleString().includes(",");
+const LOGIN_IN_ADDRESS = /:\/\/[^\s/]*@/;
 
 export const TYPED = "input:not([type=hidden], [type=file], [type=submit], [type=button]), select, textarea";
 export const isTick = (field) => field.type === "checkbox" || field.type === "radio";
-export const isSecret = (field) => field.type === "password" || "secret" in field.dataset;
+export const isSecret = (field) => field.type === "password" || "secret" in field.dataset || LOGIN_IN_ADDRESS.test(field.value);
 export const fieldsOf = (form) => [...form.elements].filter((field) => field.matches(TYPED));
 
 export function valueOf(field) {

@@ -9,6 +9,7 @@ import { stored } from "./storage.js";
 
 const CAPTURE_POLLS = 45;
 const arrival = stored("arrival"); // What the next page is to say, and which field it is to focus.
+const ownActions = new WeakMap();
 const ticked = (form) => fieldsOf(form).filter((field) => field.name.endsWith("[]") && field.checked);
 
 // Opens a page after a save, and says there what was done.
@@ -129,19 +130,31 @@ export function arrive() {
   if (field?.selectionStart === 0) field.selectionStart = field.value.length;
 }
 
+// A page's own script sends this form. Its `action` is given the form and the button that was pressed.
+export const sendWith = (form, action) => ownActions.set(form, action);
+
 document.addEventListener("submit", (event) => {
   const { target: form, submitter } = event;
   event.preventDefault();
-  const action = form.getAttribute("method") !== "post" ? filter : form.dataset.upload ? upload : send;
+  const action = ownActions.get(form) ?? (form.getAttribute("method") !== "post" ? filter : form.dataset.upload ? upload : send);
   attempt(form, () => action(form, submitter));
 });
 
 document.addEventListener("change", ({ target }) => {
+  if (target.type === "file") document.getElementById("result")?.replaceChildren(); // Its button would send the new file unseen.
   if ("submits" in target.dataset) target.form.requestSubmit();
   if (target.dataset.checks) for (const box of document.getElementsByName(target.dataset.checks)) box.checked = target.checked;
 });
 
-// Browsers report no change when the same file is chosen again, mended.
-document.addEventListener("click", ({ target }) => {
-  if (target.type === "file") target.value = "";
+document.addEventListener("click", (event) => {
+  const { target } = event;
+  // By the second click of a double click, a quick save has put another row's button under the pointer.
+  if (event.detail > 1 && target.closest("button")?.type === "submit") event.preventDefault();
+  // Browsers report no change when the same file is chosen again, mended.
+  if (target.type === "file" && !target.form.ariaBusy) target.value = "";
 });
+
+// The answer that is on its way must be about the file that the form shows.
+for (const name of ["click", "drop"]) {
+  document.addEventListener(name, (event) => event.target.type === "file" && event.target.form.ariaBusy && event.preventDefault());
+}

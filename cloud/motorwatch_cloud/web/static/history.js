@@ -1,7 +1,8 @@
 // Previews and imports a table of history with its map of tags, shows the progress, and learns a baseline.
-import { all, attempt, contentOf, dropDraft, localTimes, parsed, pause, queryOf, request } from "./pages.js";
+import { all, contentOf, dropDraft, localTimes, parsed, pause, queryOf, request, sendWith } from "./pages.js";
 
 const POLL_MS = 500;
+const LEARNING_PATIENCE_MS = 1_800_000;
 const STAGES = { receiving: "Sending the file", reading: "Reading", storing: "Storing" };
 const [form, result, bar, stage] = ["history", "result", "progress", "stage"].map((id) => document.getElementById(id));
 const filled = (pairs) => pairs.filter(([, value]) => value);
@@ -42,19 +43,14 @@ async function learn(own) {
   const [query, place] = [await queryOf(own), document.getElementById("learned")];
   query.set("motor", own.dataset.motor);
   place.replaceChildren();
-  await show(place, await request("POST", `/setup/history/baseline?${query}`));
+  await show(place, await request("POST", `/setup/history/baseline?${query}`, undefined, undefined, { patienceMs: LEARNING_PATIENCE_MS }));
   dropDraft(own);
 }
 
-for (const own of all("#history, #baseline")) {
-  own.addEventListener("submit", (event) => {
-    event.preventDefault();
-    event.stopPropagation();
-    attempt(own, () => (own === form ? send(event.submitter?.value !== "import") : learn(own)));
-  });
-}
-// The map of another file, or for another motor, must not be applied to this one.
-for (const input of [form.elements.file, form.elements.motor]) input.addEventListener("change", () => result.replaceChildren());
+sendWith(form, (_, button) => send(button?.value !== "import"));
+for (const own of all("#baseline")) sendWith(own, learn);
+// The map for another motor must not be applied to this one.
+form.elements.motor.addEventListener("change", () => result.replaceChildren());
 result.addEventListener("change", ({ target }) => {
   if (target.id === "every-tag") all("[data-tag] [type=checkbox]").forEach((box) => (box.checked = target.checked));
 });

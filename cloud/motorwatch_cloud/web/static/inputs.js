@@ -1,10 +1,16 @@
 // Turns the form of an input into its settings, and saves, tries or previews them.
-import { all, attempt, catchUp, keepRows, leave, localTimes, parsed, pause, readNumbers, refusalAt, request } from "./pages.js";
+import { all, catchUp, keepRows, leave, localTimes, parsed, pause, readNumbers, refusalAt, request, sendWith } from "./pages.js";
 
 const TRIAL_POLL_MS = 1000;
 const form = document.getElementById("input");
-const name = () => encodeURIComponent(document.getElementById("name").value.trim());
 let trial; // This is the name under which a trial of this page runs.
+
+// The name becomes a part of an address, where the server would never see these.
+function name() {
+  const text = document.getElementById("name").value.trim();
+  if (/\/|^\.\.?$/.test(text)) throw refusalAt("name", "A name cannot have a slash, or be only dots.");
+  return encodeURIComponent(text);
+}
 
 function jsonOrText(text) {
   try {
@@ -88,20 +94,15 @@ async function save() {
   await leave(form, "/setup/inputs", "Saved.");
 }
 
-async function preview({ topic, payload }) {
+async function preview({ elements: { topic, payload } }) {
   const sample = { settings: await settings(), topic: topic.value.trim(), payload: payload.value };
   const answer = await request("POST", `/setup/inputs/preview?name=${name() || "new"}`, JSON.stringify(sample));
   endTrial();
   await show(answer);
 }
 
-for (const own of all("#input, #sample")) {
-  own.addEventListener("submit", (event) => {
-    event.preventDefault();
-    event.stopPropagation();
-    attempt(own, own !== form ? () => preview(own.elements) : event.submitter.value === "save" ? save : startTrial);
-  });
-}
+sendWith(form, (_, button) => (button.value === "save" ? save() : startTrial()));
+for (const own of all("#sample")) sendWith(own, preview);
 
 function addRow(table) {
   const template = table.querySelector("template");

@@ -30,7 +30,7 @@ function showStale(error) {
 }
 
 async function partsOf(url, ids) {
-  const page = await parsed(await request("GET", url, undefined, undefined, { signal: AbortSignal.timeout(PATIENCE_MS) }));
+  const page = await parsed(await request("GET", url, undefined, undefined, { patienceMs: PATIENCE_MS }));
   const parts = ids.map((id) => page.getElementById(id));
   if (!parts.every(Boolean)) throw new NoAnswer();
   return parts;
@@ -69,7 +69,7 @@ export async function refresh(form, wereSent = () => true) {
 
 // A form that sends all of its values calls this first, so that those that were not touched are the newest.
 export async function catchUp() {
-  if (!(await refresh())) throw new NoAnswer("Motorwatch cannot be reached, so nothing was saved. Try again in a moment.");
+  if (!(await refresh())) throw new NoAnswer("This was not sent, because the page could not be brought up to date first. Try again in a moment.");
 }
 
 // Goes to another page once it can be reached, so that the browser's own error page never follows a save.

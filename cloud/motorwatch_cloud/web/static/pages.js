@@ -7,7 +7,7 @@ export { dropDraft, keepRows } from "./drafts.js";
 export { all, localTimes, pause, say } from "./elements.js";
 export { attempt } from "./errors.js";
 export { fields, queryOf, readNumbers } from "./fields.js";
-export { contentOf, leave } from "./forms.js";
+export { contentOf, leave, sendWith } from "./forms.js";
 export { catchUp, morph, prepare, refresh } from "./live.js";
 export { Refusal, address, parsed, refusalAt, request } from "./requests.js";
 
