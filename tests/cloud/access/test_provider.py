@@ -252,6 +252,7 @@ def test_the_log_says_why_a_person_is_refused(told, caplog):
         ({"name": "Anna"}, {"roles": ["Heads"]}, "'groups' is missing"),
         ({"name": "Anna"}, {"sub": "2", "groups": ["Heads"]}, "InvalidUserInfo"),
         (anna | {"aud": "other"}, None, "'aud'"),
+        (anna | {"aud": ["other", CLIENT_ID]}, None, "'azp'"),
         (anna | {"iss": "https://other.example"}, None, "'iss'"),
     ):
         assert not is_in(told(claims, user_info))
