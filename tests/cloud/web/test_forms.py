@@ -59,6 +59,7 @@ def comments(api):
 def test_what_was_typed_stays_and_what_was_not_follows_the_server(chromium, site, api, sink):
     store(sink, Reading("m", NOW, {"vibration": 1}))
     api.patch("/motors/m", json={"rated_rpm": 1470, "bearings": {"drive_end": "6205"}}).raise_for_status()
+    colleague = api.post("/tokens", json={"name": "next", "role": "admin"}).json()["token"]
     with rough_tab(chromium, site, "/motors/m/setup") as page:
         current, speed = page.locator("[name=rated_current_a]"), page.locator("[name=rated_rpm]")
         current.fill("21,5")
@@ -78,11 +79,15 @@ def test_what_was_typed_stays_and_what_was_not_follows_the_server(chromium, site
 
         page.context.clear_cookies()
         current.press("Enter")
-        page.get_by_label("Token").fill(site.token)
+        page.get_by_label("Token").fill(colleague)
         press(page, "Sign in")
+        page.wait_for_url("/motors/m/setup")
+        expect(current).to_have_value("")
+        page.request.post("/sign-in", data={"token": site.token}, headers=OWN_PAGE)
+        page.reload()
         expect(current).to_have_value("21,5")
         expect(page.get_by_text("is not saved yet")).to_have_count(1)
-        assert site.token not in kept_in_browser(page)
+        assert colleague not in kept_in_browser(page)
 
         api.patch("/motors/m", json={"rated_rpm": 1490, "bearings": {"drive_end": "6309"}})
         current.press("Enter")
