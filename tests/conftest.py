@@ -90,7 +90,7 @@ def chromium():
 
     with sync_playwright() as playwright:
         flags = [f"--{flag}" for flag in QUIET_BROWSER]
-        yield playwright.chromium.launch(executable_path=needs.program("chromium"), args=flags)
+        yield playwright.chromium.launch(executable_path=needs.program("chromium-headless-shell"), args=flags)
 
 
 @pytest.fixture
