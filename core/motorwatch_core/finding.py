@@ -118,7 +118,9 @@ class SensorCondition:
     axis: str = ""
     checked: tuple[str, ...] = ()  # The last waveform was checked for these,
     reason: str = ""  # or could not be judged for this reason.
-    learned: float | None = None  # Progress of its baseline, 0 to 1. A waveform of current has none.
+    # This is the progress of its baseline, 0 to 1. A waveform of current has none. It waits for the next
+    # report, since each step of each sensor would otherwise make one.
+    learned: float | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)

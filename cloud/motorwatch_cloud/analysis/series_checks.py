@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from motorwatch_cloud.analysis.series_limits import Levels, SeriesLimits
-from motorwatch_cloud.availability.point_status import PointStatus, sensor_of
+from motorwatch_cloud.availability.point_status import PointStatus
 from motorwatch_cloud.series.meanings import Series
 from motorwatch_core.finding import SensorCondition
 from motorwatch_core.plant.historian import is_imported
@@ -41,10 +41,8 @@ class SeriesChecks:
             return Checks(limits, not_checked="Its node no longer measures here.")
         if one.meaning.role == "recorded" and not limits:
             return Checks(limits, not_checked="It is only recorded.")
-        if point.unwatched or one.node in point.offline_nodes:
-            return Checks(limits, not_checked=point.unwatched or "Its node is offline.")
-        if not (sensor := sensor_of(one, point.said)):
-            return Checks(limits, not_checked="No value of it has been judged lately.")
+        if not (sensor := point.sensors.get(one.id)):
+            return Checks(limits, not_checked=point.unwatched[one.id])
         return _of_waveforms(sensor, limits) if one.capture else _of_field(sensor, one, limits, point.series)
 
 

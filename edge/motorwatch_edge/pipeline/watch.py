@@ -215,10 +215,10 @@ class Watch:
         except Exception as error:
             self._log.warn(type(error).__name__, f"Cannot judge motor {motor}", error)
             condition = _FAILED
-        if findings is before.findings and (condition is before.condition or condition == before.condition):
+        if findings is before.findings and condition is before.condition:
             return False
         watched.summary = MotorSummary(name, condition, findings)
-        return True
+        return findings is not before.findings or condition != before.condition
 
     def _report(self, motor: str, save: bool) -> MotorReport:
         watched, memory = self._motors[motor], None

@@ -1,6 +1,7 @@
 """Each point of a motor at a glance. A point is healthy only if something that is measured there says so."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Literal
 
 from motorwatch_core.finding import ConditionState, FieldState, PointCondition, SensorCondition
@@ -44,8 +45,8 @@ def point_conditions(
             sensors[point].append(sensor)
             witnesses[point] += own
     for outcome in (one for one in outcomes if one.point in sensors):
-        sensor = _of_waveforms(outcome, present)
-        sensors[outcome.point].append(sensor)
+        *earlier, sensor = _of_waveforms(outcome, present)
+        sensors[outcome.point] += [*earlier, sensor]
         if outcome.state in JUDGED and outcome.channel != "voltage":
             witnesses[outcome.point].append(None if sensor.learned is None else sensor.learned == 1)
     found = {}
@@ -115,18 +116,19 @@ def _field_states(
     return found
 
 
-def _of_waveforms(outcome: LastCapture, stations: Sequence[Station]) -> SensorCondition:
-    baselines = [
-        capture.baseline.progress
+def _of_waveforms(outcome: LastCapture, stations: Sequence[Station]) -> list[SensorCondition]:
+    """Each node that sends this kind has a baseline of its own. The one that sent it last comes last."""
+    baselines = sorted(
+        (station.waveform_clock.time, station.node, in_steps(capture.baseline.progress))
         for station in stations
         if station.point == outcome.point
         for capture in station.waveforms.captures
         if capture.axis == outcome.axis and capture_kind(capture) == outcome.kind
-    ]
-    return SensorCondition(
+    )
+    sensor = SensorCondition(
         capture=outcome.kind,
         axis=outcome.axis,
-        learned=in_steps(max(baselines)) if baselines else None,
         checked=tuple(check for check, why_not in outcome.checks.items() if not why_not),
         reason="" if outcome.state in JUDGED else outcome.reason,
     )
+    return [replace(sensor, node=node, learned=learned) for _, node, learned in baselines] or [sensor]

@@ -38,12 +38,14 @@ def shafts(motor: Nameplate) -> dict[str, Shaft]:
 
 
 def shaft_at(motor: Nameplate, point: str) -> Shaft:
-    """A point that the nameplate does not list is on the shaft that its name says, or else on the motor's."""
+    """An unlisted point is on the shaft that its name says, or on that of its bearing, or on the motor's."""
     every = shafts(motor)
     if point in motor.points:
         return every[motor.points[point].shaft]
     named = (one for one in every.values() for name in (one.name, one.machine) if f"_{name}_" in f"_{point}_")
-    return every[MOTOR] if point in (DRIVE_END, NON_DRIVE_END) else next(named, every[MOTOR])
+    carried = {part.shaft for part in motor.train if isinstance(part, ShaftBearing) and part.point == point}
+    otherwise = every[carried.pop() if len(carried) == 1 else MOTOR]
+    return every[MOTOR] if point in (DRIVE_END, NON_DRIVE_END) else next(named, otherwise)
 
 
 def on_driven_machine(motor: Nameplate, point: str) -> bool:

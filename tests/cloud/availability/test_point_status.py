@@ -2,10 +2,11 @@
 
 import pytest
 from tests.cloud.availability.hearing import on_sqlite
-from tests.cloud.plant import BELTED_FAN, alarm, burst
+from tests.cloud.plant import BELTED_FAN, HOUR, NOW, alarm, burst, report, store
 from tests.cloud.plant.watching import WatchedMotor
 
 from motorwatch_cloud.store.believed_date import server_date
+from motorwatch_core.data.measurement import Reading
 from motorwatch_core.plant import handheld
 
 pytestmark = on_sqlite
@@ -39,15 +40,20 @@ def test_a_fault_marks_its_point_also_once_its_alert_is_shelved_or_closed(api, m
     assert motor.states() == {NDE: "no_sensor", DE: "stopped", FAN: "fault"}
 
 
-def test_one_alert_marks_every_point_at_which_its_fault_shows(motor):
+def test_a_fault_marks_every_point_at_which_it_shows_and_hides_no_silence(api, hearing, clock, motor):
     motor.run(5, drive_end={"vibration": 8}, fan_inboard={"vibration": 9})
     assert motor.states() == {NDE: "no_sensor", DE: "critical", FAN: "critical"}
+    hearing.hear([FAN])
+    clock.now += 2 * HOUR
+    hearing.hear([FAN], mute=[FAN], failed=())
+    assert motor.states()[FAN] == "critical"
+    assert series(api)[FAN, "vibration"]["not_checked"]
 
 
 def test_a_sound_point_does_not_speak_for_a_new_a_silent_or_an_unchecked_one(api, motor):
     only_duty = {"vibration": None, "temperature": None}
     api.post("/nodes", json={"id": "unheard", "motor": "m", "point": "fan_outboard"}).raise_for_status()
-    motor.run(25, drive_end={}, gearbox=only_duty)
+    motor.run(40, drive_end={}, gearbox=only_duty)
     motor.run(2, drive_end={}, non_drive_end={})
     assert motor.states() == {
         NDE: "learning",
@@ -67,10 +73,34 @@ def test_the_monitors_last_word_does_not_hold_once_a_node_is_offline(api, hearin
     assert motor.points()[DE]["reason"] == "Checked by vibration, temperature."
 
 
-@pytest.mark.parametrize("place", [{}, {"point": DE, "component": "fan_inboard_bearing"}])
-def test_an_alert_with_no_point_or_on_a_points_bearing_marks_that_point(sink, motor, place):
-    alarm(sink, "m", "bearing", **place)
-    assert motor.states()[FAN] == "warning"
+def test_an_alert_marks_the_points_of_its_bearing_and_with_no_point_all_sensors(api, sink, clock):
+    motor = WatchedMotor(api, sink, clock, **BELTED_FAN)
+    motor.run(1, drive_end={}, non_drive_end={}, fan_inboard={}, fan_outboard={})
+    for place, marked in (
+        ({"point": DE, "component": "fan_inboard_bearing"}, {DE, FAN}),
+        ({"point": DE, "component": "fan_bearing"}, {DE, FAN, "fan_outboard"}),
+        ({}, {DE, NDE, FAN, "fan_outboard"}),
+    ):
+        alarm(sink, "m", "bearing", **place)
+        assert {point for point, state in motor.states().items() if state == "warning"} == marked
+
+
+def test_a_monitor_of_an_earlier_version_makes_no_point_healthy_and_is_named_as_the_cause(api, sink):
+    store(sink, Reading("m", NOW, {"vibration": 1}))
+    report(sink, "m", [])
+    point = api.get("/motors/m/points").json()["items"][1]
+    assert point["state"] == "cannot_assess"
+    assert "upgrade the edge" in point["reason"]
+    assert series(api)[DE, "vibration"]["not_checked"] == point["reason"]
+
+
+def test_a_nodes_waveforms_are_not_checked_by_those_of_another(api, sink, clock):
+    motor = WatchedMotor(api, sink, clock, rated_rpm=1500)
+    motor.capture(DE, burst(clock.now), "silent")
+    clock.now += 30 * HOUR
+    motor.capture(DE, burst(clock.now), handheld.node_of("m"))
+    listed = api.get("/motors/m/series").json()["items"]
+    assert {one["node"] for one in listed if not one["not_checked"]} == {handheld.node_of("m")}
 
 
 def test_a_handhelds_recording_speaks_for_its_point_until_two_routes_are_missed(api, sink, database, clock):

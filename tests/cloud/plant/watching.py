@@ -20,13 +20,13 @@ class WatchedMotor:
 
     def run(self, minutes, **levels_by_point):
         """Each point's levels replace those of a sound motor, and None leaves a field out."""
-        reports = []
-        for _ in range(minutes):
+        reports, step = [], 10 if minutes % 10 == 0 else 1  # Each delivery takes time to judge and to store.
+        for _ in range(minutes // step):
             for point, levels in levels_by_point.items():
                 logger = self._loggers.setdefault(point, Logger(base=SOUND, node=point))
                 logger.time = self._clock.now
-                reports.append(self._judge(point, logger(6, **levels)))
-            self._clock.now += 60
+                reports.append(self._judge(point, logger(6 * step, **levels)))
+            self._clock.now += 60 * step
         self._commit(reports)
 
     def capture(self, point, waveform, node=None):
