@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from zlib import crc32
 
+import msgspec
 import sqlalchemy as sa
 
 from motorwatch_cloud.plant import interventions
 from motorwatch_cloud.plant.look_alikes import LookAlikes
-from motorwatch_cloud.plant.motor_import import ImportedMotor
+from motorwatch_cloud.plant.motor_import import ImportedMotor, MotorImport
 from motorwatch_cloud.plant.motors import motors
 from motorwatch_cloud.plant.nodes import nodes
 from motorwatch_cloud.plant.placing import place_in_words
@@ -16,11 +18,13 @@ from motorwatch_cloud.store.bulk import one_of
 from motorwatch_core.plant.points import spoken
 
 
-def add_cautions(db: sa.Connection, rows: Sequence[ImportedMotor]) -> None:
-    retired = dict(db.execute(sa.select(motors.c.id, motors.c.retired)).all())
+def add_cautions(db: sa.Connection, found: MotorImport) -> None:
+    """Add them to the rows, and give the import a version that stands for them."""
+    rows, retired = found.motors, dict(db.execute(sa.select(motors.c.id, motors.c.retired)).all())
     alike, placements = LookAlikes(retired), _Placements(db, rows)
-    lines = {row.id: row.line for row in rows if row.new}
+    lines = {row.id: row.line for row in rows if row.id not in retired}
     for row in rows:
+        row.new = row.id not in retired
         if row.new and (other := alike.of(row.id)):
             where = f"on line {lines[other]}" if other in lines else "in the plant"
             row.cautions.append(f"This adds {row.id} as a second motor beside {other}, which is {where}.")
@@ -29,6 +33,7 @@ def add_cautions(db: sa.Connection, rows: Sequence[ImportedMotor]) -> None:
             row.cautions.append(f"Motor {row.id} is retired. It stays so, and its alerts notify nobody.")
         for point, node in row.nodes.items():
             row.cautions += placements.cautions(node, row.id, point)
+    found.version = f"{crc32(msgspec.json.encode([(row.id, row.new, row.cautions) for row in rows])):08x}"
 
 
 class _Placements:

@@ -54,6 +54,7 @@ class MotorImport(BaseModel):
     motors: list[ImportedMotor]
     errors: list[CellProblem]
     ignored_columns: list[str]
+    version: str = Field("", description="It changes with what the rows would do. Send it as `seen`.")
 
 
 def read_motors(data: bytes, stored: Mapping[str, str] | None = None) -> MotorImport:

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 from fastapi import APIRouter, Response
 from fastapi.responses import RedirectResponse
 
-from motorwatch_cloud.api.context import Operator
+from motorwatch_cloud.api.context import Operator, Viewer
 from motorwatch_cloud.api.fields import Comment, File, Id
 from motorwatch_cloud.api.routes.imports import import_motors
 from motorwatch_cloud.api.routes.nodes import NodeView, node_view
@@ -16,6 +16,7 @@ from motorwatch_cloud.plant.nodes import nodes
 from motorwatch_cloud.plant.sites import NODES_AND_SITES
 from motorwatch_cloud.series import rejections
 from motorwatch_cloud.services import Services
+from motorwatch_cloud.store.database import ConflictError
 from motorwatch_cloud.web.rendering import ROWS, PageRoute, Visit
 from motorwatch_core.plant.motor import Nameplate
 
@@ -26,7 +27,7 @@ _CHOICES = 30  # Of motors, for what has been typed so far.
 
 
 @router.get("/setup")
-def setup() -> Response:
+def setup(_: Viewer) -> Response:
     return RedirectResponse("/setup/nodes", 303)
 
 
@@ -65,8 +66,13 @@ def import_page(visit: Visit, _: Operator) -> Response:
 
 
 @router.post("/upload/motors")
-def import_result(file: File, visit: Visit, _: Operator, preview: bool = True) -> Response:
-    return visit.page("import_result", found=import_motors(file, visit.services, preview))
+def import_result(
+    file: File, visit: Visit, _: Operator, preview: bool = True, seen: str | None = None
+) -> Response:
+    try:
+        return visit.page("import_result", found=import_motors(file, visit.services, preview, seen))
+    except ConflictError:
+        return visit.page("import_result", found=import_motors(file, visit.services, True), outdated=True)
 
 
 def find_nodes(services: Services, chosen: sa.ColumnElement[bool]) -> list[NodeView]:

@@ -20,6 +20,11 @@ def test_ids_look_alike_whatever_their_case_punctuation_and_padding(id):
     assert LookAlikes(["M-10", "M-01", "M-11"]).of(id) == "M-01"
 
 
+@pytest.mark.parametrize(("id", "other"), [("Lufter 3", "Lüfter 3"), ("12.0", "0012")])
+def test_ids_look_alike_as_another_keyboard_or_an_export_writes_them(id, other):
+    assert LookAlikes(["120", other]).of(id) == other
+
+
 @pytest.mark.parametrize("id", ["M-01", "M-100", "M-01a", "N-01"])
 def test_other_ids_do_not(id):
     assert LookAlikes(["M-10", "M-01"]).of(id) is None
@@ -80,6 +85,21 @@ def test_the_preview_says_what_a_row_would_do_to_the_plant(api, sink):
             "This adds SAME as a second node beside same.",
         ],
     }
+
+
+@on_sqlite
+def test_an_import_is_refused_once_it_would_do_more_than_its_preview_said(api):
+    def send(**query):
+        return api.post("/imports/motors", params=query, content="id,node\npump,n1")
+
+    for path, meanwhile in (("/nodes", {"id": "n1", "motor": "fan"}), ("/motors", {"id": "pump"})):
+        seen = send(preview=True).json()["version"]
+        api.post(path, json=meanwhile).raise_for_status()
+        assert send(seen=seen).status_code == 409
+    assert api.get("/nodes/n1").json()["motor"] == "fan"
+    seen = send(preview=True).json()["version"]
+    api.patch("/motors/fan", json={"name": "This is no concern of the table"}).raise_for_status()
+    assert send(seen=seen).json()["imported"]
 
 
 @pytest.mark.parametrize(

@@ -22,13 +22,17 @@ def import_motors(
     file: File,
     services: Context,
     preview: Annotated[bool, Query(description="Change nothing, and list every error.")] = False,
+    seen: Annotated[
+        str | None, Query(description="The preview's `version`. Another by now is a 409.")
+    ] = None,
 ) -> MotorImport:
     """Add or change the motors of a table: all of them, or none. An empty cell keeps what a motor has."""
     with services.database.read() as db:
         stored = dict(db.execute(sa.select(motors.motors.c.id, motors.motors.c.nameplate)).all())
     found = read_motors(file, stored)
-    with services.database.read() as db:
-        add_cautions(db, found.motors)
+    if preview or not seen:
+        with services.database.read() as db:
+            add_cautions(db, found)
     if preview:
         return found
     if found.errors:
@@ -42,6 +46,10 @@ def import_motors(
         merged = motors.stored_nameplates(db, [motor.id for motor in found.motors if motor.nameplate.limits])
         if any(nameplate != stored.get(id, "{}") for id, nameplate in merged.items()):
             raise ConflictError("Nothing was imported: one of the motors has just been changed. Try again.")
+        if seen:
+            add_cautions(db, found)
+            if found.version != seen:
+                raise ConflictError("Nothing was imported: the plant has changed since the preview.")
         motors.patch(db, {motor.id: motor.nameplate for motor in found.motors})
         nodes.place_all(db, placements)
     return found.model_copy(update={"imported": True})
