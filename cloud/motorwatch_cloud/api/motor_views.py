@@ -32,6 +32,9 @@ class MotorView(Motor):
     not_understood: int = Field(description="How many of its series have a field that is not understood.")
     checked: list[str] = Field(description="What its present measurements are checked for.")
     not_checked: dict[str, str] = Field(description="What they cannot be checked for, each with the reason.")
+    train_version: str = Field(
+        description="It changes with `train` and `points`. `PATCH` takes it as `seen`."
+    )
 
 
 def motor_view(db: sa.Connection, status: MotorStatus) -> MotorView:
@@ -81,4 +84,5 @@ def motor_fields(status: MotorStatus) -> dict[str, Any]:
 @lru_cache(maxsize=nameplates.MOST_REMEMBERED)
 def _nameplate_fields(stored: str) -> dict[str, Any]:
     nameplate = nameplates.parse(stored)
-    return nameplate.model_dump(mode="json") | {"warnings": warnings(nameplate)}
+    added = {"warnings": warnings(nameplate), "train_version": nameplates.train_version(nameplate)}
+    return nameplate.model_dump(mode="json") | added

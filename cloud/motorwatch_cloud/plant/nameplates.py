@@ -1,6 +1,9 @@
 """Nameplates as the store holds them."""
 
 from functools import lru_cache
+from zlib import crc32
+
+import msgspec
 
 from motorwatch_core.errors import InputError
 from motorwatch_core.plant.motor import Nameplate
@@ -12,6 +15,12 @@ MOST_REMEMBERED = 20_000  # Each list of a plant asks for all of its nameplates,
 @lru_cache(maxsize=MOST_REMEMBERED)  # Validating takes longer than all else in a motor's row of a list.
 def parse(stored: str) -> Nameplate:
     return Nameplate.model_validate_json(stored)
+
+
+def train_version(motor: Nameplate) -> str:
+    """Return a text that changes with the train and the points, and with nothing else."""
+    described = msgspec.json.encode(motor.model_dump(include={"train", "points"}), order="sorted")
+    return f"{crc32(described):08x}"
 
 
 def check_train(had: Nameplate, changes: Nameplate) -> None:

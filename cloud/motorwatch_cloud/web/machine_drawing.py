@@ -75,6 +75,7 @@ class _Row:
     def fill(self) -> None:
         drawing = self._drawing
         points = {one.point: one for one in drawing.points if one.shaft == self._shaft}
+        here = set(points)
         machines = [part for part in self._parts if isinstance(part, DrivenMachine)]
         if self._shaft == MOTOR:
             self._add_motor(points)
@@ -83,7 +84,7 @@ class _Row:
         outboard = [name for name in points if machines and "outboard" in name]
         for name in (name for name in points if name not in outboard):
             self._add_point(points[name])
-        for bearing in (part.bearing for part in self._bearings if not part.point):
+        for bearing in (part.bearing for part in self._bearings if part.point not in here):
             self._add("bearing", _number(bearing))
         for machine in machines:
             self._add("machine", machine.kind)

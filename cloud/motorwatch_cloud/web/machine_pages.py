@@ -18,6 +18,7 @@ from motorwatch_cloud.web.rendering import PageRoute, Visit
 from motorwatch_cloud.web.setup_pages import find_nodes, known_areas
 from motorwatch_core.data.quantities import QUANTITIES
 from motorwatch_core.limits import MAX_POINTS, MAX_TRAIN_PARTS
+from motorwatch_core.plant.train import MOTOR
 from motorwatch_models.files.nameplate import PART_KINDS
 
 router = APIRouter(route_class=PageRoute)
@@ -58,10 +59,15 @@ def setup(id: Id, visit: Visit) -> Response:
 
 @router.get("/motors/{id}/train")
 def train(id: Id, visit: Visit, _: Operator) -> Response:
+    head, points = head_of(visit.services, id), list_points(id, visit.services).items
+    # A point that only its name puts on a shaft gets a row too, or renaming that shaft would move it unseen.
+    shafts = {name: on.shaft for name, on in head["motor"].points.items()}
+    shafts |= {one.point: one.shaft for one in points if one.shaft != MOTOR}
     return visit.page(
         "train",
-        **head_of(visit.services, id),
-        points=[one.point for one in list_points(id, visit.services).items],
+        **head,
+        points=[one.point for one in points],
+        shafts=shafts,
         kinds=PART_KINDS,
         most_parts=MAX_TRAIN_PARTS,
         most_points=MAX_POINTS,

@@ -36,7 +36,7 @@ NUMBER_UNITS = {
 SERVERS_FIELDS = frozenset(
     (
         *("id", "baseline_generation", "state", "reason", "learned", "normal", "latest", "latest_times"),
-        *("warnings", "not_understood", "checked", "not_checked"),
+        *("warnings", "not_understood", "checked", "not_checked", "train_version"),
     )
 )
 PART_KINDS = [

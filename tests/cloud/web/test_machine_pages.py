@@ -3,7 +3,6 @@
 import re
 from itertools import combinations
 
-import pytest
 from playwright.sync_api import expect
 from tests.browsing import PHONE_PX, Questions, press, sign_in, tab
 from tests.cloud.availability.hearing import on_sqlite
@@ -26,7 +25,7 @@ BRANCHED = {
         {"kind": "fan", "shaft": "fan"},
         {"kind": "compressor", "vanes": 4},
         {"kind": "bearing", "shaft": "fan", "bearing": "SKF 22216 EK", "point": "fan_inboard"},
-        {"kind": "bearing", "shaft": "lay", "bearing": ORDERS},
+        {"kind": "bearing", "shaft": "lay", "bearing": ORDERS, "point": "guard"},
         {"kind": "bearing", "shaft": "output", "bearing": GEOMETRY},
     ],
     "points": {"fan_inboard": {"shaft": "fan"}, "7": {"shaft": "output"}, "guard": {"shaft": "motor"}},
@@ -111,7 +110,8 @@ def test_any_train_is_drawn_whole_and_saved_untouched_without_loss(chromium, sit
     }
     alarm(sink, "fan", severity="critical", point="fan_inboard")
     assert 'aria-label="Fan inboard: Critical"' in api.get(api.base_url.join("/motors/fan")).text
-    with tab(chromium, site) as page:
+    questions = Questions(False, True)
+    with tab(chromium, site, questions=questions) as page:
         sign_in(page, site, "/motors/fan/setup")
         expect(page.get_by_role("link", name="Fan inboard: Critical")).to_have_attribute("href", "/alerts/1")
         for id, machine in machines.items():
@@ -139,6 +139,23 @@ def test_any_train_is_drawn_whole_and_saved_untouched_without_loss(chromium, sit
             page.wait_for_url("/motors/branched/setup")
             assert api.get("/motors/branched").json() == stored["branched"]
 
+        # A colleague saves first. Neither their train nor the draft is lost unasked, and the two do not mix.
+        api.post("/nodes", json={"id": "n", "motor": "fan", "point": "fan_outboard"}).raise_for_status()
+        page.goto("/motors/fan/train")
+        page.get_by_label("To a shaft named").fill("blower")
+        api.patch("/motors/fan", json={"train": [{"kind": "pump"}], "points": {}}).raise_for_status()
+        page.reload()
+        with page.expect_event("dialog"):
+            press(page, "Save")
+        expect(page.locator("[aria-busy]")).to_have_count(0)
+        assert [part["kind"] for part in api.get("/motors/fan").json()["train"]] == ["pump"]
+        press(page, "Save")
+        page.wait_for_url("/motors/fan/setup")
+        saved = api.get("/motors/fan").json()
+        assert [part["kind"] for part in saved["train"]] == ["belt", "fan", "bearing"]
+        assert saved["points"] == {name: {"shaft": "blower"} for name in ("fan_inboard", "fan_outboard")}
+    assert "someone has changed the train" in questions.asked[0]
+
 
 def lies_in(inner, outer):
     return all(
@@ -154,18 +171,15 @@ def overlap(one, other):
     )
 
 
-@pytest.mark.parametrize(
-    ("train", "field"),
-    [
-        ([{"kind": "fan"}, {"kind": "belt", "to": "motor", "ratio": 1}], "train.1.to"),
-        ([{"kind": "fan"}, {"kind": "pump", "shaft": "nowhere"}], "train.1.shaft"),
-        ([{"kind": "belt", "to": "a", "ratio": 2, "pulleys_mm": [100, 200]}], "train.0.ratio"),
-        ([{"kind": "bearing", "bearing": GEOMETRY | {"balls": 1}}], "train.0.bearing.balls"),
-    ],
-)
-def test_an_error_in_a_train_names_its_field(api, train, field):
-    (error,) = api.patch("/motors/m", json={"train": train}).json()["errors"]
-    assert error["field"] == field
+def test_an_error_in_a_train_names_its_field(api):
+    for field, train in {
+        "train.1.to": [{"kind": "fan"}, {"kind": "belt", "to": "motor", "ratio": 1}],
+        "train.1.shaft": [{"kind": "fan"}, {"kind": "pump", "shaft": "nowhere"}],
+        "train.0.ratio": [{"kind": "belt", "to": "a", "ratio": 2, "pulleys_mm": [100, 200]}],
+        "train.0.bearing.balls": [{"kind": "bearing", "bearing": GEOMETRY | {"balls": 1}}],
+    }.items():
+        (error,) = api.patch("/motors/m", json={"train": train}).json()["errors"]
+        assert error["field"] == field
 
 
 def test_a_node_is_not_replaced_or_put_on_a_mistyped_motor_unasked(chromium, site, api):
@@ -201,6 +215,10 @@ def test_a_node_is_not_replaced_or_put_on_a_mistyped_motor_unasked(chromium, sit
         )
         for words in ("Line 302", "read as 1470 rpm", "beside pump-2", "takes node n1"):
             expect(page.locator("#cautions")).to_contain_text(words)
+        api.put("/motors/NEW_7", json={}).raise_for_status()
+        press(page, "Import 301 motors")
+        expect(page.locator("#cautions")).to_contain_text("beside NEW_7")
+        expect(page.locator("#result")).to_contain_text("Nothing was imported.")
     assert "Its password will stop working, and it moves to the drive end of pump-2." in questions.asked[0]
     assert "There is no motor Pump1, but there is pump-1." in questions.asked[1]
     assert "There is no motor pmup-3." in questions.asked[2]

@@ -10,7 +10,7 @@ from motorwatch_cloud.api.listing import Listing, Page
 from motorwatch_cloud.api.motor_views import MotorView, motor_fields, motor_view, warn_of_idle_limits
 from motorwatch_cloud.api.problems import UnconfirmedError
 from motorwatch_cloud.availability import motor_status
-from motorwatch_cloud.plant import directory, motors, placing
+from motorwatch_cloud.plant import directory, motors, nameplates, placing
 from motorwatch_cloud.plant.acts import Act
 from motorwatch_cloud.plant.directory import Criticality
 from motorwatch_cloud.series.latest import newest_time
@@ -19,6 +19,10 @@ from motorwatch_cloud.store.database import ConflictError
 from motorwatch_models.files.nameplate import NameplateChanges, TypedNameplate
 
 router = APIRouter(prefix="/motors")
+
+SeenTrain = Annotated[
+    str | None, Query(description="A 409 follows if its `train_version` is another by now.")
+]
 
 
 class NewMotor(TypedNameplate):
@@ -90,9 +94,15 @@ def put_motor(id: Id, nameplate: TypedNameplate, services: Context) -> MotorView
 
 
 @router.patch("/{id}")
-def patch_motor(id: Id, changes: NameplateChanges, services: Context) -> MotorView:
+def patch_motor(id: Id, changes: NameplateChanges, services: Context, seen: SeenTrain = None) -> MotorView:
     """Add a motor, or change only the fields and bearings that are given. Others are given whole."""
     with services.database.write() as db:
+        if seen and seen != (version := nameplates.train_version(motors.get(db, id))):
+            raise UnconfirmedError(
+                f"Since you began, someone has changed the train or the points of {id}. Replace their work "
+                "with yours? To see it first, say no and go back to Setup: what you entered is kept.",
+                seen=version,
+            )
         motors.patch(db, {id: changes})
     return get_motor(id, services)
 

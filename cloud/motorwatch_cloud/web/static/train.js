@@ -1,16 +1,19 @@
 // Adds and removes the rows of a train's form, offers each row the shafts that there are, and saves it whole.
-import { Refusal, all, attempt, fields, keepRows, leave, request } from "./pages.js";
+import { isTouched } from "./fields.js";
+import { all, fields, keepRows, leave, refusalAt, request, sendWith } from "./pages.js";
 
 const MOTOR = "motor";
 const form = document.getElementById("train");
 const lists = all("[data-list]", form);
 const rows = () => all("[data-kind]", form);
-const served = rows();
 const madeBy = (row) => row.querySelector("[data-makes]");
 const drives = () => rows().filter(madeBy);
 const listOf = (kind) => lists[Number(kind === "point")];
 // A row is tied to the drive that makes its shaft, and not to that shaft's name, so it follows a change of name.
 const sitsOn = new WeakMap();
+// A draft holds each row as it first stood, and the version that it began from. So a train that a colleague has
+// saved since is not mixed into it, and saving asks before it replaces that.
+const markupOf = new WeakMap(rows().map((row) => [row, row.outerHTML]));
 
 function offerShafts(row) {
   const choices = [MOTOR, ...drives().filter((drive) => drive !== row)];
@@ -40,10 +43,14 @@ function arrange() {
   all("[data-ways]", form).forEach(showWay);
 }
 
-const newRow = (kind) => document.getElementById(`new-${kind}`).content.firstElementChild.cloneNode(true);
+function newRow(markup) {
+  const row = document.createRange().createContextualFragment(markup).firstElementChild;
+  markupOf.set(row, markup);
+  return row;
+}
 
 function add(kind) {
-  const row = newRow(kind);
+  const row = newRow(document.getElementById(`new-${kind}`).innerHTML);
   sitsOn.set(row, drives().at(-1) ?? MOTOR);
   const taken = drives().map((drive) => madeBy(drive).value);
   const names = ["driven", ...taken.map((_, at) => `shaft_${at + 3}`)];
@@ -64,20 +71,20 @@ function remove(row) {
 async function save() {
   const { train = [], points = [] } = await fields(form);
   const again = points.findIndex(({ name }, at) => points.findIndex((other) => other.name === name) < at);
-  const sentence = again < 0 ? "" : "This point is listed twice.";
-  if (sentence) throw new Refusal(sentence, [{ field: `points.${again}.name`, sentence }]);
+  if (again >= 0) throw refusalAt(`points.${again}.name`, "This point is listed twice.");
   const body = { train, points: Object.fromEntries(points.map(({ name = "", shaft }) => [name, { shaft }])) };
-  await request("PATCH", `/api/v1${form.dataset.motor}`, JSON.stringify(body));
+  await request("PATCH", `/api/v1${form.dataset.motor}?seen=${form.dataset.seen}`, JSON.stringify(body));
   await leave(form, `${form.dataset.motor}/setup`, "Saved.");
 }
 
 function layout() {
   const placeOf = (drive) => (drive === MOTOR ? MOTOR : rows().indexOf(drive));
-  return rows().map((row) => ({ kind: row.dataset.kind, from: served.indexOf(row), on: placeOf(sitsOn.get(row)) }));
+  return { seen: form.dataset.seen, rows: rows().map((row) => ({ markup: markupOf.get(row), on: placeOf(sitsOn.get(row)) })) };
 }
 
-function restore(saved) {
-  const built = saved.map(({ kind, from }) => (served[from]?.dataset.kind === kind ? served[from] : newRow(kind)));
+function restore({ seen, rows: saved }) {
+  const built = saved.map(({ markup }) => newRow(markup));
+  form.dataset.seen = seen;
   lists.forEach((list) => list.replaceChildren(...built.filter((row) => listOf(row.dataset.kind) === list)));
   built.forEach((row, at) => sitsOn.set(row, saved[at].on === MOTOR ? MOTOR : built[saved[at].on]));
   arrange();
@@ -96,16 +103,13 @@ form.addEventListener("click", ({ target }) => {
   if (target.dataset.add) add(target.dataset.add);
   if ("remove" in target.dataset) remove(target.closest("[data-kind]"));
 });
-form.addEventListener("submit", (event) => {
-  event.preventDefault();
-  event.stopPropagation();
-  attempt(form, save);
-});
+sendWith(form, save);
 
-for (const row of served) {
+for (const row of rows()) {
   const { shaft } = row.querySelector("[data-shaft]").dataset;
   sitsOn.set(row, drives().find((drive) => madeBy(drive).value === shaft) ?? MOTOR);
 }
 arrange();
 const asServed = JSON.stringify(layout());
-keepRows(form, { save: () => (JSON.stringify(layout()) === asServed ? undefined : layout()), restore });
+const isChanged = () => JSON.stringify(layout()) !== asServed || all("input, select", form).some(isTouched);
+keepRows(form, { save: () => (isChanged() ? layout() : undefined), restore });
