@@ -64,6 +64,10 @@ alerts = sa.Table(
         *("id", "state", "severity", "motor", "fault", "news_at", "raised_at"),
         *("assignee", "point", "subject_kind", "search_text"),
     ),
+    sa.Index(  # Counts read this one, which spares them the texts and the motors of other areas.
+        "ix_alerts_counted",
+        *("state", "severity", "motor", "fault", "news_at", "raised_at", "assignee", "point", "subject_kind"),
+    ),
     *(
         sa.Index(f"ix_alerts_{column}", column, "id")
         for column in ("motor", "state", "fault", "severity", "raised_at", "point", "episode")

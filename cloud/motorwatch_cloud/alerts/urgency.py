@@ -24,10 +24,13 @@ def key(db: sa.Connection, now: float) -> list[sa.ColumnElement[Any]]:
     column = alerts.c
     high, low = directory.chosen(db, criticality="high") | {""}, directory.chosen(db, criticality="low")
     due = [(column.act_by <= now + span_s, rank) for rank, span_s in enumerate(DUE_WITHIN_S.values())]
+    undated = sa.and_(
+        column.severity == "critical", column.act_by.is_(None)
+    )  # Nothing says that it can wait.
     steps = [
         sa.case((column.state == "shelved", 1), else_=0),
         sa.case((column.severity == "critical", 0), else_=1),
-        sa.case(*due, else_=len(due)),
+        sa.case(*due, (undated, len(due) - 1), else_=len(due)),
         sa.case((one_of(column.motor, high), 0), (one_of(column.motor, low), 2), else_=1),
         sa.case((column.state == "active", 0), else_=1),
     ]

@@ -28,7 +28,7 @@ MotorState = Literal[ConditionState, "offline", "out_of_service", "retired"]
 _UNMEASURED = "Its node is heard, but sends no present measurements."
 _NOTHING_TO_JUDGE = "Its node is heard, but only with fields that are recorded or not understood."
 _IS_OFFLINE = nodes.c.state.in_([sa.literal_column(f"'{state}'") for state in UNHEARD])
-_HAS_FAILED_SENSORS = nodes.c.status.contains('"failed_sensors":["', autoescape=True)
+_HAS_FAILED_SENSORS = nodes.c.status.like('%"failed/_sensors":["%', escape="/")
 
 
 class _Facts(msgspec.Struct, gc=False):
@@ -86,12 +86,21 @@ STATUS_QUERY = (
 )
 _WHOLE_PLANT = WholeQuery(STATUS_QUERY)
 _OF_MOTORS = WholeQuery(STATUS_QUERY.where(among(motors.c.id)))
-_LONG = motors.c.nameplate, latest.c.channels  # No state depends on these, and they take longest to read.
-_STATES_ONLY = WholeQuery(
-    STATUS_QUERY.with_only_columns(
-        *(sa.literal("{}") if column in set(_LONG) else column for column in STATUS_QUERY.selected_columns)
-    )
-)
+
+
+def _states_only(condition: sa.ColumnElement[str]) -> WholeQuery:
+    """No state depends on the long columns, which take most of the time to read."""
+    column, blank = STATUS_QUERY.selected_columns, sa.literal("{}")
+    shorter = {"nameplate": blank, "channels": blank, "condition": condition}
+    columns = (shorter[name].label(name) if name in shorter else own for name, own in column.items())
+    return WholeQuery(STATUS_QUERY.with_only_columns(*columns).where(sa.not_(among(motors.c.id))))
+
+
+_LONG_PARTS = ("$.reason", "$.normal", "$.checked", "$.not_checked", "$.points")
+_STATES_ONLY = {
+    "sqlite": _states_only(sa.func.json_remove(motors.c.condition, *_LONG_PARTS, type_=sa.Text).concat("")),
+    "postgresql": _states_only(motors.c.condition),  # It sends the text sooner than it can parse it.
+}
 
 
 class _StoredCondition(msgspec.Struct, gc=False):
@@ -146,8 +155,10 @@ def of_all(db: sa.Connection, trouble: str | None) -> list[MotorStatus]:
     return [from_row(row, trouble) for row in _WHOLE_PLANT.rows(db)]
 
 
-def states_of_all(db: sa.Connection, trouble: str | None) -> dict[str, MotorState]:
-    return {row[0]: from_row(row, trouble).state for row in _STATES_ONLY.rows(db)}
+def states_of_others(db: sa.Connection, ids: Collection[str], trouble: str | None) -> dict[str, MotorState]:
+    """Return the state of each motor but these."""
+    rows = _STATES_ONLY[db.dialect.name].rows(db, keys=msgspec.json.encode(list(ids)).decode())
+    return {row[0]: from_row(row, trouble).state for row in rows}
 
 
 def of_motors(db: sa.Connection, ids: Sequence[str], trouble: str | None) -> dict[str, MotorStatus]:

@@ -14,6 +14,7 @@ from motorwatch_cloud.availability.motor_status import MotorStatus
 from motorwatch_cloud.plant import directory
 from motorwatch_cloud.store.bulk import one_of
 from motorwatch_cloud.store.database import StoredRow
+from motorwatch_cloud.store.queries import WholeQuery
 
 # The worst is first. `fault` is one that goes on although its alerts are closed or shelved.
 Standing = Literal[
@@ -42,18 +43,23 @@ class RankedMotor(NamedTuple):
 
 def ranking(db: sa.Connection, trouble: str | None, now: float) -> dict[str, Standing]:
     """Return a snapshot's motors, worst first. Equals go by their alerts' urgency, criticality and name."""
-    open_alerts = matching("open").with_only_columns(*table.c["motor", "state", "fault", "severity"])
-    standings: dict[str, Standing] = dict(motor_status.states_of_all(db, trouble))
-    places: dict[str, int] = {}
-    calling: dict[str, list[Standing]] = defaultdict(list)
-    for motor, state, fault, severity in db.execute(open_alerts.order_by(*urgency.key(db, now))).all():
-        places.setdefault(motor, len(places))
-        if state != "shelved" and motor in standings:
-            calling[motor].append(_of_fault(fault, severity))
-    standings |= {motor: min(own, key=_RANKS.__getitem__) for motor, own in calling.items()}
-    # The directory is in the order of criticality and name, which the sorting keeps among equals.
-    ordered = sorted(directory.of(db), key=lambda id: (_RANKS[standings[id]], places.get(id, len(places))))
-    return {id: standings[id] for id in ordered}
+    named = table.c["motor", "state", "fault", "severity"]
+    key = (step.label(None) for step in urgency.key(db, now))
+    open_alerts = WholeQuery(matching("open").with_only_columns(*key, *named)).rows(db)
+    with_alerts: dict[str, None] = {}
+    standings: dict[str, Standing] = {}
+    for *_, motor, state, fault, severity in sorted(map(tuple, open_alerts)):
+        with_alerts[motor] = None
+        if state != "shelved":
+            own = _of_fault(fault, severity)
+            standings[motor] = min(own, standings.get(motor, own), key=_RANKS.__getitem__)
+    standings |= motor_status.states_of_others(db, standings, trouble)
+    by_standing: dict[Standing, list[str]] = {standing: [] for standing in _RANKS}
+    entries = directory.of(db)  # These are in the order of criticality and name.
+    for id in with_alerts | entries:
+        if id in entries:
+            by_standing[standings[id]].append(id)
+    return {id: standing for standing, ids in by_standing.items() for id in ids}
 
 
 def of_motors(db: sa.Connection, ids: Sequence[str], trouble: str | None) -> list[RankedMotor]:

@@ -1,15 +1,21 @@
-"""Areas are paths such as `Mill/Line 2`. Their case, and spaces around a slash, make no difference."""
+"""Areas are paths such as `Mill/Line 2`. Case, accents and spaces around a slash make no difference."""
 
 import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 
 _MOST_REMEMBERED = 10_000  # A list asks for the area of each of its motors.
+# Other marks stay, since they are the vowels of Indian scripts or make other syllables in Japanese.
+_ACCENTS = dict.fromkeys(range(0x300, 0x370))
+_PLAIN = _ACCENTS | str.maketrans("\N{LATIN SMALL LETTER DOTLESS I}łøđ\u2018\u2019\u201c\u201d", "ilod''\"\"")
 
 
 def folded(text: str) -> str:
-    """Return text in a form in which neither case, spacing nor the encoding of an accent differs."""
-    return " ".join(unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold()).split())
+    """Return text in a form in which neither case, spacing, accents nor the shape of quotes differs."""
+    if not text.isascii():
+        apart = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", text).casefold())
+        text = unicodedata.normalize("NFC", apart.translate(_PLAIN))
+    return " ".join(text.lower().split())
 
 
 def parts_of(area: str | None) -> list[str]:

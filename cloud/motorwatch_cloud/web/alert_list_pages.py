@@ -1,15 +1,18 @@
 """The lists of alerts: the plant's, and each motor's own."""
 
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, Literal, get_args
+from itertools import product
+from typing import Any, Literal
 
+import sqlalchemy as sa
 from fastapi import APIRouter, Response
 
 from motorwatch_cloud.access.people import assignable
 from motorwatch_cloud.alerts import urgency
 from motorwatch_cloud.alerts.alerts import OPEN, AlertState, alerts
 from motorwatch_cloud.alerts.search import by_id
-from motorwatch_cloud.alerts.selection import Selection
+from motorwatch_cloud.alerts.selection import STATES, Selection, counts_of
 from motorwatch_cloud.api.fields import Id
 from motorwatch_cloud.api.routes.alert_list import Selected
 from motorwatch_cloud.plant import directory
@@ -22,7 +25,7 @@ from motorwatch_core.faults import FAULTS, SEVERITY_RANK, Severity
 router = APIRouter(route_class=PageRoute)
 
 Shown = Literal["open", "all", AlertState]
-_STATES = {"open": OPEN, "all": get_args(AlertState)} | {state: (state,) for state in get_args(AlertState)}
+_STATES = {"open": OPEN, "all": STATES} | {state: (state,) for state in STATES}
 _FAULT_TITLES = dict(sorted(((fault, kind.title) for fault, kind in FAULTS.items()), key=lambda one: one[1]))
 
 
@@ -55,18 +58,31 @@ def _listed(
     visit: Visit, selection: Selection, state: Shown, severity: Severity | None, page: int
 ) -> dict[str, Any]:
     now, by_urgency = visit.services.clock(), state in ("open", *OPEN)
+    # The list of open alerts is on the wall all day, so its search does not read through the past.
+    is_search = bool(selection.search.strip())
+    counted = ("open", *OPEN) if is_search and by_urgency else tuple(_STATES)
+
+    def kinds(state: str, severity: Severity | None) -> Iterator[tuple[Any, Severity]]:
+        return product(_STATES[state], [severity] if severity else SEVERITY_RANK)
+
+    def count(state: str, severity: Severity | None) -> int | None:
+        return sum(counts[one][own] for one, own in kinds(state, severity)) if state in counted else None
+
     with visit.services.database.snapshot() as db:
-        counts = selection.counts(db)
-
-        def count(state: str, severity: Severity | None) -> int:
-            severities = [severity] if severity else SEVERITY_RANK
-            return sum(counts[one][own] for one in _STATES[state] for own in severities)
-
-        pages = paging(count(state, severity), page)
-        order = urgency.key(db, now) if by_urgency else [alerts.c.id.desc()]
-        found = selection.query(db, None if state == "all" else state, severity, whole=page > 1)
-        shown = found.with_only_columns(alerts.c.id).order_by(*order).offset(pages.start)
-        ids = db.scalars(shown.limit(pages.stop - pages.start)).all()
+        searched = selection.ids(db) if is_search and not by_urgency else None
+        counts = counts_of(searched) if searched else selection.counts(db, only_open=is_search)
+        pages = paging(count(state, severity) or 0, page)
+        if searched:
+            ids = sorted(
+                (id for one, own in kinds(state, severity) for id in searched[one][own]), reverse=True
+            )
+            ids = ids[pages.start : pages.stop]
+        else:
+            order = urgency.key(db, now) if by_urgency else [alerts.c.id.desc()]
+            found = selection.query(db, None if state == "all" else state, severity, whole=page > 1)
+            shown = found.with_only_columns(alerts.c.id).order_by(*order).offset(pages.start)
+            ids = list(db.scalars(shown.limit(pages.stop - pages.start)))
+        in_no_area = _in_no_area(db, selection, state, severity) if by_urgency else 0
         motors, people = directory.of(db), assignable(db)
         rows = [alert_row(alert, motors, now) for alert in by_id(db, ids)]
     address = ListAddress(visit.request)
@@ -81,7 +97,16 @@ def _listed(
         "severity": severity,
         "by_urgency": by_urgency,
         "count": count,
+        "in_no_area": in_no_area,
         "areas": directory.areas_of(motors),
         "faults": _FAULT_TITLES,
         "people": people,
     }
+
+
+def _in_no_area(db: sa.Connection, selection: Selection, state: str, severity: Severity | None) -> int:
+    """Count the alerts that nobody would see if each person looked only at their own area."""
+    if selection.area in (None, directory.NO_AREA):
+        return 0
+    found = replace(selection, area=directory.NO_AREA).query(db, state, severity).where(alerts.c.motor != "")
+    return db.scalars(found.with_only_columns(sa.func.count())).one()

@@ -38,7 +38,9 @@ def lose_site(database):
 def test_alerts_and_motors_are_ordered_by_urgency_and_consequence(api, sink):
     cases = {
         "critical-high": ("critical", None, "high"),
+        "critical-this-week": ("critical", due_in(6), "low"),
         "critical-low": ("critical", None, "low"),
+        "critical-next-month": ("critical", due_in(30), "high"),
         "overdue": ("warning", due_in(-1), "low"),
         "this-week": ("warning", due_in(6), "normal"),
         "high": ("warning", None, "high"),
@@ -76,7 +78,10 @@ def test_filters_and_searches_combine_and_never_hide_a_lost_site(api, sink, data
     api.patch("/alerts/1", json={"assignee": "Jürgen"})
     api.patch("/alerts/1", json={"assignee": "admin", "work_order": "WO_4711"})
     api.patch("/alerts/2", json={"assignee": "ann"})
-    api.post("/alerts/4/comments", json={"comment": "Straße gesperrt, 100% sicher"})
+    api.post(
+        "/alerts/4/comments",
+        json={"comment": "Straße gesperrt, 100% sicher. İki \u0131s\u0131, l\u2019été, पंप"},
+    )
     for filters, wanted in [
         ({"area": "MILL"}, ["north", "p-2", "p-1"]),
         ({"area": "Mill / Line 2"}, ["north", "p-1"]),
@@ -91,9 +96,16 @@ def test_filters_and_searches_combine_and_never_hide_a_lost_site(api, sink, data
         ({"q": "site OFFLINE"}, ["north"]),
         ({"q": "STRASSE"}, ["bare"]),
         ({"q": "%"}, ["bare"]),
+        ({"q": "_"}, ["north", "f-1", "p-1"]),
+        ({"q": "mill/line"}, ["p-1"]),
+        ({"q": "kuhlpumpe 1"}, ["p-1"]),
+        ({"q": "iki ISI l'ete पंप"}, ["bare"]),
+        ({"q": "पप"}, []),
         ({"q": "Jürgen"}, []),
+        ({"area": "-"}, ["north", "bare"]),
     ]:
         assert listed(api, **filters) == wanted, filters
+    assert api.get("/alerts/counts?area=mill").json()["active"] == {"warning": 3, "critical": 0}
     assert [one["motor"] for one in api.get("/alerts?mine=true", headers=ann).json()["items"]] == ["p-2"]
     counts = api.get("/alerts/counts?q=hot&criticality=normal").json()
     assert counts["active"] == {"warning": 1, "critical": 0}
@@ -173,4 +185,8 @@ def test_an_action_on_many_says_which_were_done_and_why_the_others_were_not(api,
         ("shelved", None, None),
         ("acknowledged", "admin", "7"),
         ("closed", "admin", "7"),
+    ]
+    api.put("/motors/d/service", json={"in_service": False}).raise_for_status()
+    assert api.post("/alerts/shelve", json={"alerts": [4], "hours": 720}).json()["not_done"] == [
+        {"id": 4, "reason": "Alert 4 stays shelved until its motor is back in service."}
     ]

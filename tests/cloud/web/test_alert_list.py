@@ -43,7 +43,9 @@ def test_pages_keep_the_order_and_the_filters_and_the_download_follows(api, sink
         assert linked(client.get("/alerts?area=Mill&page=9").text, "alerts") == ["4"]
         sheet = client.get(html.unescape(re.search(r'href="(/api/v1/alerts\?[^"]+)"', first)[1])).text
         assert [line.partition(",")[0] for line in sheet.splitlines()[1:]] == ["1", "2", "4"]
-        assert "1 that is cleared or closed also matches" in client.get("/alerts?q=overload").text
+        assert "Only open alerts are searched" in client.get("/alerts?q=overload").text
+        assert linked(client.get("/alerts?q=mill&state=all&page=2").text, "alerts") == ["2", "1"]
+        assert "1 that is cleared or closed also matches" in client.get("/alerts?since=2027-01-01").text
         assert 'href="/motors/a/alerts"' in client.get("/motors/a/setup").text
         assert linked(client.get("/motors/a/alerts").text, "alerts") == ["5", "1"]
         plant = client.get("/?area=Mill").text
@@ -51,6 +53,9 @@ def test_pages_keep_the_order_and_the_filters_and_the_download_follows(api, sink
         assert linked(plant, "alerts") == ["4"]
         assert linked(client.get("/" + next_page(plant)).text, "motors") == ["quiet-2", "quiet-1"]
         assert linked(client.get("/?q=MILL&criticality=high&standing=warning").text, "motors") == ["b", "c"]
+        alarm(sink, "unplaced", severity="critical")
+        assert "1 more is on a motor with no area" in client.get("/alerts?area=Mill").text
+        assert linked(client.get("/alerts?area=-").text, "alerts") == ["6", "4"]
 
 
 def test_ticks_outlast_a_refresh_and_an_alert_that_turned_critical_is_left_alone(chromium, site, api, sink):

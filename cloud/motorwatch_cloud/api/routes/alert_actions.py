@@ -86,10 +86,18 @@ def acknowledge_many(many: ManyRemarks, services: Context, caller: Operator) -> 
 
 @router.post("/shelve")
 def shelve_many(many: ManyShelvings, services: Context, caller: Operator) -> Outcomes:
+    """An alert of a motor that is out of service is left alone, so that it comes back with its motor."""
     act = Act(services.clock(), caller.name, many.why)
     until = many.end(act.time)
+
+    def shelve(db: sa.Connection, id: int) -> None:
+        alert = alerts.get(db, id)
+        if alert.state == "shelved" and alert.shelved_until is None:
+            raise ConflictError(f"Alert {id} stays shelved until its motor is back in service.")
+        handling.shelve(db, id, until, act)
+
     with services.database.write() as db:
-        return _for_each(db, many, lambda db, id: handling.shelve(db, id, until, act))
+        return _for_each(db, many, shelve)
 
 
 @router.post("/close")

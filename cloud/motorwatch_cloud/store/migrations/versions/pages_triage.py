@@ -14,7 +14,17 @@ down_revision = "inputs"
 _NEWS = "('raised', 'escalated', 'worsened', 'renamed', 'continued', 'unshelved', 'in_service')"
 _LAST_NEWS = f"SELECT max(time) FROM alert_events WHERE alert = alerts.id AND kind IN {_NEWS}"
 _OPEN = "SELECT id, evidence FROM alerts WHERE state IN ('active', 'acknowledged', 'shelved')"
-_FILTERED = "id state severity motor fault news_at raised_at assignee point subject_kind search_text"
+_COUNTED = [
+    "state",
+    "severity",
+    "motor",
+    "fault",
+    "news_at",
+    "raised_at",
+    "assignee",
+    "point",
+    "subject_kind",
+]
 
 
 def upgrade() -> None:
@@ -26,7 +36,8 @@ def upgrade() -> None:
     for id, evidence in db.execute(sa.text(_OPEN)).all():
         if act_by := (json.loads(evidence).get("trend") or {}).get("act_by"):
             db.execute(sa.text("UPDATE alerts SET act_by = :at WHERE id = :id"), {"at": act_by, "id": id})
-    op.create_index("ix_alerts_filtered", "alerts", _FILTERED.split())
+    op.create_index("ix_alerts_filtered", "alerts", ["id", *_COUNTED, "search_text"])
+    op.create_index("ix_alerts_counted", "alerts", _COUNTED)
     op.create_table(
         "alert_remarks",
         sa.Column("alert", sa.BigInteger(), primary_key=True, autoincrement=False),
