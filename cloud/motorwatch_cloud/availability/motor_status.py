@@ -155,9 +155,8 @@ def of_all(db: sa.Connection, trouble: str | None) -> list[MotorStatus]:
     return [from_row(row, trouble) for row in _WHOLE_PLANT.rows(db)]
 
 
-def states_of_others(db: sa.Connection, ids: Collection[str], trouble: str | None) -> dict[str, MotorState]:
-    """Return the state of each motor but these."""
-    rows = _STATES_ONLY[db.dialect.name].rows(db, keys=msgspec.json.encode(list(ids)).decode())
+def states_of_all(db: sa.Connection, trouble: str | None, but: Collection[str] = ()) -> dict[str, MotorState]:
+    rows = _STATES_ONLY[db.dialect.name].rows(db, keys=msgspec.json.encode(list(but)).decode())
     return {row[0]: from_row(row, trouble).state for row in rows}
 
 

@@ -53,7 +53,7 @@ def ranking(db: sa.Connection, trouble: str | None, now: float) -> dict[str, Sta
         if state != "shelved":
             own = _of_fault(fault, severity)
             standings[motor] = min(own, standings.get(motor, own), key=_RANKS.__getitem__)
-    standings |= motor_status.states_of_others(db, standings, trouble)
+    standings |= motor_status.states_of_all(db, trouble, but=standings)
     by_standing: dict[Standing, list[str]] = {standing: [] for standing in _RANKS}
     entries = directory.of(db)  # These are in the order of criticality and name.
     for id in with_alerts | entries:

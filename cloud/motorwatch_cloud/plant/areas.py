@@ -20,7 +20,7 @@ def folded(text: str) -> str:
 
 def parts_of(area: str | None) -> list[str]:
     """Return the names along an area's path, the widest first."""
-    return [name for part in (area or "").split("/") if (name := " ".join(part.split()))]
+    return [name for part in (area or "").replace("\\", "/").split("/") if (name := " ".join(part.split()))]
 
 
 def is_within(area: str | None, wider: str | None) -> bool:

@@ -43,6 +43,8 @@ def alert_row(alert: StoredRow, motors: Mapping[str, Entry], now: float) -> Aler
         pressing.append("May concern any area")
     elif is_open and motor.criticality != "normal":
         (pressing if motor.criticality == "high" else notes).append(criticality_in_words(motor))
+    if own["state"] == "shelved" and own["shelved_until"] is None:
+        notes.append("Its motor is out of service")
     notes += [own["assignee"] and f"With {own['assignee']}", own["work_order"]]
     times = {
         "Raised": own["raised_at"],

@@ -114,7 +114,7 @@ def test_filters_and_searches_combine_and_never_hide_a_lost_site(api, sink, data
     assert [one["motor"]["id"] for one in plant["motors"]] == ["p-1"]
     assert [alert["subject"] for alert in plant["alerts"]] == ["north"]
     assert [motor["id"] for motor in api.get("/motors?area=mill").json()["items"]] == ["p-1", "p-2"]
-    api.patch("/motors/f-1", json={"area": "Mill/Roof"})
+    api.patch("/motors/f-1", json={"area": "Mill\\Roof"})
     assert [motor["id"] for motor in api.get("/motors?area=mill&criticality=high").json()["items"]] == [
         "f-1",
         "p-1",

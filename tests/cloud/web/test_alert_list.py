@@ -56,6 +56,8 @@ def test_pages_keep_the_order_and_the_filters_and_the_download_follows(api, sink
         alarm(sink, "unplaced", severity="critical")
         assert "1 more is on a motor with no area" in client.get("/alerts?area=Mill").text
         assert linked(client.get("/alerts?area=-").text, "alerts") == ["6", "4"]
+        api.put("/motors/unplaced/service", json={"in_service": False})
+        assert "Its motor is out of service" in client.get("/alerts?state=shelved").text
 
 
 def test_ticks_outlast_a_refresh_and_an_alert_that_turned_critical_is_left_alone(chromium, site, api, sink):
@@ -75,7 +77,7 @@ def test_ticks_outlast_a_refresh_and_an_alert_that_turned_critical_is_left_alone
         page.clock.fast_forward(POLL_MS)
         expect(page.locator("a.row").first).to_contain_text("Critical")
         expect(boxes[3]).to_be_focused()
-        expect(page.locator("#tick-count")).to_have_text("3 ticked")
+        expect(page.locator("#tick-count")).to_have_text("3 ticked (1 critical)")
 
         for key in ("Enter", "Tab", "Tab", "Tab", "Enter", "x", "Enter"):
             page.keyboard.press(key)

@@ -26,10 +26,12 @@ function openForm(opener) {
 function showCount() {
   const count = ticked().length;
   Object.assign(byId("tick-all"), { checked: count > 0 && count === boxes().length, indeterminate: count > 0 && count < boxes().length });
-  const text = `${count || "None"} ticked`;
+  const critical = ticked().filter((box) => box.dataset.severity === "critical").length;
+  const ofThem = critical ? ` (${critical} critical)` : ""; // The ticked rows may be out of sight.
+  const text = `${count || "None"} ticked${ofThem}`;
   if (byId("tick-count").value !== text) byId("tick-count").value = text;
   byId("tick-actions").disabled = !count;
-  byId("tick-close").dataset.confirm = `Close ${alertsInWords(count)} with this verdict? That cannot be undone.`;
+  byId("tick-close").dataset.confirm = `Close ${alertsInWords(count)}${ofThem} with this verdict? That cannot be undone.`;
   if (!count) openForm(null);
 }
 
