@@ -1,5 +1,6 @@
 """Rules for all pages. The pages are found by their routes and links, so a new one is covered too."""
 
+import pickle
 import re
 from dataclasses import dataclass, field
 from datetime import UTC
@@ -82,7 +83,7 @@ def actions_of(pages):
 
 
 @pytest.fixture
-def plant(api, sink, hook):
+def plant(api, sink, hook, quick_uploads):
     """It has something of every kind, so that each page shows its buttons."""
     readings = [Reading("m", NOW - 300 * step, {"vibration": 5, "odd": 1}) for step in range(3)]
     store(sink, *readings, burst(NOW - HOUR), burst(NOW, 89.6))
@@ -169,6 +170,5 @@ def test_a_routes_refusal_names_the_column_to_fill_in(tmp_path, database_url):
         archive.writestr("manifest.csv", "file,motor,time\na.csv,m,2026-01-01")
     with pytest.raises(InputError) as refused:
         read_route(tmp_path / "route.zip", Plant({"m": None}, None, UTC, NOW))
-    assert refused.value.sentence.endswith(
-        "a.csv: The file does not hold its sample rate. Fill in `rate_hz`."
-    )
+    error = pickle.loads(pickle.dumps(refused.value))  # An upload is read in another process.
+    assert error.sentence.endswith("a.csv: The file does not hold its sample rate. Fill in `rate_hz`.")
