@@ -173,8 +173,15 @@ def test_a_proxys_own_page_raises_the_banner_and_the_plant_recovers(chromium, si
         expect(page.locator("a[href^='/motors/']").first).to_have_attribute("href", "/motors/second")
         expect(row).to_be_focused()
 
+        page.route("**/plotly.min.js", lambda route: route.fulfill(body="Plotly = {}"))
+        page.route("**/plotly.min.js", lambda route: route.abort(), times=1)
+        page.evaluate(
+            "import('/static/charts.js').then(({ draw }) => void draw(document.body).catch(() => {}))"
+        )
+        poll_until(page, "'Plotly' in window")
 
-def test_a_form_asks_before_it_destroys_and_answers_beside_the_field(chromium, site, api):
+
+def test_a_form_asks_before_it_destroys_and_answers_beside_the_field(chromium, site, api, quick_uploads):
     def limits():
         own = api.get("/motors/m").json()["limits"]
         return [{name: value for name, value in one.items() if value} for one in own]
@@ -236,6 +243,12 @@ def test_a_form_asks_before_it_destroys_and_answers_beside_the_field(chromium, s
         page.goto("/setup/import")
         file.set_input_files({"name": "a.csv", "mimeType": "text/csv", "buffer": b"id\nseen"})
         expect(page.locator("#result")).to_contain_text("seen")
+        session = page.context.cookies()
+        page.context.clear_cookies()
+        page.locator("#result button").click()
+        expect(page.locator(".error")).to_contain_text("session has ended")
+        expect(page.locator("#result button")).to_be_visible()
+        page.context.add_cookies(session)
         page.route("**/upload/motors?*", lambda _: None, times=1)
         with page.expect_request("**/upload/motors?*"):
             file.set_input_files({"name": "b.csv", "mimeType": "text/csv", "buffer": b"id\nunseen"})

@@ -1,13 +1,24 @@
 // Draws the charts of a page. A figure may name a module of this folder in `layout.meta.module`, whose
 // `beforeDraw(figure, element)` and `afterDraw(element)` then add what only that kind of chart does.
+import { pause } from "./elements.js";
+
+const RETRY_MS = 4000;
 let plotly; // It is large, so only a page with a chart loads it, and its forms work meanwhile.
 const drawn = new WeakMap(); // This has the figure that each chart shows.
 
+// The link may drop meanwhile, or a proxy may answer. The charts then come once it is back.
+async function loadPlotly() {
+  const src = new URL("plotly.min.js", import.meta.url);
+  for (;;) {
+    await new Promise((ended) => document.head.append(Object.assign(document.createElement("script"), { src, onload: ended, onerror: ended })));
+    if (window.Plotly) return;
+    await pause(RETRY_MS);
+  }
+}
+
 // A chart is drawn in place, and only if its figure has changed, unless it is to be drawn `again`.
 export async function draw(element, again = false) {
-  await (plotly ??= new Promise((onload) => {
-    document.head.append(Object.assign(document.createElement("script"), { src: new URL("plotly.min.js", import.meta.url), onload }));
-  }));
+  await (plotly ??= loadPlotly());
   const source = element.dataset.figure;
   if (drawn.get(element) === source && !again) return;
   drawn.set(element, source);

@@ -95,13 +95,13 @@ async function upload(form, submitter) {
     const page = await parsed(await request("POST", `${form.dataset.upload}?${query}`, await contentOf(file), "application/octet-stream"));
     result.replaceChildren(...page.body.childNodes);
   } catch (error) {
-    if (error instanceof Refusal) result.replaceChildren();
+    if (!result.contains(submitter)) result.replaceChildren(); // A preview stays, so that its button can be pressed again.
     throw error;
   }
   dropDraft(form);
   Object.assign(result, { tabIndex: -1 }).focus({ preventScroll: true });
   result.scrollIntoView({ block: "nearest" });
-  await prepare(result);
+  prepare(result);
 }
 
 // A browser refuses to send a file that has changed since it was chosen, and reports that as it does a dead link.
