@@ -7,8 +7,6 @@ not those that were smaller than their rollups would be.
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from functools import reduce
-from itertools import chain
 
 import msgspec
 import numpy as np
@@ -53,9 +51,9 @@ _STORED = (
         rollups.c.time >= sa.bindparam("start", type_=sa.BigInteger), rollups.c.time < sa.bindparam("stop")
     )
 )
-_CELLS: list[sa.ColumnElement[str]] = [sa.cast(one, sa.Text) for one in _STORED.selected_columns]
-_LINE = reduce(lambda left, right: left + "," + right, _CELLS)
-_AS_TEXT = _STORED.with_only_columns(sa.func.aggregate_strings(_LINE, ","))
+_AS_TEXT = _STORED.with_only_columns(
+    *(sa.func.aggregate_strings(sa.cast(one, sa.Text), ",") for one in _STORED.selected_columns)
+)
 _OWN = rollups.c.series.in_(sa.select(series.c.id).where(series.c.source == sa.bindparam("source")))
 _DELETED_BEFORE = sa.select(sa.func.max(rollups.c.time)).where(_OWN, rollups.c.period_s == _MARK)
 _FIRST_OF_SERIES = sa.select(sa.func.min(rollups.c.time)).where(
@@ -77,15 +75,22 @@ def of_values(readings: Readings, name: str, meaning: Meaning) -> Summaries:
 
 
 def merged(summaries: Summaries, keys: NDArray[np.float64]) -> Summaries:
-    """Return one summary for each key, in their order, with the earliest time of those that it joins."""
+    """Return one summary for each key, in their order, with the earliest time of those that it joins.
+
+    If they have a sixth row, with the times at which they end, it gets the latest of those.
+    """
     if not len(keys):
         return summaries
     if (keys[1:] < keys[:-1]).any():
         order = keys.argsort(kind="stable")
         summaries, keys = summaries[:, order], keys[order]
-    starts = np.flatnonzero(np.concatenate([[True], keys[1:] != keys[:-1]]))
-    ways = np.minimum, np.add, np.minimum, np.maximum, np.add
-    return np.array([way.reduceat(row, starts) for way, row in zip(ways, summaries, strict=True)])
+    ways, starts = (np.minimum, np.add, np.minimum, np.maximum, np.add, np.maximum), run_starts(keys)
+    return np.array([way.reduceat(row, starts) for way, row in zip(ways, summaries, strict=False)])
+
+
+def run_starts(keys: NDArray[np.float64]) -> NDArray[np.intp]:
+    """Return the index at which each run of equal keys begins."""
+    return np.flatnonzero(np.concatenate([[True], keys[1:] != keys[:-1]]))
 
 
 def by_period(parts: Sequence[Summaries], period_s: int) -> Summaries:
@@ -116,8 +121,8 @@ def stored(
 ) -> dict[int, Summaries]:
     """Return by slot the rollups whose periods begin in a span, which leaves out its end.
 
-    Unless `exact`, they come as one text, with 15 digits on SQLite. Many rows would each wait their turn
-    beside the intake. `names` are the fields that are needed.
+    Unless `exact`, each column comes as one text, with 15 digits on SQLite. Many rows would each wait
+    their turn beside the intake. `names` are the fields that are needed.
     """
     if start >= stop:
         return {}
@@ -125,10 +130,10 @@ def stored(
     wanted = [source.fields.slots[name] for name in (source.fields.names if names is None else names)]
     chosen = {"source": source.id, "period_s": period_s, "slots": wanted}
     found = db.execute(_STORED if exact else _AS_TEXT, chosen | span)
-    cells = (
-        list(chain.from_iterable(found.all())) if exact else msgspec.json.decode(f"[{found.scalar() or ''}]")
-    )
-    columns = np.array(cells, float).reshape(-1, 1 + len(_FIGURES)).T
+    if exact:
+        columns = np.array(list(map(tuple, found)), float).reshape(-1, 1 + len(_FIGURES)).T
+    else:
+        columns = np.array([msgspec.json.decode(f"[{text or ''}]") for text in found.one()], float)
     slots, table = columns[0], columns[1:]
     return {int(slot): table[:, slots == slot] for slot in np.unique(slots)}
 

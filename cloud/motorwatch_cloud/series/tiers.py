@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Collection, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
 import sqlalchemy as sa
+from numpy.typing import NDArray
 
 from motorwatch_cloud.series import blocks, deleted, layout, rollups, sources
 from motorwatch_cloud.series.rollups import FINE_S, Summaries
@@ -17,8 +19,23 @@ _FEW_READINGS = 10_000  # So few are read as fast as their rollups, and keep the
 _HOURLY_S = 120 * DAY_S  # Over a longer span, the hourly rollups are slow to draw from.
 _LEAST_DAYS = 40  # Fewer make no trend, however many series there are.
 
-ByField = Iterator[tuple[str, Summaries]]
+ByField = Iterator[tuple[str, Summaries]]  # These have a sixth row, with the times at which they end.
 Span = tuple[float, float]  # Its end is not part of it.
+
+
+class Grid(NamedTuple):
+    """This is a span, cut into so many steps."""
+
+    start: float
+    end: float
+    points: int
+
+    @property
+    def step_s(self) -> float:
+        return (self.end - self.start) / self.points or 1.0
+
+    def steps(self, times: NDArray[np.float64]) -> NDArray[np.float64]:
+        return np.floor((times - self.start) / self.step_s).clip(0, self.points - 1)
 
 
 class Effort(NamedTuple):
@@ -29,11 +46,12 @@ class Effort(NamedTuple):
 
 
 THOROUGH = Effort(700_000, math.inf)  # That is over a week at one reading a second.
-QUICK = Effort(2 * DAY_S + 2 * layout.CHUNK_READINGS, 15_000)  # A page must not keep its reader waiting.
+QUICK = Effort(2 * DAY_S + 2 * layout.CHUNK_READINGS, 10_000)  # A page must not keep its reader waiting.
 
 
-def coarsest_s(span_s: float, step_s: float, series_count: int, effort: Effort) -> int:
+def coarsest_s(grid: Grid, series_count: int, effort: Effort) -> int:
     """Return the period of the rollups that will do for such steps, or 0 if none will."""
+    span_s, step_s = grid.end - grid.start, grid.step_s
     is_much = span_s / HOUR_S * series_count > effort.hours and span_s >= _LEAST_DAYS * DAY_S
     if is_much or (span_s > _HOURLY_S and 2 * step_s >= DAY_S):
         return DAY_S
@@ -41,20 +59,14 @@ def coarsest_s(span_s: float, step_s: float, series_count: int, effort: Effort) 
 
 
 def summaries(
-    db: sa.Connection,
-    source: Source,
-    start: float,
-    end: float,
-    names: list[str],
-    period_s: int,
-    effort: Effort,
+    db: sa.Connection, source: Source, grid: Grid, names: list[str], period_s: int, effort: Effort
 ) -> ByField:
     """Yield summaries that together hold each of the span's values once.
 
     An hour or a day that the span only touches is read from the finer tier, so that no value from beyond its
     ends counts. Only readings that retention has deleted cannot be told apart.
     """
-    stop = math.nextafter(end, math.inf)
+    start, end, stop = grid.start, grid.end, math.nextafter(grid.end, math.inf)
     readings = sum(one.readings for one in layout.extents(db, source, start, end))
     is_close = not period_s and readings <= effort.readings
     is_sparse = not is_close and readings <= _FEW_READINGS and rollups.first_deleted(db, source) is None
@@ -64,9 +76,9 @@ def summaries(
     for span in _around(days, hours):
         yield from _rollups(db, source, HOUR_S, span, names)
     for span in _around(hours, (start, stop)):
-        yield from _sealed(db, source, span, names)
+        yield from _sealed(db, source, span, names, grid)
     for block in layout.read_head(db, source, start, end):
-        yield from _values(source, block, names)
+        yield from _by_step(source, block, names, grid)
 
 
 def first_time(db: sa.Connection, motor: str, among: Collection[int]) -> float | None:
@@ -89,19 +101,37 @@ def _around(inner: Span, outer: Span) -> list[Span]:
 def _rollups(db: sa.Connection, source: Source, period_s: int, span: Span, names: list[str]) -> ByField:
     found = rollups.stored(db, source, period_s, *span, exact=False, names=names)
     for slot, own in rollups.still_valid(source, found).items():
-        yield source.fields.names[slot], own
+        yield source.fields.names[slot], np.vstack([own, own[0] + period_s])
 
 
-def _sealed(db: sa.Connection, source: Source, span: Span, names: list[str]) -> ByField:
+def _sealed(db: sa.Connection, source: Source, span: Span, names: list[str], grid: Grid) -> ByField:
     """Yield the sealed readings, and what is known of those that retention has deleted."""
     start, end = span[0], math.nextafter(span[1], -math.inf)
     yield from _rollups(db, source, FINE_S, (start // FINE_S * FINE_S, span[1]), names)
     for slot, own in deleted.only_in_hours(db, source, start, end, names).items():
-        yield source.fields.names[slot], own
+        yield source.fields.names[slot], np.vstack([own, own[0] + HOUR_S])
     for block in layout.read_chunks(db, source, layout.extents(db, source, start, end), names):
-        yield from _values(source, blocks.between(block, start, end), names)
+        yield from _by_step(source, blocks.between(block, start, end), names, grid)
 
 
-def _values(source: Source, block: Readings, names: list[str]) -> ByField:
+def _by_step(source: Source, block: Readings, names: list[str], grid: Grid) -> ByField:
+    """Yield the summaries of a block's valid values. Fields that have all of theirs share the steps."""
+    if (block.times[1:] < block.times[:-1]).any():
+        block = block[block.times.argsort()]
+    shared = _runs(block.times, grid) if len(block) else None
     for name in set(block.fields).intersection(names):
-        yield name, rollups.of_values(block, name, source.fields.meanings[source.fields.slots[name]])
+        values = blocks.column(block, name)
+        valid = source.fields.meanings[source.fields.slots[name]].valid(values)
+        if shared and valid.any():
+            is_whole = valid.all()
+            starts, first, count, last = shared if is_whole else _runs(block.times[valid], grid)
+            values = values if is_whole else values[valid]
+            figures = (way.reduceat(values, starts) for way in (np.add, np.minimum, np.maximum))
+            yield name, np.array([first, *figures, count, last])
+
+
+def _runs(times: NDArray[np.float64], grid: Grid) -> tuple[NDArray[Any], ...]:
+    """Return the first index, the first time, the count and the last time of each step that has any."""
+    starts = rollups.run_starts(grid.steps(times))
+    stops = np.append(starts[1:], len(times))
+    return starts, times[starts], stops - starts, times[stops - 1]

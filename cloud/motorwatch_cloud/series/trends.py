@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from motorwatch_cloud.series import meanings, rollups, sources, tiers, worst
 from motorwatch_cloud.series.meanings import Series
 from motorwatch_cloud.series.rollups import Summaries
+from motorwatch_cloud.series.tiers import Grid
 from motorwatch_cloud.store.database import Database
 from motorwatch_core.data.quantities import QUANTITIES
 from motorwatch_core.data.units import CONVERTED_DECIMALS, SAME, Conversion
@@ -32,37 +33,28 @@ class TrendPoint(NamedTuple):
 Curve = NDArray[np.float64]  # Its rows are those of a `TrendPoint`.
 
 
-class Grid(NamedTuple):
-    """This is a span, cut into so many steps."""
-
-    start: float
-    end: float
-    points: int
-
-    @property
-    def step_s(self) -> float:
-        return (self.end - self.start) / self.points or 1.0
-
-    def steps(self, times: NDArray[np.float64]) -> NDArray[np.float64]:
-        return np.floor((times - self.start) / self.step_s).clip(0, self.points - 1)
-
-
 class Summarised(NamedTuple):
     """This holds the steps of some series over one span. A series with no value in it is left out."""
 
     grid: Grid
     steps: dict[Series, Summaries]
+    overhangs: bool  # Some step holds values from well beyond the span, since its readings are deleted.
 
     def curve(self, one: Series, shown: Conversion = SAME) -> Curve:
         """Return its points, each at the time of its first value. `shown` converts the channel's unit."""
         return _converted(_converted(_curve(self.steps[one]), one.meaning.to_channel_unit), shown)
+
+    def ends(self, one: Series) -> NDArray[np.float64]:
+        """Return for each point the time of its last reading, or else the end of its last hour or day."""
+        return np.asarray(self.steps[one][5])
 
     def points(self, one: Series) -> list[TrendPoint]:
         return _points(self.curve(one))
 
     def whole(self, one: Series, shown: Conversion = SAME) -> TrendPoint:
         """Return one point for all of the span, in whose mean each value counts the same."""
-        joined = rollups.merged(self.steps[one], np.zeros(self.steps[one].shape[1]))
+        time, total, least, most, count, _ = self.steps[one]
+        joined = np.array([[time[0]], [total.sum()], [least.min()], [most.max()], [count.sum()]])
         return _points(self._replace(steps={one: joined}).curve(one, shown))[0]
 
     def count(self, one: Series) -> int:
@@ -70,9 +62,13 @@ class Summarised(NamedTuple):
 
     def gaps(self, one: Series) -> list[int]:
         """Return the indexes of the points after which nothing was measured for unusually long."""
-        return gaps_among(self.steps[one][0], self.grid.step_s)
+        times, ends = self.steps[one][0], self.ends(one)
+        return [at for at in gaps_among(times, self.grid.step_s) if ends[at] < times[at + 1]]
 
     def by_channel(self, own_names: bool = False) -> dict[str, list[TrendPoint]]:
+        return {name: _points(curve) for name, curve in self.channel_curves(own_names).items()}
+
+    def channel_curves(self, own_names: bool = False) -> dict[str, Curve]:
         """Return each channel's worst series. All give a step the same time, so that they can be compared."""
         times = np.full(self.grid.points, np.inf)
         indexes = {one: self.grid.steps(own[0]).astype(int) for one, own in self.steps.items()}
@@ -84,7 +80,7 @@ class Summarised(NamedTuple):
             by_name[one.meaning.channel][one] = _converted(curve, one.meaning.to_channel_unit)
             if own_names and not one.capture and (name := worst.own_name(one.field, one.meaning)):
                 by_name[name][one] = curve
-        return {name: _points(_worst(name, own)) for name, own in by_name.items()}
+        return {name: _worst(name, own) for name, own in by_name.items()}
 
 
 def summarise(
@@ -100,18 +96,19 @@ def summarise(
     grid, by_source, found = Grid(start, end, points), defaultdict[int, dict[str, Series]](dict), {}
     for one in chosen:
         by_source[one.source][one.field] = one
-    period_s = tiers.coarsest_s(end - start, grid.step_s, len(chosen), effort)
+    period_s, overhangs = tiers.coarsest_s(grid, len(chosen), effort), False
     for source in sources.of_motor(db, motor):
         wanted, parts = by_source[source.id], defaultdict(list)
-        read = tiers.summaries(db, source, start, end, list(wanted), period_s, effort) if wanted else ()
+        read = tiers.summaries(db, source, grid, list(wanted), period_s, effort) if wanted else ()
         for name, summaries in read:
             if name in wanted and summaries.size:
-                parts[name].append(rollups.merged(summaries, grid.steps(summaries[0])))
+                parts[name].append(summaries)
         for name, own in parts.items():
-            summaries = np.concatenate(own, axis=1)
-            summaries[0] = summaries[0].clip(start)
-            found[wanted[name]] = rollups.merged(summaries, grid.steps(summaries[0]))
-    return Summarised(grid, dict(sorted(found.items(), key=lambda item: item[0].id)))
+            joined = np.concatenate(own, axis=1)
+            steps = found[wanted[name]] = rollups.merged(joined, grid.steps(joined[0]))
+            overhangs |= bool(max(start - steps[0, 0], steps[5, -1] - end) > 2 * grid.step_s)
+            steps[0], steps[5] = steps[0].clip(start), steps[5].clip(None, end)
+    return Summarised(grid, dict(sorted(found.items(), key=lambda item: item[0].id)), overhangs)
 
 
 def of_series(
@@ -157,7 +154,7 @@ def gaps_among(times: NDArray[np.float64], step_s: float) -> list[int]:
 
 
 def _curve(summaries: Summaries) -> Curve:
-    time, total, least, most, count = summaries
+    time, total, least, most, count = summaries[:5]
     return np.array([time, (total / count).clip(least, most), least, most])
 
 

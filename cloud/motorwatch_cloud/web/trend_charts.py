@@ -1,7 +1,7 @@
 """Draws a group of series over a period, with its limits, its alerts and their forecasts.
 
-Times are epoch milliseconds on a plain axis. `static/trends.js` labels it in the reader's zone, and draws
-each point's least and most from `customdata`.
+Times are epoch milliseconds on a plain axis. `static/trends.js` labels it in the reader's zone. A point's
+`customdata` are its least, its most, and the milliseconds for which it lasts.
 """
 
 import math
@@ -117,14 +117,15 @@ def _trace(found: Summarised, one: Series, colour: str) -> Json:
     _, scale, offset = display.shown(one.meaning.channel_unit)
     (times, means, least, most), whole = found.curve(one, (scale, offset)), found.whole(one, (scale, offset))
     decimals = _MEAN_DIGITS - math.ceil(math.log10(np.abs(means).max().clip(1e-9)))
-    x, y = (times * 1000).round().astype(int).tolist(), means.round(decimals).clip(least, most).tolist()
-    extremes = np.column_stack([least, most]).tolist()
+    starts, ends = np.floor(times * 1000).astype(int), np.ceil(found.ends(one) * 1000).astype(int)
+    x, y = starts.tolist(), means.round(decimals).clip(least, most).tolist()
+    details: list[object] = list(zip(least.tolist(), most.tolist(), (ends - starts).tolist(), strict=True))
     for at in reversed(found.gaps(one)):
         x.insert(at + 1, x[at])
         y.insert(at + 1, None)
-        extremes.insert(at + 1, None)
+        details.insert(at + 1, None)
     meta = {"least": whole.min, "mean": whole.mean, "most": whole.max}
-    return line(colour, x=x, y=y, customdata=extremes, meta=meta)
+    return line(colour, x=x, y=y, customdata=details, meta=meta)
 
 
 def _line_to_limit(made_at: float, reach: NextLimit, unit: str) -> list[Json]:

@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from itertools import accumulate
+from typing import Annotated, Literal, NamedTuple
 from urllib.parse import quote
 
 import sqlalchemy as sa
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Query, Response
 
 from motorwatch_cloud.alerts.alerts import alerts, get
 from motorwatch_cloud.alerts.views import AlertView, alert_view
@@ -37,6 +38,7 @@ router = APIRouter(route_class=PageRoute)
 
 _PERIODS = {"6 h": 6, "Day": 24, "Week": 168, "Month": 720, "Year": 8760}  # In hours.
 _POINTS_IN_ALL, _LEAST_POINTS = 8000, 120  # Many lines get fewer points each, or they would be slow to draw.
+_LINES_AT_ONCE = 15  # A fold comes in parts of about so many, so that no answer takes long.
 _NO_PERIOD = dict.fromkeys(("from", "to", "hours"))
 
 
@@ -56,6 +58,7 @@ class TrendsView:
     charts: Sequence[TrendChart]
     unmeasured: Sequence[tuple[str, float, str]]  # Each has a title, its last time and a link to that.
     standard: str
+    overhangs: bool
     places: Sequence[Choice] = ()
     downloads: Sequence[tuple[str, str, str]] = ()  # Each has a word, an address and a file's name.
     folds: Mapping[Section, str] = field(default_factory=dict)
@@ -69,13 +72,24 @@ def motor_trends(id: Id, visit: Visit, asked: Asked, at: At) -> Response:
 
 @router.get("/motors/{id}/trends/{section}", dependencies=[limited("analyses")])
 def folded_trends(
-    id: Id, section: Literal["indicators", "other"], visit: Visit, asked: Asked, at: At
+    id: Id,
+    section: Literal["indicators", "other"],
+    visit: Visit,
+    asked: Asked,
+    at: At,
+    skip: Annotated[int, Query(ge=0)] = 0,
 ) -> Response:
+    """Answer with the next few charts of a fold, and with the address of the rest."""
     motor = get_motor(id, visit.services)
     with visit.services.database.snapshot() as db:
         subject = Subject.of_motor(db, id, at, visit.services.clock())
-        _, charts = _drawn(db, motor, subject, _sections(subject, motor)[section], subject.period(db, asked))
-    return visit.page("trend_cards", charts=charts)
+        groups = _sections(subject, motor)[section]
+        stop = skip + sum(
+            lines <= _LINES_AT_ONCE for lines in accumulate(len(one.series) for one in groups[skip:])
+        )
+        _, charts = _drawn(db, motor, subject, groups, subject.period(db, asked), slice(skip, stop))
+    rest = f"{_home(motor)}/trends/{section}{_link(visit, {'skip': stop})}" if stop < len(groups) else None
+    return visit.page("trend_cards", charts=charts, rest=rest)
 
 
 @router.get("/motors/{id}/routes/trends", dependencies=[limited("analyses")])
@@ -100,7 +114,8 @@ def of_motor(visit: Visit, motor: MotorView, asked: AskedPeriod, at: SeriesFilte
     shown = {"from": iso(view.period.start), "to": iso(view.period.end)} | at._asdict()
     view.places = _places(visit, subject.all_series, at)
     view.folds = {name: f"{home}/trends/{name}{query(**shown)}" for name, own in sections.items() if own}
-    view.correlation = history.correlation(found.by_channel(), motor)
+    rows = {name: own.T for name, own in found.channel_curves().items()}
+    view.correlation = history.correlation(rows, motor)
     if any(not one.capture for one in found.steps):
         view.downloads = [
             (word, f"/api/v1{home}/readings{query(format=kind, **shown)}", f"{motor.id}-readings.{kind}")
@@ -147,15 +162,21 @@ def _sections(subject: Subject, motor: MotorView) -> dict[Section, list[SeriesGr
 
 
 def _drawn(
-    db: sa.Connection, motor: MotorView, subject: Subject, groups: Sequence[SeriesGroup], period: Period
+    db: sa.Connection,
+    motor: MotorView,
+    subject: Subject,
+    groups: Sequence[SeriesGroup],
+    period: Period,
+    part: slice = slice(None),
 ) -> tuple[Summarised, list[TrendChart]]:
-    chosen = [one for group in groups for one in group.series]
-    points = max(_LEAST_POINTS, min(POINTS, _POINTS_IN_ALL // max(1, len(chosen))))
+    lines = sum(len(group.series) for group in groups)
+    points = max(_LEAST_POINTS, min(POINTS, _POINTS_IN_ALL // max(1, lines)))
+    chosen = [one for group in groups[part] for one in group.series]
     found = trends.summarise(db, motor.id, *period, points, chosen)
     raised = alerts.select().filter_by(motor=motor.id).where(alerts.c.raised_at.between(*period))
     marked = list(map(alert_view, db.execute(raised.order_by(alerts.c.id.desc()).limit(MOST_ALERTS))))
     forecasts = subject.forecasts
-    charts = (trend_charts.draw(group, found, motor, marked, forecasts) for group in groups)
+    charts = (trend_charts.draw(group, found, motor, marked, forecasts) for group in groups[part])
     return found, [one for one in charts if one.lines or one.last_time]
 
 
@@ -185,6 +206,7 @@ def _view(
             if one.last_time
         ],
         standard=iso_zones(motor).standard,
+        overhangs=found.overhangs,
     )
 
 

@@ -60,7 +60,11 @@ class Meaning(msgspec.Struct, frozen=True, cache_hash=True):
 
 
 def is_error_code(values: NDArray[np.float64]) -> NDArray[np.bool_]:
-    return (_CODE_EDGES.searchsorted(np.abs(values)) & 1).astype(bool)
+    sizes = np.abs(values)
+    is_large = (
+        sizes > _EDGE_LIST[0]
+    )  # Most series have no such value, and the search takes ten times as long.
+    return (_CODE_EDGES.searchsorted(sizes) & 1).astype(bool) if is_large.any() else is_large
 
 
 def converted(values: NDArray[np.float64], by: Conversion) -> NDArray[np.float64]:

@@ -15,6 +15,7 @@ from tests.cloud.series.stored import DAY, seal
 
 from motorwatch_cloud.series import retention
 from motorwatch_cloud.series.trends import gaps_among
+from motorwatch_cloud.web import trend_pages
 from motorwatch_cloud.web.rendering import UNITS_COOKIE
 from motorwatch_core.data.columns import Readings
 from motorwatch_core.data.times import iso
@@ -89,6 +90,8 @@ def test_every_point_has_the_least_mean_and_most_of_its_own_readings_in_every_ti
         true = np.array([(own.min(), own.mean(), own.max()) for own in parts])
         answered = [(one["min"], one["mean"], one["max"]) for one in (series, *series["points"])]
         np.testing.assert_allclose(answered, true, rtol=1e-12, err_msg=name)
+        lasts = [own[-1] for own in np.split(within, borders[1:])]
+        assert (np.array([epoch(one["until"]) for one in series["points"]]) >= lasts).all(), name
         figure = figures(api, "/motors/m", **period)["Vibration"]
         (line,) = figure["data"]
         drawn = [
@@ -102,6 +105,19 @@ def test_every_point_has_the_least_mean_and_most_of_its_own_readings_in_every_ti
     for span_s in 300 * DAY, 15 * DAY, DAY, HOUR:
         period = {"from": iso(SPIKE - span_s), "to": iso(SPIKE + span_s)}
         assert figures(api, "/motors/m", **period)["Vibration"]["data"][0]["meta"]["most"] == 9
+    minutes = {"from": iso(SPIKE + 10), "to": iso(SPIKE + 200)}
+    assert api.get("/motors/m/trends", params=minutes).json()["series"][0]["gaps"] == []
+    assert "no longer kept" in api.get(api.base_url.join("/motors/m"), params=minutes).text
+
+
+def test_the_values_of_a_step_leave_out_missing_and_invalid_ones_in_any_order(api, sink):
+    send(sink, [NOW - 1, NOW - 3], temperature=[-7, 9999], flow=[2, -4])
+    send(sink, [NOW, NOW - 2], temperature=[np.nan, -9], flow=[1, 5])
+    found = api.get("/motors/m/trends", params={"points": 1}).json()["series"]
+    assert {one["channel"]: one["points"] for one in found} == {
+        "temperature": [{"time": iso(NOW - 2), "until": iso(NOW - 1), "mean": -8, "min": -9, "max": -7}],
+        "flow": [{"time": iso(NOW - 3), "until": iso(NOW), "mean": 1, "min": -4, "max": 5}],
+    }
 
 
 @pytest.mark.parametrize(
@@ -214,46 +230,54 @@ def settled(page, count):
     assert ranges == [pytest.approx([1000 * time for time in asked_period(page)], abs=1, rel=0)] * count
 
 
-def test_a_week_is_zoomed_to_an_hour_by_mouse_and_keys_and_its_spike_shows(chromium, site, sink, database):
-    times = np.arange(NOW - 7 * DAY, NOW + 1, 60)
+def test_a_year_is_zoomed_to_an_hour_by_mouse_and_keys_and_never_loses_its_spike(
+    chromium, site, sink, database, monkeypatch
+):
+    monkeypatch.setattr(trend_pages, "_LINES_AT_ONCE", 1)
+    spike = SPIKE // DAY * DAY - 60  # It is the last reading of its day.
+    times = np.arange(NOW - 9 * DAY, NOW + 1, 60)
     times = times[(times < NOW - 2 * DAY) | (times > NOW - 1.5 * DAY)]
-    send(sink, times, vibration=known(times), battery=3)
+    values = np.where(times == spike, 9, known(times + 1))
+    send(sink, times, vibration=values, battery=3, rssi=-70)
     seal(database, NOW)
     with tab(chromium, site) as page:
         sign_in(page, site, "/motors/m?hours=168")
         most = page.locator(".readout td").nth(2)
         expect(most).to_have_text("9")
         assert chart(page).evaluate("chart => chart._fullLayout.yaxis.range[1]") > 9
-        assert chart(page).evaluate("chart => Math.max(...chart._fullData[0].y)") == 9
         assert means(page)["y"].count(None) == 1
 
+        page.get_by_role("link", name="Year").click()
+        page.wait_for_url("**/m?hours=8760")
+        expect(page.locator("#trends[aria-busy]")).to_have_count(0)
         chart(page).scroll_into_view_if_needed()
-        box = chart(page).locator(".nsewdrag").bounding_box()
-        x, y = box["x"] + box["width"] * (SPIKE - times[0]) / (7 * DAY), box["y"] + 50
-        page.mouse.move(x - 15, y)
+        ring = chart(page).locator(".trace").last.locator(".point").last.bounding_box()
+        x, y = ring["x"] + ring["width"] / 2, ring["y"] + 50
+        page.mouse.move(x - 20, y)
         page.mouse.down()
-        page.mouse.move(x + 15, y, steps=3)
+        page.mouse.move(x + 0.5, y, steps=3)  # The drag ends at the ring, hours before the spike.
         page.mouse.up()
         page.wait_for_url("**/m?from=*")
         page.get_by_text("Other fields").click()
-        settled(page, 2)
+        settled(page, 3)
+        expect(most).to_have_text("9")
         dragged = asked_period(page)
 
+        page.get_by_text("Other fields").click()
         page.get_by_role("application", name="Trend of Vibration").press("ArrowUp")
-        page.keyboard.press("+")
-        page.keyboard.press("+")
-        settled(page, 2)
+        for _ in range(5):
+            page.keyboard.press("+")
+            settled(page, 1)
         start, end = asked_period(page)
         assert end - start < HOUR
-        within = times[(start <= times) & (times <= end)]
-        assert means(page)["x"] == (within * 1000).tolist()
-        assert means(page)["y"] == known(within).tolist()
-        page.keyboard.press("ArrowUp")
+        within = (start <= times) & (times <= end)
+        assert means(page)["x"] == (times[within] * 1000).tolist()
+        assert means(page)["y"] == values[within].tolist()
         expect(page.locator(".readout").first.locator("td")).to_have_text(["9", "9", "9"])
 
         while asked_period(page) != dragged:
             page.go_back()
-        settled(page, 2)
+        settled(page, 1)
         chart(page).dblclick()
         page.wait_for_url("/motors/m")
 

@@ -1,6 +1,7 @@
 """The trend of each of a motor's series, with the forecasts that they show."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Annotated, NamedTuple
 
 import sqlalchemy as sa
@@ -15,7 +16,7 @@ from motorwatch_cloud.api.concurrency_limits import limited
 from motorwatch_cloud.api.context import Context
 from motorwatch_cloud.api.fields import From, Id, To, epoch
 from motorwatch_cloud.api.listing import as_json
-from motorwatch_cloud.api.routes.measurements import MOST_POINTS, At, SeriesFilter, TrendPointView, as_fields
+from motorwatch_cloud.api.routes.measurements import MOST_POINTS, At, SeriesFilter, TrendPointView
 from motorwatch_cloud.iso_time import Time
 from motorwatch_cloud.plant import motors
 from motorwatch_cloud.series import meanings, trends
@@ -25,6 +26,10 @@ from motorwatch_core.data.times import iso
 router = APIRouter()
 
 POINTS = 400  # On a page, that is about one for each two pixels.
+
+
+class Step(TrendPointView):
+    until: Time = Field(description="That of its last reading, or the end of its last hour or day.")
 
 
 class SeriesTrend(BaseModel):
@@ -37,7 +42,7 @@ class SeriesTrend(BaseModel):
     min: float = Field(description="This, `mean` and `max` are of all its values in the period.")
     mean: float
     max: float
-    points: list[TrendPointView]
+    points: list[Step]
     gaps: list[int] = Field(description="The indexes of the points that a gap follows.")
 
 
@@ -103,11 +108,21 @@ def get_trends(
         period = subject.period(db, asked)
         chosen = [one for one in subject.series if not channel or one.meaning.channel in channel]
         found = trends.summarise(db, id, *period, points, chosen)
+    in_words = cache(iso)  # The series share most of their times.
+
+    def steps(one: Series) -> list[dict[str, object]]:
+        return [
+            {"time": in_words(time), "until": in_words(end), "mean": mean, "min": low, "max": high}
+            for time, mean, low, high, end in zip(
+                *found.curve(one).tolist(), found.ends(one).tolist(), strict=True
+            )
+        ]
+
     series = [
         {"id": one.id, "node": one.node, "point": one.point, "axis": one.meaning.axis}
         | {"channel": one.meaning.channel, "unit": one.meaning.channel_unit}
         | {"min": whole.min, "mean": whole.mean, "max": whole.max}
-        | {"points": as_fields(found.points(one)), "gaps": found.gaps(one)}
+        | {"points": steps(one), "gaps": found.gaps(one)}
         for one, whole in zip(found.steps, map(found.whole, found.steps), strict=True)
     ]
     said = [one.model_dump(mode="json") for one in subject.forecasts]

@@ -12,14 +12,20 @@ const STEPS = [
 const ZONE_STEP = 15 * MINUTE; // Every zone differs from UTC by a multiple of this.
 
 const formats = new Map();
-function format(date, options) {
+function formatter(options) {
   const key = JSON.stringify(options);
   if (!formats.has(key)) formats.set(key, new Intl.DateTimeFormat([], options));
-  return formats.get(key).format(date);
+  return formats.get(key);
 }
+const format = (date, options) => formatter(options).format(date);
 
 const CALENDAR = { year: "numeric", month: "short", day: "numeric" };
-export const inFull = (time) => format(time, { ...CALENDAR, hour: "numeric", minute: "2-digit", second: "2-digit", timeZoneName: "short" });
+
+// Words a span, or a moment. Seconds are left out of a span that is much longer than they are.
+export function inFull(from, until = from) {
+  const second = until - from < 10 * MINUTE ? "2-digit" : undefined;
+  return formatter({ ...CALENDAR, hour: "numeric", minute: "2-digit", second, timeZoneName: "short" }).formatRange(from, until);
+}
 
 const onTheClock = (date) => date - date.getTimezoneOffset() * MINUTE;
 

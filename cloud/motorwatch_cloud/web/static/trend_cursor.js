@@ -7,13 +7,24 @@ const FAST_POINTS = 20; // With Shift, a key moves it so far.
 const digits = new Intl.NumberFormat("en", { maximumSignificantDigits: 4, maximumFractionDigits: 1, roundingPriority: "morePrecision", useGrouping: false });
 
 export let cursor = null; // It is a time in milliseconds.
+let followed = null; // After ↑ or ↓, this has the chart and the key, and the cursor stays on that extreme at each zoom.
 export const chartAt = (target) => target.closest?.("#trends .plot")?.querySelector(".js-plotly-plot");
 const lines = (chart) => chart.data.filter((trace) => trace.customdata);
-const points = ({ x, y, customdata }) => x.flatMap((time, at) => (y[at] === null ? [] : [{ time, least: customdata[at][0], mean: y[at], most: customdata[at][1] }]));
+const points = ({ customdata }) => customdata.filter(Boolean);
+const charts = () => all("#trends .js-plotly-plot");
 const lowest = (list, measure) => list.reduce((best, one) => (measure(one) < measure(best) ? one : best), list[0]);
 const nearest = (list, time, reach) => lowest(list.filter((one) => Math.abs(one.time - time) <= reach), (one) => Math.abs(one.time - time));
 
-export function read(chart) {
+// Returns the period with the whole of each point that is drawn in it, so that a zoom cannot lose a spike that it shows.
+export function widened(start, end) {
+  const inside = charts().flatMap(lines).flatMap(points).filter(({ time }) => start <= time && time <= end);
+  return inside.reduce(([first, last], { from, until }) => [Math.min(first, from), Math.max(last, until)], [start, end]);
+}
+
+// Reads a chart that has just been drawn.
+export const reread = (chart) => (followed?.chart === chart && moveBy(followed)) || read(chart);
+
+function read(chart) {
   const figure = chart.closest("figure"), mark = chart.nextElementSibling, table = figure.querySelector("table");
   const { xaxis: { range: [start, end] }, margin, meta } = chart.layout;
   const each = cursor === null || cursor < start || cursor > end ? null : lines(chart).map(points);
@@ -22,8 +33,9 @@ export function read(chart) {
   mark.style.left = `calc(${margin.l}px + (100% - ${margin.l + margin.r}px) * ${((under?.time ?? cursor) - start) / (end - start)})`;
   if (table?.tBodies[0].rows.length !== lines(chart).length) return; // The chart is about to be drawn anew.
   const rows = each ? each.map((own) => under && nearest(own, under.time, meta.step_ms)) : lines(chart).map((trace) => trace.meta);
-  const isSpan = rows.some((row) => row && row.least !== row.most);
-  table.rows[0].cells[0].textContent = each ? (isSpan ? "From " : "") + inFull(under?.time ?? cursor) : "In this period";
+  const shown = each ? rows.filter(Boolean) : [];
+  const span = shown.length ? [Math.min(...shown.map((row) => row.from)), Math.max(...shown.map((row) => row.until))] : [cursor];
+  table.rows[0].cells[0].textContent = each ? inFull(...span) : "In this period";
   table.ariaLive = chart.parentElement === document.activeElement ? "polite" : null;
   rows.forEach((row, at) => {
     ["least", "mean", "most"].forEach((name, column) => {
@@ -34,7 +46,8 @@ export function read(chart) {
 
 function place(time) {
   cursor = time;
-  all("#trends .js-plotly-plot").forEach(read);
+  followed = null;
+  charts().forEach(read);
 }
 
 function point({ target, clientX }) {
@@ -59,6 +72,14 @@ function movedTo(list, { key, shiftKey }) {
   }[key];
 }
 
+// Says whether the key has moved the cursor.
+function moveBy({ chart, key, shiftKey }) {
+  const next = movedTo(lines(chart).flatMap(points).sort((one, other) => one.time - other.time), { key, shiftKey });
+  if (next) place(next.time);
+  if (next && ["ArrowUp", "ArrowDown"].includes(key)) followed = { chart, key };
+  return Boolean(next);
+}
+
 document.addEventListener("pointerdown", point, true);
 document.addEventListener("pointermove", point);
 document.addEventListener("pointerout", (event) => event.pointerType === "mouse" && chartAt(event.target) && !chartAt(event.relatedTarget ?? {}) && place(null));
@@ -66,8 +87,5 @@ document.addEventListener("keydown", (event) => {
   const chart = chartAt(event.target);
   if (!chart || event.altKey || event.ctrlKey || event.metaKey) return;
   if (event.key === "Escape") return place(null);
-  const next = movedTo(lines(chart).flatMap(points).sort((one, other) => one.time - other.time), event);
-  if (!next) return;
-  event.preventDefault();
-  place(next.time);
+  if (moveBy({ chart, key: event.key, shiftKey: event.shiftKey })) event.preventDefault();
 });

@@ -2,7 +2,7 @@
 import { all, attempt, fields, morph, parsed, request, say } from "./pages.js";
 import { draw } from "./charts.js";
 import { ticks } from "./time_axis.js";
-import { chartAt, cursor, read } from "./trend_cursor.js";
+import { chartAt, cursor, reread, widened } from "./trend_cursor.js";
 
 const MARGIN = { l: 48, r: 18, t: 20, b: 38 }; // It is fixed, so that a time is at the same place in all charts.
 const TICK_PX = 80;
@@ -10,6 +10,16 @@ const FEW_POINTS = 80; // So few are each drawn as a dot.
 const ZOOM = 4;
 const SHORTEST_MS = 1000;
 const LAST_MS = Date.UTC(2100, 0, 1);
+
+// Returns a line with each point in the middle of the time that it stands for, and described in its `customdata`.
+function centred(line) {
+  const described = line.x.map((from, at) => {
+    if (line.y[at] === null) return null;
+    const [least, most, lasts] = line.customdata[at], next = line.y[at + 1] === null ? Infinity : (line.x[at + 1] ?? Infinity);
+    return { from, until: from + lasts, time: Math.min(from + lasts / 2, next), least, mean: line.y[at], most };
+  });
+  return { ...line, x: described.map((one, at) => (one ?? described[at - 1]).time), customdata: described };
+}
 
 // Returns the dots of a line: all of its points if they are few, and else those of a piece too short to see.
 function dots({ x, y, line }, stepMs) {
@@ -22,20 +32,22 @@ function dots({ x, y, line }, stepMs) {
   return { mode: "markers", marker: { color: line.color, size: 4 }, cliponaxis: false, x: shown.map((at) => x[at]), y: shown.map((at) => y[at]) };
 }
 
+const isWide = (point) => point && point.least < point.most;
+
 // Returns a stroke from each point's least to its most.
-function strokes({ x, customdata, line }) {
-  const wide = x.flatMap((time, at) => (customdata[at] && customdata[at][0] < customdata[at][1] ? [[time, ...customdata[at]]] : []));
-  return { mode: "lines", line, opacity: 0.4, x: wide.flatMap(([time]) => [time, time, time]), y: wide.flatMap(([, least, most]) => [least, most, null]) };
+function strokes({ customdata, line }) {
+  const wide = customdata.filter(isWide);
+  return { mode: "lines", line, opacity: 0.4, x: wide.flatMap(({ time }) => [time, time, time]), y: wide.flatMap(({ least, most }) => [least, most, null]) };
 }
 
 // Returns a dot on a line's most and on its least, since a stroke alone is easily missed.
-function extremes({ x, customdata, line, meta }) {
-  const found = [meta.least, meta.most].map((value, side) => [customdata.findIndex((pair) => pair?.[side] === value && pair[0] < pair[1]), value]).filter(([at]) => at >= 0);
-  return { mode: "markers", marker: { color: line.color, size: 5, symbol: "circle-open" }, cliponaxis: false, x: found.map(([at]) => x[at]), y: found.map(([, value]) => value) };
+function extremes({ customdata, line, meta }) {
+  const found = ["least", "most"].flatMap((side) => customdata.filter((one) => isWide(one) && one[side] === meta[side]).slice(0, 1).map((one) => [one.time, one[side]]));
+  return { mode: "markers", marker: { color: line.color, size: 5, symbol: "circle-open" }, cliponaxis: false, x: found.map(([time]) => time), y: found.map(([, value]) => value) };
 }
 
 export function beforeDraw(figure, element) {
-  const { data, layout, config } = figure;
+  const { layout, config } = figure, data = figure.data.map(centred);
   figure.data = [...data.map(strokes), ...data, ...data.map((line) => dots(line, layout.meta.step_ms)), ...data.map(extremes)];
   const count = Math.max(3, Math.floor((element.clientWidth - MARGIN.l) / TICK_PX));
   Object.assign(layout, { margin: MARGIN, hovermode: false });
@@ -45,10 +57,10 @@ export function beforeDraw(figure, element) {
 }
 
 export function afterDraw(element) {
-  element.on("plotly_relayout", (changed) => Object.keys(changed).some((key) => key.startsWith("xaxis.range")) && showPeriod(...element.layout.xaxis.range));
+  element.on("plotly_relayout", (changed) => Object.keys(changed).some((key) => key.startsWith("xaxis.range")) && showPeriod(...widened(...element.layout.xaxis.range)));
   // Where a finger scrolls the page, Plotly takes each tap for a double click.
   if (element.layout.template.layout.dragmode) element.on("plotly_doubleclick", () => MOVES.reset());
-  read(element);
+  reread(element);
 }
 
 const region = () => document.getElementById("trends");
@@ -57,7 +69,11 @@ const fetched = async (url, signal) => (await parsed(await request("GET", url, u
 // Returns the content of a fold, for the period that the others show.
 async function filled(fold, signal) {
   const cards = fold.lastElementChild.cloneNode();
-  cards.append(...(await fetched(fold.dataset.source, signal)).children);
+  for (let source = fold.dataset.source; source; ) {
+    const part = await fetched(source, signal);
+    cards.append(...all("section", part));
+    source = part.querySelector("[data-rest]")?.dataset.rest;
+  }
   cards.dataset.isFilled = true;
   return cards;
 }
@@ -114,7 +130,7 @@ function zoom(factor) {
   const [start, end] = period(), span = (end - start) * factor;
   const middle = cursor !== null && start <= cursor && cursor <= end ? cursor : (start + end) / 2;
   const last = Math.min(middle + span / 2, Math.max(end, Date.parse(region().dataset.newest)));
-  return showPeriod(last - span, last);
+  return showPeriod(...(factor < 1 ? widened(last - span, last) : [last - span, last]));
 }
 
 function pan(share) {
