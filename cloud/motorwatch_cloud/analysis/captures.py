@@ -1,6 +1,5 @@
 """Picks stored waveforms: by time and kind, as an alert's evidence, or as the healthy reference."""
 
-import heapq
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
@@ -8,13 +7,10 @@ import sqlalchemy as sa
 
 from motorwatch_cloud.alerts.alerts import alerts
 from motorwatch_cloud.plant.motors import motors
-from motorwatch_cloud.series import waveforms as stored
 from motorwatch_cloud.series.latest import newest_time
 from motorwatch_cloud.series.waveforms import captures, waveforms
 from motorwatch_cloud.store.database import NotFoundError, StoredRow
-from motorwatch_core.data.measurement import Waveform
 from motorwatch_core.data.quantities import ELECTRICAL
-from motorwatch_models.kinematics.running import STOPPED_RPM
 
 Capture = StoredRow
 
@@ -50,10 +46,6 @@ class Kind(NamedTuple):
         if self.rate_hz:
             query = query.where(sa.func.abs(waveforms.c.rate_hz - self.rate_hz) <= _RATE_SHARE * self.rate_hz)
         return query
-
-
-def load(db: sa.Connection, capture: Capture) -> Waveform:
-    return stored.load(db, capture)
 
 
 def id_of(capture: Capture) -> str:
@@ -96,33 +88,6 @@ def shown_as(db: sa.Connection, motor: str, kind: Kind, time: float, shown: str 
             if found := own or db.execute(within.limit(1)).first():
                 return found
     return next(iter(up_to(db, motor, kind, time)), None) or db.execute(query.limit(1)).first()
-
-
-def spread(db: sa.Connection, last: Capture, start: float, most: int) -> list[Capture]:
-    """Return at most so many of the kind of `last`, from `start` up to it, the oldest first.
-
-    The widest gap between those picked is halved again and again, so a long stop costs no rows, and a
-    year takes no more queries than a day. Those of a standstill are passed over.
-    """
-    low, high = sa.bindparam("low", type_=sa.Double[float]()), sa.bindparam("high", type_=sa.Double[float]())
-    inside = Kind.of(last).among(last.motor).where(low < _TIME, high > _TIME).limit(1)
-    is_running = waveforms.c.rpm.is_(None) | (waveforms.c.rpm > STOPPED_RPM)
-    inside = inside.filter_by(axis=last.axis, unit=last.unit).where(is_running)
-    earliest, latest = inside.order_by(_TIME), inside.order_by(_TIME.desc())
-    first = db.execute(earliest, {"low": start - ISO_STEP_S, "high": last.time}).first()
-    if first is None:
-        return [last]
-    picked, gaps = [first, last], [(first.time - last.time, first.time, last.time)]
-    while gaps and len(picked) < most:
-        _, before, after = heapq.heappop(gaps)
-        middle = (before + after) / 2
-        found = db.execute(earliest, {"low": middle, "high": after}).first()
-        found = found or db.execute(latest, {"low": before, "high": min(middle + ISO_STEP_S, after)}).first()
-        if found:
-            picked.append(found)
-            heapq.heappush(gaps, (before - found.time, before, found.time))
-            heapq.heappush(gaps, (found.time - after, found.time, after))
-    return sorted(picked, key=lambda one: one.time)
 
 
 def beside(db: sa.Connection, capture: Capture, side: Literal[-1, 1]) -> Capture | None:

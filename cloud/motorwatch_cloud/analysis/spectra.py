@@ -8,17 +8,17 @@ from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 from pydantic import BaseModel, Field
-from scipy import fft
 
 from motorwatch_cloud.analysis import samples, thinning
 from motorwatch_cloud.analysis.marked_lines import MarkedLine, View, marked_lines
+from motorwatch_cloud.analysis.transforms import amplitude_in, centred, fine_spectrum, resampled, with_summits
 from motorwatch_core.data.measurement import Waveform
 from motorwatch_core.data.quantities import ELECTRICAL
 from motorwatch_core.errors import InputError
 from motorwatch_core.plant.motor import Nameplate
 from motorwatch_core.plant.points import DRIVE_END
 from motorwatch_models.kinematics.speed import shaft_speed_hz
-from motorwatch_models.signal import Array, Floats
+from motorwatch_models.signal import Array
 from motorwatch_models.signal.envelope import demodulation_bands, envelopes
 from motorwatch_models.signal.spectrum import Spectrum
 from motorwatch_models.signal.velocity import ISO_BAND_HZ, in_si, si_factor
@@ -28,7 +28,6 @@ SpeedSource = Literal["measured", "nameplate", "spectrum"]
 OVER_NOISE = "× noise"
 LEAST_SAMPLES = 256  # For an envelope or a spectrogram.
 _MOST_SEARCHED = 1 << 18  # Samples. The detectors' envelope takes some twenty transforms of them.
-_LONG_SAMPLES = 1 << 17  # Beyond, a spectrum is worked out at two points to a line and not at four.
 _ENVELOPE_HZ = 500.0  # Where the speed is not known.
 _ENVELOPE_ORDERS = 25  # Four harmonics of a usual inner race.
 _HARMONICS = 3  # The envelope shows at least so many of each marked line.
@@ -62,11 +61,12 @@ class Zoom(NamedTuple):
     points: int = thinning.MOST_POINTS
 
 
-def views_of(channel: str) -> list[View]:
-    """Return the spectra that waveforms of a channel can have."""
+def views_of(channel: str, samples_each: int) -> list[View]:
+    """Return the spectra of a waveform that has so many samples of each phase."""
     if channel in ELECTRICAL:
         return ["spectrum"]
-    return [view for view in get_args(View) if view != "velocity" or channel == "vibration"]
+    views = [view for view in get_args(View) if view != "velocity" or channel == "vibration"]
+    return [view for view in views if samples_each >= LEAST_SAMPLES or "envelope" not in view]
 
 
 @dataclass
@@ -78,16 +78,10 @@ class Analyser:
     blamed: Collection[str] = ()
 
     def views(self) -> list[View]:
-        counts = self.waveform.counts()[:, 0]
-        can_pulse = len(counts) >= LEAST_SAMPLES and counts.min() < counts.max()
-        return [view for view in views_of(self.waveform.channel) if can_pulse or "envelope" not in view]
+        return views_of(self.waveform.channel, self._size)
 
-    def curves(self, points: int, only: View | None = None) -> dict[View, Curve]:
-        """Return every spectrum, or `only` one. The plain spectrum stands in for one that it has not."""
-        views = self.views()
-        if only:
-            views = [only if only in views else "spectrum"]
-        return {view: self.curve(view, Zoom(points=points)) for view in views}
+    def curves(self, points: int) -> dict[View, Curve]:
+        return {view: self.curve(view, Zoom(points=points)) for view in self.views()}
 
     def curve(self, view: View, zoom: Zoom) -> Curve:
         if view not in self.views():
@@ -96,41 +90,45 @@ class Analyser:
         usual_low_hz, usual_high_hz = self._usual_range_hz(view)
         high_hz = min(zoom.high_hz or usual_high_hz, reach_hz)
         low_hz = min(usual_low_hz if zoom.low_hz is None else zoom.low_hz, high_hz)
-        spectrum, unit = self._spectrum(view, min(max(high_hz, usual_high_hz), reach_hz))
+        top_hz = high_hz if view == "spectrum" else min(max(high_hz, usual_high_hz), reach_hz)
+        is_coarse = (high_hz - low_hz) * self.waveform.duration_s > zoom.points  # No peak's shape shows.
+        spectrum, unit = self._spectrum(view, top_hz, is_coarse)
         part = thinning.covering(zoom.low_hz or 0, high_hz, spectrum.step_hz, len(spectrum.values))
-        places, values = _with_summits(spectrum.values, part)
+        places, values = with_summits(spectrum.values, part)
         if zoom.low_hz is None:
             values[: int(low_hz / spectrum.step_hz)] = 0
         joined = thinning.joined_for(len(values), zoom.points)
         kept = thinning.highest_of_each(values, joined)
-        analysed = self._start if view == "envelope" else self._signal
-        every = chain(*self._lines.values())
+        analysed = min(self._size, _MOST_SEARCHED) if view == "envelope" else self._size
+        own_names = {one.name for one in self._lines[view]}
+        others = {one.name: one for one in chain(*self._lines.values()) if one.name not in own_names}
         return Curve(
             unit=unit,
             step_hz=spectrum.step_hz * joined,
             values=thinning.brief(values[kept]),
             lines=self._lines[view],
-            other_lines=list({one.name: one for one in every if one not in self._lines[view]}.values()),
+            other_lines=list(others.values()),
             start_hz=spectrum.step_hz * part.start,
             frequencies_hz=thinning.brief_places(places[kept] * spectrum.step_hz, spectrum.step_hz),
             is_thinned=joined > 1,
             range_hz=(low_hz, high_hz),
             reach_hz=reach_hz,
-            duration_s=len(analysed) / self.waveform.rate_hz,
-            is_partial=len(analysed) < len(self._signal),
+            duration_s=analysed / self.waveform.rate_hz,
+            is_partial=analysed < self._size,
             band_hz=self._band_hz if view == "envelope_amplitude" else None,
             rpm=self._shaft_hz and round(60 * self._shaft_hz, 6),
             rpm_source=self._speed_source(),
         )
 
-    @cached_property
-    def _signal(self) -> Array:
-        return self.waveform.counts()[:, 0] * np.float64(self.waveform.scale)
+    @property
+    def _size(self) -> int:
+        return len(self.waveform.counts())
 
-    @cached_property
+    @property
     def _start(self) -> Array:
         """This is as much as the detectors' envelope is made of, and in their units."""
-        return in_si(self.waveform, self._signal[:_MOST_SEARCHED])
+        counts = self.waveform.counts()[:_MOST_SEARCHED, 0]
+        return in_si(self.waveform, (counts - counts.mean()) * self.waveform.scale)
 
     @cached_property
     def _shaft_hz(self) -> float | None:
@@ -163,54 +161,18 @@ class Analyser:
             return min(ISO_BAND_HZ[0], shaft_hz / 2 or np.inf, *slowest_hz), ISO_BAND_HZ[1]
         return 0, max([_ENVELOPE_ORDERS * shaft_hz, *(_HARMONICS * one.hz for one in lines)]) or _ENVELOPE_HZ
 
-    def _spectrum(self, view: View, top_hz: float) -> tuple[Spectrum, str]:
-        """Return it with its unit."""
-        rate_hz, signal, unit = self.waveform.rate_hz, self._signal, samples.unit_of(self.waveform)
+    def _spectrum(self, view: View, top_hz: float, is_coarse: bool) -> tuple[Spectrum, str]:
+        """Return it with its unit. It is true up to `top_hz`."""
+        waveform, unit = self.waveform, samples.unit_of(self.waveform)
         if view == "envelope":
-            return envelopes(self._start, rate_hz, top_hz).overall, OVER_NOISE
+            return envelopes(self._start, waveform.rate_hz, top_hz).overall, OVER_NOISE
+        signal, scale = centred(waveform.counts()[:, 0]), abs(waveform.scale)
         if view == "envelope_amplitude":
-            return fine_spectrum(_envelope(signal, rate_hz, self._band_hz), rate_hz), unit
+            signal = centred(amplitude_in(signal, waveform.rate_hz, self._band_hz))
+        is_integrated = False
         if view == "velocity":
-            factor, given = si_factor(self.waveform), self.waveform.calibration
-            signal = signal if given and given.dimension == "velocity" else _integral(signal, rate_hz)
-            signal, unit = signal * (1000 * (factor or 1)), "mm/s" if factor else "uncalibrated"
-        return fine_spectrum(signal, rate_hz), unit
-
-
-def fine_spectrum(signal: Floats, rate_hz: float) -> Spectrum:
-    """Return the spectrum under Hann's window, also between its lines, where a tone would read 15% low."""
-    size = signal.shape[-1]
-    window = 1 - np.cos(np.linspace(0, 2 * np.pi, size + 1, dtype=np.float32)[:-1] + np.float32(np.pi / size))
-    centred = (signal - (signal @ window)[..., None] / window.sum(dtype=np.float64)).astype(np.float32)
-    points = fft.next_fast_len(size * (2 if signal.size > _LONG_SAMPLES else 4), real=True)
-    values = np.abs(fft.rfft(centred * window, points))
-    return Spectrum(values * np.float32(np.sqrt(2) / size), rate_hz / points)
-
-
-def _with_summits(values: Floats, part: slice) -> tuple[Array, Floats]:
-    """Return the indices and values of a part, with each peak moved to the top of the parabola through it."""
-    first, own = max(part.start, 1), values[part].copy()
-    around = values[first - 1 : part.stop + 1]
-    peaks = first + np.flatnonzero((around[1:-1] > around[:-2]) & (around[1:-1] >= around[2:]))
-    rise, fall = values[peaks] - values[peaks - 1], values[peaks] - values[peaks + 1]
-    shifts, places = (rise - fall) / (rise + fall) / 2, np.arange(part.start, part.stop, dtype=np.float64)
-    places[peaks - part.start] += shifts
-    own[peaks - part.start] += (rise - fall) * shifts / 4
-    return places, own
-
-
-def _integral(signal: Array, rate_hz: float) -> Array:
-    """Dividing a finished spectrum by the frequency would pull its low peaks off their places."""
-    size, points = len(signal), fft.next_fast_len(len(signal), real=True)
-    lines = fft.rfft(signal - signal.mean(), points)
-    lines[1:] /= 2j * np.pi * fft.rfftfreq(points, 1 / rate_hz)[1:]
-    integral, ramp = fft.irfft(lines, points)[:size], np.linspace(-1, 1, size)
-    return np.asarray(integral - ramp * (integral @ ramp / (ramp @ ramp)))
-
-
-def _envelope(signal: Array, rate_hz: float, band_hz: tuple[float, float]) -> Floats:
-    """Return the amplitude of a band at each sample."""
-    points = fft.next_fast_len(len(signal), real=True)
-    band = slice(*(int(hz / rate_hz * points) for hz in band_hz))
-    lines = fft.rfft((signal - signal.mean()).astype(np.float32), points)[band]
-    return np.asarray(2 * np.abs(fft.ifft(lines, points)[: len(signal)]))
+            factor, given = si_factor(waveform), waveform.calibration
+            is_integrated = not (given and given.dimension == "velocity")
+            scale, unit = scale * 1000 * (factor or 1), "mm/s" if factor else "uncalibrated"
+        signal, rate_hz = resampled(signal, waveform.rate_hz, top_hz, is_integrated)
+        return fine_spectrum(signal * np.float32(scale), rate_hz, is_coarse), unit

@@ -6,7 +6,8 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from motorwatch_cloud.analysis import samples, thinning
-from motorwatch_cloud.analysis.spectra import LEAST_SAMPLES, fine_spectrum
+from motorwatch_cloud.analysis.spectra import LEAST_SAMPLES
+from motorwatch_cloud.analysis.transforms import centred, fine_spectrum
 from motorwatch_core.data.measurement import Waveform
 
 _FRAMES, _MOST_ROWS = 60, 128
@@ -35,7 +36,7 @@ def spectrogram(
         return None
     part = thinning.covering(*span_s, 1 / rate_hz, len(counts))
     first = min(part.start, len(counts) - _LEAST_FRAME)
-    signal = counts[first : max(part.stop, first + _LEAST_FRAME)] * np.float64(waveform.scale)
+    signal = centred(counts[first : max(part.stop, first + _LEAST_FRAME)])
     hop = max(_LEAST_FRAME // 2, len(signal) // _FRAMES)
     frames = np.lib.stride_tricks.sliding_window_view(signal, 2 * hop)[::hop]
     spectra = fine_spectrum(frames, rate_hz)
@@ -48,6 +49,6 @@ def spectrogram(
         levels_db=(20 * np.log10(values.T / (values.max() or 1) + _FLOOR)).round().astype(int).tolist(),
         start_s=(first + hop) / rate_hz,
         start_hz=spectra.step_hz * rows.start,
-        strongest=float(values.max()),
+        strongest=float(values.max()) * abs(waveform.scale),
         unit=samples.unit_of(waveform),
     )

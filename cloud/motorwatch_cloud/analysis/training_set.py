@@ -11,14 +11,14 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sa
 
-from motorwatch_cloud.analysis import captures, waveform_files
+from motorwatch_cloud.analysis import waveform_files
 from motorwatch_cloud.analysis.captures import Capture, Kind
 from motorwatch_cloud.analysis.csv_text import csv_lines
 from motorwatch_cloud.analysis.verdicts import HEALTHY, Stretch, known_stretches
 from motorwatch_cloud.plant import motors
 from motorwatch_cloud.series import trends
 from motorwatch_cloud.series.readings import Selection
-from motorwatch_cloud.series.waveforms import waveforms
+from motorwatch_cloud.series.waveforms import load, waveforms
 from motorwatch_cloud.store.database import Database
 from motorwatch_core.data.times import SAME_MOMENT_S, iso
 from motorwatch_core.plant.bearings import Orders
@@ -85,7 +85,7 @@ def _files(database: Database, motor_ids: Iterable[str], channels: Sequence[str]
             }
         for capture in sorted(chosen, key=lambda one: one.time):
             with database.read() as db:
-                waveform = captures.load(db, capture)
+                waveform = load(db, capture)
             rpm = _rpm(database, motor, capture)
             if rpm is None or is_running(motor, {"speed": rpm}):
                 name = f"recordings/{next(numbers)}_{waveform_files.file_name(motor_id, waveform, 'wav')}"

@@ -38,6 +38,9 @@ waveforms = sa.Table(
 
 _DESCRIBED = ("node", "point", "axis", "channel", "unit", "rate_hz", "scale", "phases", "rpm")
 _STORED = sa.select(waveforms.c.mark).where(waveforms.c.mark.in_(sa.bindparam("marks", expanding=True)))
+_CAPTURES = sa.select(*(one for one in waveforms.c if one.name != "samples"))
+_KEY = ("motor", "time", "mark")
+_SAMPLES = sa.select(waveforms.c.samples).filter_by(**{name: sa.bindparam(name) for name in _KEY})
 
 
 def sift(db: sa.Connection, sent: Sequence[Waveform]) -> list[Waveform | None]:
@@ -60,12 +63,11 @@ def record(db: sa.Connection, sent: Sequence[tuple[str, Waveform]]) -> list[bool
 
 def captures(motor: str) -> sa.Select[*tuple[Any, ...]]:
     """Return a query for a motor's waveforms without their samples. `load` takes one of its rows."""
-    return sa.select(*(one for one in waveforms.c if one.name != "samples")).where(waveforms.c.motor == motor)
+    return _CAPTURES.where(waveforms.c.motor == motor)
 
 
 def load(db: sa.Connection, capture: StoredRow) -> Waveform:
-    key = {name: getattr(capture, name) for name in ("motor", "time", "mark")}
-    packed = db.scalar(sa.select(waveforms.c.samples).filter_by(**key))
+    packed = db.scalar(_SAMPLES, {name: getattr(capture, name) for name in _KEY})
     if packed is None:
         raise NotFoundError(f"Motor {capture.motor!r} has no such waveform.")
     described = {name: getattr(capture, name) for name in _DESCRIBED}

@@ -33,6 +33,7 @@ _SPEED_SOURCES: dict[SpeedSource | None, str] = {
     "spectrum": "estimated from the spectrum",
     None: "unknown",
 }
+_PHASES = {"First phase": INK, "Second": WARNING, "Third": MUTED}
 _RESOLVED_LINES = 5  # Sidebands that are closer lie in their line's skirt, and are not marked.
 _SUPPLY_SHOWN_S = 0.1  # At first.
 _CURVE_FACTS = {"rpm", "duration_s", "is_thinned", "range_hz", "reach_hz"}
@@ -81,11 +82,12 @@ def spectrum(
 
 
 def waterfall(view: View, rows: Sequence[StoredCurve]) -> Chart:
-    """The marked lines are those of the newest row."""
-    span_hz = _first_span_hz(view, rows[::-1], ())
-    meta = {"module": "waterfall", "span_hz": span_hz, "is_log": False, "found_hz": []}
+    """The marked lines are those of the newest row that has a speed."""
+    main = max(range(len(rows)), key=lambda row: (bool(rows[row].rpm), row))
+    span_hz = _first_span_hz(view, [rows[main], *rows], ())
+    meta = {"module": "waterfall", "main": main, "span_hz": span_hz, "is_log": False, "found_hz": []}
     meta |= Source.of(*(row.waveform for row in rows)).meta("spectrum", view=view)
-    chart = _frequency_chart(f"{TITLES[view]} over time", rows[-1], rows, [INK] * len(rows), meta)
+    chart = _frequency_chart(f"{TITLES[view]} over time", rows[main], rows, [INK] * len(rows), meta)
     for facts, row in zip(chart.layout["meta"]["curves"], rows, strict=True):
         link = f"{_home(row.waveform)}/waveforms{query(waveform=row.waveform.id)}"
         facts |= {"time": words.iso(row.waveform.time), "link": link}
@@ -97,7 +99,7 @@ def waveform(chosen: Sequence[Waveform], source: Source) -> Chart:
     first, traces, facts = chosen[0], [], []
     unit, level = samples.unit_of(first), samples.Level.of(first)
     for one in chosen:
-        colours = (INK, WARNING, MUTED) if one is first else (OVERLAID,) * one.phases
+        colours = _PHASES.values() if one is first else [OVERLAID] * one.phases
         for phase, colour in zip(samples.between(one, most=2 * SHOWN_POINTS), colours, strict=False):
             traces.append(line(colour, x=phase.times_s, y=phase.values, name=""))
             facts.append({"is_thinned": phase.is_thinned} | _scaling(phase.unit, unit))
@@ -111,7 +113,8 @@ def waveform(chosen: Sequence[Waveform], source: Source) -> Chart:
     }
     levels = [f"{words.amount(level.rms, unit)} RMS", f"{words.amount(level.peak, unit)} peak"]
     caption, layout = f"samples in {display.unit(unit) or 'no unit'}", {"meta": meta | source.meta("samples")}
-    return Chart("Waveform", caption, traces, layout, levels + _right_axis(facts), controls="zoom")
+    key = list(_PHASES.items()) if first.phases > 1 else []
+    return Chart("Waveform", caption, traces, layout, levels + _right_axis(facts), key, "zoom")
 
 
 def spectrogram(one: Spectrogram, first: Curve, source: Source) -> Chart:

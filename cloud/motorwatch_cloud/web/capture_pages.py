@@ -7,11 +7,11 @@ from typing import Annotated, Any
 import msgspec
 from fastapi import APIRouter, Depends, Response
 
-from motorwatch_cloud.analysis import captures
+from motorwatch_cloud.analysis import captures, stored_curves, waterfalls
 from motorwatch_cloud.analysis.alert_series import is_measured_at
 from motorwatch_cloud.analysis.captures import Capture, Kind
 from motorwatch_cloud.analysis.marked_lines import View
-from motorwatch_cloud.analysis.spectra import Zoom, views_of
+from motorwatch_cloud.analysis.spectra import Zoom
 from motorwatch_cloud.api.concurrency_limits import limited
 from motorwatch_cloud.api.fields import From, Id, Label, To, epoch
 from motorwatch_cloud.api.listing import Listing
@@ -19,6 +19,7 @@ from motorwatch_cloud.api.routes import capture_plots
 from motorwatch_cloud.api.routes.capture_list import ListedWaveform, WaveformView, list_waveforms
 from motorwatch_cloud.api.routes.captures import Choice, WaveformId, analyse
 from motorwatch_cloud.api.routes.measurements import At
+from motorwatch_cloud.series.waveforms import load
 from motorwatch_cloud.services import Services
 from motorwatch_cloud.web import capture_charts, capture_picker, evidence
 from motorwatch_cloud.web.charts import HEALTHY, Chart
@@ -62,7 +63,8 @@ def waveforms(id: Id, choice: Choice, visit: Visit, compare: WaveformId | None =
         if not newest:
             return visit.page("waveforms", **head, analysis=None, newest=0)
         time = _epoch(choice.time)
-        capture = None if time is None else captures.shown_as(db, id, choice.kind(), time, choice.waveform)
+        kind = Kind.of(captures.with_id(db, id, choice.waveform)) if choice.waveform else choice.kind()
+        capture = None if time is None else captures.shown_as(db, id, kind, time, choice.waveform)
     is_chosen = choice.waveform or any(choice.kind())
     capture = capture or (choice.capture(visit.services, id) if is_chosen else newest[0])
     with visit.services.database.read() as db:
@@ -127,17 +129,17 @@ def waterfall(id: Id, choice: Choice, visit: Visit, period: Period, view: View |
     sample = choice.capture(visit.services, id) if choice.waveform or any(choice.kind()) else newest[0]
     with visit.services.database.read() as db:
         last = next(iter(captures.up_to(db, id, Kind.of(sample), _epoch(period.end()))), None)
-    views, rows = views_of(sample.channel), []
-    view = view if view in views else views[-1]
+    offered, rows = stored_curves.views(last or sample), []
+    view = view if view in offered else offered[-1]
     if last:
-        zoom = Zoom(points=capture_plots.WATERFALL_POINTS)
+        zoom = Zoom(points=waterfalls.POINTS)
         rows = capture_plots.waterfall(visit.services, last, times["from"], view, zoom).items
     return visit.page(
         "waterfall",
         **head,
         one=WaveformView.of(sample),
         picker=capture_picker.rows(sample, _kinds_around(visit.services, sample, newest)),
-        views={name: capture_charts.TITLES[name] for name in views},
+        views={name: capture_charts.TITLES[name] for name in offered},
         view=view,
         period=times,
         starts={name: (last or sample).time - span_s for name, span_s in _PERIODS_S.items()} | {"All": 0.0},
@@ -170,9 +172,9 @@ def _plots(services: Services, capture: Capture, other: Capture | None) -> dict[
     ]
     chosen = [capture, *filter(None, [other])]
     with services.database.read() as db:
-        loaded = [captures.load(db, one) for one in chosen]
+        loaded = [load(db, one) for one in chosen]
     plots.append(capture_charts.waveform(loaded, capture_charts.Source.of(*map(WaveformView.of, chosen))))
     if analysis.spectrogram:
         alone = capture_charts.Source.of(analysis.waveform)
         plots.append(capture_charts.spectrogram(analysis.spectrogram, analysis.curves["spectrum"], alone))
-    return {"analysis": analysis, "plots": plots}
+    return {"analysis": analysis, "plots": plots, "has_lines": any(found_hz.values())}

@@ -8,10 +8,13 @@ from msgspec.structs import replace
 from scipy.io import wavfile
 from tests.cloud.plant import HOUR, NOW, burst, store
 
+from motorwatch_cloud.series import sealing
+from motorwatch_core.data.columns import Readings
 from motorwatch_core.data.measurement import Waveform
 from motorwatch_core.data.times import iso
 from motorwatch_core.data.units import G_M_S2
 from motorwatch_core.limits import MAX_PLOTTED_WAVEFORMS, MAX_WAVEFORM_SAMPLES
+from motorwatch_core.protocol.batch import Batch, NodeReport
 
 # Each has a rate, a count of samples, and a tone that is on a line, between two, or anywhere.
 TONES = [
@@ -23,7 +26,7 @@ TONES = [
     (1_000, 64, 257.0),
     (192_000, 96_001, 987.65),
 ]
-LINES_OFF, SHARE_OFF = 0.01, 0.005  # By so much a peak's frequency and its amplitude may be off.
+LINES_OFF, SHARE_OFF = 0.01, 0.002  # By so much a peak's frequency and its amplitude may be off.
 
 
 @pytest.fixture
@@ -166,6 +169,33 @@ def test_a_waterfall_spreads_its_rows_over_the_running_captures_of_one_kind(api,
     assert np.diff(week).max() <= 10
     assert rows(time=iso(NOW - 3 * HOUR), **{"from": iso(NOW - 5 * HOUR)}) == [156, 157, 158]
     assert rows(**{"from": iso(NOW + 1)}) == []
+
+
+def test_a_waterfall_has_the_strongest_captures_and_the_newest_even_if_that_is_flat(api, sink):
+    times = NOW - 60.0 * np.arange(12_000)[::-1]  # So many are read from their rollups.
+    levels, highest = np.ones((2, len(times))), [3_001, 3_002]
+    levels[[0, 1], highest] = 5
+    names, numbers = ("vibration", "acceleration_peak"), np.arange(len(times))
+    indicators = Readings("m", "drive_end", names, times, levels, 0 * numbers, numbers, "vibration 1 kHz")
+    taken = [*times[::200], *times[2_990:3_010]]
+    store(
+        sink, *(capture(sine(40, 1000, 256), 1000, time) for time in set(taken)), capture(np.ones(256), 1000)
+    )
+    sink.commit(Batch([NodeReport("m", "m", "drive_end", indicators=[indicators])]))
+    list(sealing.seal_all(sink.database, NOW + 48 * HOUR))
+
+    rows = get(api, "waterfall", view="envelope_amplitude")["items"]
+    assert len(rows) == 33
+    assert {iso(time) for time in times[highest]} < {row["waveform"]["time"] for row in rows}
+    assert rows[-1]["waveform"]["time"] == iso(NOW)
+    assert max(rows[-1]["values"]) == 0
+
+
+def test_a_waterfall_has_one_range_for_all_speeds_and_follows_the_nameplate(api, sink):
+    store(sink, burst(NOW - 1, rpm=1800.0), burst(NOW, rpm=1200.0))
+    assert [row["range_hz"] for row in get(api, "waterfall", view="envelope")["items"]] == [[0, 750]] * 2
+    api.put("/motors/m", json={"bearings": {"drive_end": "6205"}}).raise_for_status()
+    assert "outer" in [line["name"] for line in get(api, "waterfall", view="envelope")["items"][0]["lines"]]
 
 
 def test_each_spectrum_says_its_speed_and_where_that_is_from(api, sink):

@@ -98,6 +98,23 @@ def test_a_point_that_was_measured_long_ago_can_still_be_picked(api, sink):
     assert 'class="chip">Belt guard<' in text
 
 
+def test_a_waterfall_shows_very_short_captures_and_keeps_its_lines_after_a_stop(api, sink):
+    store(sink, capture({25: 1}, NOW - HOUR, rate_hz=128), capture({25: 0.01}, NOW, rate_hz=128, rpm=0.0))
+    assert "Spectrum over time" in text_of(api, "/motors/m/waterfall")
+    text = text_of(api, "/motors/m/waterfall", view="velocity")
+    assert "1500 rpm, measured" in text
+    assert '"name":"1×"' in text
+
+
+def test_a_capture_with_no_axis_is_not_exchanged_for_one_that_has_one(api, sink):
+    plain = capture({25: 1}, NOW - HOUR, rate_hz=128)
+    store(sink, plain, replace(plain, time=NOW, axis="x"))
+    own = api.get("/motors/m/waveforms").json()["items"][0]["id"]
+    assert shown_id(text_of(api, "/motors/m/waveforms", waveform=own, time=iso(NOW))) == own
+    link = re.search(r'href="([^"]*)"[^>]*>Year<', text_of(api, "/motors/m/waterfall", waveform=own))[1]
+    assert shown_id(text_of(api, "/motors/m/waterfall" + html.unescape(link))) == own
+
+
 def test_the_list_is_filtered_and_paged_and_leads_to_an_overlay_in_other_units(api, sink):
     store(sink, *(capture({25: 1 + hour}, NOW - HOUR * hour, rate_hz=128) for hour in range(40)))
     store(

@@ -76,7 +76,7 @@ def list_waveforms(
         if not levels:
             return described
         with services.database.read() as db:
-            return described | Level.of(captures.load(db, capture)).model_dump()
+            return described | Level.of(stored.load(db, capture)).model_dump()
 
     column, wanted = stored.waveforms.c, at._asdict() | {"channel": channel}
     return listing.answer(

@@ -8,8 +8,8 @@ from typing import Annotated, Generic, TypeVar
 from fastapi import APIRouter, Depends, Query
 from pydantic import BaseModel
 
-from motorwatch_cloud.analysis import captures, samples, thinning
-from motorwatch_cloud.analysis.captures import Capture, Kind
+from motorwatch_cloud.analysis import samples, stored_curves, thinning, waterfalls
+from motorwatch_cloud.analysis.captures import Capture
 from motorwatch_cloud.analysis.marked_lines import View
 from motorwatch_cloud.analysis.samples import Samples
 from motorwatch_cloud.analysis.spectra import Analyser, Curve, Zoom
@@ -21,20 +21,15 @@ from motorwatch_cloud.api.fields import FILE_BODY, From, Id, epoch
 from motorwatch_cloud.api.routes.capture_list import WaveformView
 from motorwatch_cloud.api.routes.captures import Choice, WaveformId
 from motorwatch_cloud.api.routes.recordings import Recording
-from motorwatch_cloud.plant import motors
+from motorwatch_cloud.series import waveforms
 from motorwatch_cloud.store.database import NotFoundError
 from motorwatch_core import limits
 from motorwatch_core.data.measurement import Waveform
-from motorwatch_core.data.times import DAY_S
 from motorwatch_core.errors import InputError
 
 router = APIRouter()
 
 Item = TypeVar("Item")
-
-WATERFALL_POINTS = 400  # Of each row.
-_WATERFALL_ROWS = 33  # Halving every gap five times gives so many, evenly spread.
-_WATERFALL_S = 14 * DAY_S  # By default. The last week of a bearing then takes half of the rows.
 
 _Bound = Annotated[float | None, Query(ge=0, lt=1e12)]
 _Points = Annotated[int, Query(ge=16, le=thinning.MOST_POINTS, description="At most so many of each item.")]
@@ -106,9 +101,9 @@ def get_waterfall(
     frequencies: Frequencies,
     start: From = None,
     view: View = "spectrum",
-    points: _Points = WATERFALL_POINTS,
+    points: _Points = waterfalls.POINTS,
 ) -> Plot[StoredCurve]:
-    """Spectra of one kind, evenly spread from `from` to the newest waveform that fits, the oldest first."""
+    """Spectra of one kind, from `from` to the newest that fits: the strongest, and others evenly spread."""
     last, since = choice.capture(services, id), epoch(start) if start else None
     return waterfall(services, last, since, view, frequencies.zoom(points))
 
@@ -169,32 +164,32 @@ def samples_of_recording(
 def waterfall(
     services: Context, last: Capture, start: float | None, view: View, zoom: Zoom
 ) -> Plot[StoredCurve]:
-    """Without `start` it covers two weeks, or more where those hold too few. Long waveforms get few rows."""
-    if start is not None and start > last.time + captures.ISO_STEP_S:
-        return Plot(items=[])
-    rows = min(_WATERFALL_ROWS, limits.MAX_PLOTTED_SAMPLES // max(last.sample_count, 1))
-    with services.database.read() as db:
-        if start is None:
-            latest = captures.up_to(db, last.motor, Kind.of(last), last.time, rows)
-            start = min(last.time - _WATERFALL_S, latest[-1].time)
-        picked = captures.spread(db, last, start, rows)
-    while sum(one.sample_count for one in picked) > limits.MAX_PLOTTED_SAMPLES:
-        picked.remove(max(picked[:-1], key=lambda one: one.sample_count))
+    with services.database.snapshot() as db:
+        picked = [one for one in waterfalls.rows(db, last, start) if view in stored_curves.views(one)]
+    if picked and zoom.high_hz is None:  # All reach as high as the fastest needs.
+        fastest = max(reversed(picked), key=lambda one: one.rpm or 0)
+        (widest,) = stored_curves.curves(services.database, [fastest], view, zoom)
+        zoom = zoom._replace(high_hz=widest.range_hz[1])
     return _curves(services, picked, view, zoom)
 
 
 def _curves(services: Context, chosen: Sequence[Capture], view: View, zoom: Zoom) -> Plot[StoredCurve]:
-    with services.database.read() as db:
-        motor = motors.get(db, chosen[0].motor)
-    items = []
-    for described, waveform in _loaded(services, chosen):
-        if view in (analyser := Analyser(waveform, motor)).views():
-            items.append(StoredCurve.model_construct(**dict(analyser.curve(view, zoom)), waveform=described))
-    return Plot(items=items)
+    able = [one for one in _within_limit(chosen) if view in stored_curves.views(one)]
+    curves = stored_curves.curves(services.database, able, view, zoom) if able else []
+    return Plot(
+        items=[
+            StoredCurve.model_construct(**vars(curve), waveform=WaveformView.of(one))
+            for one, curve in zip(able, curves, strict=True)
+        ]
+    )
 
 
 def _loaded(services: Context, chosen: Sequence[Capture]) -> list[tuple[WaveformView, Waveform]]:
+    with services.database.read() as db:
+        return [(WaveformView.of(one), waveforms.load(db, one)) for one in _within_limit(chosen)]
+
+
+def _within_limit(chosen: Sequence[Capture]) -> Sequence[Capture]:
     if sum(one.sample_count for one in chosen) > limits.MAX_PLOTTED_SAMPLES:
         raise InputError(f"compare: together they have more than {limits.MAX_PLOTTED_SAMPLES:,} samples")
-    with services.database.read() as db:
-        return [(WaveformView.of(one), captures.load(db, one)) for one in chosen]
+    return chosen

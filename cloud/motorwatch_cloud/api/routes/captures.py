@@ -6,16 +6,17 @@ from fastapi import APIRouter, Depends, Query, Response
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 
-from motorwatch_cloud.analysis import captures, thinning, waveform_files
+from motorwatch_cloud.analysis import captures, stored_curves, thinning, waveform_files
 from motorwatch_cloud.analysis.captures import Capture, Kind
 from motorwatch_cloud.analysis.marked_lines import View
-from motorwatch_cloud.analysis.spectra import Analyser, Curve
+from motorwatch_cloud.analysis.spectra import Analyser, Curve, Zoom
 from motorwatch_cloud.analysis.spectrograms import Spectrogram, spectrogram
 from motorwatch_cloud.api.concurrency_limits import limited
 from motorwatch_cloud.api.context import Context
 from motorwatch_cloud.api.fields import AxisName, Id, Label, Moment, PointName, epoch
 from motorwatch_cloud.api.routes.capture_list import WaveformView
 from motorwatch_cloud.plant import motors, nodes
+from motorwatch_cloud.series import waveforms
 from motorwatch_cloud.store.database import ConflictError, NotFoundError
 from motorwatch_core.protocol.replies import Command
 
@@ -76,7 +77,7 @@ def export_waveform(
     """The samples of the newest waveform that fits."""
     capture = choice.capture(services, id)
     with services.database.read() as db:
-        waveform = captures.load(db, capture)
+        waveform = waveforms.load(db, capture)
     headers = {
         "Content-Disposition": f'attachment; filename="{waveform_files.file_name(id, waveform, format)}"'
     }
@@ -120,18 +121,21 @@ def analyse(
     only: View | None = None,
     points: int = thinning.SHOWN_POINTS,
 ) -> Analysis:
-    """With `only`, no other spectrum and no spectrogram is worked out."""
+    """With `only`, that spectrum alone is worked out, or the plain one for a capture that has not got it."""
     with services.database.read() as db:
-        motor, waveform = motors.get(db, capture.motor), captures.load(db, capture)
         reference = reference or captures.healthy_reference(db, capture)
-        other = reference and captures.load(db, reference)
-    before = None
-    if reference and other:
-        curves = Analyser(other, motor, blamed).curves(points, only)
-        before = Spectra(waveform=WaveformView.of(reference), curves=curves)
-    return Analysis(
-        waveform=WaveformView.of(capture),
-        curves=Analyser(waveform, motor, blamed).curves(points, only),
-        spectrogram=None if only else spectrogram(waveform),
-        reference=before,
+    if only:
+        view = only if only in stored_curves.views(capture) else "spectrum"
+        both = [one for one in (capture, reference) if one and view in stored_curves.views(one)]
+        found = stored_curves.curves(services.database, both, view, Zoom(points=points), blamed)
+        curves, cells = [{view: one} for one in found], None
+    else:
+        both = [one for one in (capture, reference) if one]
+        with services.database.read() as db:
+            motor, loaded = motors.get(db, capture.motor), [waveforms.load(db, one) for one in both]
+        curves = [Analyser(one, motor, blamed).curves(points) for one in loaded]
+        cells = spectrogram(loaded[0])
+    own, *others = (
+        Spectra(waveform=WaveformView.of(one), curves=its) for one, its in zip(both, curves, strict=True)
     )
+    return Analysis(**dict(own), spectrogram=cells, reference=next(iter(others), None))

@@ -19,15 +19,11 @@ export class SpectrumChart extends ZoomChart {
   constructor(figure, element) {
     super(figure, element);
     this.curves = this.meta.curves.map((facts, at) => ({ ...facts, trace: this.traces[at], frequencies_hz: this.traces[at].x, values: this.traces[at].y }));
-    this.main = this.mainCurve(); // The marked lines are at its speed.
+    this.main = this.curves[this.meta.main ?? 0]; // The marked lines are at its speed.
     this.read = this.main; // The cursor stands on this one.
     this.unit = unitAt(this.main.rpm);
     this.span = this.meta.span_hz.map((hz) => hz * this.perHz(this.main));
     this.isLog = this.meta.is_log;
-  }
-
-  mainCurve() {
-    return this.curves[0];
   }
 
   perHz = (curve) => this.unit.perHz(curve.rpm);

@@ -22,11 +22,6 @@ class WaterfallChart extends SpectrumChart {
     this.rows = this.curves.length + this.tallest;
   }
 
-  // The newest row gives the marked lines, unless it was taken at a standstill or has no speed.
-  mainCurve() {
-    return this.curves.findLast((curve) => curve.rpm) ?? this.curves.at(-1);
-  }
-
   others() {
     return [];
   }
