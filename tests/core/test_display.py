@@ -51,7 +51,7 @@ def test_a_difference_of_temperatures_takes_no_offset():
         ),
         (
             "Temp is 80.25 °C against a baseline of 50, and from 75.5 that is critical.",
-            "Temp is 176.4 °F against a baseline of 122 °F, and from 168 °F that is critical.",
+            "Temp is 176.4 °F against a baseline of 122 °F, and from 167.9 °F that is critical.",
         ),
         (
             "Temp is -10 °C, and was never under 40 in its baseline: it has stopped.",
@@ -67,6 +67,19 @@ def test_a_difference_of_temperatures_takes_no_offset():
             "Away: temperature 140 °F against 104 °F; current 12 A against 10; "
             "vibration 0.1 in/s RMS against 0.05 in/s.",
         ),
+        (
+            "It is 7.102 mm/s against a limit of 7.1 (zone D).",
+            "It is 0.2796 in/s RMS against a limit of 0.2795 in/s (zone D).",
+        ),
+        (
+            "It is -20 °C against a low limit of -17.78 (your own).",
+            "It is -4 °F against a low limit of 0 °F (your own).",
+        ),
+        (
+            "Gap is 76.2 µm p-p against a limit of 50.8 (your own, for the oven 200 °C).",
+            "Gap is 3 mils p-p against a limit of 2 mils (your own, for the oven 200 °C).",
+        ),
+        ("That counts 2.54 mm/s in the train's lines.", "That counts 0.1 in/s RMS in the train's lines."),
         ("The limits are now 100 and 115 °C.", "The limits are now 212 and 239 °F."),
         ("It rose by 10 °C, then by 5 K.", "It rose by 18 °F, then by 9 °F."),
         ("It is 20 °C above its baseline.", "It is 36 °F above its baseline."),
@@ -81,6 +94,12 @@ def test_every_figure_of_a_sentence_is_converted(stored, shown):
     [
         "Current is 12 A against a limit of 10.5 (rated 10 A).",
         "Motor pump 11 kW is not being watched.",
+        "It shows at the feed to 7.5 kW pump.",
+        "Viscosity is 46 mPa·s against a limit of 40 (your own).",
+        "Draught is 25 mm H2O against a limit of 20 (your own).",
+        "Shock is 3 m/s^2 against a limit of 2 (your own).",
+        "Roughness is 80 nm against a limit of 50 (your own).",
+        "Oil is 350 K against a limit of 340 (your own).",
         "It shows on axis x at the 200 mm fan.",
         "The model puts 3 of 4 windows in the class 'over 80 °C'.",
     ],

@@ -51,31 +51,33 @@ _IMPERIAL_ROWS = {
     ("N·m", "Nm", "N m", "N.m"): Shown("lb·ft", 1 / 1.355818),
     ("kg",): Shown("lb", 1 / 0.45359237),
 }
-# Fields are named in lower case, so a unit is known in any case.
+# People type a unit in any case. Only mPa and nm are other units than MPa and Nm.
 _IMPERIAL = {spelling.lower(): row for spellings, row in _IMPERIAL_ROWS.items() for spelling in spellings}
-_MEASURE = re.compile(r"(.*?)( (?:rms|pk|pk-pk|peak))?", re.I | re.S)
+_OTHER_UNITS = ("mPa", "nm")
+_MEASURES = r"(?i: (?:rms|pk-pk|0-pk|pk|peak|p-p|pp))"
+_MEASURE = re.compile(rf"(.*?)({_MEASURES})?", re.S)
 
-# In a sentence, a figure is a number and its unit. A number that is compared with it often has no unit of its
-# own, and is known by the words before it. The units of our own quantities count wherever they stand. Any
-# other counts only after a word such as `is`, since a motor or a point may be named `200 mm fan`.
+# In a sentence, a figure is a number and its unit. It is known by the word before it or by the `against`
+# after it, since a point may be named `200 mm fan`. A number that is compared with it often has no unit of
+# its own, and is known by the words before it.
 _NUMBER = r"-?\d+(?:\.\d+)?(?:e[-+]\d+)?"
-_OWN_UNITS = "mm/s|m/s2|°C"
-_ALL_UNITS = "|".join(map(re.escape, sorted(_IMPERIAL, key=len, reverse=True)))
+_UNITS = "|".join(map(re.escape, sorted(_IMPERIAL, key=len, reverse=True)))
+_RELATIVE = re.compile(
+    r" (?:(?:above|over|below|under) (?:its|the) (?:baseline|ambient)|a day|an hour|\w+er than)"
+)
+# Anything else after a unit may be more of it, as in `mPa s` or `mm Hg`.
+_AFTER_A_UNIT = rf"[.,;:)]+(?: |$)|$| (?:against|is within|passes|in the) |{_RELATIVE.pattern}"
 _COMPARED = (
     r"(?: against(?: a (?:low )?(?:critical )?limit of| a baseline of)?| is within its limit of"
     r"|, and (?:from|was never under)|(?<=\)) and)"
 )
 _FIGURE = re.compile(
-    rf"(?<!\w)'[^']*'(?!\w)|(?<![\w.])(?P<lead>(?:is|of|reads|now|to|over) )?(?P<by>by )?"
-    rf"(?P<numbers>{_NUMBER}(?: (?:to|and) {_NUMBER})?) "
-    rf"(?P<unit>(?(lead)(?i:{_ALL_UNITS})|(?:{_OWN_UNITS}))|(?(by)K|(?!)))(?![\w/²³])"
-    r"(?P<measure> (?:RMS|pk-pk|pk|peak)\b)?"
+    r"(?<!\w)'[^']*'(?!\w)|(?<![\w.])(?P<lead>(?:is|of|reads|counts|now|from|to|over|by) )?"
+    rf"(?P<numbers>{_NUMBER}(?: (?:to|and) {_NUMBER})?) (?P<unit>(?i:{_UNITS})|K)(?P<measure>{_MEASURES})?"
+    rf"(?=(?(lead)(?:{_AFTER_A_UNIT})| against ))"
     rf"(?P<compared>(?:{_COMPARED} {_NUMBER}(?=[.,;](?!\d)| \(| that | in its |$)(?: \([^()]*\))?)*)"
 )
 _BARE = re.compile(rf"(?P<words>{_COMPARED} |usually reaches )(?P<number>{_NUMBER})")
-_RELATIVE = re.compile(
-    r" (?:(?:above|over|below|under) (?:its|the) (?:baseline|ambient)|a day|an hour|\w+er than)"
-)
 _system: ContextVar[System] = ContextVar("system", default="metric")
 
 
@@ -94,7 +96,7 @@ def system() -> System:
 
 def shown(kept: str, difference: bool = False) -> Shown:
     """Return how values in a unit are shown. A difference, a rise or a rate takes no offset."""
-    if system() == "metric" or not (parts := _MEASURE.fullmatch(kept)):
+    if system() == "metric" or not (parts := _MEASURE.fullmatch(kept)) or parts[1] in _OTHER_UNITS:
         return Shown(kept)
     row = _IMPERIAL.get("°c" if difference and kept == "K" else parts[1].lower())
     return (
@@ -135,19 +137,24 @@ def text(sentences: str) -> str:
 
 
 def _figure(found: re.Match[str]) -> str:
-    if not (kept := found["unit"]):  # It is a name in quotes.
+    kept = found["unit"] or ""  # A name in quotes has none.
+    difference = found["lead"] == "by " or bool(_RELATIVE.match(found.string, found.end()))
+    imperial, _, offset = shown(kept, difference)
+    if imperial == kept:
         return found[0]
-    difference = bool(found["by"] or _RELATIVE.match(found.string, found.end()))
-    imperial = shown(kept, difference).unit
+    # All of its numbers get as many digits, or a value just past its limit might seem to be under it.
+    every = re.findall(_NUMBER, found["numbers"]) + [
+        one["number"] for one in _BARE.finditer(found["compared"])
+    ]
+    places = max(3, *(len(re.sub(r"e.*|\D", "", digits).lstrip("0")) for digits in every))
 
     def number(digits: str) -> str:
-        """It keeps its significant digits, and has at least three."""
-        places = max(3, len(re.sub(r"e.*|\D", "", digits).lstrip("0")))
+        """A temperature goes by tenths of a degree, since its zero is anywhere."""
         converted = value(float(digits), kept, difference)
-        return f"{float(f'{converted:.{places}g}'):g}"
+        return f"{(round(converted, 1) if offset else float(f'{converted:.{places}g}')) or 0:.9g}"
 
     numbers = re.sub(_NUMBER, lambda one: number(one[0]), found["numbers"])
     measure = found["measure"] or " RMS" * (kept == "mm/s")
     compared = _BARE.sub(lambda one: f"{one['words']}{number(one['number'])} {imperial}", found["compared"])
     # The source of a limit may have figures of its own.
-    return f"{found['lead'] or ''}{found['by'] or ''}{numbers} {imperial}{measure}{text(compared)}"
+    return f"{found['lead'] or ''}{numbers} {imperial}{measure}{text(compared)}"
