@@ -164,8 +164,8 @@ def _feels_the_motor(state: ReadingsState, meaning: Meaning, habit: Habit, level
 
 
 def _symptom(name: str, meaning: Meaning, value: float, why: str) -> Symptom:
-    unit = unit_of(meaning.channel)
-    summary = f"{name.capitalize()} reads {value:.5g} {unit}, {why}."
+    unit = meaning.channel_unit
+    summary = f"{name.capitalize()} reads {f'{value:.5g} {unit}'.strip()}, {why}."
     evidence = Evidence(summary, (Figure(name, rounded(value), unit),), meaning.channel)
     return in_field(Symptom("sensor_fault", "warning", 1.0, evidence), name, meaning)
 

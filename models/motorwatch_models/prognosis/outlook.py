@@ -12,14 +12,13 @@ from motorwatch_models.findings.symptom import Symptom
 from motorwatch_models.networks import Scorer
 from motorwatch_models.prognosis import growth
 from motorwatch_models.prognosis.life import remaining_s
-from motorwatch_models.prognosis.stage import SPREADING_DB, may_be_wear, stage_of
+from motorwatch_models.prognosis.stage import BREAKING_UP_DB, SPREADING_DB, may_be_wear, stage_of
 from motorwatch_models.prognosis.trend import trend_of
 from motorwatch_models.state.course import Course, Outlook
 from motorwatch_models.state.saved import Pair, Track
 
 _GROWING_DB = 2.5  # Short captures of a steady machine scatter by less, from one pair to another.
 _STILL_GROWING_DB = 1.5  # It is less, so that a range does not come and go with the scatter.
-_BREAKING_UP_DB = 10  # All bands rise so far only once the damage has spread around the bearing.
 _DIP_DB = 1  # A level that is so far under its worst has fallen back.
 _LEAST_AGE_S = 1200  # A shorter course may be a run-up, or a machine that is warming.
 _PLANT_CYCLE_S = 7 * DAY_S  # A load has shown its swings after a week of running.
@@ -58,7 +57,7 @@ def renew(course: Course, network: Scorer) -> None:
         worst_db,
         lasting_db,
         grew,
-        bool(grew) and is_sure and (old.breaking_up or growth.broad_rise_db(every) >= _BREAKING_UP_DB),
+        bool(grew) and is_sure and (old.breaking_up or growth.broad_rise_db(every) >= BREAKING_UP_DB),
         remaining,
         now,
         old.since_s,

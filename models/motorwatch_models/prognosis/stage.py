@@ -13,6 +13,7 @@ _UNEXPLAINED: tuple[Fault, ...] = ("anomaly", "high_vibration")  # These are wea
 _LEVEL = "level over the baseline"
 _DEVELOPING_DB = 6  # The level has doubled.
 _SEVERE_DB = 12  # A damaged bearing that has grown this much louder is near its end.
+BREAKING_UP_DB = 10  # All bands rise so far only once the damage has spread around the bearing.
 SPREADING_DB = 6  # Damage that has doubled again since it first raised the level is spreading.
 
 
@@ -77,9 +78,12 @@ def _critical(symptom: Symptom, why: str) -> Symptom:
 
 def _why_critical(symptom: Symptom, outlook: Outlook) -> str:
     if outlook.breaking_up:
-        return "All bands have risen, as they do when a bearing breaks up."
+        return f"All bands have risen by {BREAKING_UP_DB} dB or more, as they do when a bearing breaks up."
     if symptom.fault in _DAMAGE and outlook.growth_db >= SPREADING_DB:
-        return f"The damage has spread: it grew by {outlook.growth_db:.0f} dB after it first rose."
+        return (
+            f"The damage has spread: it grew by {outlook.growth_db:.0f} dB after it first rose, "
+            f"and from {SPREADING_DB} dB that is critical."
+        )
     return ""
 
 

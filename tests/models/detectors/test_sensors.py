@@ -8,6 +8,8 @@ from tests.models.motors import RUNNING, START, Logger, episodes, faults, monito
 
 from motorwatch_core.data.measurement import Reading
 from motorwatch_core.data.times import DAY_S
+from motorwatch_core.plant.series import Meaning
+from motorwatch_models.detectors.sensors import untrue
 
 LIGHT = {"speed": 900, "current": 11, "vibration": 0.5, "acoustic": 60, "voltage": 250}
 
@@ -32,6 +34,10 @@ def test_a_channel_that_is_gone_for_good_is_reported_until_a_relearn_and_blinds_
     watched.edit(baseline_generation=1)
     watched.feed(log(300, **{channel: None}))
     assert (watched.condition.state, channel in watched.condition.normal) == ("healthy", False)
+
+
+def test_a_sensor_of_the_users_own_is_quoted_with_its_unit():
+    assert untrue("oil", Meaning("oil", "bar"), 3.75).evidence.summary.startswith("Oil reads 3.75 bar,")
 
 
 def test_a_set_point_that_stays_put_is_no_frozen_sensor():

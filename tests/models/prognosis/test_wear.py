@@ -47,6 +47,7 @@ def spread(sound):
 
 def test_growing_damage_has_a_stage_a_range_and_a_date(spread):
     (finding,) = restarted(spread).findings
+    assert "dB that is critical." in finding.evidence.summary
     trend = finding.evidence.trend
     least, most = trend.remaining_life_days
     assert trend.direction == "rising"
