@@ -5,7 +5,7 @@ import re
 from motorwatch_core.data import display
 
 NORMAL_HERE = "This level is normal here."  # The limits that were set follow it.
-_SET_LIMITS = re.compile(r"(?: The (?:low )?limits of [^.]+ are now \S+ and \S+(?: \S+)?\.)+")
+_SET_LIMITS = re.compile(r" The (?:low )?limits of .+ are now .+\.")
 
 
 def as_shown(comment: str | None, is_ours: bool = False) -> str:

@@ -12,7 +12,7 @@ from motorwatch_cloud.alerts.cover import cover_of, details_of
 from motorwatch_cloud.plant import interventions, motors
 from motorwatch_cloud.plant.acts import Act
 from motorwatch_cloud.plant.wider_limits import widened
-from motorwatch_cloud.series import latest
+from motorwatch_cloud.series import latest, meanings
 from motorwatch_cloud.store.database import ConflictError, Database, StoredRow
 from motorwatch_core.errors import InputError
 from motorwatch_core.plant.motor import Nameplate
@@ -62,7 +62,8 @@ def accept_as_normal(db: sa.Connection, alert_id: int, act: Act) -> None:
             f"Alert {alert_id} is not about a level. Close it instead: it comes back if it grows."
         )
     motor = motors.get(db, alert.motor)
-    limits, told = widened(motor.limits, details_of(alert).passed)
+    units = {one.meaning.channel: one.meaning.channel_unit for one in meanings.series_of(db, motor.id)}
+    limits, told = widened(motor.limits, details_of(alert).passed, units)
     motors.patch(db, {motor.id: Nameplate(limits=limits)})
     interventions.record(db, motor.id, "acceptance", episode=alert.episode)
     comment = " ".join(filter(None, (act.comment, NORMAL_HERE, *told)))

@@ -85,15 +85,24 @@ def sent_fields(db: sa.Connection, motors: Collection[str]) -> dict[str, SentFie
 
 
 @lru_cache(maxsize=MOST_REMEMBERED)
-def unit_on(scope: Scope, sent: SentFields) -> str:
-    """Return the unit of a limit's levels. One that names a field is in the unit in which that is sent."""
+def unit_on(scope: Scope, sent: SentFields) -> str | None:
+    """Return the unit of a limit's levels. One that names a field is in the unit in which that is sent.
+
+    So it is not known, and None, for a field of the user's own that has not come yet or comes in several.
+    """
     channel = scope[0]
-    for field, meaning in _matching(scope, sent):
-        if channel == meaning.channel:
-            return meaning.channel_unit
-        if channel == field:
-            return meaning.unit
-    return unit_of_limit(channel)
+    units = {
+        meaning.channel_unit if channel == meaning.channel else meaning.unit
+        for field, meaning in _matching(scope, sent)
+        if channel in (meaning.channel, field)
+    }
+    if units:
+        return units.pop() if len(units) == 1 else None
+    return unit_of_limit(channel) if _is_known(channel) else None
+
+
+def _is_known(channel: str) -> bool:
+    return channel in QUANTITIES or channel in INDICATORS or bool(meaning_of(channel).quantity)
 
 
 def _matching(scope: Scope, sent: SentFields) -> Iterator[tuple[str, Meaning]]:
@@ -107,12 +116,8 @@ def _matching(scope: Scope, sent: SentFields) -> Iterator[tuple[str, Meaning]]:
 @lru_cache(maxsize=MOST_REMEMBERED)
 def warning_on(scope: Scope, sent: SentFields) -> str | None:
     """Return a warning if a limit of that scope matches no series, since it would silently watch nothing."""
-    channel = scope[0]
-    if sent:
-        matches = any(_matching(scope, sent))
-    else:  # Before the first measurement, only a name that means nothing yet is in doubt.
-        matches = channel in QUANTITIES or channel in INDICATORS or bool(meaning_of(channel).quantity)
-    if matches:
+    # Before the first measurement, only a name that means nothing yet is in doubt.
+    if any(_matching(scope, sent)) if sent else _is_known(scope[0]):
         return None
     return (
         f"The limit for {scope_in_words(scope)} watches nothing, because the motor has sent no such series. "

@@ -1,6 +1,6 @@
 """Works out the own limits under which levels that have raised an alert are normal."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from motorwatch_cloud.plant.own_limits import Scope, unit_of_limit
 from motorwatch_core.data.notches import moved
@@ -12,8 +12,13 @@ _WARNING_NOTCHES = 0.55  # Beyond the level. For a vibration, that is a quarter 
 _CRITICAL_NOTCHES = 1.0  # At least so far beyond the new warning.
 
 
-def widened(limits: Sequence[Limit], passed: Sequence[PassedLimit]) -> tuple[list[Limit], list[str]]:
-    """Return a motor's limits with one for each series that has passed its own, and a sentence on each."""
+def widened(
+    limits: Sequence[Limit], passed: Sequence[PassedLimit], units: Mapping[str, str]
+) -> tuple[list[Limit], list[str]]:
+    """Return a motor's limits with one for each series that has passed its own, and a sentence on each.
+
+    `units` has the unit of each of the motor's channels, in which the sentences are.
+    """
     by_scope, told = {limit.scope: limit for limit in limits}, []
     for one in passed:
         sign, side = (-1, "low_") if one.low else (1, "")
@@ -28,7 +33,8 @@ def widened(limits: Sequence[Limit], passed: Sequence[PassedLimit]) -> tuple[lis
         new = Limit(**fields | {f"{side}warning": warning, f"{side}critical": critical})
         by_scope[new.scope] = new
         series = f"{spoken(name)}{f' {one.axis}' * bool(one.axis)} at the {spoken(one.point)}"
-        levels = f"{warning:g} and {critical:g} {unit_of_limit(name)}".strip()
+        unit = unit_of_limit(one.channel) or units.get(one.channel, "")
+        levels = f"{warning * factor + offset:.4g} and {critical * factor + offset:.4g} {unit}".strip()
         told.append(f"The {'low ' * one.low}limits of {series} are now {levels}.")
     return list(by_scope.values()), told
 

@@ -37,7 +37,7 @@ class _Editor(NamedTuple):
 
     limit: Limit  # Only its scope counts unless it `is_set`.
     is_set: bool
-    unit: str
+    unit: str | None
     otherwise: list[str]  # These say what holds for its series without it.
 
 
@@ -116,7 +116,7 @@ def _covered(limit: Limit, series: Sequence[Series]) -> list[Series]:
     return [one for one in series if holds_for(limit, one.point, one.field, one.meaning)]
 
 
-def _own(motor: Nameplate, sent: SentFields) -> list[tuple[Limit, str, str | None]]:
+def _own(motor: Nameplate, sent: SentFields) -> list[tuple[Limit, str | None, str | None]]:
     """Return each of a motor's limits with its unit, and a warning if it watches nothing."""
     return [
         (one, series_limits.unit_on(one.scope, sent), series_limits.warning_on(one.scope, sent))

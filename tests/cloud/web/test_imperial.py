@@ -4,6 +4,7 @@ import html
 import math
 import re
 import socket
+from dataclasses import replace
 
 import httpx
 import msgspec
@@ -17,9 +18,12 @@ from tests.running import TOKEN, bearer
 from motorwatch_cloud.access.access import Access
 from motorwatch_cloud.api.app import create_app
 from motorwatch_cloud.api.server import serving
+from motorwatch_cloud.notifications.targets import targets
+from motorwatch_cloud.reporting import digest
 from motorwatch_cloud.services import Services
 from motorwatch_core.data.measurement import Reading
-from motorwatch_core.finding import Evidence, Figure, Finding, PassedLimit, Trend
+from motorwatch_core.finding import Condition, Evidence, Figure, Finding, PassedLimit, Trend
+from motorwatch_core.protocol.batch import Batch, MotorReport
 
 METRIC_UNIT = r"\bmm?/s|°C|\bkW\b|\d mm\b|\(mm\)|\d bar\b"
 METRIC_NUMBER = (
@@ -64,7 +68,10 @@ def plant(api, sink):
         "temperature",
         trend=Trend("rising", 240),
     )
-    passed = (PassedLimit("vibration", "drive_end", None, False, 5.08, 7.1),)
+    passed = (
+        PassedLimit("vibration", "drive_end", None, False, 5.08, 7.1),
+        PassedLimit("oil_pressure", "drive_end", None, False, 3.75, 10),
+    )
     report(
         sink,
         "m",
@@ -142,12 +149,25 @@ def test_a_persons_comment_stays_while_the_limits_that_were_set_are_converted(ap
     assert re.search(
         r"It was 5 mm/s when new\. This level is normal here\. .* are now 0\.2\d* and 0\.\d+ in/s", page
     )
+    assert re.search(r"oil pressure at the drive end are now [\d.]+ and 145 psi", page)
 
 
 def test_the_reason_for_taking_a_motor_out_of_service_stays(api, plant, reader):
     api.put("/motors/m/service", json={"in_service": False, "reason": "Ran at 90 °C."}).raise_for_status()
     for link in ("/", "/motors/m", "/motors/m/series?point=drive_end", "/alerts/1"):
         assert "194 °F" not in reader.get(link).text
+
+
+def test_the_digest_is_in_the_plants_units(api, services, sink):
+    store(sink, Reading("m", NOW, {"vibration": 1}))
+    condition = Condition("cannot_assess", "The vibration comes to 2540 mm/s, which no motor can give.")
+    sink.commit(Batch(motors=[MotorReport("m", condition, [])]))
+    chat = {"name": "boss", "url": f"json://{api.base_url.netloc.decode()}"}  # Nothing is sent to it.
+    api.post("/notifications", json=chat).raise_for_status()
+    with services.database.read() as db:
+        (target,) = db.execute(targets.select())
+    longest, *_ = digest.versions(replace(services, units="imperial"), target, NOW)
+    assert "comes to 100 in/s RMS" in longest.body
 
 
 def test_the_plants_default_holds_until_a_person_chooses(database, clock, plant):
@@ -161,12 +181,14 @@ def test_the_plants_default_holds_until_a_person_chooses(database, clock, plant)
             assert "5.08 mm/s" in client.get("/alerts/1").text
 
 
-def test_one_imperial_limit_is_stored_in_the_unit_in_which_each_motor_sends_its_field(api, plant):
+def test_an_imperial_limit_is_refused_for_a_field_whose_unit_is_not_known(api, plant, reader):
     api.put("/motors/unheard", json={})
     limit = {"motors": ["m", "unheard"], "channel": "oil_pressure", "warning": 29, "units": "imperial"}
-    api.post("/limits/set", json=limit).raise_for_status()
+    assert "in which unit unheard sends oil_pressure" in api.post("/limits/set", json=limit).json()["detail"]
+    assert len(api.get("/motors/m").json()["limits"]) == 1
+    assert 'name="units" value="imperial"' in reader.get("/motors/unheard/limits?channel=oil_pressure").text
+    api.post("/limits/set", json=limit | {"motors": ["m"]}).raise_for_status()
     assert api.get("/motors/m").json()["limits"][-1]["warning"] == pytest.approx(2, abs=0.001)
-    assert api.get("/motors/unheard").json()["limits"][-1]["warning"] == 29
 
 
 def test_what_is_typed_in_imperial_is_stored_metric_and_the_rest_does_not_drift(chromium, site, api, plant):

@@ -57,8 +57,10 @@ def set_limit(given: LimitForMotors, services: Context, replace: bool = True) ->
         sent = series_limits.sent_fields(db, given.motors)
     by_unit = defaultdict(list)  # Motors may send one field in different units.
     for id in dict.fromkeys(given.motors):
-        is_converted = given.units == "imperial"
-        by_unit[series_limits.unit_on(limit.scope, sent.get(id, ())) if is_converted else ""].append(id)
+        unit = series_limits.unit_on(limit.scope, sent.get(id, ())) if given.units == "imperial" else ""
+        if unit is None:
+            raise _unknown_unit(id, limit)
+        by_unit[unit].append(id)
     changed = []
     with services.database.write() as db:
         having = [] if replace else own_limits.having(db, given.motors, limit.scope)
@@ -83,6 +85,17 @@ def _replacing(motor_ids: list[str], limit: Limit) -> str:
     return (
         f"{who} a limit for {own_limits.scope_in_words(limit.scope)} already. "
         "All of its levels will be lost, also those that you have left empty. Replace it?"
+    )
+
+
+def _unknown_unit(motor_id: str, limit: Limit) -> InputError:
+    why = (
+        f"The levels cannot be converted, since it is not known in which unit {motor_id} sends "
+        f"{own_limits.scope_in_words(limit.scope)}. Wait until it has been sent, or"
+    )
+    how = "and give the levels in the sensor's own unit."
+    return InputError(
+        f"{why} leave out `units` {how}", field="channel", sentence=f"{why} choose “Show metric” {how}"
     )
 
 
