@@ -12,6 +12,7 @@ from motorwatch_cloud.alerts.alerts import events
 from motorwatch_cloud.alerts.cover import details_of, is_larger, seen_sizes
 from motorwatch_cloud.store.database import StoredRow
 from motorwatch_core.errors import InputError
+from motorwatch_core.finding import Size
 
 _VERSION = re.compile(r"([a-z]+)\.([a-z]+)\.([a-z_]+)((?:\.[0-9a-f]{4}-?\d{1,9})*)")
 _STEPS = 100  # To a notch.
@@ -30,7 +31,8 @@ def change_since(db: sa.Connection, alert: StoredRow, version: str) -> str | Non
         raise InputError("seen: give the `version` of the alert as you read it")
     state, severity, fault, signs = parts.groups()
     seen = {sign[:4]: int(sign[4:]) / _STEPS for sign in signs.split(".")[1:]}
-    sizes = {_short(name): size for name, size in details_of(alert).sizes.items()}
+    # A word on the alert covers its newest sizes, so they count here even before they have lasted.
+    sizes = {_short(name): Size(size, size) for name, size in seen_sizes(details_of(alert).sizes).items()}
     changes = []
     if alert.severity != severity:
         changes.append("has become critical" if alert.severity == "critical" else "has eased to a warning")

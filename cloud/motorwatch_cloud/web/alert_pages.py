@@ -7,10 +7,10 @@ from fastapi import APIRouter, Response
 
 from motorwatch_cloud.access.people import assignable
 from motorwatch_cloud.alerts import causes
-from motorwatch_cloud.alerts.alerts import events, get
+from motorwatch_cloud.alerts.alerts import IS_OPEN, OPEN, alerts, events, get
 from motorwatch_cloud.alerts.cover import details_of
 from motorwatch_cloud.alerts.handling import can_be_normal
-from motorwatch_cloud.alerts.views import alert_view
+from motorwatch_cloud.alerts.views import AlertView, alert_view
 from motorwatch_cloud.api.concurrency_limits import limited
 from motorwatch_cloud.api.routes.alerts import AlertId
 from motorwatch_cloud.api.routes.motors import get_motor
@@ -52,6 +52,7 @@ def _without_charts(id: int, visit: Visit, history: History) -> dict[str, Any]:
         newest = events.select().filter_by(alert=id).order_by(events.c.id.desc())
         shown = db.execute(newest if history else newest.limit(_EVENTS_AT_FIRST)).all()
         count = db.scalars(sa.select(sa.func.count()).where(events.c.alert == id)).one()
+        still_open = [] if stored.state in OPEN else _open_beside(db, stored)
     alert = alert_view(stored)
     assignees = {"": "Nobody"} | {name: name for name in people}
     if alert.assignee:  # A program may give any name, and a person may have left.
@@ -61,6 +62,7 @@ def _without_charts(id: int, visit: Visit, history: History) -> dict[str, Any]:
         "alert": alert,
         "motor": motor,
         "overwritten": wider_limits.replaced(motor.limits, details_of(stored).passed) if motor else [],
+        "still_open": still_open,
         "events": shown,
         "earlier": count - len(shown),
         "whole_history": history,
@@ -70,6 +72,12 @@ def _without_charts(id: int, visit: Visit, history: History) -> dict[str, Any]:
         "causes": causes.TITLES.values(),
         "can_be_normal": can_be_normal(stored),
     }
+
+
+def _open_beside(db: sa.Connection, alert: StoredRow) -> list[AlertView]:
+    """A fault that comes back has a new alert, so one that is over must not pass for a healthy motor."""
+    own = alerts.select().filter_by(subject_kind=alert.subject_kind, subject=alert.subject).where(IS_OPEN)
+    return sorted(map(alert_view, db.execute(own)), key=lambda one: (one.severity != "critical", one.id))
 
 
 def _heading(event: StoredRow) -> str:

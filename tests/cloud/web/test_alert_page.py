@@ -18,8 +18,8 @@ def database_url(tmp_path):
     return f"sqlite:///{tmp_path}/test.db"
 
 
-def shakes(sink, seconds=0, size=3.0, severity="warning", fault="high_vibration"):
-    evidence, sizes = Evidence(f"Its size is {size}."), {"vibration": Size(size, size)}
+def shakes(sink, seconds=0, size=3.0, severity="warning", fault="high_vibration", lasting=None):
+    evidence, sizes = Evidence(f"Its size is {size}."), {"vibration": Size(size, lasting or size)}
     report(sink, "m", [Finding("a", fault, severity, 1, evidence, NOW, NOW, NOW + seconds, sizes=sizes)])
 
 
@@ -33,7 +33,7 @@ def page_of(api, link="/alerts/1"):
     [
         ({"severity": "critical"}, "shelve", "has become critical"),
         ({"fault": "unbalance"}, "acknowledge", "has a new diagnosis"),
-        ({"size": 4.1}, "close", "has become clearly worse"),
+        ({"size": 6, "lasting": 3}, "close", "has become clearly worse"),
     ],
 )
 def test_an_action_on_a_changed_alert_is_refused_until_the_change_is_seen(api, sink, change, action, words):
@@ -100,6 +100,17 @@ def test_an_open_page_follows_its_alert_and_asks_before_it_shelves_one_that_turn
         page.get_by_label("What was found").fill(SCRIPT)
         press(page, "Close alert")
         expect(page.locator(".history")).to_contain_text(SCRIPT)
+        expect(page.get_by_label("Comment")).to_have_value("Half a thought")
+
+        shakes(sink, 1200, size=9, severity="critical")
+        page.clock.run_for(5_000)
+        page.get_by_role("link", name="High vibration (critical)").click()
+        page.wait_for_url("/alerts/2")
+        page.get_by_text("Close with a verdict").click()
+        page.get_by_label("What was found").fill("A loose foot")
+        api.post("/alerts/2/close", json={"verdict": "confirmed"})
+        page.clock.run_for(5_000)
+        expect(page.get_by_label("Comment")).to_have_value("A loose foot")
     assert api.get("/alerts/1").json()["cause"] == "misalignment"
 
 
