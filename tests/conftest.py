@@ -16,12 +16,6 @@ QUIET_BROWSER = (
     "disable-background-networking",
     "disable-component-update",
     "disable-sync",
-    # The pop-ups of the unseen address bar cost each new context a second of CPU. This flag replaces
-    # Playwright's own, so the others are repeated from there. They would use the network, or delay a page.
-    "disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,"
-    "AimEnabled,AvoidUnnecessaryBeforeUnloadCheckSync,DestroyProfileOnBrowserClose,HttpsUpgrades,"
-    "HttpsFirstBalancedModeAutoEnable,LensOverlay,MediaRouter,NetworkTimeServiceQuerying,OptimizationHints,"
-    "PaintHolding,PreconnectToSearch",
 )
 SLOW_FOLDERS = ("tests/cli/", "tests/firmware/", "tests/truth/")
 
