@@ -84,7 +84,7 @@ def spectrum(
 def waterfall(view: View, rows: Sequence[StoredCurve]) -> Chart:
     """The marked lines are those of the newest row that has a speed."""
     main = max(range(len(rows)), key=lambda row: (bool(rows[row].rpm), row))
-    span_hz = _first_span_hz(view, [rows[main], *rows], ())
+    span_hz = _first_span_hz(view, sorted(rows, key=lambda one: -(one.rpm or 0)), ())
     meta = {"module": "waterfall", "main": main, "span_hz": span_hz, "is_log": False, "found_hz": []}
     meta |= Source.of(*(row.waveform for row in rows)).meta("spectrum", view=view)
     chart = _frequency_chart(f"{TITLES[view]} over time", rows[main], rows, [INK] * len(rows), meta)
@@ -111,10 +111,11 @@ def waveform(chosen: Sequence[Waveform], source: Source) -> Chart:
         "span_s": [0, min(whole_s, _SUPPLY_SHOWN_S) if first.channel in ELECTRICAL else whole_s],
         "step_s": 1 / max(one.rate_hz for one in chosen),
     }
-    levels = [f"{words.amount(level.rms, unit)} RMS", f"{words.amount(level.peak, unit)} peak"]
-    caption, layout = f"samples in {display.unit(unit) or 'no unit'}", {"meta": meta | source.meta("samples")}
+    levels = f"{words.amount(level.rms, unit)} RMS and {words.amount(level.peak, unit)} peak from the mean"
+    levels += ", in the highest phase" if first.phases > 1 else ""
+    caption, layout = display.unit(unit) or "no unit", {"meta": meta | source.meta("samples")}
     key = list(_PHASES.items()) if first.phases > 1 else []
-    return Chart("Waveform", caption, traces, layout, levels + _right_axis(facts), key, "zoom")
+    return Chart("Waveform", caption, traces, layout, [levels, *_right_axis(facts)], key, "zoom")
 
 
 def spectrogram(one: Spectrogram, first: Curve, source: Source) -> Chart:
@@ -142,7 +143,11 @@ def _frequency_chart(
         scaling["unit"] = f"{scaling['unit']} {'RMS' * (curve.unit != OVER_NOISE)}".strip()
         facts.append(curve.model_dump(include=_CURVE_FACTS) | scaling)
     meta |= {"curves": facts} | main.model_dump(include={"lines", "other_lines"})
-    remarks = [_speeds(main, curves), *_right_axis(facts)]
+    remarks = [
+        _speeds(main, curves),
+        f"resolution {words.number(1 / main.duration_s)} Hz",
+        *_right_axis(facts),
+    ]
     if main.band_hz:
         remarks.insert(0, "of {} to {} Hz".format(*map(words.number, main.band_hz)))
     if main.is_partial:
@@ -171,7 +176,7 @@ def _speeds(main: Curve, curves: Sequence[Curve]) -> str:
 
 def _first_span_hz(view: View, curves: Sequence[Curve], found_hz: Sequence[float]) -> tuple[float, float]:
     """A chart opens on the lines that matter, or else on the usual range."""
-    low_hz, top_hz = max(one.range_hz[0] for one in curves), max(one.range_hz[1] for one in curves)
+    low_hz, top_hz = min(one.range_hz[0] for one in curves), max(one.range_hz[1] for one in curves)
     lines_hz, found_hz = [one.hz for one in curves[0].lines], [hz for hz in found_hz if hz < top_hz]
     highest_hz = max((hz for hz in (*found_hz, *lines_hz) if hz < top_hz), default=top_hz)
     if view == "spectrum" and found_hz:

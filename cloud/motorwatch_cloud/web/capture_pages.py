@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Annotated, Any
 
 import msgspec
+import numpy as np
 from fastapi import APIRouter, Depends, Response
 
 from motorwatch_cloud.analysis import captures, stored_curves, waterfalls
@@ -177,4 +178,5 @@ def _plots(services: Services, capture: Capture, other: Capture | None) -> dict[
     if analysis.spectrogram:
         alone = capture_charts.Source.of(analysis.waveform)
         plots.append(capture_charts.spectrogram(analysis.spectrogram, analysis.curves["spectrum"], alone))
-    return {"analysis": analysis, "plots": plots, "has_lines": any(found_hz.values())}
+    is_flat = not np.ptp(loaded[0].counts(), axis=0).any()
+    return {"analysis": analysis, "plots": plots, "has_lines": any(found_hz.values()), "is_flat": is_flat}

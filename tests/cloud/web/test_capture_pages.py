@@ -106,6 +106,17 @@ def test_a_waterfall_shows_very_short_captures_and_keeps_its_lines_after_a_stop(
     assert '"name":"1×"' in text
 
 
+def test_a_slow_capture_among_faster_ones_opens_below_its_own_speed(api, sink):
+    store(sink, capture({25: 1}, NOW - HOUR, rate_hz=512), capture({8: 1}, NOW, rate_hz=512, rpm=480.0))
+    assert '"span_hz":[4.0,84.0]' in text_of(api, "/motors/m/waveforms")
+    assert '"span_hz":[4.0,256.0]' in text_of(api, "/motors/m/waterfall", view="velocity")
+
+
+def test_a_flat_capture_is_said_to_be_so(api, sink):
+    store(sink, Waveform.from_values("m", NOW, "vibration", "g", 128.0, np.ones(128)))
+    assert "All samples of this capture are the same" in text_of(api, "/motors/m/waveforms")
+
+
 def test_a_capture_with_no_axis_is_not_exchanged_for_one_that_has_one(api, sink):
     plain = capture({25: 1}, NOW - HOUR, rate_hz=128)
     store(sink, plain, replace(plain, time=NOW, axis="x"))
@@ -148,10 +159,12 @@ def test_plotly_holds_the_true_peaks_and_samples_at_every_zoom(api, sink, chromi
     with tab(chromium, site) as page:
         sign_in(page, site, f"/motors/m/waveforms?waveform={own}&compare={other}")
         spectrum = Chart(page, "Spectrum")
-        expect(spectrum.figure).to_contain_text("g RMS · 1500 rpm, measured")
+        expect(spectrum.figure).to_contain_text("g RMS · 1500 rpm, measured · resolution 0.05 Hz")
         assert spectrum.top() == pytest.approx((25, 1), rel=0.002)
 
         spectrum.plot.press("ArrowRight")
+        spectrum.plot.press("Tab")
+        expect(spectrum.figure.get_by_label("Frequency in")).to_be_focused()
         spectrum.figure.get_by_label("Cursor").select_option("harmonics")
         expect(spectrum.readout).to_contain_text(re.compile(r"25\.000\d Hz: 1 g RMS · order 1 · near 1×"))
         expect(spectrum.readout).to_contain_text(re.compile(r"Harmonic 3 at 75\.000\d Hz: 0\.2 g RMS"))

@@ -18,6 +18,9 @@ class WaterfallChart extends SpectrumChart {
   constructor(figure, element) {
     super(figure, element);
     this.layout = { ...this.layout, hovermode: "closest" };
+    const perHz = this.shown().map(this.perHz); // It opens as low as the slowest row needs, and as high as the fastest.
+    this.span = [this.meta.span_hz[0] * Math.max(...perHz), this.meta.span_hz[1] * Math.min(...perHz)];
+    if (this.span[0] >= this.span[1] / 2) this.span[0] = 0;
     this.tallest = Math.max(LEAST_ROWS, HEADROOM * this.curves.length);
     this.rows = this.curves.length + this.tallest;
   }

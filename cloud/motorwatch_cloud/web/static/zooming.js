@@ -50,7 +50,10 @@ export class ZoomChart {
     // Where a finger scrolls the page and does not drag, Plotly takes a single tap for a double click.
     if (this.layout.template.layout.dragmode) element.on("plotly_doubleclick", () => this.act("all"));
     element.onclick = (event) => this.clicked(event);
-    element.onkeydown = (event) => !event.ctrlKey && !event.metaKey && !event.altKey && this.pressed(event) && event.preventDefault();
+    element.onkeydown = (event) => {
+      // Nothing is returned, since `false` would cancel any other key, Tab among them.
+      if (!event.ctrlKey && !event.metaKey && !event.altKey && this.pressed(event)) event.preventDefault();
+    };
     this.controls.onclick = ({ target }) => target.dataset.zoom && this.act(target.dataset.zoom);
     this.describe();
     this.load(0.2); // The page brought enough for a span that is not much narrower.
