@@ -59,7 +59,7 @@ def of_motor(db: sa.Connection, motor: str, trouble: str | None) -> list[PointSt
     placed = {node.id: node.point for node in own_nodes}
     offline = [node.id for node in own_nodes if node.state in UNHEARD]
     own_alerts = db.execute(alerts.select().filter_by(motor=motor).where(sa.or_(IS_OPEN, GOES_ON))).all()
-    said = status.points()
+    nameplate, said = status.nameplate, status.points()
     unsaid = _NOT_JUDGED if said else PointCondition("cannot_assess", _why_no_point_is_told(status))
     series = _series_by_point(meanings.series_of(db, motor), placed, said, status.facts.measured_at or 0.0)
     named = *placed.values(), *said, *series, *(alert.point for alert in own_alerts if alert.point)
@@ -69,13 +69,12 @@ def of_motor(db: sa.Connection, motor: str, trouble: str | None) -> list[PointSt
         return status if len(own) == len(placed) else motor_status.by_nodes(db, status, own, trouble)
 
     found = []
-    for point in dict.fromkeys((*described_points(status.nameplate), *sorted(named))):
+    for point in dict.fromkeys((*described_points(nameplate), *sorted(named))):
         here, word = series.get(point, []), said.get(point, unsaid)
         senders = {one.node for one in here}
         own = sorted(node for node, at in placed.items() if at == point or node in senders)
         has_sensor = bool(own or here)
-        bearings = _bearings_at(status.nameplate, point)
-        concerning = [one for one in own_alerts if _concerns(one, point, bearings, word, own, has_sensor)]
+        concerning = [one for one in own_alerts if _concerns(one, nameplate, point, word, own, has_sensor)]
         concerning.sort(key=lambda alert: (alert.state not in OPEN, standing.worst_first(alert)))
         state: PointState = "no_sensor"
         reason = "No sensor is here."
@@ -148,12 +147,15 @@ def _why_no_point_is_told(status: MotorStatus) -> str:
     return "The monitor has not said what it checks here. If this stays so, upgrade the edge of its site."
 
 
-def _bearings_at(motor: Nameplate, point: str) -> set[str]:
-    """Return them as components. One that names no point is at every point of its shaft, beyond the motor."""
-    fitted = fitted_bearings(motor) if on_driven_machine(motor, point) else ()
-    elsewhere = described_points(motor)
-    on_its_shaft = (one.place for one in fitted if one.shaft == shaft_at(motor, point))
-    return {f"{place}_bearing" for place in (point, *(one for one in on_its_shaft if one not in elsewhere))}
+def _names_bearing_at(alert: StoredRow, motor: Nameplate, point: str) -> bool:
+    """A bearing of the train that has no point counts at every point of its shaft, beyond the motor itself."""
+    place = (alert.component or "").removesuffix("_bearing")
+    if not alert.component or place == alert.component:
+        return False
+    if place in (point, *described_points(motor)) or not on_driven_machine(motor, point):
+        return place == point
+    shaft = shaft_at(motor, point)
+    return any((one.place, one.shaft) == (place, shaft) for one in fitted_bearings(motor))
 
 
 def measured_as(one: Series) -> str:
@@ -175,12 +177,12 @@ def _series_by_point(
 
 
 def _concerns(
-    alert: StoredRow, point: str, bearings: set[str], word: PointCondition, own: list[str], has_sensor: bool
+    alert: StoredRow, motor: Nameplate, point: str, word: PointCondition, own: list[str], has_sensor: bool
 ) -> bool:
     """An alert that names no point leaves none of the measured ones in the clear."""
     if alert.subject_kind == "node":
         return alert.subject in own
-    if alert.point == point or alert.component in bearings or alert.episode in word.episodes:
+    if alert.point == point or alert.episode in word.episodes or _names_bearing_at(alert, motor, point):
         return True
     return has_sensor and not alert.point
 

@@ -142,6 +142,11 @@ def test_any_train_is_drawn_whole_and_saved_untouched_without_loss(chromium, sit
         # A colleague saves first. Neither their train nor the draft is lost unasked, and the two do not mix.
         api.post("/nodes", json={"id": "n", "motor": "fan", "point": "fan_outboard"}).raise_for_status()
         page.goto("/motors/fan/train")
+        press(page, "Add a gear")
+        page.reload()
+        with page.expect_event("load"):
+            press(page, "Discard")
+        expect(page.get_by_label("To a shaft named")).to_have_count(1)
         page.get_by_label("To a shaft named").fill("blower")
         api.patch("/motors/fan", json={"train": [{"kind": "pump"}], "points": {}}).raise_for_status()
         page.reload()

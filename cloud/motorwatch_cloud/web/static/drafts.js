@@ -41,7 +41,8 @@ export function saveDraft(form) {
   else dropDraft(form);
 }
 
-function discard(form) {
+function discard(form, click) {
+  click.stopPropagation(); // The click would otherwise save the rows as a draft again.
   const hadRows = drafts.get(nameOf(form))?.rows;
   for (const field of fieldsOf(form)) fill(field, servedValueOf(field));
   dropDraft(form);
@@ -61,7 +62,7 @@ function restore(form) {
   if (draft.rows) rowsOf.get(form)?.restore(draft.rows);
   for (const [name, field] of keptFields(form)) if (name in draft.typed) fill(field, draft.typed[name]);
   if (!hasTyping(form)) return dropDraft(form);
-  const button = element("button", { type: "button", className: "plain", textContent: "Discard", onclick: () => discard(form) });
+  const button = element("button", { type: "button", className: "plain", textContent: "Discard", onclick: (click) => discard(form, click) });
   const notice = element("p", { className: "notice draft bar", role: "status" });
   notice.append("What you entered here earlier is not saved yet. ", button);
   form.querySelector(".draft")?.remove();
