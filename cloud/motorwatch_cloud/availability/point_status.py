@@ -148,7 +148,7 @@ def _why_no_point_is_told(status: MotorStatus) -> str:
 
 
 def _names_bearing_at(alert: StoredRow, motor: Nameplate, point: str) -> bool:
-    """A bearing of the train that has no point counts at every point of its shaft, beyond the motor itself."""
+    """A bearing of the train that has no point counts at every point of its shaft, beyond the motor."""
     place = (alert.component or "").removesuffix("_bearing")
     if not alert.component or place == alert.component:
         return False
@@ -211,7 +211,10 @@ def _by_measurements(
     elif word.state == "healthy":
         # Without any, what earned that word came from a node that has left since.
         channels = ", ".join(dict.fromkeys(spoken(measured_as(one)) for one in judged))
-        word = PointCondition(word.state, f"Checked by {channels}.") if judged else _NOT_JUDGED
+        gaps = (f" One of its waveforms was not judged. {one.reason}" for one in word.sensors if one.reason)
+        word = (
+            PointCondition(word.state, f"Checked by {channels}.{next(gaps, '')}") if judged else _NOT_JUDGED
+        )
     elif word.state == status.condition.state == "stopped":
         word = PointCondition(word.state, status.condition.reason)  # It says if the stop is in doubt.
     state, reason = status.at_point(word, *_newest_and_interval(judged or telling), trouble)

@@ -1,12 +1,13 @@
 """A point is healthy only if its own measurements earn that, and each series says what checks it."""
 
+import numpy as np
 import pytest
 from tests.cloud.availability.hearing import on_sqlite
 from tests.cloud.plant import BELTED_FAN, HOUR, NOW, alarm, burst, report, store
 from tests.cloud.plant.watching import WatchedMotor
 
 from motorwatch_cloud.store.believed_date import server_date
-from motorwatch_core.data.measurement import Reading
+from motorwatch_core.data.measurement import Reading, Waveform
 from motorwatch_core.plant import handheld
 
 pytestmark = on_sqlite
@@ -40,14 +41,24 @@ def test_a_fault_marks_its_point_also_once_its_alert_is_shelved_or_closed(api, m
     assert motor.states() == {NDE: "no_sensor", DE: "stopped", FAN: "fault"}
 
 
-def test_a_fault_marks_every_point_at_which_it_shows_and_hides_no_silence(api, hearing, clock, motor):
-    motor.run(5, drive_end={"vibration": 8}, fan_inboard={"vibration": 9})
-    assert motor.states() == {NDE: "no_sensor", DE: "critical", FAN: "critical"}
-    hearing.hear([FAN])
+def test_one_alert_marks_every_point_at_which_its_fault_shows_and_hides_no_silence(api, sink, hearing, clock):
+    motor = WatchedMotor(api, sink, clock, rated_rpm=1500, bearings={DE: "6205"})
+    for _ in range(3):
+        motor.run(1, drive_end={})
+        near = burst(clock.now, impacts_hz=89.6)
+        motor.capture(DE, near)
+        motor.capture(
+            NDE,
+            Waveform.from_values(
+                "m", clock.now, "vibration", "m/s2", near.rate_hz, near.values() / 3, near.rpm
+            ),
+        )
+    assert [one["alerts"] for one in motor.points().values()] == [[1], [1]]
+    hearing.hear([DE])
     clock.now += 2 * HOUR
-    hearing.hear([FAN], mute=[FAN], failed=())
-    assert motor.states()[FAN] == "critical"
-    assert series(api)[FAN, "vibration"]["not_checked"]
+    hearing.hear([DE], mute=[DE], failed=())
+    assert motor.states()[DE] == "warning"
+    assert series(api)[DE, "temperature"]["not_checked"]
 
 
 def test_a_sound_point_does_not_speak_for_a_new_a_silent_or_an_unchecked_one(api, motor):
@@ -128,6 +139,8 @@ def test_each_series_says_what_checks_it(api, sink, clock):
     assert "how the motor is run" in own[DE, "speed"]["not_checked"]
     assert "bearings" in own[NDE, "crest_factor"]["detectors"]
     assert motor.states()[NDE] == "learning"
+    motor.capture(DE, Waveform.from_values("m", clock.now, "vibration", "g", 8000, np.zeros(8000)))
+    assert "One of its waveforms was not judged." in motor.points()[DE]["reason"]
     page = api.get(api.base_url.join("/motors/m/series?point=DE")).text
     assert "Compared with its baseline." in page
     assert "It is only recorded." in page
