@@ -20,6 +20,7 @@ _ROWS = 33
 _USUAL_S = 14 * DAY_S  # The last week of a bearing then takes half of the rows.
 # These indicators say how strong a capture is, as does the one that is named like its channel.
 _LEVELS = ("acceleration", "acceleration_peak", "uncalibrated_rms")
+_STEPS = 10**12  # In so many steps of a period, each value has its own.
 
 _TIME = waveforms.c.time
 _AFTER, _BEFORE = (sa.bindparam(name, type_=sa.Double[float]()) for name in ("after", "before"))
@@ -81,18 +82,19 @@ def _times_of_highest_levels(db: sa.Connection, last: Capture, start: float) -> 
         key = source.key
         if (key.point, key.axis) == (last.point, last.axis) and key.capture.startswith(last.channel):
             names = [name for name in (last.channel, *_LEVELS) if name in source.fields.slots]
-            for name, day in _highest(db, source, names, (start, last.time), DAY_S).items():
-                span = max(day, start), min(day + DAY_S, last.time)
-                yield from _highest(db, source, [name], span, 0).values()
+            for name, span in _highest(db, source, names, (start, last.time), DAY_S).items():
+                closer = _highest(db, source, [name], span, 0) if span[0] < span[1] else {}
+                yield closer.get(name, span)[0]
 
 
 def _highest(
     db: sa.Connection, source: Source, names: list[str], span: tiers.Span, period_s: int
-) -> dict[str, float]:
-    """Return for each of these fields when its highest value, or the rollup that holds it, begins."""
-    found: dict[str, tuple[float, float]] = {}
-    for name, (times, _, _, most, _) in tiers.summaries(db, source, *span, names, period_s, tiers.QUICK):
-        if len(times):
-            own = float(most.max()), float(times[most.argmax()])
-            found[name] = max(found.get(name, own), own)
+) -> dict[str, tiers.Span]:
+    """Return for each of these fields from when to when its highest value lies."""
+    found: dict[str, tuple[float, tiers.Span]] = {}
+    for name, own in tiers.summaries(db, source, tiers.Grid(*span, _STEPS), names, period_s, tiers.QUICK):
+        if own.size:
+            start, _, _, most, _, end = own[:, own[3].argmax()].tolist()
+            highest = most, (max(start, span[0]), min(end, span[1]))
+            found[name] = max(found.get(name, highest), highest)
     return {name: found[name][1] for name in names if name in found}
