@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from motorwatch_cloud.alerts.alerts import OPEN, AlertState, SubjectKind, alerts, remarks
 from motorwatch_cloud.alerts.search import matching
 from motorwatch_cloud.plant import directory
-from motorwatch_cloud.plant.areas import folded
+from motorwatch_cloud.plant.areas import search_words
 from motorwatch_cloud.plant.directory import Criticality
 from motorwatch_cloud.store.bulk import one_of
 from motorwatch_cloud.store.queries import RowQuery
@@ -94,7 +94,7 @@ class Selection:
             yield column.subject_kind == self.subject_kind
         for assignee in self.assignees:
             yield column.assignee == assignee
-        yield from _word_tests(db, folded(self.search).split(), are_few)
+        yield from _word_tests(db, search_words(self.search), are_few)
 
 
 def counts_of(ids: Ids) -> Counts:

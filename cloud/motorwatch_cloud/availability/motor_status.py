@@ -13,7 +13,7 @@ from motorwatch_cloud.plant.nodes import nodes
 from motorwatch_cloud.plant.sites import motor_sites, sites
 from motorwatch_cloud.series.latest import latest
 from motorwatch_cloud.store.believed_date import server_date
-from motorwatch_cloud.store.bulk import among
+from motorwatch_cloud.store.bulk import among, not_among
 from motorwatch_cloud.store.database import NotFoundError
 from motorwatch_cloud.store.queries import WholeQuery
 from motorwatch_core.availability.habit import MISSED_INTERVALS
@@ -93,7 +93,7 @@ def _states_only(condition: sa.ColumnElement[str]) -> WholeQuery:
     column, blank = STATUS_QUERY.selected_columns, sa.literal("{}")
     shorter = {"nameplate": blank, "channels": blank, "condition": condition}
     columns = (shorter[name].label(name) if name in shorter else own for name, own in column.items())
-    return WholeQuery(STATUS_QUERY.with_only_columns(*columns).where(sa.not_(among(motors.c.id))))
+    return WholeQuery(STATUS_QUERY.with_only_columns(*columns).where(not_among(motors.c.id)))
 
 
 _LONG_PARTS = ("$.reason", "$.normal", "$.checked", "$.not_checked", "$.points")

@@ -18,6 +18,11 @@ def folded(text: str) -> str:
     return " ".join(text.lower().split())
 
 
+def search_words(search: str) -> list[str]:
+    """People put words in quotes, or paste them with the comma that follows."""
+    return [word.strip("\"',;") or word for word in folded(search).split()]
+
+
 def parts_of(area: str | None) -> list[str]:
     """Return the names along an area's path, the widest first."""
     return [name for part in (area or "").replace("\\", "/").split("/") if (name := " ".join(part.split()))]

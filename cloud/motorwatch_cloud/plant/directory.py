@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 import msgspec
 import sqlalchemy as sa
 
-from motorwatch_cloud.plant.areas import folded, is_within, parts_of, with_wider
+from motorwatch_cloud.plant.areas import folded, is_within, parts_of, search_words, with_wider
 from motorwatch_cloud.plant.motors import motors
 from motorwatch_cloud.plant.nameplates import MOST_REMEMBERED
 from motorwatch_cloud.plant.revision import settings
@@ -62,7 +62,7 @@ def chosen(
 ) -> set[str]:
     """Return the motors that pass all of these. Each word of a search is in a motor's id, name or area."""
     known = _present(db)
-    passing = [{id for id, text in known.texts if word in text} for word in folded(search).split()]
+    passing = [{id for id, text in known.texts if word in text} for word in search_words(search)]
     if area:
         passing.append(set().union(*(ids for own, ids in known.by_area.items() if is_within(own, area))))
     if criticality:

@@ -19,6 +19,13 @@ class _Keys(sa.sql.functions.FunctionElement[str]):
     inherit_cache = True
 
 
+class _HashedKeys(_Keys):
+    """PostgreSQL hashes these. It would compare each row that no index has chosen with all of an array."""
+
+    inherit_cache = True
+
+
+@compiles(_HashedKeys, "sqlite")
 @compiles(_Keys, "sqlite")
 def _keys_on_sqlite(keys: _Keys, compiler: sa.sql.compiler.SQLCompiler, **how: Any) -> str:
     return f"IN (SELECT value FROM json_each({compiler.process(keys.clauses, **how)}))"
@@ -29,14 +36,23 @@ def _keys_on_postgresql(keys: _Keys, compiler: sa.sql.compiler.SQLCompiler, **ho
     return f"= ANY (ARRAY(SELECT json_array_elements_text({compiler.process(keys.clauses, **how)}::json)))"
 
 
+@compiles(_HashedKeys, "postgresql")
+def _hashed_on_postgresql(keys: _Keys, compiler: sa.sql.compiler.SQLCompiler, **how: Any) -> str:
+    return f"IN (SELECT json_array_elements_text({compiler.process(keys.clauses, **how)}::json))"
+
+
 def among(column: sa.ColumnElement[str]) -> sa.ColumnElement[bool]:
     """`column IN :keys`, for a statement that is built once and run by `select_among`."""
     return column.bool_op("")(_Keys(sa.bindparam("keys")))
 
 
+def not_among(column: sa.ColumnElement[str]) -> sa.ColumnElement[bool]:
+    return sa.not_(column.bool_op("")(_HashedKeys(sa.bindparam("keys"))))
+
+
 def one_of(column: sa.ColumnElement[str], keys: Collection[str]) -> sa.ColumnElement[bool]:
-    """The same for keys that are known now. A statement may have several of these."""
-    return column.bool_op("")(_Keys(sa.literal(_json(list(keys)))))
+    """`among` for keys that are known now. A statement may have several of these."""
+    return column.bool_op("")(_HashedKeys(sa.literal(_json(list(keys)))))
 
 
 def select_among(

@@ -92,7 +92,7 @@ def test_filters_and_searches_combine_and_never_hide_a_lost_site(api, sink, data
         ({"unassigned": True, "state": "open"}, ["north", "f-1"]),
         ({"q": "KÜHLPUMPE"}, ["p-2", "p-1"]),
         ({"q": "вентилятор BEARING"}, ["f-1"]),
-        ({"q": "line hot wo_47"}, ["p-1"]),
+        ({"q": '"line hot" wo_47,'}, ["p-1"]),
         ({"q": "site OFFLINE"}, ["north"]),
         ({"q": "STRASSE"}, ["bare"]),
         ({"q": "%"}, ["bare"]),
