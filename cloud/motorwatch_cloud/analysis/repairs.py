@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 import sqlalchemy as sa
+from numpy.typing import NDArray
 
 from motorwatch_cloud.alerts.alerts import alerts
 from motorwatch_cloud.alerts.views import AlertView, alert_view
 from motorwatch_cloud.analysis import alert_series, history
 from motorwatch_cloud.analysis.history import Trends
 from motorwatch_cloud.plant import motors
-from motorwatch_cloud.series import latest, meanings, trends
+from motorwatch_cloud.series import latest, meanings, trends, worst
 from motorwatch_cloud.series.meanings import Series
 from motorwatch_cloud.series.rollups import FINE_S
 from motorwatch_cloud.store.database import ConflictError, StoredRow
@@ -27,6 +28,7 @@ _RENEWED_S = 600  # An alert takes new evidence at least this often, for as long
 _SURVEY_POINTS = 160  # Over a week, these are an hour apart, so the rollups serve.
 _LAST_SPAN_S = 6 * HOUR_S  # So much of the end of a run is read in detail.
 _DETAIL_POINTS = 1000
+_FALL = 2  # With nothing measured after an alert, a fall by this factor within it shows the repair.
 _MOST_TRIES = 20  # At a run that turns out to be a knock on a standing motor.
 
 
@@ -50,6 +52,7 @@ class _Record:
     motor: Nameplate
     id: str
     series: Sequence[Series]
+    named: Mapping[Series, str]  # These fields also show under their own names, wherever they are measured.
     usual: Mapping[str, float] = field(default_factory=dict)  # These are the levels in service.
 
     @property
@@ -62,7 +65,10 @@ class _Record:
         if start > end:
             return {}
         points = max(1, min(points, math.ceil((end - start) / FINE_S)))
-        return trends.summarise(self.db, self.id, start, end, points, series or self.series).by_channel()
+        chosen = series or list({*self.series, *self.named})
+        return trends.summarise(self.db, self.id, start, end, points, chosen).by_channel(
+            not series, self.series
+        )
 
     def survey(self, start: float, end: float) -> list[float]:
         """Return the starts of a span's coarse steps in which the motor ran at all."""
@@ -94,14 +100,19 @@ def before_and_after(db: sa.Connection, stored: StoredRow) -> Comparison:
     if stored.ended_at is None and stored.measured_at_close is None:
         raise ConflictError(f"Alert {stored.id} is still open.")
     alert, every = alert_view(stored), meanings.series_of(db, stored.motor)
-    record = _Record(db, motors.get(db, stored.motor), stored.motor, _nearest(every, alert.point, alert.axis))
+    named = {
+        one: name for one in every if not one.capture and (name := worst.own_name(one.field, one.meaning))
+    }
+    nearest = _nearest(every, alert.point, alert.axis)
+    record = _Record(db, motors.get(db, stored.motor), stored.motor, nearest, named)
     faulty = record.read(alert.started_at, alert.seen_at, _SURVEY_POINTS, record.witnesses)
     record.usual = {name: max(point.mean for point in own) for name, own in faulty.items()}
     judged = _judged_on(alert, every)
     mended_from = _mended_from(record, stored, judged)
     after = _after(record, alert, mended_from)
     before = record.last_hour(alert.started_at, _faulty_until(record, alert, judged, after))
-    units = {one.meaning.channel: one.meaning.channel_unit for one in record.series}
+    units = {name: one.meaning.unit for one, name in named.items()}
+    units |= {one.meaning.channel: one.meaning.channel_unit for one in nearest}
     return Comparison(before, after, mended_from, units)
 
 
@@ -148,20 +159,38 @@ def _after(record: _Record, alert: AlertView, start: float) -> RunningHour:
 
 
 def _faulty_until(record: _Record, alert: AlertView, judged: Sequence[Series], after: RunningHour) -> float:
-    """Return when the level was last far from the mended one. A finding can outlast its fault for a while."""
-    name = judged[0].meaning.channel if judged else ""
-    if name not in after.channels:
+    """Return when the level was last far from the mended one.
+
+    A finding can outlast its fault: a new bearing also differs from the old one's baseline.
+    """
+    if not judged:
         return alert.seen_at
+    name, start, end = judged[0].meaning.channel, alert.started_at, alert.seen_at
     others = [one for one in record.witnesses if one.meaning.channel != name]
-    start, end = alert.started_at, alert.seen_at
+    mended = after.channels.get(name)
     for _ in range(2):  # The second look is closer.
         found = record.read(start, end, _SURVEY_POINTS, [*judged, *others])
-        ran = history.running(found, record.motor, record.usual).get(name)
-        if not ran:
-            break
-        distances = np.abs([point.mean - after.channels[name] for point in ran])
-        last = np.flatnonzero(distances >= np.quantile(distances, 0.9) / 2)[-1]
-        if last == len(ran) - 1:
+        ran = history.running(found, record.motor, record.usual).get(name, [])
+        levels = np.array([point.mean for point in ran])
+        if mended is None and ran and worst.worries_by_rising(name) and _lasting(levels) > _FALL * levels[-1]:
+            mended = ran[-1].mean
+        if mended is None or not ran or (last := _last_far(levels, mended)) == len(ran) - 1:
             break
         start, end = max(start, ran[last].time - HOUR_S), ran[last + 1].time - 1
     return end
+
+
+def _last_far(levels: NDArray[np.float64], mended: float) -> int:
+    """Return the index of the last level that is halfway from the mended one to the fault's.
+
+    The fault's distance is that of its worst tenth. If that is less than the mended level itself, it may be
+    only the scatter before a short failure. It is then raised towards that of the worst level that lasted.
+    """
+    distances = np.abs(levels - mended)
+    fault = min(_lasting(distances), max(np.quantile(distances, 0.9), abs(mended)))
+    return int(np.flatnonzero(distances >= fault / 2)[-1])
+
+
+def _lasting(values: NDArray[np.float64]) -> float:
+    """Return the most that two values in a row reach, which a knock does not set."""
+    return float(np.minimum(values[1:], values[:-1]).max() if len(values) > 1 else values[0])

@@ -46,7 +46,7 @@ class Effort(NamedTuple):
 
 
 THOROUGH = Effort(700_000, math.inf)  # That is over a week at one reading a second.
-QUICK = Effort(2 * DAY_S + 2 * layout.CHUNK_READINGS, 10_000)  # A page must not keep its reader waiting.
+QUICK = Effort(120_000, 10_000)  # This is for pages, and takes in a day at one reading a second.
 
 
 def coarsest_s(grid: Grid, series_count: int, effort: Effort) -> int:

@@ -1,7 +1,7 @@
 """Draws trends from the readings and the rollups, of single series and of whole channels."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from statistics import median_low
 from typing import NamedTuple
 
@@ -65,11 +65,16 @@ class Summarised(NamedTuple):
         times, ends = self.steps[one][0], self.ends(one)
         return [at for at in gaps_among(times, self.grid.step_s) if ends[at] < times[at + 1]]
 
-    def by_channel(self, own_names: bool = False) -> dict[str, list[TrendPoint]]:
-        return {name: _points(curve) for name, curve in self.channel_curves(own_names).items()}
+    def by_channel(
+        self, own_names: bool = False, among: Collection[Series] = ()
+    ) -> dict[str, list[TrendPoint]]:
+        return {name: _points(curve) for name, curve in self.channel_curves(own_names, among).items()}
 
-    def channel_curves(self, own_names: bool = False) -> dict[str, Curve]:
-        """Return each channel's worst series. All give a step the same time, so that they can be compared."""
+    def channel_curves(self, own_names: bool = False, among: Collection[Series] = ()) -> dict[str, Curve]:
+        """Return each channel's worst series, of all or of those `among` which it is to be chosen.
+
+        All give a step the same time, so that they can be compared.
+        """
         times = np.full(self.grid.points, np.inf)
         indexes = {one: self.grid.steps(own[0]).astype(int) for one, own in self.steps.items()}
         for one, own in self.steps.items():
@@ -77,7 +82,8 @@ class Summarised(NamedTuple):
         by_name: dict[str, dict[Series, Curve]] = defaultdict(dict)
         for one, own in self.steps.items():
             curve = np.vstack([times[indexes[one]], _curve(own)[1:]])
-            by_name[one.meaning.channel][one] = _converted(curve, one.meaning.to_channel_unit)
+            if not among or one in among:
+                by_name[one.meaning.channel][one] = _converted(curve, one.meaning.to_channel_unit)
             if own_names and not one.capture and (name := worst.own_name(one.field, one.meaning)):
                 by_name[name][one] = curve
         return {name: _worst(name, own) for name, own in by_name.items()}

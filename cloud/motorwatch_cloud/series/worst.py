@@ -25,7 +25,7 @@ def own_name(field: str, meaning: Meaning) -> str | None:
 
 def badness(channel: str, levels: Sequence[Sequence[float]]) -> list[float]:
     """Return a figure for each series, from its levels. The worst series has the highest."""
-    if _worries_by_rising(channel):
+    if worries_by_rising(channel):
         return [max(own) for own in levels]
     usual = [median(own) for own in levels]
     # Of two, neither is further off. Then a supply that sags is the worse, and else the higher one.
@@ -36,7 +36,7 @@ def badness(channel: str, levels: Sequence[Sequence[float]]) -> list[float]:
 
 
 @lru_cache(maxsize=4096)
-def _worries_by_rising(channel: str) -> bool:
+def worries_by_rising(channel: str) -> bool:
     if quantity := QUANTITIES.get(channel) or kin_of(channel):
         return quantity.worry == "rise" or channel == "current"
     return channel in INDICATORS

@@ -86,3 +86,25 @@ def test_evidence_that_outlasts_the_restart_does_not_make_the_mended_state_the_f
     api.post("/alerts/1/close", json={"verdict": "confirmed"})
     store(sink, Reading("m", NOW + HOUR, {"vibration": 1.5}))
     assert compared(database) == [8, 1.5]
+
+
+@pytest.mark.parametrize("later", [0, 1], ids=["closed at once", "measured since"])
+def test_a_short_failure_in_a_long_alert_is_before_the_repair_that_the_alert_outlasts(
+    api, sink, database, later
+):
+    levels = [1.5, 1.7] * 70 + [8] * 8 + [0.05] * 4 + [1.5, 1.7] * 6
+    readings = [Reading("m", NOW - HOUR + 600 * at, {"vibration": one}) for at, one in enumerate(levels)]
+    store(sink, *readings)
+    alarm(sink, "m", "unbalance", channel="vibration", at=readings[-1 - later].time)
+    api.post("/alerts/1/close", json={"verdict": "confirmed"})
+    assert compared(database) == [8, 1.7 if later else None]
+
+
+def test_a_field_keeps_its_own_name_and_unit_beside_its_channel(api, sink):
+    store(sink, Reading("m", NOW, {"vibration_x": 8, "vibration_y": 3, "temperature_f": 212}))
+    alarm(sink, "m", "unbalance", channel="vibration", axis="y")
+    api.post("/alerts/1/close", json={"verdict": "confirmed"})
+    repair = api.get("/alerts/1/repair").json()
+    own = {"vibration_x": 8, "vibration_y": 3, "temperature_f": 212}
+    assert repair["before"]["channels"] == {"vibration": 3, "temperature": 100} | own
+    assert repair["units"]["temperature_f"] == "°F"

@@ -21,10 +21,10 @@ const format = (date, options) => formatter(options).format(date);
 
 const CALENDAR = { year: "numeric", month: "short", day: "numeric" };
 
-// Words a span, or a moment. Seconds are left out of a span that is much longer than they are.
+// Words a span, or a moment. A long span needs no seconds and no zone.
 export function inFull(from, until = from) {
-  const second = until - from < 10 * MINUTE ? "2-digit" : undefined;
-  return formatter({ ...CALENDAR, hour: "numeric", minute: "2-digit", second, timeZoneName: "short" }).formatRange(from, until);
+  const details = until - from < 10 * MINUTE ? { second: "2-digit", timeZoneName: "short" } : {};
+  return formatter({ ...CALENDAR, hour: "numeric", minute: "2-digit", ...details }).formatRange(from, until);
 }
 
 const onTheClock = (date) => date - date.getTimezoneOffset() * MINUTE;
