@@ -56,7 +56,8 @@ class Selection:
         # Naming each state and severity lets SQLite seek the motors in `ix_alerts_counted`.
         tests = [column.state.in_(states), column.severity.in_(SEVERITY_RANK), *self._tests(db, are_few=True)]
         if (motors := self._motors(db)) is not None:
-            tests.append(one_of(column.motor, motors))
+            seeks = db.dialect.name == "sqlite"  # PostgreSQL would seek in an index that has no states.
+            tests.append(one_of(column.motor, motors) if seeks else _on_any_of(db, motors))
         kinds = column["state", "severity"]
         found = self._matching(None, None, scan=True).where(*tests).with_only_columns(*kinds, sa.func.count())
         counts: Counts = {state: dict.fromkeys(SEVERITY_RANK, 0) for state in STATES}
