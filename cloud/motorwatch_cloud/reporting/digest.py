@@ -20,7 +20,7 @@ from motorwatch_cloud.notifications.routing import Filter
 from motorwatch_cloud.plant import directory
 from motorwatch_cloud.plant.directory import CRITICALITIES, Entry
 from motorwatch_cloud.reporting import due
-from motorwatch_cloud.reporting.tallies import END, START, Tallies
+from motorwatch_cloud.reporting.tallies import END, START, Tallies, is_estimated
 from motorwatch_cloud.services import Services
 from motorwatch_cloud.store.database import StoredRow
 from motorwatch_cloud.store.queries import WholeQuery
@@ -180,7 +180,7 @@ def _verdict(alert: AlertView) -> str:
 def _hours(tally: dict[str, float | None]) -> str:
     if tally["run_hours"] is None:
         return "not known"
-    said = [f"{'about ' if round(tally['estimated_hours'] or 0, 1) else ''}{tally['run_hours']:.1f} h"]
+    said = [f"{'about ' if is_estimated(tally) else ''}{tally['run_hours']:.1f} h"]
     said += [] if tally["starts"] is None else [f"{tally['starts']} start{'s' * (tally['starts'] != 1)}"]
     said += [f"{unknown:.1f} h unknown"] if (unknown := round(tally["unknown_hours"] or 0, 1)) else []
     return ", ".join(said)

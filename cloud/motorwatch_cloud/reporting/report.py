@@ -1,6 +1,5 @@
 """The report on a period, for the plant, a part of it, or one motor."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -39,22 +38,16 @@ class Report:
 
     def by_area(self) -> list[dict[str, Any]]:
         """Return a tally for each area directly within the report's, and last one of the motors in none."""
-        depth = len(parts_of(self._area))
-        by_own_area, groups = defaultdict[str | None, list[str]](list), defaultdict[str, list[str]](list)
-        for id in self._ids:
-            by_own_area[self.entries[id].area].append(id)
-        for own, ids in by_own_area.items():
-            groups[folded("/".join(parts_of(own)[: depth + 1]))] += ids
-        names = [name for name in with_wider(by_own_area) if len(parts_of(name)) == depth + 1]
-        rest = "/".join(parts_of(self._area)) or None
-        named = ((name, groups[folded(name or "")]) for name in (*names, rest))
-        return _in_use([{"area": name, **self.tallies.total(ids)} for name, ids in named])
+        depth, own_areas = len(parts_of(self._area)), {self.entries[id].area for id in self._ids}
+        within = {own: folded("/".join(parts_of(own)[: depth + 1])) for own in own_areas}
+        found = self.tallies.grouped(lambda id: within[self.entries[id].area])
+        names = [name for name in with_wider(own_areas) if len(parts_of(name)) == depth + 1]
+        keys = {name: folded(name or "") for name in (*names, "/".join(parts_of(self._area)) or None)}
+        return [{"area": name, **found[key]} for name, key in keys.items() if key in found]
 
     def by_criticality(self) -> list[dict[str, Any]]:
-        groups = defaultdict(list)
-        for id in self._ids:
-            groups[self.entries[id].criticality].append(id)
-        return _in_use([{"criticality": one, **self.tallies.total(groups[one])} for one in CRITICALITIES])
+        found = self.tallies.grouped(lambda id: self.entries[id].criticality)
+        return [{"criticality": one, **found[one]} for one in CRITICALITIES if one in found]
 
     def by_motor(self, ids: Sequence[str]) -> list[dict[str, Any]]:
         found = self.tallies.of_each(ids)
@@ -70,7 +63,3 @@ class Report:
             raised = alerts.c.raised_at.between(self.start, self.end)
             chosen = sa.select(alerts.c.id).where(one_of(alerts.c.motor, self._ids), raised)
         return by_id(db, db.scalars(chosen.order_by(alerts.c.id.desc()).limit(count)).all())
-
-
-def _in_use(groups: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    return [one for one in groups if one["motors"] or one["alerts"]]

@@ -1,7 +1,7 @@
 """Counts the alerts, the coverage and the run hours of many motors over one period."""
 
-from collections.abc import Collection, Iterable, Sequence
-from typing import Any, Literal, NamedTuple, get_args
+from collections.abc import Callable, Collection, Hashable, Sequence
+from typing import Any, Literal, NamedTuple, TypeVar, get_args
 
 import msgspec
 import numpy as np
@@ -19,6 +19,7 @@ from motorwatch_core.data.times import HOUR_S
 
 MotorOrder = Literal["id", "alerts", "run_hours", "starts", "coverage"]
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
+Group = TypeVar("Group", bound=Hashable)
 
 START, END = (sa.bindparam(name, type_=sa.Double[float]()) for name in ("start", "end"))
 _BY_VERDICT = (sa.func.count().filter(alerts.c.verdict == verdict) for verdict in VERDICTS)
@@ -49,6 +50,7 @@ class _Sums(NamedTuple):
     false_alarm: Any
     sensor_fault: Any
     motors: Any
+    unmeasured_motors: Any
     coverage: Any
     with_coverage: Any
     running_s: Any
@@ -76,22 +78,24 @@ class Tallies:
         self._sums = np.zeros((len(self._places), len(_Sums._fields)))
         counted = 1 + len(VERDICTS)
         keys = msgspec.json.encode(list(self._places)).decode()
-        if raised := _ALERT_COUNTS.rows(db, keys=keys, start=start, end=end):
-            self._sums[[self._places[row[0]] for row in raised], :counted] = [row[1:] for row in raised]
+        raised, *counts = _ALERT_COUNTS.columns(db, keys=keys, start=start, end=end)
+        self._sums[[self._places[id] for id in raised], :counted] = np.array(counts).T
         self._sums[: len(self.motors), counted] = 1
         if self.motors and start <= now:
             self._sums[: len(self.motors), counted + 1 :] = _times(db, self.motors, start, min(end, now)).T
 
-    def total(self, ids: Iterable[str] | None = None) -> dict[str, Any]:
-        """Return the fields of a `Tally` of these motors or of all, and how many motors they are."""
-        rows = self._sums if ids is None else self._sums[[self._places[id] for id in ids]]
-        summed = rows.sum(axis=0)
-        sums = _Sums(*summed)
-        return {
-            "motors": int(sums.motors),
-            "unmeasured_motors": int(sums.motors - sums.with_coverage),
-            **_tallies(summed[None])[0],
-        }
+    def total(self) -> dict[str, Any]:
+        """Return the fields of a `Tally` of all motors, and how many they are."""
+        return _group_tallies(self._sums.sum(axis=0)[None])[0]
+
+    def grouped(self, group_of: Callable[[str], Group]) -> dict[Group, dict[str, Any]]:
+        """Return the same for each group that has a motor in use or an alert. No group has the id ""."""
+        numbers: dict[Group, int] = {}
+        own = [numbers.setdefault(group_of(id), len(numbers) + 1) if id else 0 for id in self._places]
+        owners = np.array(own, np.intp)
+        summed = np.array([np.bincount(owners, column, len(numbers) + 1) for column in self._sums.T]).T
+        tallies = zip(numbers, _group_tallies(summed[1:]), strict=True)
+        return {group: one for group, one in tallies if one["motors"] or one["alerts"]}
 
     def of_each(self, ids: Sequence[str]) -> list[dict[str, Any]]:
         return _tallies(self._sums[[self._places[id] for id in ids]])
@@ -109,8 +113,13 @@ class Tallies:
         return sorted(zip(keys.tolist(), self.motors, strict=True))
 
 
+def is_estimated(tally: dict[str, Any]) -> bool:
+    """Say whether enough of the hours rest on a slow sensor to show in their one decimal."""
+    return bool(round(tally["estimated_hours"], 1))
+
+
 def _times(db: sa.Connection, ids: Sequence[str], start: float, end: float) -> NDArray[np.float64]:
-    """Return a row for each of `_Sums` from `coverage` on."""
+    """Return a row for each of `_Sums` from `unmeasured_motors` on."""
     before, _ = motor_days.totals_at(db, ids, start)
     after, has_last_hour = motor_days.totals_at(db, ids, end)
     gained = Totals(*(np.array(after) - np.array(before)))
@@ -120,7 +129,16 @@ def _times(db: sa.Connection, ids: Sequence[str], start: float, end: float) -> N
     known_s = gained.running_s + gained.stopped_s
     with_starts = 2 * gained.estimated_s < known_s
     times = gained.running_s, gained.stopped_s, int(end) - int(start) - known_s, gained.estimated_s
-    return np.array([coverage, hours > 0, *times, gained.starts * with_starts, with_starts], float)
+    unmeasured = after.first_hour > end // HOUR_S
+    return np.array([unmeasured, coverage, hours > 0, *times, gained.starts * with_starts, with_starts], float)
+
+
+def _group_tallies(rows: NDArray[np.float64]) -> list[dict[str, Any]]:
+    sums = _Sums(*rows.T)
+    return [
+        {"motors": int(motors), "unmeasured_motors": int(unmeasured), **tally}
+        for motors, unmeasured, tally in zip(sums.motors, sums.unmeasured_motors, _tallies(rows), strict=True)
+    ]
 
 
 def _tallies(rows: NDArray[np.float64]) -> list[dict[str, Any]]:

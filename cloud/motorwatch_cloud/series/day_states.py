@@ -4,7 +4,7 @@ A change is its second of the day times eight, plus the state that holds from th
 """
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from enum import IntEnum
 from typing import Any, NamedTuple
 
@@ -63,15 +63,15 @@ def overlay(changes: list[int], start: int, end: int, state: RunState) -> None:
     changes[around] = kept
 
 
-def totals_at(days: Sequence[Sequence[Any]], times: Counts) -> tuple[Totals, NDArray[np.bool_]]:
+def totals_at(days: Iterable[Sequence[Any]], times: Counts | int) -> tuple[Totals, NDArray[np.bool_]]:
     """Return the totals up to a time for each of these days, and whether that time's hour has a measurement.
 
-    Each day is its number, its measured hours as bits, its changes as JSON, and the totals before it.
+    `days` has these columns: the number, the measured hours as bits, the changes as JSON, and the totals before.
     """
-    numbers, bits, texts, *earlier = zip(*days, strict=True)
+    numbers, bits, texts, *earlier = days
     before, hours = Totals(*np.array(earlier, np.int64)), np.array(bits, np.int64)
     until = np.minimum(times - np.array(numbers, np.int64) * DAY_S, DAY_S)
-    changes = msgspec.json.decode(f"[{','.join([text[1:-1] for text in texts])}]")
+    changes = msgspec.json.decode("".join(texts).replace("][", ","))
     seconds, states = np.divmod(np.array(changes, np.int64), _STATES)
     owners = np.cumsum(seconds == 0) - 1
     ends = np.append(seconds[1:], 0)
@@ -85,7 +85,7 @@ def totals_at(days: Sequence[Sequence[Any]], times: Counts) -> tuple[Totals, NDA
     was_stopped[owners[is_last]] = ~running[is_last]
 
     def summed(values: NDArray[Any]) -> Counts:
-        return np.bincount(owners, values, len(days)).astype(np.int64)
+        return np.bincount(owners, values, len(texts)).astype(np.int64)
 
     first_of_day = np.array(numbers, np.int64) * (DAY_S // HOUR_S) + np.bitwise_count((hours & -hours) - 1)
     this_hour = 1 << until // HOUR_S

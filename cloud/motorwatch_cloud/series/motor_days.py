@@ -7,7 +7,7 @@ something again changes nothing, and retention deletes none of this.
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, count, pairwise, repeat
 from operator import add
 from typing import Any
 
@@ -102,17 +102,16 @@ def note(
 
 def totals_at(db: sa.Connection, ids: Sequence[str], time: float) -> tuple[Totals, NDArray[np.bool_]]:
     """Return these motors' totals up to a time, and whether each has a measurement in that time's hour."""
-    day, blank, missing, found = int(time // DAY_S), _Day(0).cells(), ids, dict[str, Sequence[Any]]()
-    for number in day, day - 1:  # Early in a day, most motors have no row of it yet.
-        if len(missing) > _MOST_LOOKED_UP:
-            found = {row[0]: row[1:] for row in _OF_DAY.rows(db, day=number)} | found
-            missing = [id for id in missing if id not in found]
-    found |= {row[0]: row[1:] for row in _last_before(db, missing, day + 1)}
-    return day_states.totals_at([found.get(id, blank) for id in ids], np.full(len(ids), int(time)))
-
-
-def _last_before(db: sa.Connection, ids: Sequence[str], day: int) -> Sequence[Sequence[Any]]:
-    return _LAST_BEFORE.rows(db, keys=msgspec.json.encode(ids).decode(), day=day) if ids else []
+    day = int(time // DAY_S)
+    parts = [[[cell] for cell in ("", *_Day(0).cells())]]  # Its one row is for motors that have none.
+    if len(ids) > _MOST_LOOKED_UP:
+        parts.append(_OF_DAY.columns(db, day=day))
+    if missing := set(ids).difference(parts[-1][0]):
+        parts.append(_LAST_BEFORE.columns(db, keys=_json(missing), day=day + 1))
+    found, *days = (list(chain(*columns)) for columns in zip(*parts, strict=True))
+    totals, has_hour = day_states.totals_at(days, int(time))
+    order = np.fromiter(map(dict(zip(found, count())).get, ids, repeat(0)), np.intp)
+    return Totals(*(column[order] for column in totals)), has_hour[order]
 
 
 def _load(db: sa.Connection, touched: Collection[tuple[str, int]]) -> tuple[_Days, set[tuple[Any, ...]]]:
@@ -122,26 +121,28 @@ def _load(db: sa.Connection, touched: Collection[tuple[str, int]]) -> tuple[_Day
         by_first_day[first].append(motor)
     for first, ids in by_first_day.items():
         found = select_among(db, _FROM_DAY, ids, day=first)
-        rows += [
-            *found,
-            *_last_before(db, list(set(ids) - {row[0] for row in found if row[1] == first}), first),
-        ]
+        new = set(ids) - {row[0] for row in found if row[1] == first}
+        rows += [*found, *(_LAST_BEFORE.rows(db, keys=_json(new), day=first) if new else ())]
     days: _Days = defaultdict(dict)
     for motor, number, hours, changes, *before in rows:
         days[motor][number] = _Day(number, hours, changes, before)
     return days, set(map(tuple, rows))
 
 
-def _carry_totals(chains: list[list[_Day]]) -> None:
-    """Each chain is of one motor's days in order. Every day gets the totals at the end of the one before."""
-    pairs = [pair for chain in chains for pair in pairwise(chain)]
+def _json(ids: Iterable[str]) -> str:
+    return msgspec.json.encode(list(ids)).decode()
+
+
+def _carry_totals(motors_days: list[list[_Day]]) -> None:
+    """Each list is of one motor's days in order. Every day gets the totals at the end of the one before."""
+    pairs = [pair for own in motors_days for pair in pairwise(own)]
     if not pairs:
         return
     # Whether a day begins with a start depends on the day before, so each is summed for both cases.
     ends, cases = np.array([day.number + 1 for day, _ in pairs]) * DAY_S, []
     for was_stopped in (0, 1):
         alone = [(day.number, day.hours, day.changes, *NO_TOTALS[:-1], was_stopped) for day, _ in pairs]
-        cases.append(np.array(day_states.totals_at(alone, ends)[0]).T.tolist())
+        cases.append(np.array(day_states.totals_at(zip(*alone, strict=True), ends)[0]).T.tolist())
     for (day, following), *gains in zip(pairs, *cases, strict=True):
         first_hour, *counts, was_stopped = gains[day.before[-1]]
         following.before = min(day.before[0], first_hour), *map(add, day.before[1:], counts), was_stopped

@@ -1,6 +1,7 @@
 """The report on the plant or on one motor, and what is due."""
 
 from itertools import groupby
+from typing import Any
 
 from fastapi import APIRouter, Response
 
@@ -10,13 +11,16 @@ from motorwatch_cloud.api.fields import Id
 from motorwatch_cloud.api.routes.reports import AskedDue, AskedReport
 from motorwatch_cloud.plant import directory
 from motorwatch_cloud.reporting import due
-from motorwatch_cloud.reporting.tallies import MotorOrder
+from motorwatch_cloud.reporting.tallies import MotorOrder, is_estimated
 from motorwatch_cloud.web.list_address import ListAddress, PageNumber, paging
 from motorwatch_cloud.web.rendering import ROWS, PageRoute, Visit
+from motorwatch_core.data.shares import percent
 
 router = APIRouter(route_class=PageRoute)
 
 _SOME_ALERTS = 25  # Where a page cannot hold all of them, so many are listed beside the download.
+_COLUMNS = ("Run hours", "Unknown hours", "Starts", "Coverage", "Alerts", "Confirmed", "False")
+_NO_NUMBER = "\N{EN DASH}"
 
 
 @router.get("/report", dependencies=[limited("analyses")])
@@ -37,6 +41,8 @@ def report(
         report=found,
         motor=motor,
         total=total,
+        columns=_COLUMNS,
+        in_words=_in_words,
         motors=found.by_motor([id for _, id in keys[pages.start : pages.stop]]),
         alerts=list(map(alert_view, newest)),
         order=order,
@@ -61,3 +67,21 @@ def what_is_due(visit: Visit, places: AskedDue, page: PageNumber = 1) -> Respons
         areas=directory.areas_of(entries),
         pages=pages,
     )
+
+
+def _in_words(tally: dict[str, Any]) -> dict[str, str | int]:
+    """Return a tally's numbers by their headings. A template would take too long over a hundred of them."""
+    return {
+        "Run hours": ("≈ " if is_estimated(tally) else "") + _hours(tally["run_hours"]),
+        "Stopped hours": _hours(tally["stopped_hours"]),
+        "Unknown hours": _hours(tally["unknown_hours"]),
+        "Starts": _NO_NUMBER if tally["starts"] is None else tally["starts"],
+        "Coverage": _NO_NUMBER if tally["coverage"] is None else percent(tally["coverage"]),
+        "Alerts": tally["alerts"],
+        "Confirmed": tally["verdicts"]["confirmed"],
+        "False": tally["verdicts"]["false_alarm"],
+    }
+
+
+def _hours(hours: float | None) -> str:
+    return _NO_NUMBER if hours is None else f"{hours:,.1f}".replace(",", "\N{NARROW NO-BREAK SPACE}")

@@ -177,7 +177,7 @@ def test_spans_in_any_order_give_the_totals_of_the_highest_state_of_each_hour(sp
     for start, length, state in spans:
         day_states.overlay(changes, start * HOUR, min(start + length, 24) * HOUR, state)
         by_hour[start : start + length] = by_hour[start : start + length].clip(state)
-    totals, _ = day_states.totals_at([(0, 0, str(changes), *NO_TOTALS)], np.array([until * HOUR]))
+    totals, _ = day_states.totals_at(zip((0, 0, str(changes), *NO_TOTALS)), until * HOUR)
     ran = [state % 2 == 0 for state in by_hour[:until] if state]
     assert totals.running_s == sum(ran) * HOUR
     assert totals.stopped_s == (len(ran) - sum(ran)) * HOUR
