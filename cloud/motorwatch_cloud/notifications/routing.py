@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cache
-from typing import Literal, NamedTuple, Self
+from typing import Literal, NamedTuple, Self, get_args
 
 import msgspec
 
@@ -30,17 +30,12 @@ class Filter(NamedTuple):
 
     def takes(self, severity: Severity, criticality: Criticality | None = None) -> bool:
         is_enough = self.severity != "none" and SEVERITY_RANK[self.severity] <= SEVERITY_RANK[severity]
-        return is_enough and self._has_criticality(criticality)
+        return is_enough and self.has_criticality(criticality)
 
     def has_area(self, area: str | None) -> bool:
         return not self.areas or any(is_within(area, wider) for wider in self.areas)
 
-    def motors(self, entries: Mapping[str, Entry]) -> set[str]:
-        """Return those that pass it."""
-        passes = cache(lambda area, criticality: self.has_area(area) and self._has_criticality(criticality))
-        return {id for id, one in entries.items() if passes(one.area, one.criticality)}
-
-    def _has_criticality(self, criticality: Criticality | None) -> bool:
+    def has_criticality(self, criticality: Criticality | None) -> bool:
         return not (criticality and self.criticalities) or criticality in self.criticalities
 
 
@@ -54,6 +49,24 @@ def told(filters: Sequence[Filter], severity: Severity, motor: Entry | None) -> 
     willing = [one for one in filters if one.takes(severity, motor.criticality)]
     own = [one for one in willing if one.has_area(motor.area)]
     return [one.name for one in (own if own or motor.area else willing)]
+
+
+def in_digest(own: Filter, filters: Sequence[Filter], entries: Mapping[str, Entry]) -> set[str]:
+    """Return the motors that pass a target's filter, and those with no area whose alerts fall to it."""
+
+    @cache
+    def passes(area: str | None, criticality: Criticality) -> bool:
+        if own.has_area(area):
+            return own.has_criticality(criticality)
+        motor = Entry(area=area, criticality=criticality)
+        return any(own.name in told(filters, severity, motor) for severity in get_args(Severity))
+
+    return {id for id, one in entries.items() if passes(one.area, one.criticality)}
+
+
+def empty_areas(own: Filter, areas: Sequence[str]) -> list[str]:
+    """Return those of a target's areas that are not among the plant's, as after a renaming."""
+    return [named for named in own.areas if not any(is_within(one, named) for one in areas)]
 
 
 def uncovered(filters: Sequence[Filter], entries: Mapping[str, Entry]) -> dict[str, Missed]:

@@ -1,6 +1,6 @@
 """Where notifications go, and the queue of those that a target has not taken."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Sequence
 
 import sqlalchemy as sa
 
@@ -95,20 +95,35 @@ def pages_url(target: StoredRow, public_url: str | None) -> str:
     return str(target.pages_url or public_url or target.added_from)
 
 
+def filters(db: sa.Connection) -> list[Filter]:
+    return list(map(Filter.of, db.execute(_FILTERS)))
+
+
 def enqueue(db: sa.Connection, event: int, severity: Severity, motor: str) -> None:
-    filters = list(map(Filter.of, db.execute(_FILTERS)))
-    is_filtered = motor and any(one.areas or one.criticalities for one in filters)
+    found = filters(db)
+    is_filtered = motor and any(one.areas or one.criticalities for one in found)
     entry = directory.of(db).get(motor, Entry()) if is_filtered else None
-    if names := routing.told(filters, severity, entry):
+    if names := routing.told(found, severity, entry):
         db.execute(queue.insert(), [{"target": name, "event": event} for name in names])
 
 
 def uncovered(db: sa.Connection) -> dict[str, Missed]:
     """Return the motors with alerts of which no target is told, but for those that are retired."""
-    found = routing.uncovered(list(map(Filter.of, db.execute(_FILTERS))), directory.of(db))
+    found = routing.uncovered(filters(db), directory.of(db))
     for retired in db.scalars(sa.select(motors.c.id).where(motors.c.retired)) if found else ():
         found.pop(retired, None)
     return found
+
+
+def troubles(db: sa.Connection, areas: Sequence[str]) -> Iterator[str]:
+    """Say what keeps alerts from the targets. `areas` are those that hold a motor."""
+    for one in db.execute(WITH_COUNTS).all():
+        if one.error:
+            yield f"Notifications to {one.name} are failing."
+        if one.refused:
+            yield f"Notifications that {one.name} refused: {one.refused}."
+        if empty := routing.empty_areas(Filter.of(one), areas):
+            yield f"Notifications to {one.name} are for an area where no motor is: {', '.join(empty)}."
 
 
 def tested(db: sa.Connection, name: str, now: float, error: str | None) -> None:

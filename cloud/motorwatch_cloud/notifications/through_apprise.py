@@ -31,9 +31,7 @@ _MAIL_REASON = "Socket Exception: "  # Other services' lines that begin so may h
 _SMTP_REPLY = re.compile(r"""\((\d{3}), b(['"])(.*?)\2(?:, '[^']*')?\)""")
 _REASON_LENGTH = 500
 
-logging.getLogger("apprise").setLevel(
-    logging.DEBUG
-)  # Only at this level does it give a mail server's answer.
+logging.getLogger("apprise").setLevel(logging.DEBUG)  # Only then does it give a mail server's answer.
 logging.getLogger("apprise").propagate = False  # It would log each retry, and parts of addresses.
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
-from heapq import nsmallest
+from heapq import nlargest, nsmallest
 from itertools import groupby
 from typing import NamedTuple
 
@@ -10,17 +10,19 @@ import sqlalchemy as sa
 
 from motorwatch_cloud.alerts import causes
 from motorwatch_cloud.alerts.alerts import alerts
-from motorwatch_cloud.alerts.search import find_alerts
-from motorwatch_cloud.alerts.views import AlertView
+from motorwatch_cloud.alerts.search import by_id
+from motorwatch_cloud.alerts.views import AlertView, alert_view
 from motorwatch_cloud.availability import motor_status
-from motorwatch_cloud.notifications import targets, wording
+from motorwatch_cloud.notifications import routing, targets, wording
 from motorwatch_cloud.notifications.addresses import units_of
 from motorwatch_cloud.notifications.messages import Text
 from motorwatch_cloud.notifications.routing import Filter
 from motorwatch_cloud.plant import directory
 from motorwatch_cloud.plant.directory import CRITICALITIES, Entry
+from motorwatch_cloud.plant.motors import motors
 from motorwatch_cloud.reporting import due
 from motorwatch_cloud.reporting.tallies import END, START, Tallies, is_estimated
+from motorwatch_cloud.series.latest import latest
 from motorwatch_cloud.services import Services
 from motorwatch_cloud.store.database import StoredRow
 from motorwatch_cloud.store.queries import WholeQuery
@@ -33,6 +35,9 @@ from motorwatch_models.files.history.options import zone_named
 WEEK_S = 7 * DAY_S
 _LINES = (20, 8, 3, 0)  # Of each list. A target gets the first of these lengths that it has room for.
 _UNWATCHED = ("offline", "cannot_assess", "sensor_fault")
+_UNMEASURED = WholeQuery(
+    sa.select(motors.c.id).outerjoin(latest, latest.c.motor == motors.c.id).where(latest.c.time.is_(None))
+)
 _RAISED, _CLOSED = (
     WholeQuery(sa.select(alerts.c.id, alerts.c.motor, alerts.c.severity).where(time > START, time <= END))
     for time in (alerts.c.raised_at, alerts.c.closed_at)
@@ -61,7 +66,7 @@ class _Digest:
         self._pages = targets.pages_url(target, services.public_url)
         self._zone = zone_named(target.digest_timezone or "UTC")
         self._entries, own = directory.of(db), Filter.of(target)
-        self._motors = own.motors(self._entries)
+        self._motors = routing.in_digest(own, targets.filters(db), self._entries)
         scope = ", ".join(own.areas) or "The whole plant"
         scope += f", {' and '.join(own.criticalities)} criticality" if own.criticalities else ""
         places = due.in_order(db, self._motors, end)
@@ -117,22 +122,22 @@ class _Digest:
         ranked = [
             (severity == "critical", id) for id, motor, severity in rows if not motor or motor in self._motors
         ]
-        first = [id for _, id in sorted(ranked, reverse=True)[: _LINES[0]]]
-        found = find_alerts(self._db, alerts.select().where(alerts.c.id.in_(first)))
-        lines = [self._line(one, say(one)) for one in sorted(found, key=lambda one: first.index(one.id))]
+        found = map(alert_view, by_id(self._db, [id for _, id in nlargest(_LINES[0], ranked)]))
+        lines = [self._line(one, say(one)) for one in found]
         return _Section(f"{heading}: {len(ranked)}", len(ranked), lines, page)
 
     def _unwatched(self, trouble: str | None) -> _Section:
-        reasons = {
-            one.id: one.reason
-            for one in motor_status.of_all(self._db, trouble)
-            if one.id in self._motors
-            and (one.state in _UNWATCHED or (one.state == "learning" and one.facts.measured_at is None))
-        }
-        lines = [
-            f"{self._name(id)}: {display.text(reasons[id])}" for id in self._most_critical(list(reasons))
+        states = motor_status.states_of_all(self._db, trouble, but=self._entries.keys() - self._motors)
+        unmeasured = {id for (id,) in _UNMEASURED.rows(self._db)}
+        ids = [
+            id
+            for id, state in states.items()
+            if state in _UNWATCHED or (state == "learning" and id in unmeasured)
         ]
-        return _Section(f"Motors that are not watched: {len(reasons)}", len(reasons), lines, "/")
+        first = self._most_critical(ids)
+        found = motor_status.of_motors(self._db, first, trouble)
+        lines = [f"{self._name(id)}: {display.text(found[id].reason)}" for id in first]
+        return _Section(f"Motors that are not watched: {len(ids)}", len(ids), lines, "/")
 
     def _uncovered(self) -> Iterator[_Section]:
         """These are of the whole plant, since no other digest may cover them either."""
@@ -144,9 +149,8 @@ class _Digest:
     def _run_hours(self) -> _Section:
         tallies = Tallies(self._db, self._motors, self._start, self._end, self._end)
         first, total = [id for _, id in tallies.in_order("run_hours")[: _LINES[0]]], tallies.total()
-        lines = [
-            f"{self._name(id)}: {_hours(one)}" for id, one in zip(first, tallies.of_each(first), strict=True)
-        ]
+        found = zip(first, tallies.of_each(first), strict=True)
+        lines = [f"{self._name(id)}: {_hours(one)}" for id, one in found if one["run_hours"] is not None]
         coverage = "" if total["coverage"] is None else f" Coverage: {percent(total['coverage'])}."
         page = f"/report?order=run_hours&from={iso(round(self._start))}&to={iso(round(self._end))}"
         return _Section(f"Run hours: {_hours(total)}.{coverage}", len(tallies.motors), lines, page)

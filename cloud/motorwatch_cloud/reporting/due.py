@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple, get_args
 import sqlalchemy as sa
 
 from motorwatch_cloud.alerts.alerts import OPEN, alerts
-from motorwatch_cloud.alerts.search import find_alerts
-from motorwatch_cloud.alerts.views import AlertView
+from motorwatch_cloud.alerts.search import by_id
+from motorwatch_cloud.alerts.views import AlertView, alert_view
 from motorwatch_cloud.plant import directory
 from motorwatch_cloud.plant.directory import CRITICALITIES, Entry
 from motorwatch_cloud.store.queries import WholeQuery
@@ -54,11 +54,10 @@ def counts(places: Sequence[Place]) -> dict[Due, int]:
 
 
 def alerts_at(db: sa.Connection, places: Sequence[Place]) -> list[DueAlert]:
-    chosen = alerts.select().where(alerts.c.id.in_([place[-1] for place in places]))
-    found, entries = {one.id: one for one in find_alerts(db, chosen)}, directory.of(db)
+    found, entries = map(alert_view, by_id(db, [place[-1] for place in places])), directory.of(db)
     return [
-        DueAlert(DUES[rank], act_by or None, found[id], entries.get(found[id].motor or "", Entry()))
-        for rank, act_by, _, id in places
+        DueAlert(DUES[rank], act_by or None, alert, entries.get(alert.motor or "", Entry()))
+        for (rank, act_by, _, _), alert in zip(places, found, strict=True)
     ]
 
 

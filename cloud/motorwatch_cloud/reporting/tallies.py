@@ -130,7 +130,9 @@ def _times(db: sa.Connection, ids: Sequence[str], start: float, end: float) -> N
     with_starts = 2 * gained.estimated_s < known_s
     times = gained.running_s, gained.stopped_s, int(end) - int(start) - known_s, gained.estimated_s
     unmeasured = after.first_hour > end // HOUR_S
-    return np.array([unmeasured, coverage, hours > 0, *times, gained.starts * with_starts, with_starts], float)
+    return np.array(
+        [unmeasured, coverage, hours > 0, *times, gained.starts * with_starts, with_starts], float
+    )
 
 
 def _group_tallies(rows: NDArray[np.float64]) -> list[dict[str, Any]]:

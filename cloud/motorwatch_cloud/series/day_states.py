@@ -66,7 +66,7 @@ def overlay(changes: list[int], start: int, end: int, state: RunState) -> None:
 def totals_at(days: Iterable[Sequence[Any]], times: Counts | int) -> tuple[Totals, NDArray[np.bool_]]:
     """Return the totals up to a time for each of these days, and whether that time's hour has a measurement.
 
-    `days` has these columns: the number, the measured hours as bits, the changes as JSON, and the totals before.
+    The days come as columns: number, measured hours as bits, changes as JSON, and the totals before.
     """
     numbers, bits, texts, *earlier = days
     before, hours = Totals(*np.array(earlier, np.int64)), np.array(bits, np.int64)

@@ -8,10 +8,9 @@ from motorwatch_cloud.api.concurrency_limits import limited
 from motorwatch_cloud.api.context import Admin
 from motorwatch_cloud.api.fields import Id
 from motorwatch_cloud.api.routes.notifications import preview_digest, target_view
-from motorwatch_cloud.notifications import targets
+from motorwatch_cloud.notifications import routing, targets
 from motorwatch_cloud.notifications.digest_schedule import WEEKDAYS
 from motorwatch_cloud.plant import directory
-from motorwatch_cloud.plant.areas import is_within
 from motorwatch_cloud.web.rendering import PageRoute, Visit
 
 router = APIRouter(route_class=PageRoute)
@@ -26,14 +25,13 @@ def notifications(visit: Visit, _: Admin) -> Response:
     for id, what in sorted(missed.items()):
         uncovered[what].append(id)
     areas = directory.areas_of(entries)
-    named = {area for target in found for area in target.areas}
     return visit.page(
         "notifications",
         targets=found,
         uncovered=uncovered,
         entries=entries,
         areas=areas,
-        empty_areas={area for area in named if not any(is_within(one, area) for one in areas)},
+        empty_areas={area for row in rows for area in routing.empty_areas(routing.Filter.of(row), areas)},
         weekdays=WEEKDAYS,
         public_url=visit.services.public_url,
     )

@@ -9,7 +9,7 @@ from motorwatch_cloud.alerts.views import alert_view
 from motorwatch_cloud.api.fields import Area, Search
 from motorwatch_cloud.api.routes.plant import alerts_on_no_motor, in_standing
 from motorwatch_cloud.availability.standing import Standing, of_motors, ranking
-from motorwatch_cloud.notifications.targets import WITH_COUNTS
+from motorwatch_cloud.notifications import targets
 from motorwatch_cloud.plant import directory
 from motorwatch_cloud.plant.directory import Criticality
 from motorwatch_cloud.series import rejections
@@ -40,13 +40,12 @@ def plant(
         pages = paging(len(chosen), page)
         rows = plant_rows(db, of_motors(db, chosen[pages.start : pages.stop], visit.services.trouble()), now)
         others = [alert_view(row) for row in alerts_on_no_motor(db)]
-        targets = db.execute(WITH_COUNTS).all()
+        undelivered = list(targets.troubles(db, areas))
         refusals = _refusals(db, now)
     troubles = [
         visit.services.trouble(),
         *(f"{source}: {warning}" for source, warning in warnings(visit.services).items()),
-        *(f"Notifications to {one.name} are failing." for one in targets if one.error),
-        *(f"Notifications that {one.name} refused: {one.refused}." for one in targets if one.refused),
+        *undelivered,
     ]
     return visit.page(
         "plant",

@@ -57,10 +57,12 @@ def note_readings(
 
 
 def note_captures(memory: Memory, next_time: float) -> None:
-    """A motor whose readings show nothing goes by its captures, once all axes of a moment have come."""
-    if not memory.outcomes or any(one.readings.witness for one in memory.stations if not one.departed):
+    """Where no present readings show its stops, a motor goes by its captures, once a moment has all axes."""
+    if not memory.outcomes:
         return
     last, log = memory.outcomes[-1], memory.run_log
+    if any(_shows_stops_at(one.readings, last.time) for one in memory.stations if not one.departed):
+        return
     if last.time < next_time and last.channel in _TELLING_CHANNELS and last.state in _TELLING_OUTCOMES:
         usual_s = min(last.interval_s, next_time - log.time)
         _follow(log, [last.time], not last_captures_show_a_stop(memory), usual_s)
@@ -71,6 +73,11 @@ def take(log: RunLog) -> list[RunSpan]:
     """Return the spans that have not been reported yet."""
     spans, log.spans = log.spans, []
     return spans
+
+
+def _shows_stops_at(state: ReadingsState, time: float) -> bool:
+    clock = state.live.clock
+    return bool(state.witness) and time - clock.time <= _LATE_PACES * max(pace_s(clock), LONG_PAUSE_S)
 
 
 def _follow(log: RunLog, times: Sequence[float], running: bool, usual_s: float, least_s: float = 0) -> None:

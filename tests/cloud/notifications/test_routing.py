@@ -48,6 +48,14 @@ def test_nothing_falls_silently_between_targets(api, database):
 
 
 @on_sqlite
+def test_a_target_whose_area_was_renamed_is_a_trouble(api, database):
+    add(api, "mill", areas=["MILL", "Kiln"])
+    with database.read() as db:
+        (trouble,) = targets.troubles(db, ["Mill", "Furnace"])
+    assert trouble == "Notifications to mill are for an area where no motor is: Kiln."
+
+
+@on_sqlite
 def test_a_target_that_moves_keeps_its_secret_its_filters_and_what_waits(api, database, work):
     add(api, "hook", criticalities=["normal"])
     overheat(database, ["m"])

@@ -45,11 +45,13 @@ def test_a_digest_tells_of_its_own_motors(api, sink, database, receiver):
         "Closed alerts: 1\n- Overheating on Feed pump (warning, false alarm)",
         "not watched: 1\n- fan (Mill/Line 2): Waiting for measurements.",
         "nobody is notified: 4",
-        "- Feed pump (Mill/Line 1): 10.0 h, 0 starts, 158.0 h unknown\n- fan (Mill/Line 2): not known",
+        "- Feed pump (Mill/Line 1): 10.0 h, 0 starts, 158.0 h unknown\nAnd 1 more",
     ):
         assert part in preview["text"]
     assert "on kiln" not in preview["text"]
     assert target(api)["waiting"] == 0
+    api.patch("/notifications/boss", json={"severity": "critical"}).raise_for_status()
+    assert "- spare: Waiting for measurements." in api.get("/notifications/boss/digest").json()["text"]
 
 
 @on_sqlite

@@ -119,9 +119,10 @@ def test_a_slow_sensor_gives_estimated_hours_and_no_starts(motor, database):
 
 
 @on_sqlite
-def test_waveforms_alone_give_hours(motor, database):
+def test_waveforms_give_hours_once_they_are_alone(motor, database):
+    motor.send(readings(0, 5, shifts))
     for count in range(8):
-        motor.send([burst(START + count * 600, rpm=1500.0 if count < 4 else 0.0)])
+        motor.send([burst(START + HOUR + count * 600, rpm=1500.0 if count < 4 else 0.0)])
     assert tally(database)["estimated_hours"] == 1
 
 
@@ -155,6 +156,9 @@ def test_a_late_day_corrects_the_totals_of_the_days_after_it(database, monkeypat
     assert found["run_hours"] == 10
     assert found["starts"] == 2
     assert found["coverage"] == 4 / (20 * 24 - 20)
+    with database.read() as db:
+        silent = Tallies(db, ["m"], START + 3 * DAY, START + 3 * DAY + MINUTE, START + 4 * DAY)
+    assert silent.total()["unmeasured_motors"] == 0
     assert tally(database, START + 2 * DAY, START + 7 * DAY)["run_hours"] == 4
 
 

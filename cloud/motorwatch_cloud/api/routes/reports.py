@@ -167,7 +167,11 @@ def _period(start: datetime | None, to: datetime | None, now: float, usual_s: fl
     last = epoch(to) if to else now
     first = epoch(start) if start else last - usual_s
     if not 0 <= first <= last <= MAX_TIME_S:
-        raise InputError("from: give a time before `to`, both between 1970 and 2100")
+        raise InputError(
+            "from: give a time before `to`, both between 1970 and 2100",
+            field="from",
+            sentence="Choose a start before the end, both between 1970 and 2100.",
+        )
     return first, last
 
 
