@@ -34,7 +34,7 @@ def widened(
         by_scope[new.scope] = new
         series = f"{spoken(name)}{f' {one.axis}' * bool(one.axis)} at the {spoken(one.point)}"
         unit = unit_of_limit(one.channel) or units.get(one.channel, "")
-        levels = f"{warning * factor + offset:.4g} and {critical * factor + offset:.4g} {unit}".strip()
+        levels = f"{warning * factor + offset:g} and {critical * factor + offset:g} {unit}".strip()
         told.append(f"The {'low ' * one.low}limits of {series} are now {levels}.")
     return list(by_scope.values()), told
 
