@@ -34,7 +34,7 @@ def as_first_written(document):
         finding["evidence"]["end"] = finding.pop("point")
         for name in ("axis", "component", "place", "sizes", "passed", "note"):
             finding.pop(name, None)
-    for name in ("checked", "not_checked", "route_at") if isinstance(plain, dict) else ():
+    for name in ("checked", "not_checked", "route_at", "points") if isinstance(plain, dict) else ():
         del plain[name]
     return plain
 
