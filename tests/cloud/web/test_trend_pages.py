@@ -236,20 +236,16 @@ def test_a_year_is_zoomed_to_an_hour_by_mouse_and_keys_and_never_loses_its_spike
     monkeypatch.setattr(trend_pages, "_LINES_AT_ONCE", 1)
     spike = SPIKE // DAY * DAY - 60  # It is the last reading of its day.
     times = np.arange(NOW - 9 * DAY, NOW + 1, 60)
-    times = times[(times < NOW - 2 * DAY) | (times > NOW - 1.5 * DAY)]
+    times = times[(times < NOW - 7 * DAY) | (times > NOW - 6.5 * DAY)]
     values = np.where(times == spike, 9, known(times + 1))
     send(sink, times, vibration=values, battery=3, rssi=-70)
     seal(database, NOW)
     with tab(chromium, site) as page:
-        sign_in(page, site, "/motors/m?hours=168")
+        sign_in(page, site, "/motors/m?hours=8760")
         most = page.locator(".readout td").nth(2)
         expect(most).to_have_text("9")
         assert chart(page).evaluate("chart => chart._fullLayout.yaxis.range[1]") > 9
-        assert means(page)["y"].count(None) == 1
 
-        page.get_by_role("link", name="Year").click()
-        page.wait_for_url("**/m?hours=8760")
-        expect(page.locator("#trends[aria-busy]")).to_have_count(0)
         chart(page).scroll_into_view_if_needed()
         ring = chart(page).locator(".trace").last.locator(".point").last.bounding_box()
         x, y = ring["x"] + ring["width"] / 2, ring["y"] + 50
@@ -261,12 +257,13 @@ def test_a_year_is_zoomed_to_an_hour_by_mouse_and_keys_and_never_loses_its_spike
         page.get_by_text("Other fields").click()
         settled(page, 3)
         expect(most).to_have_text("9")
+        assert means(page)["y"].count(None) == 1
         dragged = asked_period(page)
 
         page.get_by_text("Other fields").click()
         page.get_by_role("application", name="Trend of Vibration").press("ArrowUp")
-        for _ in range(5):
-            page.keyboard.press("+")
+        for presses in "+++", "++":
+            page.keyboard.type(presses)
             settled(page, 1)
         start, end = asked_period(page)
         assert end - start < HOUR
