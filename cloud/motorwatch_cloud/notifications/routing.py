@@ -1,8 +1,8 @@
 """Decides which targets are told of an alert, by its severity and by its motor's area and criticality."""
 
-from collections.abc import Mapping, Sequence
-from functools import cache
-from typing import Literal, NamedTuple, Self, get_args
+from collections.abc import Callable, Mapping, Sequence
+from operator import attrgetter
+from typing import Literal, NamedTuple, Self, TypeVar, get_args
 
 import msgspec
 
@@ -13,6 +13,7 @@ from motorwatch_core.faults import SEVERITY_RANK, Severity
 
 LeastSeverity = Literal[Severity, "none"]  # With `none`, a target gets its digest alone.
 Missed = Literal["all", "warnings"]
+Answer = TypeVar("Answer")
 
 
 class Filter(NamedTuple):
@@ -54,14 +55,12 @@ def told(filters: Sequence[Filter], severity: Severity, motor: Entry | None) -> 
 def in_digest(own: Filter, filters: Sequence[Filter], entries: Mapping[str, Entry]) -> set[str]:
     """Return the motors that pass a target's filter, and those with no area whose alerts fall to it."""
 
-    @cache
-    def passes(area: str | None, criticality: Criticality) -> bool:
-        if own.has_area(area):
-            return own.has_criticality(criticality)
-        motor = Entry(area=area, criticality=criticality)
+    def passes(motor: Entry) -> bool:
+        if own.has_area(motor.area):
+            return own.has_criticality(motor.criticality)
         return any(own.name in told(filters, severity, motor) for severity in get_args(Severity))
 
-    return {id for id, one in entries.items() if passes(one.area, one.criticality)}
+    return set(_ask(entries, passes))
 
 
 def empty_areas(own: Filter, areas: Sequence[str]) -> list[str]:
@@ -72,11 +71,16 @@ def empty_areas(own: Filter, areas: Sequence[str]) -> list[str]:
 def uncovered(filters: Sequence[Filter], entries: Mapping[str, Entry]) -> dict[str, Missed]:
     """Return the motors with alerts of which no target is told."""
 
-    @cache
-    def missed(area: str | None, criticality: Criticality) -> Missed | None:
-        motor = Entry(area=area, criticality=criticality)
+    def missed(motor: Entry) -> Missed | None:
         if not told(filters, "critical", motor):
             return "all"
         return None if told(filters, "warning", motor) else "warnings"
 
-    return {id: what for id, one in entries.items() if (what := missed(one.area, one.criticality))}
+    return _ask(entries, missed)
+
+
+def _ask(entries: Mapping[str, Entry], question: Callable[[Entry], Answer | None]) -> dict[str, Answer]:
+    """Return the answers that are true, by motor. Each area and criticality is asked about once."""
+    kinds = list(map(attrgetter("area", "criticality"), entries.values()))
+    answers = {kind: answer for kind in set(kinds) if (answer := question(Entry(None, *kind)))}
+    return {id: answers[kind] for id, kind in zip(entries, kinds, strict=True) if kind in answers}

@@ -8,7 +8,6 @@ from motorwatch_cloud.notifications import routing
 from motorwatch_cloud.notifications.digest_schedule import digests
 from motorwatch_cloud.notifications.routing import Filter, Missed
 from motorwatch_cloud.plant import directory
-from motorwatch_cloud.plant.directory import Entry
 from motorwatch_cloud.plant.motors import motors
 from motorwatch_cloud.store.database import NotFoundError, StoredRow, metadata
 from motorwatch_core.faults import Severity
@@ -100,10 +99,7 @@ def filters(db: sa.Connection) -> list[Filter]:
 
 
 def enqueue(db: sa.Connection, event: int, severity: Severity, motor: str) -> None:
-    found = filters(db)
-    is_filtered = motor and any(one.areas or one.criticalities for one in found)
-    entry = directory.of(db).get(motor, Entry()) if is_filtered else None
-    if names := routing.told(found, severity, entry):
+    if names := routing.told(filters(db), severity, directory.entry_of(db, motor) if motor else None):
         db.execute(queue.insert(), [{"target": name, "event": event} for name in names])
 
 

@@ -57,6 +57,11 @@ def of(db: sa.Connection) -> dict[str, Entry]:
     return _present(db).entries
 
 
+def entry_of(db: sa.Connection, motor: str) -> Entry:
+    """Return one entry without the directory, which must not be built from writes that may be rolled back."""
+    return _entry(motor, db.scalar(sa.select(motors.c.nameplate).where(motors.c.id == motor)) or "{}")
+
+
 def chosen(
     db: sa.Connection, area: str | None = None, criticality: Criticality | None = None, search: str = ""
 ) -> set[str]:

@@ -1,5 +1,6 @@
 """What is due by when: the open alerts, in the order of their dates to act by."""
 
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Container, Sequence
 from typing import Literal, NamedTuple, get_args
@@ -25,7 +26,8 @@ HEADINGS: dict[Due, str] = {
     "later": "Later",
     "undated": "No forecast",
 }
-_DAYS_LEFT: dict[Due, int] = {"overdue": 0, "within_7_days": 7, "within_30_days": 30}
+_DATED = [DUES.index(due) for due in ("overdue", "within_7_days", "within_30_days", "later")]
+_LEFT_S = (0, 7 * DAY_S, 30 * DAY_S)  # These lie between the four.
 _OPEN = WholeQuery(sa.select(*alerts.c["id", "motor", "severity", "act_by"]).where(alerts.c.state.in_(OPEN)))
 
 Place = tuple[int, float, int, int]  # Its rank in `DUES`, its date, its motor's criticality, and its id.
@@ -44,7 +46,7 @@ def in_order(db: sa.Connection, motors: Container[str], now: float) -> list[Plac
     for id, motor, severity, act_by in _OPEN.rows(db):
         if not motor or motor in motors:
             criticality = CRITICALITIES.index(entries[motor].criticality) if motor in entries else 0
-            places.append((DUES.index(_due(severity, act_by, now)), act_by or 0.0, criticality, id))
+            places.append((_rank(severity, act_by, now), act_by or 0.0, criticality, id))
     return sorted(places)
 
 
@@ -61,7 +63,7 @@ def alerts_at(db: sa.Connection, places: Sequence[Place]) -> list[DueAlert]:
     ]
 
 
-def _due(severity: str, act_by: float | None, now: float) -> Due:
+def _rank(severity: str, act_by: float | None, now: float) -> int:
     if act_by is None:
-        return "critical_undated" if severity == "critical" else "undated"
-    return next((due for due, days in _DAYS_LEFT.items() if act_by < now + days * DAY_S), "later")
+        return DUES.index("critical_undated" if severity == "critical" else "undated")
+    return _DATED[bisect_right(_LEFT_S, act_by - now)]

@@ -3,9 +3,11 @@ from dataclasses import replace
 import pytest
 import sqlalchemy as sa
 from tests.cloud.notifications.receivers import choosy_webhook, finding, on_sqlite, overheat, state
+from tests.cloud.plant import alarm
 from tests.cloud.reporting.sample_plant import NAMEPLATES, three_areas
 
 from motorwatch_cloud.alerts.reconciling import Statement
+from motorwatch_cloud.intake.sink import StoreSink
 from motorwatch_cloud.notifications import targets
 from motorwatch_cloud.notifications.delivery import deliver
 from motorwatch_cloud.store.migrations import migrate
@@ -45,6 +47,17 @@ def test_nothing_falls_silently_between_targets(api, database):
     assert uncovered(api) == {"fan": "all", "kiln": "warnings"}
     api.patch("/notifications/line", json={"areas": []})
     assert uncovered(api) == {}
+
+
+@on_sqlite
+def test_an_escalation_goes_by_the_area_that_its_motor_is_in_by_then(api, database):
+    three_areas(database)
+    add(api, "mill", areas=["Mill"])
+    add(api, "kiln", areas=["Kiln"], severity="critical")
+    overheat(database, ["pump"])
+    api.patch("/motors/pump", json={"area": "Kiln/Feed"}).raise_for_status()
+    alarm(StoreSink(database), "pump", severity="critical")
+    assert waiting(api) == {"kiln": 1, "mill": 1}
 
 
 @on_sqlite
