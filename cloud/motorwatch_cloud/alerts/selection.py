@@ -58,7 +58,7 @@ class Selection:
         if (motors := self._motors(db)) is not None:
             seeks = db.dialect.name == "sqlite"  # PostgreSQL would seek in an index that has no states.
             tests.append(one_of(column.motor, motors) if seeks else _on_any_of(db, motors))
-        kinds = column["state", "severity"]
+        kinds = column.state, column.severity
         found = self._matching(None, None, scan=True).where(*tests).with_only_columns(*kinds, sa.func.count())
         counts: Counts = {state: dict.fromkeys(SEVERITY_RANK, 0) for state in STATES}
         for state, severity, count in db.execute(found.group_by(*kinds)).all():
