@@ -17,7 +17,7 @@ from motorwatch_cloud.api.fields import Id
 from motorwatch_cloud.api.routes.alert_list import Selected
 from motorwatch_cloud.plant import directory
 from motorwatch_cloud.web.alert_rows import alert_row
-from motorwatch_cloud.web.list_address import ListAddress, PageNumber, paging
+from motorwatch_cloud.web.list_address import ListAddress, PageNumber, area_choices, paging
 from motorwatch_cloud.web.motor_head import head_of
 from motorwatch_cloud.web.rendering import PageRoute, Visit
 from motorwatch_core.faults import FAULTS, SEVERITY_RANK, Severity
@@ -98,7 +98,8 @@ def _listed(
         "by_urgency": by_urgency,
         "count": count,
         "in_no_area": in_no_area,
-        "areas": directory.areas_of(motors),
+        "areas": area_choices(motors),
+        "no_area": directory.NO_AREA,
         "faults": _FAULT_TITLES,
         "people": people,
     }

@@ -1,10 +1,12 @@
 """The filters and the page of a list, which both live in its address."""
 
 import math
+from collections.abc import Mapping
 from typing import Annotated, NamedTuple
 
 from fastapi import Query, Request
 
+from motorwatch_cloud.plant.directory import NO_AREA, Entry, areas_of
 from motorwatch_cloud.web.rendering import ROWS, query
 
 PageNumber = Annotated[int, Query(ge=1)]
@@ -21,6 +23,12 @@ class ListAddress:
     def toggle(self, name: str, value: str, **others: object) -> str:
         """Return the address that sets a filter, or takes it away if it is set."""
         return self.link(**others, **{name: None if self.filters.get(name) == value else value})
+
+
+def area_choices(entries: Mapping[str, Entry]) -> dict[str, str]:
+    """A plant that uses no areas gets no filter by them."""
+    named = {area: area for area in areas_of(entries) if area != NO_AREA}
+    return named and named | {NO_AREA: "No area"}
 
 
 class Paging(NamedTuple):

@@ -14,7 +14,7 @@ from motorwatch_cloud.plant import directory
 from motorwatch_cloud.plant.directory import Criticality
 from motorwatch_cloud.series import rejections
 from motorwatch_cloud.upkeep import warnings
-from motorwatch_cloud.web.list_address import ListAddress, PageNumber, paging
+from motorwatch_cloud.web.list_address import ListAddress, PageNumber, area_choices, paging
 from motorwatch_cloud.web.plant_rows import plant_rows
 from motorwatch_cloud.web.rendering import PageRoute, Visit
 from motorwatch_cloud.web.words import STALE_S
@@ -35,7 +35,7 @@ def plant(
     now = visit.services.clock()
     with visit.services.database.snapshot() as db:
         ranked = ranking(db, visit.services.trouble(), now)
-        found, areas = directory.chosen(db, area, criticality, q), directory.areas_of(directory.of(db))
+        found, areas = directory.chosen(db, area, criticality, q), area_choices(directory.of(db))
         chosen = in_standing(ranked, found, standing, q)
         pages = paging(len(chosen), page)
         rows = plant_rows(db, of_motors(db, chosen[pages.start : pages.stop], visit.services.trouble()), now)

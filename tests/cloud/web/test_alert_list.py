@@ -50,6 +50,7 @@ def test_pages_keep_the_order_and_the_filters_and_the_download_follows(api, sink
         assert linked(client.get("/motors/a/alerts").text, "alerts") == ["5", "1"]
         plant = client.get("/?area=Mill").text
         assert linked(plant, "motors") == ["a", "b"]
+        assert '<option value="-">No area' in plant
         assert linked(plant, "alerts") == ["4"]
         assert linked(client.get("/" + next_page(plant)).text, "motors") == ["quiet-2", "quiet-1"]
         assert linked(client.get("/?q=MILL&criticality=high&standing=warning").text, "motors") == ["b", "c"]
