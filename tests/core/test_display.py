@@ -97,6 +97,7 @@ def test_every_figure_of_a_sentence_is_converted(stored, shown):
         "It shows at the feed to 7.5 kW pump.",
         "Viscosity is 46 mPa·s against a limit of 40 (your own).",
         "Draught is 25 mm H2O against a limit of 20 (your own).",
+        "Oil is 3 bar (g) against a limit of 2 (your own).",
         "Shock is 3 m/s^2 against a limit of 2 (your own).",
         "Roughness is 80 nm against a limit of 50 (your own).",
         "Oil is 350 K against a limit of 340 (your own).",

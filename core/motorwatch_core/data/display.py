@@ -65,8 +65,8 @@ _UNITS = "|".join(map(re.escape, sorted(_IMPERIAL, key=len, reverse=True)))
 _RELATIVE = re.compile(
     r" (?:(?:above|over|below|under) (?:its|the) (?:baseline|ambient)|a day|an hour|\w+er than)"
 )
-# Anything else after a unit may be more of it, as in `mPa s` or `mm Hg`.
-_AFTER_A_UNIT = rf"[.,;:)]+(?: |$)|$| (?:against|is within|passes|in the) |{_RELATIVE.pattern}"
+# Anything else after a unit may be more of it, as in `mPa s`, `mm Hg` or `bar (g)`.
+_AFTER_A_UNIT = rf"[.,;:)]+(?: |$)|$| (?:\(\w+|against|is within|passes|in the) |{_RELATIVE.pattern}"
 _COMPARED = (
     r"(?: against(?: a (?:low )?(?:critical )?limit of| a baseline of)?| is within its limit of"
     r"|, and (?:from|was never under)|(?<=\)) and)"

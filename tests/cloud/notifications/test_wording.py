@@ -79,7 +79,7 @@ def test_an_imperial_plants_messages_are_imperial_but_for_comments_and_the_webho
         api.post("/alerts/1/acknowledge", json={"comment": "It is 90 °C now."}).raise_for_status()
         for name in ("target", "hook"):
             deliver(replace(services, units="imperial"), name)
-    assert "is 268 °F, above the limit of 203 °F" in chat.texts[-1]
+    assert "is 267.8 °F, above the limit of 203 °F" in chat.texts[-1]
     assert "It is 90 °C now." in chat.texts[-1]
     assert hook.events()[0]["alert"]["evidence"]["summary"] == SUMMARY
 
