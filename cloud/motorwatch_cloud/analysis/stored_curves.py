@@ -1,6 +1,6 @@
 """Spectra of stored captures. The last few are remembered, since pages come back to the same ones."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from functools import lru_cache
 
 import sqlalchemy as sa
@@ -27,16 +27,16 @@ def curves(
     """Return one spectrum of each of these captures, which are of one motor."""
     with database.read() as db:
         nameplate = db.scalars(sa.select(motors.c.nameplate).filter_by(id=chosen[0].motor)).one()
-    work_out = _remembered if zoom.points <= SHOWN_POINTS else _curve
-    return [work_out(database, one, nameplate, frozenset(blamed), view, zoom) for one in chosen]
+        asked = database, nameplate, frozenset(blamed), view, zoom
+        places = [_place(one, *asked) if zoom.points <= SHOWN_POINTS else [] for one in chosen]
+        missing = [(one, place) for one, place in zip(chosen, places, strict=True) if not place]
+        loaded = waveforms.load_all(db, [one for one, _ in missing])
+    for (_, place), waveform in zip(missing, loaded, strict=True):
+        place[:] = [Analyser(waveform, nameplates.parse(nameplate), blamed).curve(view, zoom)]
+    return [curve for (curve,) in places]
 
 
-def _curve(
-    database: Database, capture: Capture, nameplate: str, blamed: frozenset[str], view: View, zoom: Zoom
-) -> Curve:
-    with database.read() as db:
-        waveform = waveforms.load(db, capture)
-    return Analyser(waveform, nameplates.parse(nameplate), blamed).curve(view, zoom)
-
-
-_remembered = lru_cache(_MOST_REMEMBERED)(_curve)
+@lru_cache(_MOST_REMEMBERED)
+def _place(*_: Hashable) -> list[Curve]:
+    """Return where the curve that depends on these is kept. It is empty until that has been worked out."""
+    return []

@@ -13,8 +13,10 @@ _SPARE_LINES = 64  # What cutting a transform off does to its neighbours has die
 
 
 def centred(values: Floats | NDArray[np.int16]) -> Floats:
-    """Return them less their mean."""
-    return np.subtract(values, values.mean(), dtype=np.float32)
+    """Return them less their mean. The first is taken off before, so that equal ones give exactly 0."""
+    moved: Floats = np.subtract(values, values[0], dtype=np.float32)
+    moved -= moved.mean()
+    return moved
 
 
 def fine_spectrum(signal: Floats, rate_hz: float, is_coarse: bool = False) -> Spectrum:

@@ -39,8 +39,7 @@ waveforms = sa.Table(
 _DESCRIBED = ("node", "point", "axis", "channel", "unit", "rate_hz", "scale", "phases", "rpm")
 _STORED = sa.select(waveforms.c.mark).where(waveforms.c.mark.in_(sa.bindparam("marks", expanding=True)))
 _CAPTURES = sa.select(*(one for one in waveforms.c if one.name != "samples"))
-_KEY = ("motor", "time", "mark")
-_SAMPLES = sa.select(waveforms.c.samples).filter_by(**{name: sa.bindparam(name) for name in _KEY})
+_SAMPLES = _STORED.with_only_columns(*waveforms.primary_key, waveforms.c.samples)
 
 
 def sift(db: sa.Connection, sent: Sequence[Waveform]) -> list[Waveform | None]:
@@ -67,7 +66,17 @@ def captures(motor: str) -> sa.Select[*tuple[Any, ...]]:
 
 
 def load(db: sa.Connection, capture: StoredRow) -> Waveform:
-    packed = db.scalar(_SAMPLES, {name: getattr(capture, name) for name in _KEY})
+    return load_all(db, [capture])[0]
+
+
+def load_all(db: sa.Connection, chosen: Sequence[StoredRow]) -> list[Waveform]:
+    """Read the samples of a few captures with one query."""
+    found = db.execute(_SAMPLES, {"marks": [one.mark for one in chosen]}).all()
+    packed = {(motor, time, mark): samples for motor, time, mark, samples in found}
+    return [_unpacked(one, packed.get((one.motor, one.time, one.mark))) for one in chosen]
+
+
+def _unpacked(capture: StoredRow, packed: bytes | None) -> Waveform:
     if packed is None:
         raise NotFoundError(f"Motor {capture.motor!r} has no such waveform.")
     described = {name: getattr(capture, name) for name in _DESCRIBED}

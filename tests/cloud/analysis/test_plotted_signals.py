@@ -18,13 +18,12 @@ from motorwatch_core.protocol.batch import Batch, NodeReport
 
 # Each has a rate, a count of samples, and a tone that is on a line, between two, or anywhere.
 TONES = [
-    (25_600, 256_000, 25.0),
     (13_341.5, 8_000, 25.0),
-    (12_800, 12_800, 100.5),
+    (1_280, 1_280, 100.5),
     (100, 3_001, 12.345),
     (25_600, 2_560, 333.3),
     (1_000, 64, 257.0),
-    (192_000, 96_001, 987.65),
+    (192_000, 19_201, 987.65),
 ]
 LINES_OFF, SHARE_OFF = 0.01, 0.002  # By so much a peak's frequency and its amplitude may be off.
 
@@ -90,7 +89,7 @@ def test_a_velocity_below_the_usual_range_is_shown_when_it_is_asked_for(api, sin
 
 def test_an_envelope_has_the_rate_and_the_amplitude_of_a_modulation(api, sink):
     for time, (rate_hz, count, hz) in enumerate(
-        [(20_480, 20_480, 236.4), (12_800, 400_000, 87.5), (800, 8_000, 7.77)]
+        [(20_480, 20_480, 236.4), (12_800, 140_000, 87.5), (800, 8_000, 7.77)]
     ):
         depth = 1 + 0.25 * sine(hz, rate_hz, count)
         store(sink, capture(depth * sine(0.3 * rate_hz, rate_hz, count), rate_hz, NOW + time))

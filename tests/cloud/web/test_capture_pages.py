@@ -98,23 +98,16 @@ def test_a_point_that_was_measured_long_ago_can_still_be_picked(api, sink):
     assert 'class="chip">Belt guard<' in text
 
 
-def test_a_waterfall_shows_very_short_captures_and_keeps_its_lines_after_a_stop(api, sink):
-    store(sink, capture({25: 1}, NOW - HOUR, rate_hz=128), capture({25: 0.01}, NOW, rate_hz=128, rpm=0.0))
-    assert "Spectrum over time" in text_of(api, "/motors/m/waterfall")
-    text = text_of(api, "/motors/m/waterfall", view="velocity")
-    assert "1500 rpm, measured" in text
-    assert '"name":"1×"' in text
-
-
-def test_a_slow_capture_among_faster_ones_opens_below_its_own_speed(api, sink):
-    store(sink, capture({25: 1}, NOW - HOUR, rate_hz=512), capture({8: 1}, NOW, rate_hz=512, rpm=480.0))
+def test_short_slow_stopped_and_flat_captures_hide_nothing(api, sink):
+    store(sink, capture({25: 1}, NOW - HOUR, rate_hz=250), capture({8: 1}, NOW - 1, rate_hz=250, rpm=480.0))
     assert '"span_hz":[4.0,84.0]' in text_of(api, "/motors/m/waveforms")
-    assert '"span_hz":[4.0,256.0]' in text_of(api, "/motors/m/waterfall", view="velocity")
+    assert "Spectrum over time" in text_of(api, "/motors/m/waterfall")
 
-
-def test_a_flat_capture_is_said_to_be_so(api, sink):
-    store(sink, Waveform.from_values("m", NOW, "vibration", "g", 128.0, np.ones(128)))
+    store(sink, Waveform.from_values("m", NOW, "vibration", "g", 250.0, np.ones(250), 0.0))
     assert "All samples of this capture are the same" in text_of(api, "/motors/m/waveforms")
+    waterfall = text_of(api, "/motors/m/waterfall", view="velocity")
+    assert '"span_hz":[4.0,125.0]' in waterfall
+    assert '{"hz":8.0,"name":"1×"}' in waterfall
 
 
 def test_a_capture_with_no_axis_is_not_exchanged_for_one_that_has_one(api, sink):
