@@ -176,7 +176,7 @@ def test_a_waterfall_has_the_strongest_captures_and_the_newest_even_if_that_is_f
     levels[[0, 1], highest] = 5
     names, numbers = ("vibration", "acceleration_peak"), np.arange(len(times))
     indicators = Readings("m", "drive_end", names, times, levels, 0 * numbers, numbers, "vibration 1 kHz")
-    taken = [*times[::200], *times[2_990:3_010]]
+    taken = [*times[::200].tolist(), *times[2_990:3_010].tolist()]
     store(
         sink, *(capture(sine(40, 1000, 256), 1000, time) for time in set(taken)), capture(np.ones(256), 1000)
     )
