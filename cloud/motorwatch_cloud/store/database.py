@@ -13,7 +13,7 @@ import sqlalchemy as sa
 
 from motorwatch_core.errors import MotorwatchError
 
-REVISION = "pages_forms"  # The last in `migrations/versions`.
+REVISION = "pages"  # The last in `migrations/versions`.
 UNFINISHED_UPGRADE = "unfinished_upgrade"  # While this table exists, the store is not to be used.
 metadata = sa.MetaData()
 Serial = sa.BigInteger().with_variant(sa.Integer(), "sqlite")  # SQLite counts up only INTEGER keys.
