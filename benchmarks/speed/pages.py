@@ -13,10 +13,8 @@ from tests.cloud.plant import webhook
 from tests.running import TOKEN
 
 from motorwatch_cloud.web.sessions import OWN_PAGE_HEADER
+from motorwatch_core.data.times import DAY_S
 
-_YEAR = "from={:%FT%TZ}&to={:%FT%TZ}".format(
-    *(datetime.fromtimestamp(moment, UTC) for moment in (plant_year.FIRST, plant_year.LAST))
-)
 _MOTOR = f"/motors/{name(1)}"  # It has a million readings, a waveform an hour, and a failing bearing.
 _OF_THE_MOTOR = (
     *("", "?hours=168", "?hours=8760", "/trends?hours=720", "/trends/indicators?hours=8760"),
@@ -41,6 +39,11 @@ _ROUNDS, _PAUSE_S = 40, 0.02
 _LOAD_S = 5  # The load is made in parts of this length, until the reader is done.
 
 
+def _year(days_earlier: int = 0) -> str:
+    moments = plant_year.FIRST, plant_year.LAST - days_earlier * DAY_S
+    return "from={:%FT%TZ}&to={:%FT%TZ}".format(*(datetime.fromtimestamp(one, UTC) for one in moments))
+
+
 def fill(bench: Bench, database: str) -> Figures:
     bench.clear()
     with ExitStack() as stack:
@@ -49,7 +52,7 @@ def fill(bench: Bench, database: str) -> Figures:
 
 
 def pages(bench: Bench, database: str) -> Figures:
-    """One reader asks for each in turn, while the steady load comes in."""
+    """One reader asks for each in turn, while the steady load comes in. Each turn has its own `{year}`."""
     ours = bench.running(history.with_history, database)
     api, url = ours.store.api, ours.store.url
     api.post(f"{url}/sign-in", json={"token": TOKEN}, headers={OWN_PAGE_HEADER: "1"}).raise_for_status()
@@ -59,19 +62,19 @@ def pages(bench: Bench, database: str) -> Figures:
     api.post("/notifications", json=target).raise_for_status()
     alert = ours.store.items("/alerts", motor=name(1), state="open")[0]["id"]
 
-    def ask() -> list[float]:
+    def ask(turn: int) -> list[float]:
         waits = []
         for path in _PATHS:
             time.sleep(_PAUSE_S)
             started = time.perf_counter()
-            api.get(url + path.format(alert=alert, year=_YEAR)).raise_for_status()
+            api.get(url + path.format(alert=alert, year=_year(turn))).raise_for_status()
             waits.append(time.perf_counter() - started)
         return waits
 
-    ask()
-    rounds, sent = [], ours.stored()
+    ask(0)
+    rounds, sent, turns = [], ours.stored(), range(1, max(bench.scaled(_ROUNDS), 2) + 1)
     with ours.publisher() as publisher, ThreadPoolExecutor() as pool:
-        reading = pool.submit(lambda: rounds.extend(ask() for _ in range(max(bench.scaled(_ROUNDS), 2))))
+        reading = pool.submit(rounds.extend, map(ask, turns))
         while not reading.done():
             sent += len(pace(publisher, steady_load(ours.fleet, _LOAD_S)))
         reading.result()
@@ -88,7 +91,7 @@ def export(bench: Bench, database: str) -> Figures:
         bench.scaled(plant_year.READINGS_EACH),
     )
     started = time.perf_counter()
-    with api.stream("GET", f"/motors/{name(0)}/readings?format=csv&{_YEAR}") as answer:
+    with api.stream("GET", f"/motors/{name(0)}/readings?format=csv&{_year()}") as answer:
         lines = sum(chunk.count(b"\n") for chunk in answer.raise_for_status().iter_bytes())
     assert lines == rows + 1, f"{lines:,} lines for {rows:,} readings"
     return {"": Figure(time.perf_counter() - started, "s", f"{rows:,} readings as CSV")}

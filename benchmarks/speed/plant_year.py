@@ -34,6 +34,7 @@ LONG_MOTORS, READINGS_EACH = 20, 1_000_000  # The others have a reading a day.
 CAPTURING_MOTORS = 2  # These have a waveform an hour.
 _AT_ONCE, _READINGS_AT_ONCE = 1000, 40_000
 _FAULTY_EVERY = 4  # Of the motors that send nothing by MQTT.
+_COMMENT = "Changed the bearing at the next stop, and aligned the coupling."
 _INDICATORS = ("vibration", "acceleration", "acceleration_peak", "crest_factor", "vibration_1x")
 _EVIDENCE = Evidence(
     "Vibration is 5.2 mm/s, which is in ISO zone D. It has been rising for two days.",
@@ -121,18 +122,20 @@ def _add_past_alerts(store: Database, count: int, motor_count: int) -> None:
             newest = alerts.select().where(alerts.c.raised_at.between(FIRST + YEAR_S * first / count, time))
             for alert in db.execute(newest).all()[::2]:
                 verdict = "confirmed" if alert.id % 3 else "false_alarm"
-                handling.close(db, alert.id, verdict, Act(alert.raised_at + HOUR_S, "admin", None))
+                handling.close(db, alert.id, verdict, Act(alert.raised_at + HOUR_S, "admin", _COMMENT))
 
 
 def _add_conditions(store: Database, nodes: range) -> None:
-    """Some of the motors have an open alert with a forecast."""
-    reports = []
+    """They take the condition of a motor that has learned. Some have an open alert with a forecast."""
+    with store.read() as db:
+        learned = db.execute(motors.motors.select().filter_by(id=name(0))).one().condition
+    healthy, reports = msgspec.json.decode(learned, type=Condition), []
     for node in nodes:
         trend = Trend("rising", 0.1, act_by=START + node % 90 * DAY_S, remaining_life_days=(node % 90, 120))
         times = LAST - 3 * DAY_S, LAST - 2 * DAY_S + node, LAST
         severity = "warning" if node % 7 else "critical"
         found = Finding("open", FAULTS[node % 3], severity, 0.9, replace(_EVIDENCE, trend=trend), *times)
         findings = [] if node % _FAULTY_EVERY else [found]
-        condition = Condition("fault" if findings else "healthy", learned=1, normal={"vibration": (0.9, 1.3)})
+        condition = replace(healthy, state="fault", reason=_EVIDENCE.summary) if findings else healthy
         reports.append(MotorReport(name(node), condition, findings))
     StoreSink(store).commit(Batch(motors=reports))
