@@ -35,6 +35,7 @@ class Report:
         self.entries = directory.of(db)
         counted = self._ids | {""} if self._is_whole else self._ids
         self.tallies = Tallies(db, counted, *period, now, retired=bool(motor))
+        self.tallies.count_alerts(db)
 
     def by_area(self) -> list[dict[str, Any]]:
         """Return a tally for each area directly within the report's, and last one of the motors in none."""

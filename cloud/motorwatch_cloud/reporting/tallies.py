@@ -61,6 +61,9 @@ class _Sums(NamedTuple):
     with_starts: Any
 
 
+_OF_ALERTS = _Sums._fields.index("motors")  # So many of the sums count alerts.
+
+
 class Tallies:
     def __init__(
         self,
@@ -76,13 +79,16 @@ class Tallies:
         self.motors = sorted(set(ids) - left_out)
         self._places = {id: place for place, id in enumerate([*self.motors, *left_out.intersection(ids)])}
         self._sums = np.zeros((len(self._places), len(_Sums._fields)))
-        counted = 1 + len(VERDICTS)
-        keys = msgspec.json.encode(list(self._places)).decode()
-        raised, *counts = _ALERT_COUNTS.columns(db, keys=keys, start=start, end=end)
-        self._sums[[self._places[id] for id in raised], :counted] = np.array(counts).T
-        self._sums[: len(self.motors), counted] = 1
+        self._sums[: len(self.motors), _OF_ALERTS] = 1
         if self.motors and start <= now:
-            self._sums[: len(self.motors), counted + 1 :] = _times(db, self.motors, start, min(end, now)).T
+            self._sums[: len(self.motors), _OF_ALERTS + 1 :] = _times(db, self.motors, start, min(end, now)).T
+        self._period = {"start": start, "end": end}
+
+    def count_alerts(self, db: sa.Connection) -> None:
+        """Until this is called, the tallies hold only hours, starts and coverage."""
+        keys = msgspec.json.encode(list(self._places)).decode()
+        raised, *counts = _ALERT_COUNTS.columns(db, keys=keys, **self._period)
+        self._sums[[self._places[id] for id in raised], :_OF_ALERTS] = np.array(counts).T
 
     def total(self) -> dict[str, Any]:
         """Return the fields of a `Tally` of all motors, and how many they are."""
@@ -148,7 +154,7 @@ def _tallies(rows: NDArray[np.float64]) -> list[dict[str, Any]]:
     sums = _Sums(*rows.T)
     judged, hour_s = sums.confirmed + sums.false_alarm + sums.sensor_fault, np.full(len(rows), HOUR_S)
     known_hour_s = hour_s * (sums.running_s + sums.stopped_s > 0)
-    by_verdict = rows[:, 1 : 1 + len(VERDICTS)].astype(int).tolist()
+    by_verdict = rows[:, 1:_OF_ALERTS].astype(int).tolist()
     columns = {
         "alerts": sums.alerts.astype(int).tolist(),
         "verdicts": [dict(zip(VERDICTS, counts, strict=True)) for counts in by_verdict],

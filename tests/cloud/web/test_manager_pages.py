@@ -26,8 +26,10 @@ def test_a_report_prints_with_true_shares_its_zone_and_its_date(chromium, site, 
         page.emulate_media(media="screen")
         page.get_by_role("link", name="What is due").click()
         expect(page.get_by_role("heading", level=2)).to_have_text(["Overdue", "No forecast"])
-        page.get_by_label("Area").select_option("Mill")
-        expect(page.get_by_role("heading", level=2)).to_have_text(["Overdue"])
+        page.wait_for_load_state()  # Until its scripts have run, a choice sends nothing.
+        page.get_by_label("Area").select_option("No area")
+        expect(page.get_by_role("heading", level=1)).to_have_text("What is due: motors with no area")
+        expect(page.get_by_role("heading", level=2)).to_have_count(0)
 
 
 def test_a_target_is_changed_in_place_and_keeps_its_failed_test(chromium, site, api, database):
