@@ -36,7 +36,7 @@ def rows(db: sa.Connection, last: Capture, start: float | None) -> list[Capture]
         start = min(last.time - _USUAL_S, latest[-1].time)
     if start > last.time + ISO_STEP_S:
         return []
-    picked, samples = [], 0
+    picked, samples = list[Capture](), 0
     for capture in _by_importance(db, last, start):
         samples += capture.sample_count
         if len(picked) == _ROWS or samples > MAX_PLOTTED_SAMPLES:

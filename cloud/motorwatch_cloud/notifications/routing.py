@@ -1,6 +1,6 @@
 """Decides which targets are told of an alert, by its severity and by its motor's area and criticality."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from operator import attrgetter
 from typing import Literal, NamedTuple, Self, TypeVar, get_args
 
@@ -63,7 +63,7 @@ def in_digest(own: Filter, filters: Sequence[Filter], entries: Mapping[str, Entr
     return set(_ask(entries, passes))
 
 
-def empty_areas(own: Filter, areas: Sequence[str]) -> list[str]:
+def empty_areas(own: Filter, areas: Collection[str]) -> list[str]:
     """Return those of a target's areas that are not among the plant's, as after a renaming."""
     return [named for named in own.areas if not any(is_within(one, named) for one in areas)]
 

@@ -1,6 +1,6 @@
 """Where notifications go, and the queue of those that a target has not taken."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 
 import sqlalchemy as sa
 
@@ -111,7 +111,7 @@ def uncovered(db: sa.Connection) -> dict[str, Missed]:
     return found
 
 
-def troubles(db: sa.Connection, areas: Sequence[str]) -> Iterator[str]:
+def troubles(db: sa.Connection, areas: Collection[str]) -> Iterator[str]:
     """Say what keeps alerts from the targets. `areas` are those that hold a motor."""
     for one in db.execute(WITH_COUNTS).all():
         if one.error:

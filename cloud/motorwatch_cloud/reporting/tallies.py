@@ -99,7 +99,7 @@ class Tallies:
         numbers: dict[Group, int] = {}
         own = [numbers.setdefault(group_of(id), len(numbers) + 1) if id else 0 for id in self._places]
         owners = np.array(own, np.intp)
-        summed = np.array([np.bincount(owners, column, len(numbers) + 1) for column in self._sums.T]).T
+        summed = np.array([np.bincount(owners, column, len(numbers) + 1) for column in self._sums.T], float).T
         tallies = zip(numbers, _group_tallies(summed[1:]), strict=True)
         return {group: one for group, one in tallies if one["motors"] or one["alerts"]}
 

@@ -72,7 +72,7 @@ def load(db: sa.Connection, capture: StoredRow) -> Waveform:
 def load_all(db: sa.Connection, chosen: Sequence[StoredRow]) -> list[Waveform]:
     """Read the samples of a few captures with one query."""
     found = db.execute(_SAMPLES, {"marks": [one.mark for one in chosen]}).all()
-    packed = {(motor, time, mark): samples for motor, time, mark, samples in found}
+    packed = {(row.motor, row.time, row.mark): row.samples for row in found}
     return [_unpacked(one, packed.get((one.motor, one.time, one.mark))) for one in chosen]
 
 
