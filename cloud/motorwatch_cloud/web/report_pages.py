@@ -12,7 +12,7 @@ from motorwatch_cloud.api.routes.reports import AskedDue, AskedReport
 from motorwatch_cloud.plant import directory
 from motorwatch_cloud.reporting import due
 from motorwatch_cloud.reporting.tallies import MotorOrder, is_estimated
-from motorwatch_cloud.web.list_address import ListAddress, PageNumber, paging
+from motorwatch_cloud.web.list_address import ListAddress, PageNumber, area_choices, paging
 from motorwatch_cloud.web.rendering import ROWS, PageRoute, Visit
 from motorwatch_core.data.shares import percent
 
@@ -47,7 +47,8 @@ def report(
         alerts=list(map(alert_view, newest)),
         order=order,
         address=ListAddress(visit.request),
-        areas=directory.areas_of(found.entries),
+        areas=area_choices(found.entries),
+        no_area=directory.NO_AREA,
         pages=pages,
     )
 
@@ -64,7 +65,8 @@ def what_is_due(visit: Visit, places: AskedDue, page: PageNumber = 1) -> Respons
         counts=due.counts(places),
         headings=due.HEADINGS,
         address=ListAddress(visit.request),
-        areas=directory.areas_of(entries),
+        areas=area_choices(entries),
+        no_area=directory.NO_AREA,
         pages=pages,
     )
 
