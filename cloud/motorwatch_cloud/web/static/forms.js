@@ -1,4 +1,4 @@
-// Sends forms to the REST API. docs/forms.md lists the attributes by which a form says how.
+// Sends forms to the REST API. docs/writing-forms.md lists the attributes by which a form says how.
 import { dropAllDrafts, dropDraft, saveDraft } from "./drafts.js";
 import { all, pause, say } from "./elements.js";
 import { attempt } from "./errors.js";
