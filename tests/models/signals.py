@@ -7,7 +7,8 @@ from motorwatch_core.plant.catalogue import look_up
 from motorwatch_core.plant.motor import Nameplate
 from motorwatch_models.assessment import assess
 from motorwatch_models.networks import Networks
-from motorwatch_models.signal.velocity import ISO_BAND_HZ, band_rms, velocity_spectrum
+from motorwatch_models.signal.spectrum import amplitude_spectrum
+from motorwatch_models.signal.velocity import ISO_BAND_HZ, band_rms, to_velocity
 from motorwatch_models.simulation.electrical import three_phase
 from motorwatch_models.simulation.vibration import Shaft
 
@@ -36,7 +37,7 @@ def bursts(count, first=0, gain=1, **shape):
 
 
 def velocity_rms_mm_s(acceleration_m_s2, rate_hz):
-    return band_rms(velocity_spectrum(acceleration_m_s2, rate_hz), *ISO_BAND_HZ)
+    return band_rms(to_velocity(amplitude_spectrum(acceleration_m_s2, rate_hz)), *ISO_BAND_HZ)
 
 
 def currents(seconds=1, **shape):

@@ -46,10 +46,16 @@ class AskedPeriod(NamedTuple):
         elif self.end is None and (self.hours or start >= newest):
             end = min(start + span_s, MAX_TIME_S)
         if not 0 <= start < end <= MAX_TIME_S:
-            problem = "give a time before `to`, both between 1970 and 2100"
-            sentence = "Choose a start before the end, both between 1970 and 2100."
-            raise InputError(f"from: {problem}", field="from", sentence=sentence)
+            raise wrong_period()
         return Period(start, end)
+
+
+def wrong_period() -> InputError:
+    return InputError(
+        "from: give a time before `to`, both between 1970 and 2100",
+        field="from",
+        sentence="Choose a start before the end, both between 1970 and 2100.",
+    )
 
 
 def newest_time(db: sa.Connection, motor: str, series: Sequence[Series], now: float) -> float:

@@ -84,7 +84,6 @@ STATUS_QUERY = (
     .outerjoin(sites, sites.c.id == motor_sites.c.site)
     .group_by(motors.c.id, latest.c.motor)
 )
-_WHOLE_PLANT = WholeQuery(STATUS_QUERY)
 _OF_MOTORS = WholeQuery(STATUS_QUERY.where(among(motors.c.id)))
 
 
@@ -150,12 +149,8 @@ class MotorStatus(msgspec.Struct, gc=False):
         return _state(facts, _StoredCondition(said.state, said.reason, route_at=route_at), trouble)
 
 
-def of_all(db: sa.Connection, trouble: str | None) -> list[MotorStatus]:
-    """`trouble` is why the server is not watching, from `Services.trouble`."""
-    return [from_row(row, trouble) for row in _WHOLE_PLANT.rows(db)]
-
-
 def states_of_all(db: sa.Connection, trouble: str | None, but: Collection[str] = ()) -> dict[str, MotorState]:
+    """`trouble` is why the server is not watching, from `Services.trouble`."""
     rows = _STATES_ONLY[db.dialect.name].rows(db, keys=msgspec.json.encode(list(but)).decode())
     return {row[0]: from_row(row, trouble).state for row in rows}
 

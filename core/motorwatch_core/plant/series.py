@@ -61,9 +61,8 @@ class Meaning(msgspec.Struct, frozen=True, cache_hash=True):
 
 def is_error_code(values: NDArray[np.float64]) -> NDArray[np.bool_]:
     sizes = np.abs(values)
-    is_large = (
-        sizes > _EDGE_LIST[0]
-    )  # Most series have no such value, and the search takes ten times as long.
+    # Most series have no such value, and the search takes ten times as long.
+    is_large = sizes > _EDGE_LIST[0]
     return (_CODE_EDGES.searchsorted(sizes) & 1).astype(bool) if is_large.any() else is_large
 
 

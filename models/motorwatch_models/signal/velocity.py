@@ -4,7 +4,7 @@ import numpy as np
 
 from motorwatch_core.data.measurement import Waveform
 from motorwatch_models.signal import Array
-from motorwatch_models.signal.spectrum import Spectrum, amplitude_spectrum
+from motorwatch_models.signal.spectrum import Spectrum
 
 ISO_BAND_HZ = (10.0, 1000.0)
 _LEAST_CYCLES = 2.5  # In a capture. What is slower cannot be told from a drifting offset.
@@ -34,11 +34,6 @@ def in_si(waveform: Waveform, signal: Array) -> Array:
     signal = signal * (si_factor(waveform) or 1)
     is_velocity = (unit := waveform.calibration) and unit.dimension == "velocity"
     return differentiate(signal, waveform.rate_hz) if is_velocity else signal
-
-
-def velocity_spectrum(acceleration_m_s2: Array, rate_hz: float) -> Spectrum:
-    """In mm/s RMS."""
-    return to_velocity(amplitude_spectrum(acceleration_m_s2, rate_hz))
 
 
 def to_velocity(spectrum: Spectrum) -> Spectrum:

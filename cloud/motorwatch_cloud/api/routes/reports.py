@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 
 from motorwatch_cloud.alerts.views import AlertView, alert_fields
 from motorwatch_cloud.analysis import history
+from motorwatch_cloud.analysis.trend_periods import wrong_period
 from motorwatch_cloud.api.concurrency_limits import limited
 from motorwatch_cloud.api.context import Context
 from motorwatch_cloud.api.fields import Area, From, Id, To, epoch
@@ -20,7 +21,6 @@ from motorwatch_cloud.reporting.report import Report
 from motorwatch_cloud.reporting.tallies import VERDICTS, MotorOrder, Tally
 from motorwatch_cloud.series import latest, trends
 from motorwatch_core.data.times import DAY_S, iso
-from motorwatch_core.errors import InputError
 from motorwatch_core.limits import MAX_REPORT_ALERTS, MAX_TIME_S
 
 router = APIRouter()
@@ -167,11 +167,7 @@ def _period(start: datetime | None, to: datetime | None, now: float, usual_s: fl
     last = epoch(to) if to else now
     first = epoch(start) if start else last - usual_s
     if not 0 <= first <= last <= MAX_TIME_S:
-        raise InputError(
-            "from: give a time before `to`, both between 1970 and 2100",
-            field="from",
-            sentence="Choose a start before the end, both between 1970 and 2100.",
-        )
+        raise wrong_period()
     return first, last
 
 

@@ -9,7 +9,7 @@ export function pointsIn(curve, lowHz, highHz) {
   return curve.frequencies_hz.flatMap((hz, at) => (hz >= lowHz && hz <= highHz ? [{ ...pointAt(curve, at), at }] : []));
 }
 
-export function peaksIn(curve, lowHz, highHz) {
+function peaksIn(curve, lowHz, highHz) {
   const { values } = curve;
   return pointsIn(curve, lowHz, highHz).filter(({ at, value }) => value > (values[at - 1] ?? 0) && value >= (values[at + 1] ?? 0));
 }
