@@ -3,23 +3,30 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from benchmarks.speed import history, plant_year
 from benchmarks.speed.bench import Bench, Figure, Figures
-from benchmarks.speed.fleet import name
+from benchmarks.speed.fleet import Fleet, name
 from benchmarks.speed.latency import pace, percentile, steady_load
 from tests.cloud.plant import webhook
 from tests.running import TOKEN
 
 from motorwatch_cloud.web.sessions import OWN_PAGE_HEADER
-from motorwatch_core.data.times import DAY_S
 
 _MOTOR = f"/motors/{name(1)}"  # It has a million readings, a waveform an hour, and a failing bearing.
 _OF_THE_MOTOR = (
-    *("", "?hours=168", "?hours=8760", "/trends?hours=720", "/trends/indicators?hours=8760"),
-    *("/alerts", "/series", "/limits", "/waveforms", "/captures", "/waterfall", "/waterfall?{year}"),
-    *("/routes", "/routes/trends", "/repairs", "/setup", "/train"),
+    *("", "?{day}", "?{month}", "?{year}", "/trends?{month}", "/trends/indicators?{year}"),
+    *(
+        "/alerts",
+        "/series",
+        "/limits",
+        "/waveforms",
+        "/captures?{year}",
+        "/waterfall?{month}",
+        "/waterfall?{year}",
+    ),
+    *("/alerts", "/series", "/limits", "/routes", "/routes/trends", "/repairs", "/setup", "/train"),
 )
 _SETUP = (
     *("nodes", "motor", "import", "history", "limits", "inputs", "inputs/form?kind=mqtt", "people"),
@@ -30,18 +37,20 @@ _PATHS = (
     *("/alerts", "/alerts?area=Hall+2", "/alerts?q=pump+12", "/alerts?state=cleared"),
     *("/alerts?state=all&q=4711", "/alerts/{alert}", "/alerts/{alert}/live", "/alerts/{alert}/trends"),
     *(_MOTOR + tail for tail in _OF_THE_MOTOR),
-    *("/report", "/report?{year}", "/report?{year}&area=Hall+3", "/report/due"),
+    *("/report?{month}", "/report?{year}", "/report?{year}&area=Hall+3", "/report/due"),
     *(f"/setup/{tail}" for tail in _SETUP),
     *("/upload", "/upload/route", "/motor-choices?q=hall"),
     *("/api/v1/alerts", "/api/v1/alerts?order=urgency", f"/api/v1{_MOTOR}/trend?{{year}}"),
 )
-_ROUNDS, _PAUSE_S = 40, 0.02
+_ROUNDS, _PAUSE_S = 20, 0.02
 _LOAD_S = 5  # The load is made in parts of this length, until the reader is done.
 
 
-def _year(days_earlier: int = 0) -> str:
-    moments = plant_year.FIRST, plant_year.LAST - days_earlier * DAY_S
-    return "from={:%FT%TZ}&to={:%FT%TZ}".format(*(datetime.fromtimestamp(one, UTC) for one in moments))
+def _periods(days_earlier: int = 0) -> dict[str, str]:
+    """Return the queries of three periods that end so many days before the stored year does."""
+    end = datetime.fromtimestamp(plant_year.LAST, UTC) - timedelta(days_earlier)
+    days = {"day": 1, "month": 30, "year": 365}
+    return {name: f"from={end - timedelta(own):%FT%TZ}&to={end:%FT%TZ}" for name, own in days.items()}
 
 
 def fill(bench: Bench, database: str) -> Figures:
@@ -52,7 +61,7 @@ def fill(bench: Bench, database: str) -> Figures:
 
 
 def pages(bench: Bench, database: str) -> Figures:
-    """One reader asks for each in turn, while the steady load comes in. Each turn has its own `{year}`."""
+    """One reader asks for each in turn, while the steady load comes in. Each turn has its own periods."""
     ours = bench.running(history.with_history, database)
     api, url = ours.store.api, ours.store.url
     api.post(f"{url}/sign-in", json={"token": TOKEN}, headers={OWN_PAGE_HEADER: "1"}).raise_for_status()
@@ -67,11 +76,13 @@ def pages(bench: Bench, database: str) -> Figures:
         for path in _PATHS:
             time.sleep(_PAUSE_S)
             started = time.perf_counter()
-            api.get(url + path.format(alert=alert, year=_year(turn))).raise_for_status()
+            api.get(url + path.format(alert=alert, **_periods(turn))).raise_for_status()
             waits.append(time.perf_counter() - started)
         return waits
 
     ask(0)
+    # The load is dated now. Over so long a run, old stamps would be taken for wrong clocks.
+    ours.fleet = Fleet(bench.motors, dict.fromkeys(map(name, range(bench.motors)), time.time()))
     rounds, sent, turns = [], ours.stored(), range(1, max(bench.scaled(_ROUNDS), 2) + 1)
     with ours.publisher() as publisher, ThreadPoolExecutor() as pool:
         reading = pool.submit(rounds.extend, map(ask, turns))
@@ -91,7 +102,7 @@ def export(bench: Bench, database: str) -> Figures:
         bench.scaled(plant_year.READINGS_EACH),
     )
     started = time.perf_counter()
-    with api.stream("GET", f"/motors/{name(0)}/readings?format=csv&{_year()}") as answer:
+    with api.stream("GET", f"/motors/{name(0)}/readings?format=csv&{_periods()['year']}") as answer:
         lines = sum(chunk.count(b"\n") for chunk in answer.raise_for_status().iter_bytes())
     assert lines == rows + 1, f"{lines:,} lines for {rows:,} readings"
     return {"": Figure(time.perf_counter() - started, "s", f"{rows:,} readings as CSV")}
