@@ -8,7 +8,8 @@ import sqlalchemy as sa
 from motorwatch_cloud.access.access import Caller, people, person_key, tokens
 from motorwatch_cloud.access.provider import Identity
 from motorwatch_cloud.access.sessions import sessions
-from motorwatch_cloud.store.database import NotFoundError
+from motorwatch_cloud.plant.areas import has_words, search_words
+from motorwatch_cloud.store.database import NotFoundError, StoredRow
 from motorwatch_core.limits import MAX_NAME_LENGTH
 from motorwatch_core.protocol.wire import ADMIN
 
@@ -32,6 +33,12 @@ def assignable(db: sa.Connection) -> list[str]:
     """Return the names of those to whom an alert can be assigned."""
     names = db.scalars(sa.select(everyone.c.name).where(everyone.c.role.in_(["operator", "admin"])))
     return sorted({ADMIN, *names}, key=str.casefold)
+
+
+def matching(db: sa.Connection, search: str) -> list[StoredRow]:
+    """Return those who have each word of a search in their name or mail address."""
+    words = search_words(search)
+    return [one for one in db.execute(everyone.select()) if has_words(f"{one.name} {one.email or ''}", words)]
 
 
 def present_name(db: sa.Connection, identity: Identity) -> str | None:

@@ -63,6 +63,16 @@ class SeriesLimits:
         }
 
 
+def defaults_of(motor: Nameplate) -> dict[str, Levels]:
+    """Return by channel the levels that hold where the motor has no limit of its own."""
+    limits = SeriesLimits(motor.model_copy(update={"limits": []}))
+    return {name: levels for name in QUANTITIES if (levels := limits.of("", name, plain_meaning(name)))}
+
+
+def plain_meaning(channel: str, axis: str | None = None) -> Meaning:
+    return Meaning(channel, QUANTITIES[channel].unit, QUANTITIES[channel].role, axis)
+
+
 def scopes_of(series: Sequence[Series]) -> dict[int, Scope]:
     """Return by id the narrowest scope of each series. Like sensors at one place differ only by field."""
     fields = defaultdict(set)

@@ -167,6 +167,11 @@ def as_json(document: object) -> Response:
     return Response(msgspec.json.encode(document), media_type="application/json")
 
 
+def csv_columns(view: type[BaseModel], first: Sequence[str]) -> list[str]:
+    """Programs read columns by position, so the `first` keep theirs, wherever the view gains a field."""
+    return list(dict.fromkeys((*first, *view.model_fields)))
+
+
 def _csv_head(names: Sequence[str]) -> str:
     return "\N{BYTE ORDER MARK}" + csv_lines([names])  # Without the mark, Excel misreads UTF-8.
 

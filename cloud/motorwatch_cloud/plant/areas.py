@@ -23,6 +23,12 @@ def search_words(search: str) -> list[str]:
     return [word.strip("\"',;") or word for word in folded(search).split()]
 
 
+def has_words(text: str, words: Iterable[str]) -> bool:
+    """Say whether all of these `search_words` are in a text."""
+    plain = folded(text)
+    return all(word in plain for word in words)
+
+
 def parts_of(area: str | None) -> list[str]:
     """Return the names along an area's path, the widest first."""
     return [name for part in (area or "").replace("\\", "/").split("/") if (name := " ".join(part.split()))]

@@ -29,12 +29,18 @@ class Entry(NamedTuple):
     area: str | None = None
     criticality: Criticality = "normal"  # A motor that has none counts as normal.
     search_text: str = ""
+    parts: str = ""  # The kinds of part in its train, such as `belt fan`.
+
+
+class _Part(msgspec.Struct, gc=False):
+    kind: str
 
 
 class _Stored(msgspec.Struct, gc=False):
     name: str | None = None
     area: str | None = None
     criticality: Criticality | None = None
+    train: list[_Part] = []
 
 
 class _Directory:
@@ -75,6 +81,12 @@ def chosen(
     return set.intersection(*passing) if passing else set(known.entries)
 
 
+def with_parts(db: sa.Connection, search: str) -> set[str]:
+    """Search as `chosen` does, and in the trains too. Among alerts, `bearing` would then find too much."""
+    words, entries = search_words(search), of(db).items()
+    return {id for id, one in entries if all(word in one.search_text or word in one.parts for word in words)}
+
+
 def areas_of(entries: Mapping[str, Entry]) -> list[str]:
     """Return the areas that hold a motor, each before its sub-areas."""
     return with_wider({one.area for one in entries.values()})
@@ -99,4 +111,5 @@ def _entry(motor: str, nameplate: str) -> Entry:
     stored = _decode(nameplate)
     area = "/".join(parts_of(stored.area))
     text = folded(f"{motor} {stored.name or ''} {area}")
-    return Entry(stored.name, area or None, stored.criticality or "normal", text)
+    parts = " ".join(part.kind for part in stored.train)
+    return Entry(stored.name, area or None, stored.criticality or "normal", text, parts)

@@ -7,6 +7,7 @@ import msgspec
 import sqlalchemy as sa
 
 from motorwatch_cloud.plant import interventions, motors
+from motorwatch_cloud.plant.areas import has_words, search_words
 from motorwatch_cloud.plant.revision import changed
 from motorwatch_cloud.store.bulk import among, select_among, upsert, upsert_tuples
 from motorwatch_cloud.store.database import NotFoundError, StoredRow, metadata
@@ -76,6 +77,12 @@ class _HeardNode(msgspec.Struct, gc=False):
 _HEARD_COLUMNS = _HeardNode.__struct_fields__
 _HEARD_NODES = sa.select(*(nodes.c[name] for name in _HEARD_COLUMNS)).where(among(nodes.c.id))
 _PLACES = sa.select(nodes.c.id, nodes.c.motor, nodes.c.point).where(among(nodes.c.id))
+
+
+def matching(db: sa.Connection, search: str) -> list[str]:
+    """Return the nodes that have each word of a search in their id or their motor's."""
+    words, placed = search_words(search), db.execute(sa.select(nodes.c.id, nodes.c.motor)).all()
+    return [id for id, motor in placed if has_words(f"{id} {motor}", words)]
 
 
 def get(db: sa.Connection, node: str) -> StoredRow:

@@ -9,8 +9,8 @@ from pydantic import ValidationError
 
 from motorwatch_cloud.analysis import series_limits
 from motorwatch_cloud.analysis.series_limits import SentFields, SeriesLimits
-from motorwatch_cloud.api.fields import AxisName, Comment, Id, PointName
-from motorwatch_cloud.plant import nameplates
+from motorwatch_cloud.api.fields import AxisName, Id, PointName, Search
+from motorwatch_cloud.plant import directory, nameplates
 from motorwatch_cloud.plant.motors import motors
 from motorwatch_cloud.plant.own_limits import first_problem
 from motorwatch_cloud.series import meanings
@@ -23,7 +23,6 @@ from motorwatch_core.errors import InputError
 from motorwatch_core.limits import MAX_NAME_LENGTH
 from motorwatch_core.plant.motor import Nameplate
 from motorwatch_core.plant.own_limits import Limit
-from motorwatch_core.plant.series import Meaning
 from motorwatch_models.detectors.limits_in_force import holds_for
 
 router = APIRouter(route_class=PageRoute)
@@ -68,20 +67,15 @@ def of_motor(
 
 
 @router.get("/setup/limits")
-def of_many(visit: Visit, q: Comment = "") -> Response:
-    wanted = q.strip().casefold()
+def of_many(visit: Visit, q: Search = "") -> Response:
     with visit.services.database.read() as db:
+        wanted = directory.with_parts(db, q)
         listed = sa.select(motors.c.id, motors.c.nameplate).where(~motors.c.retired).order_by(motors.c.id)
-        every = [(id, nameplates.parse(stored)) for id, stored in db.execute(listed).all()]
-        found = [(id, one) for id, one in every if wanted in _searched_text(id, one)]
+        found = [(id, nameplates.parse(stored)) for id, stored in db.execute(listed).all() if id in wanted]
         sent = series_limits.sent_fields(db, [id for id, one in found[:_MOST_MOTORS] if one.limits])
     rows = [(id, one.name, _own(one, sent.get(id, ()))) for id, one in found[:_MOST_MOTORS]]
     channels = {name: quantity.unit for name, quantity in QUANTITIES.items()}
     return visit.page("limits", rows=rows, more=len(found) - len(rows), q=q, channels=channels)
-
-
-def _searched_text(id: str, motor: Nameplate) -> str:
-    return " ".join([id, motor.name or "", *(part.kind for part in motor.train)]).casefold()
 
 
 def _editor(
@@ -102,7 +96,7 @@ def _editor(
     )
     covered = [(one.point, one.field, one.meaning) for one in _covered(blank, series)]
     if not covered and blank.channel in QUANTITIES:
-        covered = [(point or "", blank.channel, _plain(blank.channel, axis))]
+        covered = [(point or "", blank.channel, series_limits.plain_meaning(blank.channel, axis))]
     otherwise = (words.levels(others.of(*one), one[2].channel_unit) for one in covered)
     return _Editor(
         own or blank,
@@ -125,12 +119,5 @@ def _own(motor: Nameplate, sent: SentFields) -> list[tuple[Limit, str | None, st
 
 
 def _defaults(motor: Nameplate) -> dict[str, str]:
-    limits = SeriesLimits(motor.model_copy(update={"limits": []}))
-    said = {
-        name: words.levels(limits.of("", name, _plain(name)), one.unit) for name, one in QUANTITIES.items()
-    }
-    return {name: text for name, text in said.items() if text}
-
-
-def _plain(channel: str, axis: str | None = None) -> Meaning:
-    return Meaning(channel, QUANTITIES[channel].unit, QUANTITIES[channel].role, axis)
+    defaults = series_limits.defaults_of(motor)
+    return {name: words.levels(levels, QUANTITIES[name].unit) for name, levels in defaults.items()}

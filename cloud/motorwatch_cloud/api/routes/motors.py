@@ -4,11 +4,13 @@ from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, ConfigDict
 
 from motorwatch_cloud.alerts import handling
+from motorwatch_cloud.analysis.series_limits import LevelName, defaults_of
 from motorwatch_cloud.api.context import Context, Operator
 from motorwatch_cloud.api.fields import Area, Comment, Id, Search
-from motorwatch_cloud.api.listing import Listing, Page
+from motorwatch_cloud.api.listing import Listing, Page, csv_columns
 from motorwatch_cloud.api.motor_views import MotorView, motor_fields, motor_view, warn_of_idle_limits
 from motorwatch_cloud.api.problems import UnconfirmedError
+from motorwatch_cloud.api.routes.series import LevelView
 from motorwatch_cloud.availability import motor_status
 from motorwatch_cloud.plant import directory, motors, nameplates, placing
 from motorwatch_cloud.plant.acts import Act
@@ -16,9 +18,16 @@ from motorwatch_cloud.plant.directory import Criticality
 from motorwatch_cloud.series.latest import newest_time
 from motorwatch_cloud.store.bulk import one_of
 from motorwatch_cloud.store.database import ConflictError
+from motorwatch_core.data.quantities import QUANTITIES
 from motorwatch_models.files.nameplate import NameplateChanges, TypedNameplate
 
 router = APIRouter(prefix="/motors")
+
+_FIRST_COLUMNS = (
+    *("id", "name", "rated_power_kw", "rated_rpm", "rated_current_a", "rated_voltage_v", "supply_hz"),
+    *("service_factor", "insulation_class", "mounting", "inverter", "bearings", "baseline_generation"),
+    *("state", "reason", "learned", "normal", "latest", "latest_times", "warnings"),
+)
 
 SeenTrain = Annotated[
     str | None, Query(description="A 409 follows if its `train_version` is another by now.")
@@ -51,13 +60,13 @@ def list_motors(
     found = motor_status.STATUS_QUERY
     if area or criticality or q:
         with services.database.read() as db:
-            found = found.where(one_of(motors.motors.c.id, directory.chosen(db, area, criticality, q)))
-    columns = ["id", *(name for name in MotorView.model_fields if name != "id")]
+            chosen = directory.chosen(db, area, criticality) & directory.with_parts(db, q)
+        found = found.where(one_of(motors.motors.c.id, chosen))
     return listing.answer(
         found,
         [motors.motors.c.id],
         lambda row: motor_fields(motor_status.from_row(row, services.trouble())),
-        lambda: columns,
+        lambda: csv_columns(MotorView, _FIRST_COLUMNS),
         complete=complete,
     )
 
@@ -83,6 +92,19 @@ def add_motor(
 def get_motor(id: Id, services: Context) -> MotorView:
     with services.database.read() as db:
         return motor_view(db, motor_status.of_motor(db, id, services.trouble()))
+
+
+@router.get("/{id}/default-limits")
+def get_default_limits(id: Id, services: Context) -> dict[str, dict[LevelName, LevelView]]:
+    """By channel, the levels that hold where the motor has no limit of its own."""
+    with services.database.read() as db:
+        defaults = defaults_of(motors.get(db, id))
+    return {
+        channel: {
+            name: LevelView(**one._asdict(), unit=QUANTITIES[channel].unit) for name, one in own.items()
+        }
+        for channel, own in defaults.items()
+    }
 
 
 @router.put("/{id}")

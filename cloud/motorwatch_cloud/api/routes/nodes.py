@@ -5,13 +5,14 @@ from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from motorwatch_cloud.api.context import Context
-from motorwatch_cloud.api.fields import Id, PointName
-from motorwatch_cloud.api.listing import Listing, Page
+from motorwatch_cloud.api.fields import Id, PointName, Search
+from motorwatch_cloud.api.listing import Listing, Page, csv_columns
 from motorwatch_cloud.api.problems import UnconfirmedError
 from motorwatch_cloud.availability import node_alerts
 from motorwatch_cloud.iso_time import Time
 from motorwatch_cloud.plant import broker_names, node_passwords, nodes, placing
 from motorwatch_cloud.plant.sites import NODES_AND_SITES
+from motorwatch_cloud.store.bulk import one_of
 from motorwatch_cloud.store.database import StoredRow
 from motorwatch_core.availability.presence import UNHEARD
 from motorwatch_core.data.measurement import Status
@@ -21,6 +22,8 @@ from motorwatch_core.protocol.passwords import fits_mosquitto
 from motorwatch_core.protocol.wire import ADMIN
 
 router = APIRouter(prefix="/nodes")
+
+_FIRST_COLUMNS = "id", "motor", "end", "online", "last_seen", "status"
 
 Replace = Annotated[
     bool, Query(description="If false, a node that exists, or an id that looks like another, gets a 409.")
@@ -99,12 +102,16 @@ def add_node(node: NewNode, services: Context, replace: Replace = True, any_moto
 
 
 @router.get("", response_model=Page[NodeView])
-def list_nodes(listing: Listing) -> Response:
+def list_nodes(listing: Listing, q: Search = "") -> Response:
+    found = NODES_AND_SITES
+    if q:
+        with listing.services.database.read() as db:
+            found = found.where(one_of(nodes.nodes.c.id, nodes.matching(db, q)))
     return listing.answer(
-        NODES_AND_SITES,
+        found,
         [nodes.nodes.c.id],
         lambda row: node_view(row).model_dump(),
-        lambda: NodeView.model_fields,
+        lambda: csv_columns(NodeView, _FIRST_COLUMNS),
     )
 
 

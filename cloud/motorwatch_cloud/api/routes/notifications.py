@@ -74,10 +74,10 @@ class TargetView(BaseModel):
     address: str = Field(description="The start of its URL. The rest may hold a password.")
     severity: LeastSeverity
     waiting: int
-    refused: int = Field(description="How many events it would not take. They are set aside.")
-    refusal: str | None = Field(description="Why it would not take the newest of those.")
     error: str | None = Field(description="Why the last attempt failed.")
     sent_at: Time | None
+    refused: int = Field(description="How many events it would not take. They are set aside.")
+    refusal: str | None = Field(description="Why it would not take the newest of those.")
     recipients: list[str] = Field(description="Of a mail.")
     areas: list[str]
     criticalities: list[Criticality]

@@ -17,10 +17,10 @@ class SiteView(BaseModel):
     online: bool
     last_seen: Time
     waiting: int = Field(description="Batches in its outbox when it last reported.")
-    behind: bool = Field(False, description="Whether it is draining a backlog.")
     set_aside: int = Field(description="Batches that were refused, and that it keeps.")
     trouble: str | None = Field(description="Why it is not accepting measurements.")
     warning: str | None
+    behind: bool = Field(False, description="Whether it is draining a backlog.")
 
 
 @router.get("", response_model=Page[SiteView])
