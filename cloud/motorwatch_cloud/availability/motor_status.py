@@ -85,6 +85,9 @@ STATUS_QUERY = (
     .group_by(motors.c.id, latest.c.motor)
 )
 _OF_MOTORS = WholeQuery(STATUS_QUERY.where(among(motors.c.id)))
+_NEVER_MEASURED = WholeQuery(
+    sa.select(motors.c.id).outerjoin(latest, latest.c.motor == motors.c.id).where(latest.c.time.is_(None))
+)
 
 
 def _states_only(condition: sa.ColumnElement[str]) -> WholeQuery:
@@ -153,6 +156,11 @@ def states_of_all(db: sa.Connection, trouble: str | None, but: Collection[str] =
     """`trouble` is why the server is not watching, from `Services.trouble`."""
     rows = _STATES_ONLY[db.dialect.name].rows(db, keys=msgspec.json.encode(list(but)).decode())
     return {row[0]: from_row(row, trouble).state for row in rows}
+
+
+def never_measured(db: sa.Connection) -> set[str]:
+    """Their state is `learning`, although nothing watches them."""
+    return {id for (id,) in _NEVER_MEASURED.rows(db)}
 
 
 def of_motors(db: sa.Connection, ids: Sequence[str], trouble: str | None) -> dict[str, MotorStatus]:

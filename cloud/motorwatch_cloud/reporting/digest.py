@@ -19,10 +19,8 @@ from motorwatch_cloud.notifications.messages import Text
 from motorwatch_cloud.notifications.routing import Filter
 from motorwatch_cloud.plant import directory
 from motorwatch_cloud.plant.directory import CRITICALITIES, Entry
-from motorwatch_cloud.plant.motors import motors
 from motorwatch_cloud.reporting import due
 from motorwatch_cloud.reporting.tallies import END, START, Tallies, is_estimated
-from motorwatch_cloud.series.latest import latest
 from motorwatch_cloud.services import Services
 from motorwatch_cloud.store.database import StoredRow
 from motorwatch_cloud.store.queries import WholeQuery
@@ -35,9 +33,6 @@ from motorwatch_models.files.history.options import zone_named
 WEEK_S = 7 * DAY_S
 _LINES = (20, 8, 3, 0)  # Of each list. A target gets the first of these lengths that it has room for.
 _UNWATCHED = ("offline", "cannot_assess", "sensor_fault")
-_UNMEASURED = WholeQuery(
-    sa.select(motors.c.id).outerjoin(latest, latest.c.motor == motors.c.id).where(latest.c.time.is_(None))
-)
 _RAISED, _CLOSED = (
     WholeQuery(sa.select(alerts.c.id, alerts.c.motor, alerts.c.severity).where(time > START, time <= END))
     for time in (alerts.c.raised_at, alerts.c.closed_at)
@@ -128,7 +123,7 @@ class _Digest:
 
     def _unwatched(self, trouble: str | None) -> _Section:
         states = motor_status.states_of_all(self._db, trouble, but=self._entries.keys() - self._motors)
-        unmeasured = {id for (id,) in _UNMEASURED.rows(self._db)}
+        unmeasured = motor_status.never_measured(self._db)
         ids = [
             id
             for id, state in states.items()

@@ -8,6 +8,7 @@ from fastapi import APIRouter, Response
 from motorwatch_cloud.alerts.views import alert_view
 from motorwatch_cloud.api.fields import Area, Search
 from motorwatch_cloud.api.routes.plant import alerts_on_no_motor, in_standing
+from motorwatch_cloud.availability.motor_status import never_measured
 from motorwatch_cloud.availability.standing import Standing, of_motors, ranking
 from motorwatch_cloud.notifications import targets
 from motorwatch_cloud.plant import directory
@@ -42,6 +43,7 @@ def plant(
         others = [alert_view(row) for row in alerts_on_no_motor(db)]
         undelivered = list(targets.troubles(db, areas))
         refusals = _refusals(db, now)
+        unmeasured = sum(ranked.get(id) == "learning" for id in never_measured(db))
     troubles = [
         visit.services.trouble(),
         *(f"{source}: {warning}" for source, warning in warnings(visit.services).items()),
@@ -60,6 +62,7 @@ def plant(
         areas=areas,
         troubles=filter(None, troubles),
         refusals=refusals,
+        unmeasured=unmeasured,
         public_url=visit.services.public_url,
     )
 

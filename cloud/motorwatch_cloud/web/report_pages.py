@@ -13,6 +13,7 @@ from motorwatch_cloud.plant import directory
 from motorwatch_cloud.reporting import due
 from motorwatch_cloud.reporting.tallies import MotorOrder, is_estimated
 from motorwatch_cloud.web.list_address import ListAddress, PageNumber, area_choices, paging
+from motorwatch_cloud.web.motor_head import head_of
 from motorwatch_cloud.web.rendering import ROWS, PageRoute, Visit
 from motorwatch_core.data.shares import percent
 
@@ -40,6 +41,7 @@ def report(
         "report",
         report=found,
         motor=motor,
+        present=motor and head_of(visit.services, motor),
         total=total,
         columns=_COLUMNS,
         in_words=_in_words,

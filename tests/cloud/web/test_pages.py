@@ -6,6 +6,7 @@ from tests.running import TOKEN
 from motorwatch_cloud.access.access import Access
 from motorwatch_cloud.web import sessions
 from motorwatch_core.data.measurement import Reading, Waveform
+from motorwatch_core.data.times import iso
 from motorwatch_core.finding import Condition
 from motorwatch_core.protocol.batch import Batch, MotorReport, NodeReport, Rejection
 
@@ -72,6 +73,17 @@ def test_the_plant_is_worst_first_and_no_two_states_share_a_word_or_a_shape(api,
     assert len(set(shapes)) == 7
     assert len(set(words)) == 7
     assert "40% of its baseline" in page
+
+
+def test_neither_an_unmeasured_motor_nor_one_with_an_older_alert_passes_for_sound(api, sink):
+    api.put("/motors/spare", json={})
+    alarm(sink, "kiln", severity="critical")
+    with browser(api, TOKEN) as client:
+        plant = client.get("/").text
+        report = client.get("/report", params={"motor": "kiln", "from": iso(NOW - 60)}).text
+    assert "1 motor is not watched yet" in plant
+    assert "None was raised in this period." in report
+    assert '<a href="/alerts/1">Overheating</a>' in report
 
 
 def test_refusals_are_on_the_nodes_page_and_warned_of_for_an_hour(api, sink, clock):
