@@ -29,7 +29,8 @@ def _part(part: Part) -> str:
     if isinstance(part, Gear):
         return f"A gear of {part.teeth[0]} teeth on {on} drives one of {part.teeth[1]} on {_shaft(part.to)}."
     if isinstance(part, DrivenMachine):
-        return f"A {part.kind}{f' with {part.vanes} vanes' if part.vanes else ''} is on {on}."
+        vanes = f" with {part.vanes} {'blades' if part.kind == 'fan' else 'vanes'}" if part.vanes else ""
+        return f"A {part.kind}{vanes} is on {on}."
     at = f" at the point {spoken(part.point)}" if part.point else ""
     orders = orders_of(part.bearing)
     estimated = ", its orders estimated" if orders and orders.estimated else ""
