@@ -7,18 +7,22 @@ from fastapi import APIRouter, Response
 from fastapi.responses import RedirectResponse
 
 from motorwatch_cloud.api.context import Operator, Viewer
-from motorwatch_cloud.api.fields import Comment, File, Id
+from motorwatch_cloud.api.fields import Comment, File, Id, Search
 from motorwatch_cloud.api.routes.imports import import_motors
 from motorwatch_cloud.api.routes.nodes import NodeView, node_view
 from motorwatch_cloud.availability.point_status import described_points
 from motorwatch_cloud.plant import directory, motors
-from motorwatch_cloud.plant.nodes import nodes
+from motorwatch_cloud.plant.areas import has_words, search_words
+from motorwatch_cloud.plant.nodes import matching, nodes
 from motorwatch_cloud.plant.sites import NODES_AND_SITES
 from motorwatch_cloud.series import rejections
 from motorwatch_cloud.services import Services
+from motorwatch_cloud.store.bulk import one_of
 from motorwatch_cloud.store.database import ConflictError
+from motorwatch_cloud.web.list_address import ListAddress, PageNumber, paging
 from motorwatch_cloud.web.rendering import ROWS, PageRoute, Visit
 from motorwatch_core.plant.motor import Nameplate
+from motorwatch_core.protocol.batch import Rejection
 
 router = APIRouter(route_class=PageRoute)
 
@@ -46,17 +50,21 @@ def motor_choices(visit: Visit, q: Comment = "") -> Response:
 
 
 @router.get("/setup/nodes")
-def node_list(visit: Visit, q: Comment = "", motor: Id | None = None) -> Response:
+def node_list(visit: Visit, q: Search = "", motor: Id | None = None, page: PageNumber = 1) -> Response:
     """`motor` is filled in for the node that is to be added."""
-    found = find_nodes(
-        visit.services, (nodes.c.id + " " + nodes.c.motor).icontains(q.strip(), autoescape=True)
-    )
     with visit.services.database.read() as db:
+        found, refused = matching(db, q), _refused(db, q)
         points = described_points(motors.get(db, motor)) if motor else []
-        own = rejections.rejections.c.node.icontains(q.strip(), autoescape=True)
-        refused = rejections.newest(db, _REFUSALS, own)
+    pages = paging(len(found), page)
     return visit.page(
-        "nodes", nodes=found, more=len(found) == ROWS, q=q, motor=motor, points=points, refused=refused
+        "nodes",
+        nodes=find_nodes(visit.services, one_of(nodes.c.id, found), pages.start),
+        pages=pages,
+        address=ListAddress(visit.request),
+        q=q,
+        motor=motor,
+        points=points,
+        refused=refused,
     )
 
 
@@ -75,11 +83,18 @@ def import_result(
         return visit.page("import_result", found=import_motors(file, visit.services, True), outdated=True)
 
 
-def find_nodes(services: Services, chosen: sa.ColumnElement[bool]) -> list[NodeView]:
-    """Return the chosen nodes, those that are offline first."""
+def find_nodes(services: Services, chosen: sa.ColumnElement[bool], start: int = 0) -> list[NodeView]:
+    """Return a page of the chosen nodes, those that are offline first."""
     query = NODES_AND_SITES.where(chosen).order_by(nodes.c.state != "offline", nodes.c.id)
     with services.database.read() as db:
-        return [node_view(row) for row in db.execute(query.limit(ROWS))]
+        return [node_view(row) for row in db.execute(query.offset(start).limit(ROWS))]
+
+
+def _refused(db: sa.Connection, q: str) -> list[tuple[Rejection, int]]:
+    """A sender that was refused may never have become a node, so its own id is searched."""
+    words, sender = search_words(q), rejections.rejections.c.node
+    found = [id for id in db.scalars(sa.select(sender).distinct()) if has_words(id, words)]
+    return rejections.newest(db, _REFUSALS, one_of(sender, found))
 
 
 def known_areas(services: Services) -> list[str]:

@@ -3,11 +3,12 @@
 import re
 
 import pytest
-from tests.cloud.plant import BELTED_FAN, browser
+from tests.cloud.plant import BELTED_FAN, NOW, browser
 from tests.running import TOKEN, bearer
 
 from motorwatch_cloud.access.access import people
 from motorwatch_cloud.plant import nodes
+from motorwatch_core.protocol.batch import Batch, Rejection
 
 
 @pytest.fixture
@@ -71,6 +72,19 @@ def test_nodes_are_found_by_words_and_paged(api, database, pages):
         for at in range(101):
             nodes.place(db, f"n-{at:03}", "Kühler" if at == 100 else f"m-{at}", None)
     assert listed(api, "/nodes?q=kuhler N-1") == ["n-100"]
+    assert set(re.findall(r"/nodes/(n-\d+)", pages("/setup/nodes?q=kuhler N-1"))) == {"n-100"}
+    assert 'rel="next" href="?page=2"' in pages("/setup/nodes")
+    assert set(re.findall(r"/nodes/(n-\d+)", pages("/setup/nodes?page=2"))) == {"n-100"}
+
+
+def test_the_warnings_of_the_plant_are_told(api, sink, pages, hook):
+    assert api.get("/plant/warnings").json() == {"troubles": [], "refusals": []}
+    api.patch("/notifications/hook", json={"areas": ["Mill"]})
+    sink.commit(Batch(rejections=[Rejection(NOW, "n", "t", "malformed", "It is no JSON.", "")]))
+    trouble = "Notifications to hook are for an area where no motor is: Mill."
+    told = {"troubles": [trouble], "refusals": ["A message from 'n' was refused."]}
+    assert api.get("/plant/warnings").json() == told
+    assert trouble in pages("/")
 
 
 FIRST_COLUMNS = {
