@@ -36,11 +36,11 @@ def test_an_operator_gets_the_names_of_the_assignees_and_a_viewer_does_not(api, 
         bearer(api.post("/tokens", json={"name": role, "role": role}).json()["token"])
         for role in ("operator", "viewer")
     )
-    first = api.get("/people/assignable?limit=2", headers=operator).json()
+    first = api.get("/assignees?limit=2", headers=operator).json()
     assert first["items"] == [{"name": "admin"}, {"name": "operator"}]
-    rest = api.get("/people/assignable", params={"cursor": first["next"]}, headers=operator).json()
+    rest = api.get("/assignees", params={"cursor": first["next"]}, headers=operator).json()
     assert rest == {"items": [{"name": "Zoë"}], "next": None}
-    assert api.get("/people/assignable", headers=viewer).status_code == 403
+    assert api.get("/assignees", headers=viewer).status_code == 403
 
 
 def test_the_default_limits_are_told_with_their_sources_whatever_the_own_ones(api, pages):

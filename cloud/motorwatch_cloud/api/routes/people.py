@@ -11,7 +11,7 @@ from motorwatch_cloud.api.listing import Listing, Page
 from motorwatch_cloud.iso_time import Time
 from motorwatch_cloud.store.bulk import one_of
 
-router = APIRouter(prefix="/people")
+router = APIRouter()
 
 
 class Person(BaseModel):
@@ -26,7 +26,7 @@ class Assignee(BaseModel):
     name: str
 
 
-@router.get("", response_model=Page[Person])
+@router.get("/people", response_model=Page[Person])
 def list_people(_: Admin, listing: Listing, q: Search = "") -> Response:
     """The holders of stored tokens, and those who have signed in through OpenID Connect."""
     found = people.everyone.select()
@@ -41,7 +41,7 @@ def list_people(_: Admin, listing: Listing, q: Search = "") -> Response:
     )
 
 
-@router.get("/assignable", response_model=Page[Assignee])
+@router.get("/assignees", response_model=Page[Assignee])
 def list_assignable(_: Operator, listing: Listing) -> Response:
     """The names of those to whom an alert can be assigned."""
     with listing.services.database.read() as db:
@@ -49,7 +49,7 @@ def list_assignable(_: Operator, listing: Listing) -> Response:
     return listing.of_keys(keys, (str, str), lambda some: [{"name": name} for _, name in some], ["name"])
 
 
-@router.delete("/{name}", status_code=204)
+@router.delete("/people/{name}", status_code=204)
 def remove_person(_: Admin, name: Label, services: Context) -> None:
     """For a person from the provider, which can let them in again. Their sessions end at once."""
     with services.database.write() as db:
