@@ -61,7 +61,7 @@ def fill(bench: Bench, database: str) -> Figures:
 
 
 def pages(bench: Bench, database: str) -> Figures:
-    """One reader asks for each in turn, while the steady load comes in. Each turn has its own periods."""
+    """One reader asks for each in turn, under the steady load and then without. Periods never repeat."""
     ours = bench.running(history.with_history, database)
     api, url = ours.store.api, ours.store.url
     api.post(f"{url}/sign-in", json={"token": TOKEN}, headers={OWN_PAGE_HEADER: "1"}).raise_for_status()
@@ -81,18 +81,21 @@ def pages(bench: Bench, database: str) -> Figures:
         return waits
 
     ask(0)
+    turns = range(1, max(bench.scaled(_ROUNDS), 2) + 1)
     # The load is dated now. Over so long a run, old stamps would be taken for wrong clocks.
     ours.fleet = Fleet(bench.motors, dict.fromkeys(map(name, range(bench.motors)), time.time()))
-    rounds, sent, turns = [], ours.stored(), range(1, max(bench.scaled(_ROUNDS), 2) + 1)
+    sent = ours.stored()
     with ours.publisher() as publisher, ThreadPoolExecutor() as pool:
-        reading = pool.submit(rounds.extend, map(ask, turns))
+        reading = pool.submit(list, map(ask, turns))
         while not reading.done():
             sent += len(pace(publisher, steady_load(ours.fleet, _LOAD_S)))
-        reading.result()
         ours.await_stored(sent)
     ours.check()
+    rounds = {"under load": reading.result(), "at rest": [ask(turn + len(turns)) for turn in turns]}
     return {
-        path: percentile(waits, 95) for path, waits in zip(_PATHS, zip(*rounds, strict=True), strict=True)
+        f"{path}, {when}": percentile([waits[at] for waits in own], 95)
+        for when, own in rounds.items()
+        for at, path in enumerate(_PATHS)
     }
 
 
