@@ -1,6 +1,6 @@
 """Puts a week of one target's motors into words."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from datetime import datetime
 from heapq import nlargest, nsmallest
 from itertools import groupby
@@ -129,7 +129,7 @@ class _Digest:
             for id, state in states.items()
             if state in _UNWATCHED or (state == "learning" and id in unmeasured)
         ]
-        first = self._most_critical(ids)
+        first = self._most_critical(ids, last=unmeasured)  # A lost motor matters more than a new one.
         found = motor_status.of_motors(self._db, first, trouble)
         lines = [f"{self._name(id)}: {display.text(found[id].reason)}" for id in first]
         return _Section(f"Motors that are not watched: {len(ids)}", len(ids), lines, "/")
@@ -155,9 +155,9 @@ class _Digest:
         said = ", ".join(str(fact) for fact in (alert.severity, *facts) if fact)
         return f"{wording.subject(alert, name)} ({said}) {self._pages}/alerts/{alert.id}"
 
-    def _most_critical(self, ids: Sequence[str]) -> list[str]:
-        ranked = [(CRITICALITIES.index(self._entries[id].criticality), id) for id in ids]
-        return [id for _, id in nsmallest(_LINES[0], ranked)]
+    def _most_critical(self, ids: Sequence[str], last: Container[str] = ()) -> list[str]:
+        ranked = [(id in last, CRITICALITIES.index(self._entries[id].criticality), id) for id in ids]
+        return [id for *_, id in nsmallest(_LINES[0], ranked)]
 
     def _name(self, motor: str) -> str:
         entry = self._entries[motor]

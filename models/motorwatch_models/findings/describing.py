@@ -157,9 +157,11 @@ def _evidence(case: Case, lead: Track, course: Course | None, seen_at: float) ->
 
 
 def _why_critical(case: Case, quoted: list[Track]) -> list[str]:
-    """Say what has made a finding critical, if the evidence that is quoted shows only a warning."""
+    """Say why a finding is critical or is not yet, if the evidence that is quoted shows otherwise."""
     critical = [track for track in (*case.own, *case.explained) if track.severity == "critical"]
-    if not critical or any(track.symptom.severity == "critical" for track in quoted):
+    if any(track.symptom.severity == "critical" for track in quoted):
+        return [] if critical else ["This warning turns critical if the next measurements confirm that."]
+    if not critical:
         return []
     track = max(critical, key=lambda one: (one.symptom.severity == "critical", one.symptom.size))
     symptom = track.symptom

@@ -4,10 +4,11 @@ from zoneinfo import ZoneInfo
 import pytest
 from tests.cloud.conftest import Clock
 from tests.cloud.notifications.receivers import PAGES, choosy_webhook, on_sqlite
-from tests.cloud.plant import HOUR, alarm
+from tests.cloud.plant import HOUR, NOW, alarm, store
 from tests.cloud.reporting.sample_plant import DAY, due_in, ran, three_areas
 
 from motorwatch_cloud.reporting.digest_sending import DigestSender
+from motorwatch_core.data.measurement import Reading
 
 BERLIN = ZoneInfo("Europe/Berlin")
 MONDAYS = {"digest_day": "monday", "digest_timezone": "Europe/Berlin"}
@@ -52,6 +53,14 @@ def test_a_digest_tells_of_its_own_motors(api, sink, database, receiver):
     assert target(api)["waiting"] == 0
     api.patch("/notifications/boss", json={"severity": "critical"}).raise_for_status()
     assert "- spare: Waiting for measurements." in api.get("/notifications/boss/digest").json()["text"]
+
+
+@on_sqlite
+def test_a_motor_that_was_lost_comes_before_those_never_measured(api, sink, database, receiver):
+    three_areas(database)
+    store(sink, Reading("fan", NOW, {"vibration": 1}), motor="fan")
+    api.delete("/nodes/fan").raise_for_status()
+    assert "not watched: 4\n- fan " in api.get("/notifications/boss/digest").json()["text"]
 
 
 @on_sqlite

@@ -107,6 +107,13 @@ def test_a_finding_that_stays_critical_just_under_its_limit_names_that_limit():
     assert "passed the critical limit of 4.5 mm/s" in watched.findings[0].evidence.summary
 
 
+def test_a_warning_whose_evidence_is_past_the_critical_limit_says_what_it_waits_for():
+    watched, log = monitor(rated_power_kw=22), Logger(interval_s=3600)
+    watched.feed(log(10, vibration=3.5) + log(1, vibration=4.8))
+    assert watched.findings[0].severity == "warning"
+    assert "turns critical if the next measurements" in watched.findings[0].evidence.summary
+
+
 def test_a_changed_meaning_is_judged_at_once():
     watched, key = monitor(), SeriesKey("m", "drive_end", "ch1")
     watched.feed(Logger()(30, ch1=130))
