@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from playwright.sync_api import expect
 
-PATIENCE_MS = 90_000
+PATIENCE_MS = 60_000
 PHONE_PX = 390
 expect.set_options(timeout=PATIENCE_MS)
 

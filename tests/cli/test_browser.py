@@ -139,7 +139,7 @@ def test_an_operator_says_what_a_field_is_and_where_its_node_sits(chromium, demo
         expect(page.get_by_role("heading", name=SCRIPT)).to_be_visible()
         page.goto("/motors/gateway/setup")
         page.get_by_text("Move to another motor or point").click()
-        page.get_by_label("Point").fill("Fan inboard")
+        page.get_by_role("combobox", name="Point").fill("Fan inboard")
         press(page, "Move")
         expect(page.locator(".facts")).to_contain_text("Fan inboard of")
 
@@ -156,7 +156,7 @@ def test_an_operator_sets_limits_for_one_series_for_many_motors_and_from_an_aler
     with tab(chromium, demo) as page:
         sign_in(page, demo, "/motors/belt-1/series")
         page.locator("tbody", has_text="vibration").get_by_role("link", name="Set limits").click()
-        page.get_by_label("Warning (mm/s)", exact=True).fill("5,5")
+        page.get_by_label(re.compile(r"^Warning \(mm/s")).fill("5,5")
         press(page, "Save")
         expect(page.locator(".limit")).to_contain_text("warning 5.5 mm/s")
 

@@ -228,7 +228,7 @@ def test_a_form_asks_before_it_destroys_and_answers_beside_the_field(chromium, s
         page.goto("/report")
         page.locator("[name=from]").evaluate("(field) => (field.value = field.value.replace(/^\\d+/, 2099))")
         page.locator("[name=from]").evaluate("(field) => field.form.requestSubmit()")
-        expect(page.locator("[name=from]")).to_have_accessible_description(re.compile("before “To”"))
+        expect(page.locator("[name=from]")).to_have_accessible_description(re.compile("start before the end"))
 
         page.goto("/upload")
         file = page.locator("[name=file]")

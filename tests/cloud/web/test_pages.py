@@ -12,11 +12,12 @@ from motorwatch_core.protocol.batch import Batch, MotorReport, NodeReport, Rejec
 
 
 def every_page(client):
-    """Follows all links from the plant's page."""
-    pages, waiting = {}, ["/"]
+    """Follows the links from the plant's page, but for those that only combine filters that were tried."""
+    pages, waiting, tried = {}, ["/"], set()
     while waiting:
-        link = waiting.pop()
-        if link not in pages:
+        path, _, query = (link := waiting.pop(0)).partition("#")[0].partition("?")
+        if untried := {(path, one) for one in query.split("&")} - tried:
+            tried |= untried
             answer = client.get(link)
             assert answer.status_code == 200, (link, answer.text)
             is_page = answer.headers["content-type"].startswith("text/html")
