@@ -42,7 +42,7 @@ def manifest(folder, channels):
 @pytest.mark.parametrize(
     ("network", "preset", "channels", "length"),
     [
-        ("cnn-lstm", "spectrum", ("vibration",), None),
+        pytest.param("iinception", "grey-image", ("vibration",), None, marks=pytest.mark.thorough),
         ("cnn-lstm", "low-pass", ("vibration", "acoustic"), 128),
     ],
 )

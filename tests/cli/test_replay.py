@@ -101,6 +101,7 @@ def test_a_table_replays_with_its_units_and_no_sensor_blends_with_another(serve,
     assert latest == {"drive_end": 0.1, "non_drive_end": 0.2, "drive_end_2": 0.3}
 
 
+@pytest.mark.thorough
 def test_a_simulated_fault_at_one_end_alerts_there_and_on_its_axis(serve):
     server = serve()
     fault = "--triaxial", "--fault", "misalignment", "--fault-point", "non_drive_end", "--own-fields"

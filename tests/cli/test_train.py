@@ -65,7 +65,9 @@ def test_a_mistake_is_named_before_any_training(tmp_path, options, message):
     assert not (tmp_path / "m.onnx").exists()
 
 
-@pytest.mark.parametrize(("network", "simulated"), [("iinception", 20), ("cnn-lstm", 10)])
+@pytest.mark.parametrize(
+    ("network", "simulated"), [pytest.param("iinception", 20, marks=pytest.mark.thorough), ("cnn-lstm", 10)]
+)
 def test_a_shipped_network_that_is_made_again_takes_that_ones_place(tmp_path, network, simulated):
     recording, model = needs.data("cwru/105_DE_IR007_0.wav"), tmp_path / "m.onnx"
     (tmp_path / "m.csv").write_text(f"file,label,rpm,bearing\n{recording},bearing_inner_race,1797,6205\n")
